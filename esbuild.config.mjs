@@ -1,0 +1,39 @@
+import { chmod, copyFile, rm } from 'node:fs/promises';
+import { existsSync } from 'node:fs';
+import { basename } from 'node:path';
+import { build } from 'esbuild';
+
+const WASM = [
+  'web-tree-sitter/web-tree-sitter.wasm',
+  '@vscode/tree-sitter-wasm/wasm/tree-sitter-python.wasm',
+  'node-sqlite3-wasm/dist/node-sqlite3-wasm.wasm',
+];
+const shared = { bundle: true, platform: 'node', target: 'node20', minify: true, logLevel: 'warning' };
+const present = (entries) =>
+  Object.fromEntries(Object.entries(entries).filter(([, file]) => existsSync(file)));
+
+await rm('dist', { recursive: true, force: true });
+await Promise.all([
+  // Split into chunks, so that a command loads only the code that it uses.
+  build({
+    ...shared,
+    entryPoints: present({ cli: 'src/cli/main.ts', engine: 'src/editor/engine/main.ts' }),
+    outdir: 'dist',
+    format: 'esm',
+    splitting: true,
+    mainFields: ['module', 'main'],
+    banner: {
+      js: `import{createRequire as __require}from'node:module';const require=__require(import.meta.url),__dirname=import.meta.dirname;`,
+    },
+  }),
+  build({
+    ...shared,
+    entryPoints: present({ extension: 'src/editor/extension.ts' }),
+    outdir: 'dist',
+    outExtension: { '.js': '.cjs' },
+    format: 'cjs',
+    external: ['vscode'],
+  }),
+]);
+await Promise.all(WASM.map((file) => copyFile(`node_modules/${file}`, `dist/${basename(file)}`)));
+await chmod('dist/cli.js', 0o755);

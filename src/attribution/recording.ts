@@ -1,0 +1,86 @@
+/**
+ * What ran, as plain data. A coverage file, one run and the stored state are all recordings.
+ * Paths and test ids are relative to the workspace, with forward slashes.
+ */
+export interface Recording {
+  /** When it was made, in milliseconds since the epoch. */
+  readonly time: number;
+  /** Node ids. Empty when tests were not recorded. */
+  readonly tests: readonly string[];
+  /** Python files, test files among them. Our own runs also list those that never ran. */
+  readonly files: ReadonlyMap<string, RecordedFile>;
+  /** Other files in the workspace that were read: data, templates, configuration. */
+  readonly inputs: ReadonlyMap<string, RecordedInput>;
+  /** Tests whose dependencies cannot be seen, such as those that start other programs, with the cause. */
+  readonly opaque: ReadonlyMap<string, string>;
+  /** Tests that an edit since their last run can affect, with the reason. */
+  readonly outdated: ReadonlyMap<string, string>;
+  /** For each pytest root, a fingerprint of its interpreter and installed packages. */
+  readonly environments: ReadonlyMap<string, string>;
+  /** Whether branches were measured. */
+  readonly branches: boolean;
+  /** Whether the whole suite has run, rather than a selection. */
+  readonly complete: boolean;
+}
+
+export interface RecordedFile {
+  /** The hash of the text that the line numbers refer to. Readers and the runner leave it to the workspace. */
+  readonly source?: string;
+  /** What ran outside every test: at import and collection, or everything when tests were not recorded. */
+  readonly outside: Trace;
+  readonly footprints: readonly Footprint[];
+  /** coverage.py's own analysis, where the coverage file holds it. It is true for `source` alone. */
+  readonly reported?: ReportedAnalysis;
+}
+
+export interface Trace {
+  /** Ascending, as the tracer saw them: later lines of a statement may be among them. */
+  readonly lines: Uint32Array;
+  /** Pairs of from and to, flattened. As in coverage.py, negative numbers are entries and exits. */
+  readonly arcs?: Int32Array;
+}
+
+/** One way through a file, and everyone who took it. A context may be in several of a file's footprints. */
+export interface Footprint extends Trace {
+  /** Made by `contextOf`. */
+  readonly contexts: Uint32Array;
+}
+
+export interface ReportedAnalysis {
+  readonly executed: Uint32Array;
+  readonly missing: Uint32Array;
+  readonly branches: number;
+  readonly coveredBranches: number;
+}
+
+export interface RecordedInput {
+  /** The hash of its content; empty when it did not exist. Like `source`, the workspace fills it in. */
+  readonly hash?: string;
+  /** Read outside every test. */
+  readonly outside: boolean;
+  /** Indexes into `Recording.tests`. */
+  readonly tests: Uint32Array;
+}
+
+/** A phase of a test, or `indirect`: work that a shared fixture did for it. */
+export const ROLES = ['setup', 'run', 'teardown', 'indirect'] as const;
+export type Role = (typeof ROLES)[number];
+
+/** A test, by its index in `Recording.tests`, and a role, as one integer. */
+export const contextOf = (test: number, role: Role): number => test * 4 + ROLES.indexOf(role);
+export const testOf = (context: number): number => context >>> 2;
+export const roleOf = (context: number): Role => ROLES[context & 3]!;
+
+export const NO_LINES = new Uint32Array();
+
+export const EMPTY_RECORDING: Recording = {
+  time: 0,
+  tests: [],
+  files: new Map(),
+  inputs: new Map(),
+  opaque: new Map(),
+  outdated: new Map(),
+  environments: new Map(),
+  branches: false,
+  complete: false,
+};

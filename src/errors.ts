@@ -1,0 +1,32 @@
+/** A failure that the user can act on: a stable code, what went wrong, and what to do next. */
+export class WhoTestsError extends Error {
+  constructor(
+    readonly code: string,
+    cause: string,
+    readonly fix: string,
+  ) {
+    super(cause);
+    this.name = 'WhoTestsError';
+  }
+}
+
+/** Any thrown value as a WhoTestsError. */
+export function explain(error: unknown): WhoTestsError {
+  if (error instanceof WhoTestsError) return error;
+  const cause = error instanceof Error ? error.message : String(error);
+  switch (systemCode(error)) {
+    case 'ENOSPC':
+      return new WhoTestsError('disk-full', cause, 'Free some disk space and try again.');
+    case 'EACCES':
+    case 'EPERM':
+    case 'EROFS':
+      return new WhoTestsError('no-permission', cause, 'Check the permissions of that path.');
+    default:
+      return new WhoTestsError('internal', cause, 'This is a fault in WhoTests: please report it.');
+  }
+}
+
+/** The operating system's code for a failed call, such as `ENOENT`. */
+export function systemCode(error: unknown): string | undefined {
+  return (error as NodeJS.ErrnoException | undefined)?.code;
+}

@@ -1,0 +1,24 @@
+import type { ToolAnnotations } from '@modelcontextprotocol/sdk/types.js';
+import { z } from 'zod';
+import type { Job } from '../job.ts';
+import type { Reply } from '../replies/reply.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+
+export interface Tool<Shape extends z.ZodRawShape = z.ZodRawShape> {
+  readonly name: string;
+  /** Every word here costs every agent on every turn. */
+  readonly description: string;
+  readonly input: Shape;
+  readonly annotations: ToolAnnotations;
+  run(workspace: Workspace, args: z.infer<z.ZodObject<Shape>>, job: Job): Promise<Reply>;
+}
+
+export const defineTool = <Shape extends z.ZodRawShape>(tool: Tool<Shape>): Tool => tool;
+
+/** The arguments of every tool that lists. */
+export const PAGING = {
+  limit: z.number().int().min(1).optional(),
+  cursor: z.coerce.string().optional(),
+};
+
+export const READ_ONLY: ToolAnnotations = { readOnlyHint: true, openWorldHint: false };

@@ -1,0 +1,71 @@
+/** What one Python file holds, as plain data that survives JSON. Lines count from 1. */
+export interface Structure {
+  /** In source order, so a parent comes before its children. */
+  readonly definitions: readonly Definition[];
+  /** The first line of each statement, ascending, as coverage.py counts them: less docstrings and exclusions. */
+  readonly statements: readonly number[];
+  /** First lines of the statements that exclusion patterns remove. */
+  readonly excluded: readonly number[];
+  /** First and last line of each logical line that spans several. */
+  readonly spans: readonly (readonly [first: number, last: number])[];
+  readonly imports: readonly Import[];
+  readonly syntaxErrors: readonly SyntaxProblem[];
+}
+
+export interface Definition {
+  readonly kind: 'class' | 'function' | 'method';
+  /** The path within the file: `Cart::total`, `outer::inner`. Overloads and a property's accessors share one. */
+  readonly name: string;
+  /** The first decorator's line, or `line`. */
+  readonly firstLine: number;
+  /** The line of `def` or `class`. */
+  readonly line: number;
+  /** Where the body starts. It is the header's last line in `def f(): return 1`. */
+  readonly bodyLine: number;
+  readonly lastLine: number;
+  readonly isAsync: boolean;
+  /** Dotted names without arguments: `property`, `x.setter`, `typing.overload`. */
+  readonly decorators: readonly string[];
+  /** A class's bases, as dotted names. */
+  readonly bases: readonly string[];
+}
+
+/** One name bound by an import: `from ..a import b as c` is module `..a`, name `b`, alias `c`. */
+export interface Import {
+  readonly module: string;
+  readonly name?: string;
+  readonly alias?: string;
+  readonly line: number;
+}
+
+export interface SyntaxProblem {
+  readonly line: number;
+  readonly column: number;
+  readonly message: string;
+}
+
+/** Regular expressions from coverage.py's configuration, in Python's syntax. Absent means its defaults. */
+export interface Exclusions {
+  readonly lines?: readonly string[];
+  readonly also?: readonly string[];
+  readonly partialBranches?: readonly string[];
+  readonly partialAlso?: readonly string[];
+}
+
+/** One version of a Python file. `structure` is parsed on first use. */
+export interface SourceFile {
+  readonly path: string;
+  /** Decoded, without a BOM, with `\n` line ends. */
+  readonly text: string;
+  readonly hash: string;
+  readonly structure: Structure;
+}
+
+/** The workspace's Python files, by path relative to it. */
+export interface SourceTree {
+  list(): readonly string[];
+  /** The file as it is now; undefined when there is none. */
+  read(path: string): SourceFile | undefined;
+  /** The file as it was when a recording noted this hash; undefined when that text was not kept. */
+  version(path: string, hash: string): SourceFile | undefined;
+}

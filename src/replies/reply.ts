@@ -1,0 +1,26 @@
+/** An answer, ready for MCP and the command line alike. */
+export interface Reply {
+  /** The answer first, then the items that matter most, then what was left out. */
+  readonly text: string;
+  /** The same as typed data: what `--json` prints. */
+  readonly data: object;
+  /** MCP's structured content. Some clients show it in place of the text, so it must stand alone. */
+  readonly structured?: Record<string, unknown>;
+  /** Tests or a gate failed: exit code 1. */
+  readonly failed?: boolean;
+}
+
+/** `3 tests`, `1 test`. */
+export function count(n: number, noun: string, plural = `${noun}s`): string {
+  return `${n} ${n === 1 ? noun : plural}`;
+}
+
+/** Joins the lines that have something to say. */
+export function lines(...parts: (string | false | undefined)[]): string {
+  return parts.filter(Boolean).join('\n');
+}
+
+/** Cuts text to at most `width` characters. */
+export function clip(text: string, width: number): string {
+  return text.length <= width ? text : `${text.slice(0, width - 1).replace(/[\ud800-\udbff]$/, '')}…`;
+}

@@ -1,0 +1,90 @@
+import { execFileSync } from 'node:child_process';
+import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { venvProgram } from '../support/python.ts';
+
+/** Real projects, from their source distributions. `source` is the package's folder; `args` are pytest's. */
+export const CORPUS = {
+  click: { pin: 'click==8.5.1', source: 'src/click', needs: [], args: [] },
+  jinja2: { pin: 'jinja2==3.1.6', source: 'src/jinja2', needs: ['trio'], args: [] },
+  marshmallow: {
+    pin: 'marshmallow==4.4.0',
+    source: 'src/marshmallow',
+    needs: ['simplejson', 'tzdata'],
+    args: [],
+  },
+  marshmallow3: {
+    pin: 'marshmallow==3.23.0',
+    source: 'src/marshmallow',
+    needs: ['simplejson', 'tzdata'],
+    args: [],
+  },
+  'more-itertools': { pin: 'more-itertools==11.2.1', source: 'more_itertools', needs: [], args: [] },
+  boltons: { pin: 'boltons==26.2.0', source: 'boltons', needs: [], args: [] },
+  networkx: { pin: 'networkx==3.7', source: 'networkx', needs: [], args: [] },
+};
+
+export const HOME = process.env.WHOTESTS_CORPUS ?? join(tmpdir(), 'whotests-corpus');
+const BASE_PYTHON = process.env.WHOTESTS_BENCH_PYTHON ?? 'python3';
+const TOOLS = join(HOME, 'tools');
+
+const run = (program, args, cwd = HOME) =>
+  execFileSync(program, args, { cwd, stdio: ['ignore', 'ignore', 'inherit'] });
+
+function uv(args, cwd) {
+  if (!existsSync(venvProgram('uv', TOOLS))) {
+    run(BASE_PYTHON, ['-m', 'venv', TOOLS]);
+    run(venvProgram('python', TOOLS), ['-m', 'pip', 'install', '--quiet', 'uv']);
+  }
+  run(venvProgram('uv', TOOLS), ['--quiet', '--no-config', ...args], cwd);
+}
+
+function sdist(pin) {
+  const folder = join(HOME, 'sdists', pin);
+  if (!existsSync(folder) || readdirSync(folder).length === 0) {
+    uv(['--version'], HOME);
+    const only = pin.split('==')[0];
+    run(venvProgram('pip', TOOLS), [
+      'download',
+      '--quiet',
+      '--no-deps',
+      '--no-binary',
+      only,
+      '-d',
+      folder,
+      pin,
+    ]);
+  }
+  return join(folder, readdirSync(folder)[0]);
+}
+
+/**
+ * A copy of a project in a git repository of its own, installed editable in its `.venv` with pytest and
+ * `packages`. Each label is a separate copy, so that one peer's plugin never slows another's run.
+ */
+export function checkout(name, label, packages = [], project = CORPUS[name]) {
+  const root = join(HOME, label, name);
+  const venv = join(root, '.venv');
+  const python = venvProgram('python', venv);
+  const ready = join(venv, 'ready');
+  if (!existsSync(ready)) {
+    rmSync(root, { recursive: true, force: true });
+    mkdirSync(root, { recursive: true });
+    run('tar', ['xzf', sdist(project.pin), '--strip-components=1', '--no-same-owner'], root);
+    run('git', ['init', '--quiet'], root);
+    run('git', ['add', '--all'], root);
+    run(
+      'git',
+      ['-c', 'user.name=bench', '-c', 'user.email=bench@example.invalid', 'commit', '-qm', name],
+      root,
+    );
+    uv(['venv', '--python', BASE_PYTHON, venv], root);
+    uv(['pip', 'install', '--python', python, '-e', '.', 'pytest', ...project.needs, ...packages], root);
+    writeFileSync(ready, '');
+  }
+  const env = { ...process.env, WHOTESTS_PYTHON: python };
+  delete env.PYTHONDONTWRITEBYTECODE;
+  delete env.PYTHONUNBUFFERED;
+  return { name, root, python, env, ...project };
+}

@@ -1,0 +1,53 @@
+import { execFileSync, spawnSync } from 'node:child_process';
+import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { onTestFinished } from 'vitest';
+import { PYTHON, REPOSITORY } from './python.ts';
+
+export const CLI = join(REPOSITORY, 'dist/cli.js');
+
+/** Drops a leading line break and the indentation that all lines share. */
+export function dedent(text) {
+  const body = text.replace(/^\n/, '').replace(/[ ]+$/, '');
+  const margin = Math.min(...[...body.matchAll(/^ *(?=\S)/gm)].map(([spaces]) => spaces.length));
+  return Number.isFinite(margin) ? body.replace(new RegExp(`^ {0,${margin}}`, 'gm'), '') : body;
+}
+
+/** A project in a temporary folder that goes when the test ends. Texts are dedented; buffers stay as they are. */
+export function project(files = {}) {
+  const root = realpathSync(mkdtempSync(join(tmpdir(), 'whotests-')));
+  onTestFinished(() => rmSync(root, { recursive: true, force: true, maxRetries: 3 }));
+  const env = { ...process.env, WHOTESTS_PYTHON: PYTHON, COVERAGE_CORE: 'ctrace' };
+  const run = (program, args) => spawnSync(program, args, { cwd: root, env, encoding: 'utf8' });
+  const self = {
+    root,
+    env,
+    read: (path) => readFileSync(join(root, path), 'utf8'),
+    write(more) {
+      for (const [path, content] of Object.entries(more)) {
+        mkdirSync(dirname(join(root, path)), { recursive: true });
+        writeFileSync(join(root, path), typeof content === 'string' ? dedent(content) : content);
+      }
+    },
+    replace(path, before, after) {
+      if (!self.read(path).includes(before)) throw new Error(`${path} does not hold ${before}`);
+      writeFileSync(
+        join(root, path),
+        self.read(path).replace(before, () => after),
+      );
+    },
+    remove: (path) => rmSync(join(root, path), { recursive: true }),
+    python: (...args) => run(PYTHON, args),
+    /** The built command. */
+    whotests: (...args) => run(process.execPath, [CLI, ...args]),
+    git: (...args) =>
+      execFileSync('git', ['-c', 'user.name=test', '-c', 'user.email=test@example.invalid', ...args], {
+        cwd: root,
+        encoding: 'utf8',
+        stdio: 'pipe',
+      }),
+  };
+  self.write(files);
+  return self;
+}
