@@ -1,0 +1,131 @@
+import { moveTrace, sortedSet, type LineMap } from './lines.ts';
+import { EMPTY_RECORDING, testOf } from './recording.ts';
+import type { Footprint, RecordedFile, RecordedInput, Recording, Trace } from './recording.ts';
+
+/** How a file's lines move between two of its versions, by hash. */
+export type Follow = (path: string, from: string, to: string) => LineMap;
+
+export interface CombineOptions {
+  /** Needed when the parts may name different versions of a file. The last part's version is kept. */
+  readonly follow?: Follow;
+  /** A test in a later part loses what earlier parts hold for it. Otherwise its lines add up. */
+  readonly replace?: boolean;
+  /** Tests to leave out. */
+  readonly removed?: readonly string[];
+}
+
+const DROPPED = -1;
+
+/** Several recordings as one, oldest first. Files that no later part touches are shared, not copied. */
+export function combine(parts: readonly Recording[], options: CombineOptions = {}): Recording {
+  if (parts.length === 1 && !options.removed?.length) return parts[0]!;
+  const { tests, renumberings } = numberTests(parts, options);
+  const versions = new Map(parts.flatMap((part) => [...part.files].map(([path, file]) => [path, file.source] as const)));
+  const pieces = new Map<string, RecordedFile[]>();
+  const inputs = new Map<string, RecordedInput>();
+  const opaque = new Map<string, string>();
+  const outdated = new Map<string, string>();
+
+  parts.forEach((part, index) => {
+    const numbers = renumberings[index]!;
+    const kept = new Set(part.opaque.size + part.outdated.size ? part.tests.filter((_, i) => numbers[i] !== DROPPED) : []);
+    const own = new Set(part.outdated.size ? part.tests : []);
+    for (const [id, cause] of part.opaque) if (kept.has(id)) opaque.set(id, cause);
+    for (const id of options.replace && outdated.size ? part.tests : []) outdated.delete(id);
+    for (const [id, reason] of part.outdated) if (kept.has(id) || !own.has(id)) outdated.set(id, reason);
+
+    for (const [path, recorded] of part.files) {
+      let file = renumberFile(recorded, numbers);
+      const version = versions.get(path);
+      if (file.source && version && file.source !== version && options.follow) {
+        file = moveFile(file, options.follow(path, file.source, version), version, (test) => {
+          if (!outdated.has(tests[test]!)) outdated.set(tests[test]!, `${path} changed`);
+        });
+      }
+      pieces.set(path, [...(pieces.get(path) ?? []), file]);
+    }
+    for (const [path, input] of part.inputs) {
+      const earlier = inputs.get(path);
+      const readers = [...input.tests].map((test) => numbers[test]!).filter((test) => test !== DROPPED);
+      inputs.set(path, {
+        hash: input.hash,
+        outside: input.outside || (earlier?.outside ?? false),
+        tests: sortedSet([...(earlier?.tests ?? []), ...readers]),
+      });
+    }
+  });
+  for (const id of options.removed ?? []) outdated.delete(id);
+
+  return {
+    time: Math.max(EMPTY_RECORDING.time, ...parts.map((part) => part.time)),
+    tests,
+    files: new Map([...pieces].map(([path, files]) => [path, joinFiles(files)])),
+    inputs: new Map([...inputs].filter(([, input]) => input.outside || input.tests.length > 0)),
+    opaque,
+    outdated,
+    environments: new Map(parts.flatMap((part) => [...part.environments])),
+    branches: parts.length > 0 && parts.every((part) => part.branches),
+    complete: parts.some((part) => part.complete),
+  };
+}
+
+/** For each part, its tests' numbers in the sum. The first part's stay as they are unless one is removed. */
+function numberTests(parts: readonly Recording[], { replace, removed }: CombineOptions) {
+  const gone = new Set(removed);
+  const numbers = new Map<string, number>();
+  const lastPart: number[] = [];
+  const renumberings = parts.map((part, index) =>
+    Int32Array.from(part.tests, (id) => {
+      if (gone.has(id)) return DROPPED;
+      if (!numbers.has(id)) numbers.set(id, numbers.size);
+      lastPart[numbers.get(id)!] = index;
+      return numbers.get(id)!;
+    }),
+  );
+  return {
+    tests: [...numbers.keys()],
+    renumberings: renumberings.map((part, index) => part.map((n) => (replace && lastPart[n] !== index ? DROPPED : n))),
+  };
+}
+
+function renumberFile(file: RecordedFile, numbers: Int32Array): RecordedFile {
+  const same = ({ contexts }: Footprint) => contexts.every((context) => numbers[testOf(context)] === testOf(context));
+  if (file.footprints.every(same)) return file;
+  const footprints = file.footprints.flatMap((footprint) => {
+    if (same(footprint)) return footprint;
+    const contexts = footprint.contexts
+      .filter((context) => numbers[testOf(context)] !== DROPPED)
+      .map((context) => context + (numbers[testOf(context)]! - testOf(context)) * 4);
+    return contexts.length > 0 ? { ...footprint, contexts } : [];
+  });
+  return { ...file, footprints };
+}
+
+function moveFile(file: RecordedFile, map: LineMap, source: string, lostLine: (test: number) => void): RecordedFile {
+  for (const { lines, contexts } of file.footprints) {
+    if (lines.some((line) => map(line) === undefined)) contexts.forEach((context) => lostLine(testOf(context)));
+  }
+  const footprints = file.footprints.map((footprint) => moveTrace(footprint, map));
+  return { source, outside: moveTrace(file.outside, map), footprints };
+}
+
+function joinFiles(files: readonly RecordedFile[]): RecordedFile {
+  const last = files.at(-1)!;
+  const ran = files.filter((file) => file.footprints.length > 0 || file.outside.lines.length > 0);
+  if (files.length === 1 || ran.length === 0) return last;
+  if (ran.length === 1 && ran[0]!.source === last.source) return ran[0]!;
+  return {
+    source: last.source,
+    outside: joinTraces(ran.map((file) => file.outside)),
+    footprints: ran.flatMap((file) => file.footprints),
+  };
+}
+
+function joinTraces(traces: readonly Trace[]): Trace {
+  const lines = sortedSet(traces.flatMap((trace) => [...trace.lines]));
+  const pairs = new Map<string, number[]>();
+  for (const { arcs = [] } of traces) {
+    for (let i = 0; i < arcs.length; i += 2) pairs.set(`${arcs[i]} ${arcs[i + 1]}`, [arcs[i]!, arcs[i + 1]!]);
+  }
+  return pairs.size > 0 ? { lines, arcs: Int32Array.from([...pairs.values()].flat()) } : { lines };
+}

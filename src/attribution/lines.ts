@@ -1,0 +1,63 @@
+import type { Structure } from '../python/structure-types.ts';
+import type { Trace } from './recording.ts';
+
+export type LineRange = readonly [first: number, last: number];
+
+/** Where a recorded line stands in another version of its file; undefined when its statement changed or went. */
+export type LineMap = (line: number) => number | undefined;
+
+/** The index of the first value that is at least `value`. */
+export function lowerBound(sorted: ArrayLike<number>, value: number): number {
+  let [low, high] = [0, sorted.length];
+  while (low < high) {
+    const middle = (low + high) >>> 1;
+    if (sorted[middle]! < value) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
+
+/** The lines that lie in the ranges, which must be in order and apart. */
+export function within(sorted: ArrayLike<number>, ranges: readonly LineRange[]): number[] {
+  const found: number[] = [];
+  for (const [first, last] of ranges) {
+    for (let i = lowerBound(sorted, first); i < sorted.length && sorted[i]! <= last; i++) found.push(sorted[i]!);
+  }
+  return found;
+}
+
+export function sortedSet(values: Iterable<number>): Uint32Array {
+  return Uint32Array.from(new Set(values)).sort();
+}
+
+/** Gives the first line of the statement that a line is part of. */
+export function statementStarts(structure: Structure): (line: number) => number {
+  const starts = new Map<number, number>();
+  for (const [first, last] of structure.spans) {
+    for (let line = first + 1; line <= last; line++) starts.set(line, first);
+  }
+  return (line) => starts.get(line) ?? line;
+}
+
+export function moveTrace<T extends Trace>(trace: T, map: LineMap): T {
+  const lines = sortedSet([...trace.lines].flatMap((line) => map(line) ?? []));
+  if (!trace.arcs) return { ...trace, lines };
+  const moveEnd = (end: number) => Math.sign(end) * (map(Math.abs(end)) ?? (end === -1 ? 1 : NaN));
+  const arcs: number[] = [];
+  for (let i = 0; i < trace.arcs.length; i += 2) {
+    const [from, to] = [moveEnd(trace.arcs[i]!), moveEnd(trace.arcs[i + 1]!)];
+    if (!Number.isNaN(from + to)) arcs.push(from, to);
+  }
+  return { ...trace, lines, arcs: Int32Array.from(arcs) };
+}
+
+/** `lines` as runs, where statements that follow each other in `all` make one run whatever lies between. */
+export function runsOf(lines: readonly number[], all: ArrayLike<number>): LineRange[] {
+  const runs: [number, number][] = [];
+  for (const line of lines) {
+    const last = runs.at(-1);
+    if (last && all[lowerBound(all, line) - 1] === last[1]) last[1] = line;
+    else runs.push([line, line]);
+  }
+  return runs;
+}

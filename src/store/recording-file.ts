@@ -1,0 +1,109 @@
+import { gunzipSync, gzipSync } from 'node:zlib';
+import type { RecordedFile, Recording, Trace } from '../attribution/recording.ts';
+import { WhoTestsError } from '../errors.ts';
+import { ListReader, ListWriter } from './varints.ts';
+
+// The layout is described in docs/state.md.
+const MAGIC = 'WHOT';
+const FORMAT = 1;
+
+type FileHeader = [path: string, source: string | null, footprints: number, branches?: number, covered?: number];
+
+interface Header<Extra> {
+  readonly time: number;
+  readonly tests: readonly string[];
+  readonly files: FileHeader[];
+  readonly inputs: [path: string, hash: string | null, outside: boolean][];
+  readonly opaque: [string, string][];
+  readonly outdated: [string, string][];
+  readonly environments: [string, string][];
+  readonly branches: boolean;
+  readonly complete: boolean;
+  readonly extra: Extra;
+}
+
+/** A recording, with any JSON that its keeper wants beside it. */
+export interface Stored<Extra> {
+  readonly recording: Recording;
+  readonly extra: Extra;
+}
+
+export function encodeRecording<Extra>({ recording, extra }: Stored<Extra>): Buffer {
+  const lists = new ListWriter();
+  const writeTrace = ({ lines, arcs }: Trace) => {
+    lists.list(lines);
+    lists.list(arcs ?? []);
+  };
+  const files = [...recording.files].map(([path, { source, outside, footprints, reported }]): FileHeader => {
+    writeTrace(outside);
+    for (const footprint of footprints) {
+      writeTrace(footprint);
+      lists.list(footprint.contexts);
+    }
+    if (!reported) return [path, source ?? null, footprints.length];
+    lists.list(reported.executed);
+    lists.list(reported.missing);
+    return [path, source ?? null, footprints.length, reported.branches, reported.coveredBranches];
+  });
+  for (const input of recording.inputs.values()) lists.list(input.tests);
+  const header: Header<Extra> = {
+    ...recording,
+    files,
+    inputs: [...recording.inputs].map(([path, input]) => [path, input.hash ?? null, input.outside]),
+    opaque: [...recording.opaque],
+    outdated: [...recording.outdated],
+    environments: [...recording.environments],
+    extra,
+  };
+  const body = Buffer.concat([Buffer.from(`${JSON.stringify(header)}\n`), lists.finish()]);
+  return Buffer.concat([Buffer.from(MAGIC), Buffer.of(FORMAT), gzipSync(body, { level: 1 })]);
+}
+
+/** Undefined when the bytes are damaged, which gzip's checksum reveals. */
+export function decodeRecording<Extra>(bytes: Buffer): Stored<Extra> | undefined {
+  if (bytes.toString('latin1', 0, MAGIC.length) !== MAGIC) return undefined;
+  const format = bytes[MAGIC.length] ?? 0;
+  if (format > FORMAT) {
+    throw new WhoTestsError(
+      'newer-state',
+      `.whotests/ holds a recording in format ${format}; this version reads up to ${FORMAT}.`,
+      'Update WhoTests, or delete .whotests/ and record again.',
+    );
+  }
+  try {
+    return decodeBody(gunzipSync(bytes.subarray(MAGIC.length + 1)));
+  } catch {
+    return undefined;
+  }
+}
+
+function decodeBody<Extra>(body: Buffer): Stored<Extra> {
+  const headerEnd = body.indexOf('\n');
+  const { extra, ...header } = JSON.parse(body.toString('utf8', 0, headerEnd)) as Header<Extra>;
+  const lists = new ListReader(body.subarray(headerEnd + 1));
+  const readTrace = (): Trace => {
+    const lines = lists.unsigned();
+    const arcs = lists.signed();
+    return arcs.length > 0 ? { lines, arcs } : { lines };
+  };
+  const readFile = ([, source, count, branches, coveredBranches = 0]: FileHeader): RecordedFile => ({
+    source: source ?? undefined,
+    outside: readTrace(),
+    footprints: Array.from({ length: count }, () => Object.assign(readTrace(), { contexts: lists.unsigned() })),
+    reported:
+      branches === undefined
+        ? undefined
+        : { executed: lists.unsigned(), missing: lists.unsigned(), branches, coveredBranches },
+  });
+  const recording: Recording = {
+    ...header,
+    files: new Map(header.files.map((file) => [file[0], readFile(file)])),
+    inputs: new Map(
+      header.inputs.map(([path, hash, outside]) => [path, { hash: hash ?? undefined, outside, tests: lists.unsigned() }]),
+    ),
+    opaque: new Map(header.opaque),
+    outdated: new Map(header.outdated),
+    environments: new Map(header.environments),
+  };
+  return { recording, extra };
+}
