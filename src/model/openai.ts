@@ -1,0 +1,95 @@
+import type OpenAI from 'openai';
+import { WhoTestsError } from '../errors.ts';
+import type { Message, Model } from './model.ts';
+
+export interface Endpoint {
+  readonly apiKey?: string | undefined;
+  readonly baseUrl?: string | undefined;
+  /** Without one, a server of the user's own is asked for the first model that it lists. */
+  readonly name?: string | undefined;
+  readonly timeoutSeconds?: number | undefined;
+}
+
+const OPENAI_URL = 'https://api.openai.com/v1';
+const OPENAI_MODEL = 'gpt-5-mini';
+const TIMEOUT_SECONDS = 60;
+const MAX_ANSWER_TOKENS = 8000;
+
+/** A model behind OpenAI's chat completions protocol. Nothing is loaded or sent before the first question. */
+export function openAiModel(endpoint: Endpoint): Model {
+  const baseURL = endpoint.baseUrl ?? OPENAI_URL;
+  if (!/^https?:\/\//i.test(baseURL) || !URL.canParse(baseURL)) {
+    throw new WhoTestsError(
+      'model-bad-url',
+      'OPENAI_BASE_URL is not an http or https URL.',
+      'Set it like http://127.0.0.1:8080/v1.',
+    );
+  }
+  const { host } = new URL(baseURL);
+  const seconds = endpoint.timeoutSeconds ?? TIMEOUT_SECONDS;
+  let name = endpoint.name ?? (host === new URL(OPENAI_URL).host ? OPENAI_MODEL : undefined);
+
+  async function ask(messages: readonly Message[], signal: AbortSignal): Promise<string> {
+    const { default: Client } = await import('openai');
+    const client = new Client({ baseURL, apiKey: endpoint.apiKey ?? 'none', maxRetries: 0, logLevel: 'off' });
+    name ??= await firstModel(client, signal);
+    const completion: Partial<OpenAI.ChatCompletion> | null = await client.chat.completions.create(
+      { model: name, messages: [...messages], max_completion_tokens: MAX_ANSWER_TOKENS },
+      { signal },
+    );
+    const content = completion?.choices?.[0]?.message?.content;
+    if (typeof content === 'string' && content.trim() !== '') return content;
+    throw new WhoTestsError('model-nonsense', `The model at ${host} answered with no text.`, CHECK_ENDPOINT);
+  }
+
+  return {
+    get name() {
+      return name ?? host;
+    },
+    async complete(messages, signal) {
+      // The client's own timeout ends when the headers arrive; this one covers the body too.
+      const timeout = AbortSignal.timeout(Math.ceil(seconds * 1000));
+      try {
+        return await ask(messages, signal ? AbortSignal.any([signal, timeout]) : timeout);
+      } catch (error) {
+        signal?.throwIfAborted();
+        if (!timeout.aborted) throw explainFailure(error, host, endpoint.apiKey);
+        throw new WhoTestsError(
+          'model-timeout',
+          `The model at ${host} did not answer within ${seconds} s.`,
+          'Raise WHOTESTS_MODEL_TIMEOUT, or use a faster model.',
+        );
+      }
+    },
+  };
+}
+
+const CHECK_ENDPOINT = 'Check OPENAI_BASE_URL (it usually ends in /v1) and OPENAI_MODEL.';
+
+async function firstModel(client: OpenAI, signal: AbortSignal): Promise<string> {
+  try {
+    return (await client.models.list({ signal })).data[0]?.id ?? OPENAI_MODEL;
+  } catch {
+    // Not every server lists its models. If it is out of reach, the question itself will say so.
+    return OPENAI_MODEL;
+  }
+}
+
+function explainFailure(error: unknown, host: string, apiKey: string | undefined): WhoTestsError {
+  if (error instanceof WhoTestsError) return error;
+  const { status, message } = error as { status?: number; message: string };
+  // Servers quote the key that they refuse.
+  const detail = (apiKey ? message.replaceAll(apiKey, '[key]') : message).replace(/\s+/g, ' ').slice(0, 200);
+  const failure = (code: string, cause: string, fix: string): WhoTestsError =>
+    new WhoTestsError(code, `The model at ${host} ${cause}`, fix);
+  if (status === 401 || status === 403) {
+    return failure('model-refused', `refused the key (${status}).`, 'Check OPENAI_API_KEY.');
+  }
+  if (status === 429) {
+    return failure('model-rate-limit', 'is over its rate limit or quota.', 'Wait, or check the account.');
+  }
+  if (status) return failure('model-failed', `failed: ${detail}`, CHECK_ENDPOINT);
+  if (error instanceof SyntaxError)
+    return failure('model-nonsense', 'did not answer in JSON.', CHECK_ENDPOINT);
+  return failure('model-unreachable', `could not be reached: ${detail}`, CHECK_ENDPOINT);
+}
