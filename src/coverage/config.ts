@@ -1,0 +1,150 @@
+import { existsSync, statSync } from 'node:fs';
+import { homedir } from 'node:os';
+import { join, posix, resolve } from 'node:path';
+import type { Exclusions } from '../python/structure-types.ts';
+import { badConfig, findConfigFile, type ConfigFile } from './config-files.ts';
+import { globSource } from './globs.ts';
+import { isUnder, under, within } from './places.ts';
+
+/** coverage.py's settings for one project folder, as plain data. Paths are relative to the workspace. */
+export interface CoverageConfig {
+  readonly root: string;
+  /** The folder that coverage.py would be run in; `''` is the root. Patterns are relative to it. */
+  readonly folder: string;
+  /** The file that the settings came from. */
+  readonly file?: string;
+  /** Folders to measure; `''` is the root. */
+  readonly source: readonly string[];
+  /** Dotted names of packages and modules to measure. */
+  readonly sourcePackages: readonly string[];
+  readonly include: readonly string[];
+  readonly omit: readonly string[];
+  readonly reportInclude: readonly string[];
+  readonly reportOmit: readonly string[];
+  /** The lists under `[paths]`: a folder, then patterns for the same folder elsewhere. */
+  readonly paths: readonly (readonly string[])[];
+  readonly branch?: boolean;
+  /** Decimal places in a percentage. */
+  readonly precision: number;
+  /** Whether files that never ran count even in folders without `__init__.py`. */
+  readonly namespacePackages: boolean;
+  readonly exclusions: Exclusions;
+  readonly dataFile?: string;
+  readonly jsonOutput?: string;
+}
+
+export function readCoverageConfig(root: string, folder = ''): CoverageConfig {
+  const file = findConfigFile(root, folder);
+  const { text, list, patterns, flag } = optionReaders(file ?? { path: '', sections: {} });
+  const locate = (path: string | undefined): string | undefined =>
+    path ? within(root, resolve(root, folder, path.replace(/^~(?=[\\/]|$)/, homedir()))) : undefined;
+  const isFolder = (path: string): boolean =>
+    statSync(resolve(root, folder, path.replaceAll('\\', '/')), { throwIfNoEntry: false })?.isDirectory() ??
+    false;
+  const source = list('run', 'source');
+  const precision = Number(text('report', 'precision') ?? 0);
+  if (!Number.isInteger(precision) || precision < 0 || precision > 9) {
+    throw badConfig(file!.path, '[report] precision must be a whole number from 0 to 9');
+  }
+  return {
+    root,
+    folder,
+    file: file?.path,
+    source: [...source.filter(isFolder), ...list('run', 'source_dirs')].flatMap((path) => locate(path) ?? []),
+    sourcePackages: [...source.filter((name) => !isFolder(name)), ...list('run', 'source_pkgs')],
+    include: list('run', 'include'),
+    omit: list('run', 'omit'),
+    reportInclude: list('report', 'include'),
+    reportOmit: list('report', 'omit'),
+    paths: Object.keys(file?.sections['paths'] ?? {}).map((name) => list('paths', name)),
+    branch: flag('run', 'branch'),
+    precision,
+    namespacePackages: flag('report', 'include_namespace_packages') ?? false,
+    exclusions: {
+      lines: patterns('exclude_lines'),
+      also: patterns('exclude_also'),
+      partialBranches: patterns('partial_branches'),
+      partialAlso: patterns('partial_also'),
+    },
+    dataFile: locate(process.env['COVERAGE_FILE'] || text('run', 'data_file')),
+    jsonOutput: locate(text('json', 'output')),
+  };
+}
+
+/** Whether `[run]`'s `source`, `include` and `omit` let coverage.py measure a file. */
+export function measures(config: CoverageConfig, path: string): boolean {
+  const { source, sourcePackages, include, omit } = config;
+  const wanted =
+    source.length + sourcePackages.length > 0
+      ? source.some((folder) => isUnder(folder, path)) ||
+        sourcePackages.some((name) => isInPackage(config, name, path))
+      : include.length === 0 || matches(config, include, path);
+  return wanted && !matches(config, omit, path);
+}
+
+/** Whether `[report]`'s `include` and `omit` let a measured file count in the percentage. */
+export function reports(config: CoverageConfig, path: string): boolean {
+  const { reportInclude, reportOmit } = config;
+  const wanted = reportInclude.length === 0 || matches(config, reportInclude, path);
+  return wanted && !matches(config, reportOmit, path);
+}
+
+/** We do not know `sys.path`, so any folder that is not itself a package may be on it. */
+function isInPackage({ root, folder }: CoverageConfig, name: string, path: string): boolean {
+  const tail = name.replaceAll('.', '/');
+  const at = `/${path.replace(/\.py$/, '')}/`.indexOf(`/${tail}/`);
+  if (at < 0) return false;
+  const parent = path.slice(0, Math.max(0, at - 1));
+  if (parent === folder || parent === under(folder, 'src')) return true;
+  const isPackage = (place: string): boolean => existsSync(join(root, place, '__init__.py'));
+  return !/(^|\/)(tests?|docs?|build)(\/|$)/.test(parent) && !isPackage(parent);
+}
+
+const compiled = new WeakMap<readonly string[], RegExp>();
+
+function matches({ root, folder }: CoverageConfig, patterns: readonly string[], path: string): boolean {
+  if (patterns.length === 0) return false;
+  let expression = compiled.get(patterns);
+  if (!expression) {
+    const sources = patterns.map((pattern) => globSource(pattern.replace(/^\.[\\/]/, '')));
+    expression = new RegExp(`^(?:${sources.join('|')})$`, process.platform === 'win32' ? 'i' : '');
+    compiled.set(patterns, expression);
+  }
+  const absolute = join(root, path).replaceAll('\\', '/');
+  return expression.test(absolute) || expression.test(folder ? posix.relative(folder, path) : path);
+}
+
+function optionReaders({ path, sections }: ConfigFile) {
+  const items = (section: string, name: string, separator?: RegExp): string[] | undefined => {
+    const value = sections[section]?.[name];
+    if (value === undefined) return undefined;
+    const expanded = [value].flat().map((item) => {
+      if (typeof item === 'object') throw badConfig(path, `[${section}] ${name} must hold text`);
+      return expand(`${item as string}`);
+    });
+    const parts = separator && !Array.isArray(value) ? expanded[0]!.split(separator) : expanded;
+    return parts.map((part) => part.trim()).filter(Boolean);
+  };
+  const text = (section: string, name: string): string | undefined => items(section, name)?.[0];
+  return {
+    text,
+    list: (section: string, name: string): string[] => items(section, name, /[\n,]/) ?? [],
+    patterns: (name: string): string[] | undefined => items('report', name, /\n/),
+    flag(this: void, section: string, name: string): boolean | undefined {
+      const value = text(section, name);
+      if (value === undefined) return undefined;
+      if (/^(1|yes|true|on)$/i.test(value)) return true;
+      if (/^(0|no|false|off)$/i.test(value)) return false;
+      throw badConfig(path, `[${section}] ${name} must be true or false`);
+    },
+  };
+}
+
+/** Fills in `$NAME`, `${NAME}` and `${NAME-default}` from the environment. `$$` is a dollar sign. */
+function expand(text: string): string {
+  return text.replace(
+    /\$\$|\$(\w+)|\$\{(\w+)(?:\?|-([^}]*))?\}/g,
+    (whole, bare?: string, braced?: string, fallback?: string) =>
+      whole === '$$' ? '$' : (process.env[bare ?? braced!] ?? fallback ?? ''),
+  );
+}
