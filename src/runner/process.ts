@@ -1,0 +1,110 @@
+import { execFileSync, spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
+import { readdirSync, readFileSync } from 'node:fs';
+import { delimiter, dirname, join, relative } from 'node:path';
+import { assetPath } from '../assets.ts';
+import { environmentFolder } from './environment.ts';
+import type { Interpreter } from './interpreter.ts';
+import { copyPlugin } from './plugin-copy.ts';
+
+export interface SpawnOptions {
+  /** Absolute. By default the interpreter's pytest root. */
+  readonly cwd?: string | undefined;
+  /** Added to the environment; undefined removes a variable. A custom command may not pass them on. */
+  readonly env?: Readonly<Record<string, string | undefined>> | undefined;
+  /** Aborting ends the whole process tree. */
+  readonly signal?: AbortSignal | undefined;
+}
+
+/** What WhoTests itself uses to reach GitHub and models. The user's code has no need of them. */
+const SECRETS = /^(WHOTESTS_\w*(KEY|TOKEN|SECRET)|(GITHUB|GH)(_ENTERPRISE)?_TOKEN|OPENAI_API_KEY)$/i;
+const WINDOWS = process.platform === 'win32';
+
+/**
+ * Starts Python with our packages importable, in a process group of its own, with all three streams piped.
+ * `args` start with `-m module`, `-c code` or a script. The caller must listen for `error`.
+ */
+export function spawnPython(
+  interpreter: Interpreter,
+  args: readonly string[],
+  { cwd = interpreter.directory, env, signal }: SpawnOptions = {},
+): ChildProcessWithoutNullStreams {
+  const [program, ...words] = interpreter.command;
+  const environment = { ...childEnvironment(interpreter), ...env };
+  if (interpreter.custom) {
+    // Neither our folder nor our variables may exist where the command runs Python.
+    const launcher = join(copyPlugin(interpreter.root), 'whotests_launch.py');
+    words.push(relative(cwd, launcher).replaceAll('\\', '/'));
+  } else {
+    environment.PYTHONPATH = [environment.PYTHONPATH, assetPath('src/plugin')]
+      .filter(Boolean)
+      .join(delimiter);
+  }
+  const child = spawn(program, [...words, ...args], {
+    cwd,
+    env: environment,
+    detached: !WINDOWS,
+    windowsHide: true,
+  });
+  // A process that ends early is reported by its exit, not by the write that it missed.
+  child.stdin.on('error', () => {});
+  const abort = (): void => killTree(child);
+  if (signal?.aborted) abort();
+  signal?.addEventListener('abort', abort);
+  child.once('close', () => signal?.removeEventListener('abort', abort));
+  return child;
+}
+
+/** Our own environment, less secrets, with the interpreter's environment activated. */
+function childEnvironment(interpreter: Interpreter): NodeJS.ProcessEnv {
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !SECRETS.test(name)));
+  const home = interpreter.custom ? undefined : environmentFolder(interpreter.command[0]);
+  if (!home) return env;
+  const path = Object.keys(env).find((name) => name.toUpperCase() === 'PATH') ?? 'PATH';
+  const folders = [dirname(interpreter.command[0])];
+  if (home.kind === 'venv') env.VIRTUAL_ENV = home.folder;
+  else if (WINDOWS) folders.push(join(home.folder, 'Library', 'bin'), join(home.folder, 'Scripts'));
+  env[path] = [...folders, env[path]].filter(Boolean).join(delimiter);
+  return env;
+}
+
+/** Ends a process from `spawnPython` and all that it started, at once. */
+export function killTree(child: ChildProcessWithoutNullStreams): void {
+  const { pid } = child;
+  if (pid === undefined) return;
+  // Once it has ended, its id may be another process's. Its group's id is not reused while it has members.
+  const running = child.exitCode === null && child.signalCode === null;
+  if (WINDOWS) {
+    if (running) attempt(() => execFileSync('taskkill', ['/pid', `${pid}`, '/t', '/f'], QUIET));
+    return;
+  }
+  const descendants = running ? (attempt(() => descendantsOf(pid)) ?? []) : [];
+  for (const id of [-pid, ...descendants.flatMap((each) => [-each, each])]) {
+    attempt(() => process.kill(id, 'SIGKILL'));
+  }
+}
+
+const QUIET = { stdio: 'pipe', windowsHide: true, encoding: 'utf8' } as const;
+
+/** Also finds those that left the process group. */
+function descendantsOf(pid: number): number[] {
+  const rows =
+    process.platform === 'linux'
+      ? readdirSync('/proc')
+          .filter((name) => /^\d+$/.test(name))
+          .map((name) => attempt(() => readFileSync(`/proc/${name}/stat`, 'latin1')) ?? '')
+          .map((stat) => stat.replace(/\(.*\) \S/s, ''))
+      : execFileSync('ps', ['-A', '-o', 'pid=', '-o', 'ppid='], QUIET).split('\n');
+  const pairs = rows.map((row) => row.trim().split(/\s+/, 2).map(Number));
+  const family = new Set([pid]);
+  for (const parent of family) for (const [id, above] of pairs) if (above === parent) family.add(id!);
+  return [...family].slice(1);
+}
+
+/** Processes come and go while we look. */
+function attempt<T>(action: () => T): T | undefined {
+  try {
+    return action();
+  } catch {
+    return undefined;
+  }
+}
