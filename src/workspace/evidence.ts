@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hashOf } from '../hash.ts';
 import type { Workspace } from './workspace.ts';
 
 const FOLDER = 'evidence';
@@ -19,31 +19,31 @@ interface Note extends Evidence {
 
 /** Code passes through clients and models, which are careless with line ends and surrounding space. */
 function fingerprint(code: string): string {
-  return createHash('sha256').update(code.replace(/\r\n?/g, '\n').trim()).digest('hex').slice(0, 32);
+  return hashOf(code.replace(/\r\n?/g, '\n').trim());
 }
 
 /** Keeps the evidence for `testCode` against the module whose text is `source`. */
-export async function noteEvidence(
+export function noteEvidence(
   workspace: Workspace,
   { testCode, source, ...evidence }: Evidence & { readonly testCode: string; readonly source: string },
-): Promise<void> {
+): void {
   const { store } = workspace;
   const note: Note = { ...evidence, tests: fingerprint(testCode), source: fingerprint(source) };
-  await store.append(FOLDER, Buffer.from(JSON.stringify(note)));
-  for (const id of (await store.list(FOLDER)).slice(0, -KEPT)) await store.remove(`${FOLDER}/${id}`);
+  store.append(FOLDER, JSON.stringify(note));
+  for (const id of store.list(FOLDER).slice(0, -KEPT)) store.remove(`${FOLDER}/${id}`);
 }
 
 /** The latest evidence of each kind for `testCode`. What was seen against `source` itself comes before any other. */
-export async function evidenceFor(
+export function evidenceFor(
   workspace: Workspace,
   testCode: string,
   source: string,
-): Promise<(Evidence & { readonly sameSource: boolean })[]> {
+): (Evidence & { readonly sameSource: boolean })[] {
   const { store } = workspace;
   const [wantedTests, wantedSource] = [fingerprint(testCode), fingerprint(source)];
   const latest = new Map<Evidence['kind'], Evidence & { sameSource: boolean }>();
-  for (const id of await store.list(FOLDER)) {
-    const note = parseNote(await store.read(`${FOLDER}/${id}`));
+  for (const id of store.list(FOLDER)) {
+    const note = parseNote(store.read(`${FOLDER}/${id}`));
     if (note?.tests !== wantedTests) continue;
     const { kind, facts, passed } = note;
     const sameSource = note.source === wantedSource;
