@@ -8,6 +8,8 @@ export interface Structure {
   readonly excluded: readonly number[];
   /** First and last line of each logical line that spans several. */
   readonly spans: readonly (readonly [first: number, last: number])[];
+  /** The lines with more than one way on, ascending, as coverage.py counts them. */
+  readonly branches: readonly Branch[];
   readonly imports: readonly Import[];
   readonly syntaxErrors: readonly SyntaxProblem[];
 }
@@ -28,6 +30,18 @@ export interface Definition {
   readonly decorators: readonly string[];
   /** A class's bases, as dotted names. */
   readonly bases: readonly string[];
+  /** A hash of its syntax, decorators and inner definitions included. Comments, layout and docstrings without doctests leave it alone. */
+  readonly fingerprint: string;
+}
+
+export interface Branch {
+  readonly line: number;
+  /** Where control can go. A negative number leaves the definition that starts on that line. */
+  readonly exits: readonly number[];
+  /** An exit that leaves a `with` block is traced as a jump to the `with` line. */
+  readonly detour?: readonly [withLine: number, exit: number];
+  /** Marked `no branch`: its exits count as taken. */
+  readonly excused?: true;
 }
 
 /** One name bound by an import: `from ..a import b as c` is module `..a`, name `b`, alias `c`. */
@@ -40,6 +54,7 @@ export interface Import {
 
 export interface SyntaxProblem {
   readonly line: number;
+  /** Counts from 1. */
   readonly column: number;
   readonly message: string;
 }
@@ -50,6 +65,8 @@ export interface Exclusions {
   readonly also?: readonly string[];
   readonly partialBranches?: readonly string[];
   readonly partialAlso?: readonly string[];
+  /** The project runs on Python 3.14 or later, where a class's `name: type` is no statement. */
+  readonly lazyAnnotations?: boolean;
 }
 
 /** One version of a Python file. `structure` is parsed on first use. */

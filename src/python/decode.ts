@@ -1,0 +1,47 @@
+import { isUtf8 } from 'node:buffer';
+
+const COOKIE = /^(?:[ \t\f]*(?:#.*)?\r?\n)??[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)/;
+
+/** Python's names for encodings that the Encoding Standard spells differently. */
+const LABELS: readonly [RegExp, string][] = [
+  [/^(utf-?8|u8)(-.*)?$/, 'utf-8'],
+  [/^((iso-)?latin-?1?|iso-?8859-1|l1)(-[a-z]+)?$/, 'latin1'],
+  [/^latin-?9$/, 'iso-8859-15'],
+  [/^latin-(\d)$/, 'latin$1'],
+  [/^(cp|ms)932$/, 'shift-jis'],
+  [/^(cp|ms)936$/, 'gbk'],
+  [/^(cp|ms)949$/, 'euc-kr'],
+  [/^(cp|ms)950$/, 'big5'],
+  [/^cp874$/, 'windows-874'],
+  [/^mac-?roman$/, 'macintosh'],
+  [/^mac-cyrillic$/, 'x-mac-cyrillic'],
+];
+
+/** A Python file's text as the interpreter reads it: by its BOM or coding line, with `\n` line ends. */
+export function decodeSource(bytes: Uint8Array): string {
+  const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+  const text = decode(buffer, encodingOf(buffer));
+  return text.includes('\r') ? text.replace(/\r\n?/g, '\n') : text;
+}
+
+function encodingOf(buffer: Buffer): string {
+  const head = buffer.toString('latin1', 0, 1024);
+  if (head.startsWith('\xef\xbb\xbf')) return 'utf-8';
+  if (head.startsWith('\xff\xfe')) return 'utf-16le';
+  if (head.startsWith('\xfe\xff')) return 'utf-16be';
+  const name = COOKIE.exec(head)?.[1]?.toLowerCase().replaceAll('_', '-') ?? 'utf-8';
+  const label = LABELS.find(([pattern]) => pattern.test(name));
+  return label ? name.replace(...label) : name;
+}
+
+function decode(buffer: Buffer, encoding: string): string {
+  // Latin-1 gives each byte a character of its own, so no edit to an undecodable file goes unseen.
+  if (encoding === 'latin1' || (encoding === 'utf-8' && !isUtf8(buffer))) {
+    return buffer.toString('latin1').replace(/^\xef\xbb\xbf/, '');
+  }
+  try {
+    return new TextDecoder(encoding).decode(buffer);
+  } catch {
+    return decode(buffer, 'utf-8');
+  }
+}

@@ -1,0 +1,87 @@
+import { definedName, eachStatement, firstLineOf, lastOf, type Outline, type Statement } from './outline.ts';
+import { isCatchAll } from './reachable.ts';
+import { pythonRegex } from './regex.ts';
+import type { Exclusions } from './structure-types.ts';
+
+// coverage.py's documented defaults.
+const pragma = (word: string): string =>
+  String.raw`#\s*(pragma|PRAGMA)[:\s]?\s*(no|NO)\s*(${word}|${word.toUpperCase()})`;
+const EXCLUDED = [
+  pragma('cover'),
+  String.raw`^\s*(((async )?def .*?)?[\])]+(\s*->.*?)?:\s*)?\.\.\.\s*(#|$)`,
+  String.raw`^\s*if (typing\.)?TYPE_CHECKING:`,
+];
+const PARTIAL = [pragma('branch')];
+const ALWAYS_PARTIAL = [String.raw`^\s*(while|if) (True|1|False|0):`];
+
+const compiledPatterns = new Map<string, RegExp>();
+
+/** The lines that coverage.py leaves out: those that match, with the blocks and definitions that they open. */
+export function excludedLines(
+  text: string,
+  outline: Outline,
+  startOf: (line: number) => number,
+  compiled: ReadonlySet<number>,
+  { lines = EXCLUDED, also = [] }: Exclusions,
+): Set<number> {
+  const excluded = matchingLines(text, outline, startOf, [...lines, ...also]);
+  if (excluded.size === 0) return excluded;
+  const exclude = (first: number, last: Statement): void => {
+    for (let line = first, end = last.on.last; line <= end; line++) excluded.add(line);
+  };
+  const catchAlls: Statement[] = [];
+  eachStatement(outline.body, (statement) => {
+    if (!statement.isClause) return;
+    const first = definedName(statement) ? firstLineOf(statement) : statement.on.first;
+    for (let line = first; line <= statement.on.first; line++) {
+      if (!excluded.has(line)) continue;
+      exclude(first, lastOf(statement.body.at(-1) ?? statement));
+      return false;
+    }
+    if (statement.keyword === 'case' && isCatchAll(statement)) catchAlls.push(statement);
+  });
+  // Like `else`, a catch-all case is nothing without its body.
+  for (const { body, on } of catchAlls) {
+    const inside: number[] = [];
+    eachStatement(body, (statement) => void inside.push(statement.on.first));
+    const counted = inside.filter((line) => compiled.has(line));
+    if (counted.length > 0 && counted.every((line) => excluded.has(line))) excluded.add(on.first);
+  }
+  return excluded;
+}
+
+/** The lines whose branches need not all be taken. */
+export function excusedLines(
+  text: string,
+  outline: Outline,
+  startOf: (line: number) => number,
+  { partialBranches = PARTIAL, partialAlso = [] }: Exclusions,
+): Set<number> {
+  return matchingLines(text, outline, startOf, [...partialBranches, ...partialAlso, ...ALWAYS_PARTIAL]);
+}
+
+function matchingLines(
+  text: string,
+  { lineAt }: Outline,
+  startOf: (line: number) => number,
+  patterns: readonly string[],
+): Set<number> {
+  const lines = new Set<number>();
+  if (patterns.length === 0) return lines;
+  for (const match of text.matchAll(anyOf(patterns))) {
+    const last = lineAt(match.index + match[0].length);
+    for (let line = lineAt(match.index); line <= last; line++) lines.add(startOf(line));
+  }
+  return lines;
+}
+
+function anyOf(patterns: readonly string[]): RegExp {
+  const joined = patterns.map((pattern) => `(?:${pattern})`).join('|');
+  let regex = compiledPatterns.get(joined);
+  if (!regex) {
+    // One by one first, so that an error names the pattern at fault.
+    patterns.forEach((pattern) => pythonRegex(pattern));
+    compiledPatterns.set(joined, (regex = pythonRegex(joined)));
+  }
+  return regex;
+}

@@ -1,0 +1,58 @@
+import { alignStatements } from './align.ts';
+import { codeOf, ownSyntax, wholeSyntax } from './fingerprint.ts';
+import { definedName, eachStatement, type Statement } from './outline.ts';
+import type { SourceFile } from './structure-types.ts';
+import { outlineOf } from './versions.ts';
+
+export interface Followed {
+  /** Where a line's statement stands now. Undefined when it changed or went, or the line held none. */
+  readonly map: (line: number) => number | undefined;
+  /**
+   * The definitions whose own code changed, came or went; `''` is the module's level. A change inside a
+   * nested definition counts for that one alone, and one to a docstring for none.
+   */
+  readonly edited: ReadonlySet<string>;
+}
+
+/** Follows the lines of a file through an edit, by syntax: comments, layout and moved definitions are no change. */
+export function followLines(before: Pick<SourceFile, 'text'>, after: Pick<SourceFile, 'text'>): Followed {
+  if (before.text === after.text) return { map: (line) => line, edited: new Set() };
+  const [old, now] = [outlineOf(before).body, outlineOf(after).body];
+  const lines = new Map<number, number>();
+  for (const [from, to] of alignStatements(old, now)) {
+    // A line that holds several statements stands for its first.
+    if (from.from > 0 || (from.isClause && ownSyntax(from) !== ownSyntax(to))) continue;
+    const keepsLayout = from.on.last - from.on.first === to.on.last - to.on.first;
+    for (let line = from.on.first; line <= from.on.last; line++) {
+      lines.set(line, to.on.first + (keepsLayout ? line - from.on.first : 0));
+    }
+  }
+  const [oldCode, newCode] = [ownCode(old), ownCode(now)];
+  const names = new Set([...oldCode.keys(), ...newCode.keys()]);
+  const edited = new Set([...names].filter((name) => oldCode.get(name) !== newCode.get(name)));
+  return { map: (line) => lines.get(line), edited };
+}
+
+/** Each definition's syntax, without the definitions inside it. */
+function ownCode(module: readonly Statement[]): Map<string, string> {
+  const code = new Map<string, string>();
+  const blockText = (block: readonly Statement[]): string =>
+    block
+      .filter((statement) => !definedName(statement))
+      .map((each) => `${ownSyntax(each)}{${blockText(each.body)}}${blockText(each.clauses)}\n`)
+      .join('');
+
+  function readScope(body: readonly Statement[], name: string, header: string): void {
+    code.set(name, `${code.get(name) ?? ''}${header}\n${blockText(codeOf(body))}`);
+    eachStatement(body, (statement) => {
+      const inner = definedName(statement);
+      if (inner === undefined) return;
+      const innerHeader = [...statement.decorators.map(wholeSyntax), ownSyntax(statement)].join('\n');
+      readScope(statement.body, name === '' ? inner : `${name}::${inner}`, innerHeader);
+      return false;
+    });
+  }
+
+  readScope(module, '', '');
+  return code;
+}

@@ -1,0 +1,140 @@
+import type { Node } from 'web-tree-sitter';
+import { isNumber, isString, isWord } from './lines.ts';
+import type { Statement } from './outline.ts';
+import { withTree } from './parser.ts';
+import { closerOf, KEYWORDS, splitOutside } from './tokens.ts';
+
+/**
+ * Statements are parsed by shape: with every name, number and string replaced by one stand-in. A project has
+ * a tenth as much text in distinct shapes as in source, and what the grammar says of a shape holds for each
+ * statement that has it, token for token.
+ */
+
+/** The first token and the one past the last. */
+export type TokenRange = readonly [from: number, to: number];
+
+/** What the grammar makes of a statement. */
+export interface Reading {
+  /** The token at which it stops being Python. */
+  readonly problem?: number;
+  /** A class's bases, or the one name that a decorator applies. */
+  readonly names?: readonly TokenRange[];
+  /** What a `from` statement imports from. */
+  readonly module?: TokenRange;
+  readonly imported?: readonly { readonly name: TokenRange; readonly alias?: TokenRange }[];
+}
+
+/** The text before and after a header that makes a whole program of it. */
+const SETTINGS = new Map<string, readonly [string, string]>([
+  ['@', ['', '\nclass a:pass']],
+  ['elif', ['if a:pass\n', ':pass']],
+  ['else', ['if a:pass\n', ':pass']],
+  ['try', ['', ':pass\nfinally:pass']],
+  ['except', ['try:pass\n', ':pass']],
+  ['finally', ['try:pass\n', ':pass']],
+  ['match', ['', ':\n case a:pass']],
+  ['case', ['match a:\n ', ':pass']],
+]);
+const HAS_PARTS = new Set(['@', 'class', 'import', 'from']);
+const MAX_SHAPES = 100_000;
+const PLAIN: Reading = {};
+const readings = new Map<string, Reading>();
+
+/** Reads the statements of a file. All shapes that are new and hold no parts of interest share one parse. */
+export function readStatements(statements: readonly Statement[]): Reading[] {
+  if (readings.size > MAX_SHAPES) readings.clear();
+  const unchecked = new Map<string, Statement>();
+  const shapes = statements.map((statement) => {
+    const shape = shapeOf(statement);
+    if (readings.has(shape)) return shape;
+    if (HAS_PARTS.has(statement.keyword)) readings.set(shape, readShape(shape, statement));
+    else unchecked.set(shape, statement);
+    return shape;
+  });
+  if (unchecked.size > 0) {
+    const programs = [...unchecked].map(([shape, statement]) => settingOf(statement).join(shape));
+    // The grammar reads on past a line's end where a statement is incomplete, and no operand can be `pass`.
+    const isSound = withTree(programs.join('\npass\n') + '\n', (root) => !root.hasError);
+    for (const [shape, statement] of unchecked) {
+      readings.set(shape, isSound ? PLAIN : readShape(shape, statement));
+    }
+  }
+  return shapes.map((shape) => readings.get(shape)!);
+}
+
+function settingOf({ keyword, isClause }: Statement): readonly [string, string] {
+  return SETTINGS.get(keyword) ?? ['', isClause ? ':pass' : ''];
+}
+
+function shapeOf({ keyword, tokens, isClause }: Statement): string {
+  const shape = tokens.map((token) => {
+    if (isWord(token)) return KEYWORDS.has(token) ? token : 'a';
+    return isString(token) ? '""' : isNumber(token) ? '1' : token;
+  });
+  if (keyword === 'match' || keyword === 'case') shape[0] = keyword;
+  else if (tokens[0] === 'type' && shape[1] === 'a') shape[0] = 'type';
+  const parameters = shape[0] === 'async' ? 3 : 2;
+  if (shape[parameters] === '[' && ['def', 'class', 'type'].includes(shape[parameters - 2]!)) {
+    hideTypeDefaults(shape, parameters);
+  }
+  // A trailing space tells a header from a simple statement with the same tokens.
+  return shape.join(' ') + (isClause ? ' ' : '');
+}
+
+/** The grammar predates the defaults that Python 3.13 gave type parameters. */
+function hideTypeDefaults(shape: string[], open: number): void {
+  let at = open + 1;
+  for (const parameter of splitOutside(shape.slice(at, closerOf(shape, open)), ',')) {
+    const equals = parameter.indexOf('=');
+    if (equals > 0) shape.fill('', at + equals, at + parameter.length);
+    at += parameter.length + 1;
+  }
+}
+
+function readShape(shape: string, statement: Statement): Reading {
+  const [before, after] = settingOf(statement);
+  const tokenAt = (index: number): number =>
+    shape.slice(0, Math.max(0, index - before.length)).split(' ').length - 1;
+  const rangeOf = (node: Node): TokenRange => [tokenAt(node.startIndex), tokenAt(node.endIndex) + 1];
+  return withTree(`${before}${shape}${after}\n`, (root) => {
+    if (root.hasError) {
+      return { problem: Math.min(tokenAt(firstError(root).startIndex), statement.tokens.length - 1) };
+    }
+    const node = root.firstNamedChild;
+    if (!node || !HAS_PARTS.has(statement.keyword)) return PLAIN;
+    if (statement.keyword === '@')
+      return { names: [rangeOf(applied(node.firstNamedChild!.firstNamedChild!))] };
+    if (statement.keyword === 'class') {
+      const bases = node.childForFieldName('superclasses')?.namedChildren ?? [];
+      return {
+        names: bases
+          .filter((base) => !/^keyword_|_splat$/.test(base.type))
+          .map(applied)
+          .map(rangeOf),
+      };
+    }
+    const module = node.childForFieldName('module_name');
+    const names = [...node.childrenForFieldName('name'), ...node.descendantsOfType('wildcard_import')];
+    const imported = names.map((name) => {
+      const alias = name.childForFieldName('alias');
+      return alias
+        ? { name: rangeOf(name.firstNamedChild!), alias: rangeOf(alias) }
+        : { name: rangeOf(name) };
+    });
+    return module ? { module: rangeOf(module), imported } : { imported };
+  });
+}
+
+/** The `a.b` of `a.b(c)` and `a.b[c]`. */
+function applied(node: Node): Node {
+  const isWrapper = ['call', 'subscript', 'parenthesized_expression'].includes(node.type);
+  return isWrapper ? applied(node.firstNamedChild!) : node;
+}
+
+function firstError(root: Node): Node {
+  let node = root;
+  for (let inner: Node | undefined = root; inner; inner = node.children.find((child) => child.hasError)) {
+    node = inner;
+  }
+  return node;
+}

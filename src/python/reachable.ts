@@ -1,0 +1,135 @@
+import { isNumber, isString } from './lines.ts';
+import { docstringOf, type Statement } from './outline.ts';
+import { findOutside, isName, splitOutside, unwrapped } from './tokens.ts';
+
+/** The value of a condition that the compiler can decide; undefined for any other. */
+export function constantTruth(expression: readonly string[]): boolean | undefined {
+  return truth(expression, false);
+}
+
+/** With `shortCircuit`, `a or True` counts too: it is no constant, but only one way leads on from it. */
+function truth(expression: readonly string[], shortCircuit: boolean): boolean | undefined {
+  const tokens = unwrapped(expression);
+  for (const [operator, decisive] of [
+    ['or', true],
+    ['and', false],
+  ] as const) {
+    if (!tokens.includes(operator) || findOutside(tokens, 'if') >= 0) continue;
+    const parts = splitOutside(tokens, operator);
+    if (parts.length < 2) continue;
+    const values = parts.map((part) => truth(part, shortCircuit));
+    if (values.includes(undefined) && !(shortCircuit && values.includes(decisive))) return undefined;
+    return values.includes(decisive) ? decisive : !decisive;
+  }
+  const first = tokens[0];
+  if (first === undefined) return undefined;
+  if (first === 'not') {
+    const operand = tokens.findIndex((token) => token !== 'not');
+    const value = operand < 0 ? undefined : truth(tokens.slice(operand), shortCircuit);
+    return value === undefined ? undefined : value !== (operand % 2 === 1);
+  }
+  if (tokens.every((token) => isString(token) && /^[rub]*['"]/i.test(token))) {
+    return tokens.some((token) => !/^\w*['"]{2}(?:['"]{4})?$/.test(token));
+  }
+  if (tokens.length > 1) return undefined;
+  if (isNumber(first)) return /^(?:0x.*[1-9a-f]|[^e]*[1-9])/i.test(first);
+  if (first === 'True' || first === '__debug__' || first === '...') return true;
+  return first === 'False' || first === 'None' ? false : undefined;
+}
+
+/** Whether a `case` matches whatever reaches it. */
+export function isCatchAll({ tokens }: Statement): boolean {
+  if (findOutside(tokens, 'if') >= 0) return false;
+  let pattern = tokens.slice(1) as readonly string[];
+  for (let size = Infinity; pattern.length < size && pattern.length > 1;) {
+    size = pattern.length;
+    pattern = unwrapped(pattern);
+    if (findOutside(pattern, ',') >= 0) return false;
+    pattern = splitOutside(splitOutside(pattern, 'as')[0] ?? [], '|').at(-1) ?? [];
+  }
+  return pattern.length === 1 && isName(pattern[0]);
+}
+
+interface Place {
+  readonly scope: 'module' | 'class' | 'def';
+  readonly loop?: { isLeft: boolean };
+}
+
+/**
+ * The first lines of the statements that Python compiles to instructions: all but declarations and
+ * code that nothing can reach. `lazyAnnotations` is the behaviour of Python 3.14.
+ */
+export function compiledLines(body: readonly Statement[], lazyAnnotations: boolean): Set<number> {
+  const lines = new Set<number>();
+
+  /** These say whether control can come out at the end. */
+  function block(statements: readonly Statement[], place: Place): boolean {
+    return statements.every((statement) => (statement.isClause ? compound : simple)(statement, place));
+  }
+
+  function simple({ keyword, tokens, on }: Statement, { scope, loop }: Place): boolean {
+    if (keyword === 'global' || keyword === 'nonlocal') return true;
+    const isDeclaration = tokens[1] === ':' && findOutside(tokens, '=') < 0;
+    if (isDeclaration && (scope === 'def' || (scope === 'class' && lazyAnnotations))) return true;
+    lines.add(on.first);
+    if (keyword === 'break' && loop) loop.isLeft = true;
+    if (keyword === 'assert') return truth(splitOutside(tokens.slice(1), ',')[0] ?? [], true) !== false;
+    return keyword !== 'return' && keyword !== 'raise' && keyword !== 'break' && keyword !== 'continue';
+  }
+
+  function compound(statement: Statement, place: Place): boolean {
+    const { keyword, body, clauses } = statement;
+    lines.add(statement.on.first);
+    const clause = (name: string): readonly Statement[] =>
+      clauses.find((each) => each.keyword === name)?.body ?? [];
+    switch (keyword) {
+      case 'def':
+      case 'class':
+        for (const decorator of statement.decorators) lines.add(decorator.on.first);
+        block(docstringOf(body) ? body.slice(1) : body, { scope: keyword });
+        return true;
+      case 'if': {
+        let completes = false;
+        for (const each of [statement, ...clauses]) {
+          if (each.keyword !== 'else') lines.add(each.on.first);
+          const value = each.keyword === 'else' || truth(each.tokens.slice(1), true);
+          if (value !== false && block(each.body, place)) completes = true;
+          if (value === true) return completes;
+        }
+        return true;
+      }
+      case 'for':
+      case 'while': {
+        const value = keyword === 'while' ? truth(statement.tokens.slice(1), true) : undefined;
+        const loop = { isLeft: false };
+        if (value !== false) block(body, { scope: place.scope, loop });
+        return (value !== true && block(clause('else'), place)) || loop.isLeft;
+      }
+      case 'try': {
+        let completes = block(body, place) && block(clause('else'), place);
+        for (const handler of clauses.filter((each) => each.keyword === 'except')) {
+          lines.add(handler.on.first);
+          if (block(handler.body, place)) completes = true;
+        }
+        return block(clause('finally'), place) && completes;
+      }
+      case 'match': {
+        let completes = !body.some(isCatchAll);
+        for (const each of body) {
+          lines.add(each.on.first);
+          const guard = findOutside(each.tokens, 'if');
+          const isBarred = guard >= 0 && truth(each.tokens.slice(guard + 1), true) === false;
+          if (!isBarred && block(each.body, place)) completes = true;
+        }
+        return completes;
+      }
+      default:
+        // A context manager may swallow an exception, so what follows a `with` is always within reach.
+        block(body, place);
+        return true;
+    }
+  }
+
+  block(body, { scope: 'module' });
+  return lines;
+}

@@ -1,0 +1,111 @@
+import { statementStarts } from './branches.ts';
+import { excludedLines, excusedLines } from './exclusions.ts';
+import { wholeSyntax } from './fingerprint.ts';
+import { findBranches } from './flow.ts';
+import { readStatements, type Reading, type TokenRange } from './grammar.ts';
+import {
+  definedName,
+  docstringOf,
+  eachStatement,
+  firstLineOf,
+  lastOf,
+  readOutline,
+  type Outline,
+  type Statement,
+} from './outline.ts';
+import { compiledLines } from './reachable.ts';
+import type { Definition, Exclusions, Import, Structure } from './structure-types.ts';
+
+/** Changes whenever the same text gives a different Structure, so that caches can be keyed by it. */
+export const STRUCTURE_VERSION = 1;
+
+/** What a Python file holds. `loadParser` must have finished. */
+export function readStructure(text: string, exclusions: Exclusions = {}): Structure {
+  const outline = readOutline(text);
+  const all: Statement[] = [];
+  eachStatement(outline.body, (statement) => {
+    if (!statement.on.broken) all.push(statement);
+  });
+
+  const syntaxErrors = [...outline.problems];
+  const imports: Import[] = [];
+  const names = new Map<Statement, string[]>();
+  readStatements(all).forEach((reading, i) => {
+    const statement = all[i]!;
+    if (reading.problem !== undefined) {
+      const offset = statement.on.offsets[statement.from + reading.problem]!;
+      syntaxErrors.push(outline.problemAt(offset, 'invalid syntax'));
+    } else if (reading.imported) imports.push(...importsOf(statement, reading));
+    else if (reading.names) names.set(statement, reading.names.map(textIn(statement)));
+  });
+
+  const spans = outline.lines.flatMap(({ first, last }) => (last > first ? [[first, last] as const] : []));
+  const startOf = statementStarts({ spans });
+  const isEager = imports.some(({ module, name }) => module === '__future__' && name === 'annotations');
+  const compiled = compiledLines(outline.body, exclusions.lazyAnnotations === true && !isEager);
+  const excluded = excludedLines(text, outline, startOf, compiled, exclusions);
+  const { definitions, docstrings } = definitionsOf(outline, names);
+  const counted = [...compiled].filter((line) => !docstrings.has(line)).sort((a, b) => a - b);
+  const branches = findBranches(outline.body, compiled, excluded);
+  const excused = branches.length > 0 ? excusedLines(text, outline, startOf, exclusions) : undefined;
+  return {
+    definitions,
+    statements: counted.filter((line) => !excluded.has(line)),
+    excluded: counted.filter((line) => excluded.has(line)),
+    spans,
+    branches: branches.map((branch) => (excused?.has(branch.line) ? { ...branch, excused: true } : branch)),
+    imports,
+    syntaxErrors: syntaxErrors.sort((a, b) => a.line - b.line || a.column - b.column),
+  };
+}
+
+const textIn =
+  ({ tokens }: Statement) =>
+  (range: TokenRange): string =>
+    tokens.slice(...range).join('');
+
+function importsOf(statement: Statement, { module, imported = [] }: Reading): Import[] {
+  const text = textIn(statement);
+  return imported.map(({ name, alias }) => ({
+    ...(module ? { module: text(module), name: text(name) } : { module: text(name) }),
+    ...(alias && { alias: text(alias) }),
+    line: statement.on.first,
+  }));
+}
+
+function definitionsOf(
+  { body, lineAt }: Outline,
+  names: ReadonlyMap<Statement, string[]>,
+): { definitions: Definition[]; docstrings: Set<number> } {
+  const definitions: Definition[] = [];
+  const docstrings = new Set<number>();
+  const startOf = ({ on, from }: Statement): number => lineAt(on.offsets[from]!);
+
+  function readScope(block: readonly Statement[], prefix: string, inClass: boolean): void {
+    const docstring = docstringOf(block);
+    if (docstring) docstrings.add(startOf(docstring));
+    eachStatement(block, (statement) => {
+      const name = definedName(statement);
+      if (name === undefined) return;
+      const isClass = statement.keyword === 'class';
+      const first = statement.body[0];
+      definitions.push({
+        kind: isClass ? 'class' : inClass ? 'method' : 'function',
+        name: prefix + name,
+        firstLine: firstLineOf(statement),
+        line: statement.on.first,
+        bodyLine: first ? startOf(first.decorators[0] ?? first) : statement.on.last,
+        lastLine: lastOf(statement).on.last,
+        isAsync: statement.tokens[0] === 'async',
+        decorators: statement.decorators.flatMap((decorator) => names.get(decorator) ?? []),
+        bases: names.get(statement) ?? [],
+        fingerprint: wholeSyntax(statement),
+      });
+      readScope(statement.body, `${prefix}${name}::`, isClass);
+      return false;
+    });
+  }
+
+  readScope(body, '', false);
+  return { definitions, docstrings };
+}
