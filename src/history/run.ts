@@ -1,0 +1,99 @@
+import type { Ending, Failure, FixtureCost, Outcome, Problem, TestResult } from '../runner/types.ts';
+
+/** One run of tests, over every pytest root that it needed. Plain data, with nothing of this machine's. */
+export interface Run {
+  readonly id: string;
+  /** When it started, in milliseconds since the epoch. */
+  readonly time: number;
+  readonly seconds: number;
+  /** `needless`: a change affects no test, so none ran. */
+  readonly ending: Ending | 'running' | 'needless';
+  /** How many tests were to run. */
+  readonly selected: number;
+  /** Whether the whole suite was asked for and ran to its end. */
+  readonly whole: boolean;
+  readonly results: readonly TestResult[];
+  readonly problems: readonly RunProblem[];
+  readonly fixtures: readonly FixtureCost[];
+  /** What the reader should know to judge the results, as short sentences. */
+  readonly notes: readonly string[];
+  /** Of the workspace, once this run was added. For a snippet, of its source. */
+  readonly coverage?: RunCoverage | undefined;
+  /** Absent when files changed while it ran. */
+  readonly conditions?: Conditions | undefined;
+  /** Shards of one split have the same `plan`. */
+  readonly shard?: { readonly index: number; readonly count: number; readonly plan: string } | undefined;
+  /** What its order was shuffled with. */
+  readonly seed?: number | undefined;
+  /** It ran code that was passed as text, and says nothing about the workspace's tests. */
+  readonly snippet?: boolean | undefined;
+}
+
+export interface RunProblem extends Omit<Problem, 'code'> {
+  readonly code: string;
+}
+
+export interface RunCoverage {
+  readonly percent: number;
+  /** For a snippet: the statements that did not run. */
+  readonly missing?: readonly number[] | undefined;
+}
+
+/** What a run's outcomes depend on, as hashes. */
+export interface Conditions {
+  /** Every Python file and pytest's configuration. */
+  readonly code: string;
+  /** Data files that were read, by path, and installed packages, by pytest root. */
+  readonly inputs: Readonly<Record<string, string>>;
+  /** How lines were recorded, which bears on durations. */
+  readonly recorded: false | 'lines' | 'branches';
+}
+
+export function isFailure(result: TestResult): boolean {
+  return result.outcome === 'failed' || result.outcome === 'error';
+}
+
+export function secondsOf({ durations }: TestResult): number {
+  return durations.setup + durations.run + durations.teardown;
+}
+
+export function tally(results: readonly TestResult[]): Record<Outcome, number> {
+  const counts = { failed: 0, error: 0, passed: 0, skipped: 0, xfailed: 0, xpassed: 0 };
+  for (const { outcome } of results) counts[outcome]++;
+  return counts;
+}
+
+/** Where it went wrong in the user's code. */
+export function deepestUserFrame(failure: Failure): Failure['frames'][number] | undefined {
+  return failure.frames.findLast((frame) => frame.user);
+}
+
+/**
+ * `passed` needs a test to have run, every selected test to have ended, and nothing to have gone wrong.
+ * `incomplete` is every other run in which no test failed.
+ */
+export function statusOf(run: Run): 'passed' | 'failed' | 'incomplete' | 'running' | 'needless' {
+  if (run.ending === 'running' || run.ending === 'needless') return run.ending;
+  if (run.results.some(isFailure)) return 'failed';
+  const sound = run.ending === 'finished' && run.problems.every((problem) => problem.warning);
+  return sound && run.results.length >= Math.max(1, run.selected) ? 'passed' : 'incomplete';
+}
+
+/** Whether `prefix` is this test, or its function, class, file or folder. */
+export function isWithin(id: string, prefix: string): boolean {
+  if (prefix === '' || prefix === '.' || id === prefix) return true;
+  if (!id.startsWith(prefix)) return false;
+  const rest = id.slice(prefix.length);
+  if (prefix.includes('::')) return !prefix.includes('[', prefix.indexOf('::')) && /^(::|\[)/.test(rest);
+  return prefix.endsWith('/') || /^(::|\/)/.test(rest);
+}
+
+export function fileOf(id: string): string {
+  return id.split('::', 1)[0]!;
+}
+
+/** The id without its parameters. */
+export function functionOf(id: string): string {
+  const bracket = id.includes('::') ? id.indexOf('[', id.indexOf('::')) : -1;
+  return bracket < 0 ? id : id.slice(0, bracket);
+}
