@@ -1,0 +1,55 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { under } from './places.ts';
+
+const PROJECT_FILES = ['pyproject.toml', 'setup.py', 'setup.cfg', 'tox.ini', 'pytest.ini'];
+
+/** `a/b/c.py`, `b/c.py`, `c.py`. */
+export function tailsOf(path: string): string[] {
+  return path.split('/').map((_, i, parts) => parts.slice(i).join('/'));
+}
+
+/** What is left of `path` without its `tail`. */
+export const headOf = (path: string, tail: string): string =>
+  path.slice(0, Math.max(0, path.length - tail.length - 1));
+
+/** The workspace's Python files, by the ends of their paths. */
+export class FileIndex {
+  private readonly paths: ReadonlySet<string>;
+  private tails?: Map<string, string[]>;
+
+  constructor(
+    private readonly root: string,
+    paths: readonly string[],
+  ) {
+    this.paths = new Set(paths);
+  }
+
+  has(path: string): boolean {
+    return this.paths.has(path);
+  }
+
+  /** macOS spells accents in file names another way than other systems, so both spellings match. */
+  endingWith(tail: string): readonly string[] {
+    if (!this.tails) {
+      this.tails = new Map();
+      for (const path of this.paths) {
+        for (const end of tailsOf(path.normalize())) {
+          if (!this.tails.get(end)?.push(path)) this.tails.set(end, [path]);
+        }
+      }
+    }
+    return this.tails.get(tail.normalize()) ?? [];
+  }
+
+  isPackage(folder: string): boolean {
+    return folder !== '' && this.has(under(folder, '__init__.py'));
+  }
+
+  /** Whether a project's top-level modules would be in this folder. */
+  isImportRoot(folder: string): boolean {
+    const project = folder.replace(/(^|\/)(src|lib|python)$/, '');
+    if (this.isPackage(folder) && project === folder) return false;
+    return project === '' || PROJECT_FILES.some((name) => existsSync(join(this.root, project, name)));
+  }
+}

@@ -1,0 +1,87 @@
+import type { SourceTree } from '../python/structure-types.ts';
+import { headOf, tailsOf, type FileIndex } from './file-index.ts';
+import { fits } from './fit.ts';
+import type { MeasuredFile } from './measured.ts';
+import { nameOf } from './places.ts';
+
+/** That the folder `from`, where the tests ran, is the workspace's folder `to`. */
+interface Move {
+  readonly from: string;
+  readonly to: string;
+  readonly matches: Map<MeasuredFile, string>;
+}
+
+/** Every project has these, so they are no evidence of which project it is. */
+const COMMON_NAMES = new Set(['__init__.py', '__main__.py', 'conftest.py', 'setup.py']);
+/** Nor is the end of a path that more files than this share. */
+const MOST_NAMESAKES = 200;
+
+/**
+ * Finds the workspace's files for paths from another machine. No file is matched by its name alone: a whole
+ * folder is, when most of its files are in one folder here. `home` settles a tie; other ties match nothing.
+ */
+export function followMoves(
+  paths: ReadonlyMap<MeasuredFile, string>,
+  home: string,
+  index: FileIndex,
+  sources: SourceTree,
+): Map<MeasuredFile, string> {
+  const moves = possibleMoves(paths, index);
+  const open = new Map(paths);
+  const found = new Map<MeasuredFile, string>();
+  const telling = (file: MeasuredFile): boolean => !COMMON_NAMES.has(nameOf(paths.get(file)!));
+  const sizes = new Map<string, number>();
+  for (const path of [...paths].flatMap(([file, path]) => (telling(file) ? path : []))) {
+    for (const tail of tailsOf(path))
+      sizes.set(headKey(path, tail), (sizes.get(headKey(path, tail)) ?? 0) + 1);
+  }
+  const ranked = moves
+    .map((move) => ({ move, named: [...move.matches].filter(([file]) => telling(file)) }))
+    .filter(({ move, named }) => named.length * 2 > (sizes.get(move.from) ?? Infinity))
+    .map(({ move, named }) => ({
+      ...move,
+      // Files that never ran fit any text, and some may have been edited since.
+      fitting: named.filter(([file, path]) => fits(file, path, sources)).length,
+      named: named.length,
+    }))
+    .filter(({ fitting, named }) => fitting * 2 >= named)
+    .sort((a, b) => b.fitting - a.fitting || Number(b.to === home) - Number(a.to === home));
+  for (const move of ranked) {
+    const tied =
+      move.to !== home &&
+      ranked.some((other) => other !== move && other.fitting === move.fitting && overlap(move, other));
+    for (const [file, path] of open) {
+      if (!path.startsWith(move.from)) continue;
+      // The rest of the folder has been deleted or was never here. No other move may claim it.
+      open.delete(file);
+      if (!tied && move.matches.has(file)) found.set(file, move.matches.get(file)!);
+    }
+  }
+  return found;
+}
+
+/** With its closing slash, so that `/` differs from the empty start of a relative path. */
+const headKey = (path: string, tail: string): string => path.slice(0, path.length - tail.length);
+
+const overlap = (a: Move, b: Move): boolean => [...a.matches.keys()].some((file) => b.matches.has(file));
+
+function possibleMoves(paths: ReadonlyMap<MeasuredFile, string>, index: FileIndex): Move[] {
+  const moves = new Map<string, Move>();
+  for (const [file, path] of paths) {
+    const seen = new Set<string>();
+    for (const tail of tailsOf(path)) {
+      const namesakes = index.endingWith(tail);
+      if (namesakes.length > MOST_NAMESAKES) break;
+      for (const candidate of namesakes.filter((namesake) => !seen.has(namesake))) {
+        seen.add(candidate);
+        const [from, to] = [headKey(path, tail), headOf(candidate.normalize(), tail)];
+        // Code imports a package by its name, so a package of another name is another package.
+        if (index.isPackage(to) && !index.isImportRoot(to)) continue;
+        const key = `${from}\0${to}`;
+        if (!moves.has(key)) moves.set(key, { from, to, matches: new Map() });
+        moves.get(key)!.matches.set(file, candidate);
+      }
+    }
+  }
+  return [...moves.values()];
+}

@@ -1,0 +1,31 @@
+import { setImmediate } from 'node:timers/promises';
+import type { Job } from '../job.ts';
+
+const TURN_MILLISECONDS = 25;
+const REPORT_MILLISECONDS = 100;
+
+/** Lets long synchronous work share the event loop: `if (pace.due) await pace.pause(done, total)`. */
+export class Pace {
+  private resumed = performance.now();
+  private reported = -Infinity;
+
+  constructor(
+    private readonly message: string,
+    private readonly job: Job = {},
+  ) {}
+
+  get due(): boolean {
+    return performance.now() - this.resumed > TURN_MILLISECONDS;
+  }
+
+  /** Throws when the job was cancelled. */
+  async pause(done?: number, total?: number): Promise<void> {
+    if (done !== undefined && performance.now() - this.reported > REPORT_MILLISECONDS) {
+      this.job.onProgress?.({ message: this.message, done, total });
+      this.reported = performance.now();
+    }
+    await setImmediate();
+    this.job.signal?.throwIfAborted();
+    this.resumed = performance.now();
+  }
+}

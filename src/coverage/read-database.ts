@@ -1,0 +1,168 @@
+import { constants } from 'node:fs';
+import { copyFile, mkdtemp, rm, stat } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import sqlite, { type Database } from 'node-sqlite3-wasm';
+import type { Footprint, Trace } from '../attribution/recording.ts';
+import type { CoverageFile } from './find.ts';
+import { ascending, type Measured } from './measured.ts';
+import type { Pace } from './pace.ts';
+import { cutOffFile, damagedFile, emptyFile, foreignFile } from './problems.ts';
+import type { Sniffed } from './sniff.ts';
+
+/** Unchanged since coverage.py 5.0. */
+const SCHEMA = 7;
+const TABLES = ['coverage_schema', 'meta', 'file', 'context', 'line_bits', 'arc'];
+const HEADER_BYTES = 100;
+const BATCH_ROWS = 10_000;
+
+/** For each file's id, each way through it (as text) and the ids of the contexts that took it. */
+type Ways = Map<number, Map<string, number[]>>;
+
+/**
+ * Reads a `.coverage` database. It opens a copy: this SQLite makes a lock folder beside any file that it
+ * reads, and coverage.py may rewrite the original at any moment.
+ */
+export async function readDatabase(
+  absolute: string,
+  file: CoverageFile,
+  { head }: Sniffed,
+  pace: Pace,
+): Promise<Measured> {
+  const folder = await mkdtemp(join(tmpdir(), 'whotests-coverage-'));
+  let database: Database | undefined;
+  try {
+    const copy = join(folder, 'copy');
+    await copyFile(absolute, copy, constants.COPYFILE_FICLONE);
+    const { size } = await stat(copy);
+    if (head.length < HEADER_BYTES || size < head.readUInt16BE(16) * head.readUInt32BE(28)) {
+      throw cutOffFile(file.path, size);
+    }
+    database = new sqlite.Database(copy, { readOnly: true });
+    // Takes that lock once, not for every statement.
+    database.exec('BEGIN');
+    checkSchema(database, file.path);
+    return await readTables(database, file.path, pace);
+  } catch (error) {
+    throw error instanceof sqlite.SQLite3Error ? damagedFile(file.path, error.message) : error;
+  } finally {
+    database?.close();
+    await rm(folder, { recursive: true, force: true, maxRetries: 3 });
+  }
+}
+
+function checkSchema(database: Database, path: string): void {
+  const tables = database
+    .all(`SELECT name FROM sqlite_master WHERE type = 'table'`)
+    .map((row) => row['name']);
+  if (!tables.includes(TABLES[0])) throw foreignFile(path, "is an SQLite database, but not coverage.py's");
+  const version = database.get('SELECT version FROM coverage_schema')?.['version'] as number | undefined;
+  if (version === undefined) throw emptyFile(path, 'holds no data');
+  if (version !== SCHEMA) throw foreignFile(path, `has coverage.py's schema ${version}, not ${SCHEMA}`);
+  const absent = TABLES.find((table) => !tables.includes(table));
+  if (absent) throw damagedFile(path, `it has no table "${absent}"`);
+}
+
+async function readTables(database: Database, path: string, pace: Pace): Promise<Measured> {
+  const contexts: string[] = [];
+  const indexes = new Map<number, number>();
+  for (const { id, context } of rows<{ id: number; context: unknown }>(database, 'SELECT * FROM context')) {
+    indexes.set(id, contexts.push(typeof context === 'string' ? context : '') - 1);
+    if (pace.due) await pace.pause();
+  }
+  const arcs = database.get(`SELECT value FROM meta WHERE key = 'has_arcs'`)?.['value'];
+  const branches = arcs === '1' || arcs === 'True';
+  const ways = await (branches ? readArcs : readLines)(database, pace);
+  const indexOf = (id: number): number => {
+    const index = indexes.get(id);
+    if (index === undefined) throw damagedFile(path, 'it has lines of a context that it does not name');
+    return index;
+  };
+  const files = [];
+  for (const file of rows<{ id: number; path: unknown }>(database, 'SELECT * FROM file')) {
+    const footprints = [...(ways.get(file.id) ?? [])].map(([way, ids]): Footprint => ({
+      ...(branches ? traceOfArcs(way) : traceOfBits(way)),
+      contexts: new Uint32Array(ids).map(indexOf),
+    }));
+    ways.delete(file.id);
+    files.push({ path: String(file.path), footprints });
+    if (pace.due) await pace.pause();
+  }
+  return { contexts, files, branches, warnings: [] };
+}
+
+/** In the table's own order, which keeps the reads sequential. SQLite joins rows, as each costs a call. */
+async function readLines(database: Database, pace: Pace): Promise<Ways> {
+  const ways: Ways = new Map();
+  const total = Number(database.get('SELECT max(rowid) AS last FROM line_bits')?.['last']);
+  for (let done = 0; done < total;) {
+    const batch = database.get(
+      `SELECT max(id) AS last, group_concat(file_id || ',' || context_id || ',' || hex(numbits)) AS cells
+       FROM (SELECT rowid AS id, * FROM line_bits WHERE rowid > ? ORDER BY rowid LIMIT ${BATCH_ROWS})`,
+      done,
+    ) as { last: number; cells: string | null };
+    const cells = batch.cells?.split(',') ?? [];
+    for (let i = 0; i + 2 < cells.length; i += 3) note(ways, +cells[i]!, cells[i + 2]!, +cells[i + 1]!);
+    done = Number(batch.last);
+    if (pace.due) await pace.pause(done, total);
+  }
+  return ways;
+}
+
+/** The table's unique index holds these columns in this order, so nothing has to be sorted. */
+async function readArcs(database: Database, pace: Pace): Promise<Ways> {
+  const ways: Ways = new Map();
+  const total = Number(database.get('SELECT max(rowid) AS last FROM arc')?.['last']);
+  let done = 0;
+  for (const row of rows<{ file: number; context: number; way: string; size: number }>(
+    database,
+    `SELECT file_id AS file, context_id AS context, count(*) AS size,
+       '[[' || group_concat(fromno) || '],[' || group_concat(tono) || ']]' AS way
+     FROM arc GROUP BY file_id, context_id`,
+  )) {
+    note(ways, row.file, row.way, row.context);
+    done += row.size;
+    if (pace.due) await pace.pause(done, total);
+  }
+  return ways;
+}
+
+function note(ways: Ways, file: number, way: string, context: number): void {
+  let ofFile = ways.get(file);
+  if (!ofFile) ways.set(file, (ofFile = new Map<string, number[]>()));
+  const contexts = ofFile.get(way);
+  if (contexts) contexts.push(context);
+  else ofFile.set(way, [context]);
+}
+
+/** Bit n is set when line n ran. An empty module sets bit 0. */
+function traceOfBits(hex: string): Trace {
+  const bytes = Buffer.from(hex, 'hex');
+  const lines: number[] = [];
+  for (let i = 0; i < bytes.length; i++) {
+    for (let bits = bytes[i]!, line = i * 8; bits > 0; bits >>= 1, line++) {
+      if (bits & 1 && line > 0) lines.push(line);
+    }
+  }
+  return { lines: new Uint32Array(lines) };
+}
+
+function traceOfArcs(way: string): Trace {
+  const [from, to] = JSON.parse(way) as [number[], number[]];
+  const arcs = new Int32Array(from.length * 2);
+  const lines: number[] = [];
+  for (let i = 0; i < from.length; i++) {
+    if ((arcs[i * 2] = from[i]!) > 0) lines.push(from[i]!);
+    if ((arcs[i * 2 + 1] = to[i]!) > 0) lines.push(to[i]!);
+  }
+  return { lines: ascending(lines), arcs };
+}
+
+function* rows<Row>(database: Database, sql: string): Generator<Row> {
+  const statement = database.prepare(sql);
+  try {
+    yield* statement.iterate() as Iterable<Row>;
+  } finally {
+    statement.finalize();
+  }
+}

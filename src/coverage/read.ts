@@ -1,0 +1,144 @@
+import { join } from 'node:path';
+import {
+  EMPTY_RECORDING,
+  type Footprint,
+  type RecordedFile,
+  type Recording,
+  type Trace,
+} from '../attribution/recording.ts';
+import { systemCode } from '../errors.ts';
+import type { Job } from '../job.ts';
+import type { SourceTree } from '../python/structure-types.ts';
+import type { CoverageConfig } from './config.ts';
+import { FileIndex } from './file-index.ts';
+import { configOf, type CoverageFile } from './find.ts';
+import { creditsFirstTestOnly } from './first-test-only.ts';
+import { fits } from './fit.ts';
+import { mapPaths, type Surroundings } from './map-paths.ts';
+import { ascending, type Measured, type MeasuredFile } from './measured.ts';
+import { Pace } from './pace.ts';
+import { folderOf } from './places.ts';
+import {
+  cutOffFile,
+  emptyFile,
+  foreignFile,
+  missingFile,
+  otherProject,
+  RECORD_COMMAND,
+  some,
+} from './problems.ts';
+import { readJson } from './read-json.ts';
+import { resolveContexts } from './resolve-contexts.ts';
+import { sniff } from './sniff.ts';
+
+export interface ReadingPlace {
+  readonly root: string;
+  readonly config: CoverageConfig;
+  readonly sources: SourceTree;
+}
+
+/** A `.coverage` or `coverage.json` in the workspace's terms, and what the user should know about it. */
+export async function readCoverageFile(
+  file: CoverageFile,
+  { root, config, sources }: ReadingPlace,
+  job?: Job,
+): Promise<{ recording: Recording; warnings: string[] }> {
+  const pace = new Pace(`Reading ${file.path}`, job);
+  await pace.pause(0, file.size);
+  const measured = await measure(root, file, pace);
+  if (measured.files.length === 0) throw emptyFile(file.path, 'holds no data: no file was measured');
+
+  const home = file.folder ?? folderOf(file.path);
+  const configs = [home === config.folder ? [] : (configOf(root, home) ?? []), config].flat();
+  const around: Surroundings = { root, home, configs, sources, index: new FileIndex(root, sources.list()) };
+  const paths = mapPaths(measured.files, around);
+  const unmapped = measured.files.filter((one) => !paths.has(one)).map(({ path }) => path);
+  if (paths.size === 0) throw otherProject(file.path, some(unmapped));
+
+  const ran = new Set([...paths].flatMap(([one, path]) => (one.footprints.length > 0 ? path : [])));
+  const { tests, contexts, warnings } = await resolveContexts(measured.contexts, around, ran, pace);
+  const copies = new Map<string, MeasuredFile[]>();
+  for (const [one, path] of paths) if (!copies.get(path)?.push(one)) copies.set(path, [one]);
+  const files = new Map<string, RecordedFile>();
+  const altered: string[] = [];
+  for (const [path, same] of copies) {
+    files.set(path, recordedFile(same, contexts, measured.branches));
+    if (!same.every((one) => fits(one, path, sources))) altered.push(path);
+    if (pace.due) await pace.pause();
+  }
+  const { branches } = measured;
+  const recording = { ...EMPTY_RECORDING, time: file.modified, tests, files, branches };
+
+  if (creditsFirstTestOnly(recording, sources)) {
+    warnings.unshift(
+      `gives no line to two tests. coverage.py's sys.monitoring core does that: it credits only the first test to run a line. Record with \`${RECORD_COMMAND}\`.`,
+    );
+  }
+  if (altered.length > 0) {
+    warnings.push(`measured another version of ${some(altered)}: line numbers there may be wrong.`);
+  }
+  if (unmapped.length > 0) {
+    warnings.push(`measures ${some(unmapped, 1)}, not found among the workspace's Python files: left out.`);
+  }
+  return { recording, warnings: [...warnings.map((text) => `${file.path} ${text}`), ...measured.warnings] };
+}
+
+const OTHER_FORMATS: readonly (readonly [RegExp, string])[] = [
+  [/^!coverage\.py:/, 'is a data file of coverage.py 4'],
+  [/^\W*<(!doctype )?html/i, 'is an HTML page'],
+  [/^\W*<[?!\w]/, 'is XML, which does not say which test ran a line'],
+  [/^\W*(TN|SF):/, 'is an lcov report'],
+  [/^version https:\/\/git-lfs/, 'is a Git LFS pointer: `git lfs pull` fetches the file'],
+  [/^(PK|.\x8b)/s, 'is an archive: unpack it first'],
+];
+
+async function measure(root: string, file: CoverageFile, pace: Pace): Promise<Measured> {
+  const absolute = join(root, file.path);
+  try {
+    const sniffed = sniff(absolute);
+    if (sniffed.kind === 'json') return await readJson(absolute, file, sniffed, pace);
+    if (sniffed.kind === 'database') {
+      return await (await import('./read-database.ts')).readDatabase(absolute, file, sniffed, pace);
+    }
+    if (sniffed.kind === 'empty') throw emptyFile(file.path);
+    const start = sniffed.head.toString('latin1', 0, 100);
+    if ('SQLite format 3'.startsWith(start)) throw cutOffFile(file.path, start.length);
+    const cause = OTHER_FORMATS.find(([pattern]) => pattern.test(start))?.[1];
+    throw foreignFile(file.path, cause ?? "is neither coverage.py's database nor its JSON report");
+  } catch (error) {
+    throw systemCode(error) === 'ENOENT' && (error as NodeJS.ErrnoException).path === absolute
+      ? missingFile(file.path)
+      : error;
+  }
+}
+
+/** One file from all its copies: a combined coverage file may hold it once for each machine. */
+function recordedFile(
+  copies: readonly MeasuredFile[],
+  resolved: readonly (readonly number[])[],
+  branches: boolean,
+): RecordedFile {
+  const outside: Trace[] = copies.flatMap(({ anonymous }) => anonymous ?? []);
+  const footprints: Footprint[] = [];
+  for (const footprint of copies.flatMap((copy) => copy.footprints)) {
+    const contexts: number[] = [];
+    let anonymous = footprint.contexts.length === 0;
+    for (const spelled of footprint.contexts) {
+      anonymous ||= resolved[spelled]!.length === 0;
+      for (const context of resolved[spelled]!) contexts.push(context);
+    }
+    if (anonymous) outside.push(footprint);
+    if (contexts.length > 0 && footprint.lines.length > 0) {
+      footprints.push({ ...footprint, contexts: ascending(contexts) });
+    }
+  }
+  const reported = copies.length === 1 ? copies[0]!.reported : undefined;
+  return {
+    outside: {
+      lines: ascending(outside.flatMap(({ lines }) => [...lines])),
+      ...(branches && { arcs: Int32Array.from(outside.flatMap(({ arcs }) => [...(arcs ?? [])])) }),
+    },
+    footprints,
+    ...(reported && { reported }),
+  };
+}
