@@ -1,0 +1,49 @@
+"""`python -m whotests_mutants`: reads its set-up from standard input, then serves jobs."""
+
+from __future__ import annotations
+
+import io
+import json
+import os
+import sys
+from typing import Any
+
+from .lanes import Channel, Place
+from .protocol import Refused
+from .spawning import serve_by_spawning
+
+
+def main() -> int:
+    channel = Channel()
+    setup: Any = json.loads(channel.input.readline())
+    if "job" not in setup and (setup["stage"] == "spawn" or not hasattr(os, "fork")):
+        serve_by_spawning(channel, {**setup, "stage": "spawn"})  # type: ignore[typeddict-item]
+        return 0
+
+    import pytest
+
+    from .plugin import Worker
+
+    # As under pytest's capture, which is off: printing can fail on no character.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="replace")
+    worker = Worker(setup, channel)
+    if "job" in setup:
+        trial = worker.begin(setup["job"], Place(*setup["place"]))
+        try:
+            worker.import_with(trial, worker.patches(trial.job))
+        except Refused as refusal:
+            trial.journal.note("refused", *refusal.args)
+            trial.finish()
+    try:
+        return pytest.main([*setup["args"], "--capture=no"], plugins=[worker])
+    finally:
+        if worker.trial:
+            # A job that got as far as its tests does not come back here.
+            worker.trial.fail(sys.exc_info()[1] or RuntimeError("pytest stopped before it ran a test"))
+            worker.trial.end()
+            worker.trial.finish()
+
+
+sys.exit(main())

@@ -1,0 +1,67 @@
+"""Serves changed source to the import system. Nothing is written, not even bytecode."""
+
+from __future__ import annotations
+
+import ast
+import os
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, SourceFileLoader
+from types import CodeType, ModuleType
+from typing import Any
+
+from _pytest.assertion.rewrite import AssertionRewritingHook, rewrite_asserts
+
+from .patch import Patch, compile_quietly, real_path
+
+
+class _Loader(SourceFileLoader):
+    def __init__(self, name: str, path: str, patch: Patch, usual: Any) -> None:
+        super().__init__(name, path)
+        self._patch = patch
+        self._usual = usual
+
+    def get_source(self, fullname: str) -> str:
+        return self._patch.text()
+
+    def get_code(self, fullname: str | None) -> CodeType:
+        code: CodeType | None = None
+        if type(self._usual) is SourceFileLoader:
+            try:
+                module = self._usual.get_code(fullname)
+            except SyntaxError:  # The change may be what mends the file.
+                module = None
+            code = self._patch.spliced(module) if module else None
+        elif isinstance(self._usual, AssertionRewritingHook):
+            tree = compile_quietly(self._patch.text(), self.path, ast.PyCF_ONLY_AST)
+            rewrite_asserts(tree, self._patch.text().encode(), self.path, self._usual.config)
+            code = compile_quietly(tree, self.path)
+        elif hasattr(self._usual, "source_to_code"):
+            # An import hook that instruments code, as run-time type checkers do, still gets its turn.
+            code = self._usual.source_to_code(self._patch.text().encode(), self.path)
+        return code or compile_quietly(self._patch.text(), self.path)
+
+
+class _Finder:
+    def __init__(self, patches: Sequence[Patch]) -> None:
+        self._patches = {patch.path: patch for patch in patches}
+        names = (os.path.splitext(path)[0].removesuffix(os.sep + "__init__") for path in self._patches)
+        self._names = {os.path.basename(name) for name in names}
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        if os.path.normcase(name.rpartition(".")[2]) not in self._names:
+            return None
+        finders = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))
+        spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
+        patch = self._patches.get(real_path(spec.origin)) if spec and spec.origin else None
+        if spec and spec.origin and patch:
+            spec.loader = _Loader(name, spec.origin, patch, spec.loader)
+        return spec
+
+
+def serve_changes(patches: Sequence[Patch]) -> None:
+    """From now on, importing or reloading a changed file gives the changed code."""
+    if patches:
+        sys.meta_path.insert(0, _Finder(patches))

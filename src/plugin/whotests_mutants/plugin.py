@@ -1,0 +1,205 @@
+"""The pytest plugin: stops at the stage that jobs start from, and runs each job's tests."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import os
+import sys
+import sysconfig
+import threading
+import warnings
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import pytest
+from _pytest.assertion import util as assertion_state
+from _pytest.runner import runtestprotocol
+
+from .forking import serve_by_forking
+from .lanes import Channel, Place
+from .loader import serve_changes
+from .patch import LiveFunctions, Patch, module_files
+from .protocol import IMPORTING, Job, Refused, Setup
+from .trial import Chosen, Trial
+
+#: Options that would spread, cut short, measure or report a run, and the values that turn them off.
+_OFF: dict[str, Any] = {
+    **dict.fromkeys(["basetemp", "xmlpath", "htmlpath", "report_log", "log_file"]),
+    **dict.fromkeys(["lf", "stepwise", "usepdb", "trace", "looponfail", "testmon", "distload"], False),
+    **{"numprocesses": 0, "dist": "no", "tx": [], "maxfail": 0, "no_cov": True, "cov_source": []},
+}
+
+
+def _turn_off(options: Any) -> None:
+    vars(options).update({name: value for name, value in _OFF.items() if hasattr(options, name)})
+
+
+class Tests:
+    """The collected tests, by their ids relative to the workspace."""
+
+    def __init__(self, items: list[pytest.Item], root: str) -> None:
+        files = {path: _relative(path, root) for path in {item.path for item in items}}
+        self._items = {files[item.path] + "".join(item.nodeid.partition("::")[1:]): item for item in items}
+
+    def choose(self, asked: list[str]) -> Chosen:
+        chosen = [(index, name) for index, test in enumerate(asked) for name in self._named(test)]
+        return [(index, name, self._items[name]) for index, name in chosen]
+
+    def _named(self, test: str) -> list[str]:
+        if test in self._items:
+            return [test]
+        # Parameters can be made from the clock, so an id that is gone stands for its function.
+        file, colons, rest = test.partition("::")
+        stem = (file + colons + rest.partition("[")[0]).rstrip("/")
+        starts = (stem + "[", stem + "::", stem + "/" if stem != "." else "")
+        return [name for name in self._items if name == stem or name.startswith(starts)]
+
+
+def _relative(path: Path, root: str) -> str:
+    return os.path.relpath(path, root).replace(os.sep, "/")
+
+
+class Worker:
+    def __init__(self, setup: Setup, channel: Channel) -> None:
+        self._setup, self._channel = setup, channel
+        self._root = os.path.abspath(setup["root"])
+        self._environment: dict[str, str] = {}
+        self._threads: set[threading.Thread] = set()
+        self._broken: list[str] = []
+        self._wanted: set[Path] | None = None
+        self.trial: Trial | None = None
+
+    def begin(self, job: Job, place: Place, pipe: int | None = None) -> Trial:
+        self.trial = Trial(job, place, self._root, self._setup["lanes"], pipe)
+        return self.trial
+
+    def patches(self, job: Job) -> list[Patch]:
+        return [Patch(self._root, change) for change in job["changes"]]
+
+    def import_with(self, trial: Trial, patches: list[Patch]) -> None:
+        serve_changes(patches)
+        if not trial.job["collectAll"]:
+            self._wanted = {Path(self._root, test.partition("::")[0]) for test in trial.job["tests"]}
+        trial.begin(IMPORTING, "")
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None, Any, None]:
+        _turn_off(early_config.known_args_namespace)
+        self._environment = dict(os.environ)
+        if self._setup["stage"] == "bare":
+            self._serve_before_import()
+        with self._noting_threads():
+            outcome = yield
+        if self.trial and outcome.excinfo:
+            self.trial.fail(outcome.excinfo[1])
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_collection(self) -> Generator[None, Any, None]:
+        with self._noting_threads():
+            yield
+
+    @contextlib.contextmanager
+    def _noting_threads(self) -> Generator[None, None, None]:
+        """The threads that the project starts at import matter to its tests. Those of plugins do not."""
+        before = set(threading.enumerate())
+        yield
+        self._threads |= set(threading.enumerate()) - before
+
+    def _serve_before_import(self) -> None:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            for name in self._setup["preload"]:
+                with contextlib.suppress(BaseException):
+                    importlib.import_module(name)
+        live = LiveFunctions()
+
+        def prepare(job: Job) -> list[Patch]:
+            patches = self.patches(job)
+            if any(live.imported(patch.path) for patch in patches):
+                raise Refused("later", "A plugin or a library has already imported the file.")
+            return patches
+
+        job, place, patches, pipe = serve_by_forking(self._channel, self._setup, {}, prepare)
+        self.import_with(self.begin(job, place, pipe), patches)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, None]:
+        _turn_off(config.option)
+        yield
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        if self._wanted is None or collection_path.name == "__init__.py":
+            return None
+        near = (
+            want.is_relative_to(collection_path) or collection_path.is_relative_to(want)
+            for want in self._wanted
+        )
+        return None if any(near) else True
+
+    def pytest_exception_interact(self, node: Any, call: pytest.CallInfo[Any]) -> None:
+        if not isinstance(node, pytest.Collector):
+            return
+        path = _relative(node.path, self._root)
+        self._broken.append(path)
+        if self.trial:
+            self.trial.journal.note("broken", path)
+        if self.trial and call.excinfo and path not in self.trial.job["broken"]:
+            self.trial.fail(call.excinfo.value)
+            if self.trial.job["patience"] is not None:
+                self.trial.end()
+                self.trial.finish()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> None:
+        tests = Tests(session.items, self._root)
+        if self.trial:
+            self.trial.end()
+            self.trial.run(session, tests.choose(self.trial.job["tests"]))
+        live = LiveFunctions()
+
+        def prepare(job: Job) -> tuple[list[Patch], Any, Chosen]:
+            patches, chosen = self.patches(job), tests.choose(job["tests"])
+            for _, _, item in chosen:
+                item.location  # noqa: B018 - cached here, so that later jobs inherit it
+            return patches, [swap for patch in patches for swap in patch.swaps(live)], chosen
+
+        threads = any(thread.is_alive() for thread in self._threads)
+        hello = {"broken": self._broken, "threads": threads, "preload": self._libraries()}
+        job, place, prepared, pipe = serve_by_forking(self._channel, self._setup, hello, prepare)
+        patches, swaps, chosen = prepared
+        trial = self.begin(job, place, pipe)
+        serve_changes(patches)
+        for function, code in swaps:
+            function.__code__ = code
+        trial.run(session, chosen)
+
+    def _libraries(self) -> list[str]:
+        """The imported modules that are not the project's, and that can be imported before it."""
+        paths = sysconfig.get_paths()
+        installed = (paths["purelib"], paths["platlib"])
+        # A conftest.py that sets variables may be configuring the libraries that it then imports.
+        configured = any(
+            self._environment.get(k) != v for k, v in os.environ.items() if k != "PYTEST_VERSION"
+        )
+        return [
+            name
+            for name, file in module_files().items()
+            if (not configured if file.startswith(installed) else file.startswith(paths["stdlib"]))
+            and "@pytest_ar" not in object.__getattribute__(sys.modules[name], "__dict__")
+        ]
+
+    def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool:
+        """pytest's own protocol without its reporting. A plugin with a protocol of its own comes first."""
+        if self.trial and not self.trial.job["explain"]:
+            assertion_state._reprcompare = None
+        runtestprotocol(item, log=False, nextitem=nextitem)
+        return True
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
+        outcome = yield
+        if self.trial and not outcome.excinfo:
+            self.trial.observe(outcome.get_result(), call.excinfo.value if call.excinfo else None)

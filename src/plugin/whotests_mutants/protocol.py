@@ -1,0 +1,70 @@
+"""What the worker is asked, and how a job's process reports."""
+
+from __future__ import annotations
+
+import json
+import os
+from typing import Any, Literal, TypedDict
+
+#: The index of importing and collecting, where a test's index is expected.
+IMPORTING = -1
+
+
+class Setup(TypedDict):
+    """The first line on standard input."""
+
+    #: Where jobs start from: after collection, before the project is imported, or in a new interpreter.
+    stage: Literal["collected", "bare", "spawn"]
+    #: The workspace, relative to the working directory.
+    root: str
+    args: list[str]
+    lanes: int
+    #: Modules from outside the project that its import will need.
+    preload: list[str]
+    #: The file that jobs lock before they touch anything shared, when an earlier stage has made one.
+    lock: str | None
+
+
+class Change(TypedDict):
+    """Whole lines of a file, and the text that takes their place."""
+
+    path: str
+    firstLine: int
+    lastLine: int
+    text: str
+
+
+class Job(TypedDict):
+    changes: list[Change]
+    #: Ids or prefixes, relative to the workspace, in the order to run them.
+    tests: list[str]
+    #: Seconds of processor time for each of `tests`, and for importing.
+    limits: list[float]
+    importLimit: float
+    #: Seconds on the clock for any one step.
+    stallLimit: float
+    megabytes: int
+    #: Stop at the first failure; after a crash, try this many more tests. None runs all.
+    patience: int | None
+    #: When all pass, run some again: to see that they are steady, or that they reach the change once more.
+    again: Literal["steady", "reach"] | None
+    collectAll: bool
+    #: Files that cannot be collected even without the change.
+    broken: list[str]
+    explain: bool
+
+
+class Refused(Exception):
+    """This stage cannot run the job. The arguments are `later` (a later stage can) or `invalid`, and why."""
+
+
+class Journal:
+    """A job's events, one JSON array a line. A file outlives a crash, and writing to it wakes nobody."""
+
+    def __init__(self, path: str) -> None:
+        self._fd = os.open(path, os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0))
+        # Taken now, because a test may have replaced them by the time that a mutant is reached.
+        self._write, self._encode = os.write, json.JSONEncoder().encode
+
+    def note(self, *event: Any) -> None:
+        self._write(self._fd, self._encode(event).encode() + b"\n")

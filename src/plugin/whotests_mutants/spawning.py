@@ -1,0 +1,64 @@
+"""Lanes as threads, and jobs as new interpreters."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import queue
+import shutil
+import subprocess
+import sys
+import threading
+
+from .lanes import Channel, Lane, Place, begin, kill_group
+from .protocol import Job, Setup
+
+
+class _Spawned:
+    def __init__(self, setup: Setup, job: Job, place: Place) -> None:
+        self._process = subprocess.Popen(
+            [sys.executable, "-m", __package__],
+            stdin=subprocess.PIPE,
+            start_new_session=True,
+        )
+        assert self._process.stdin
+        with contextlib.suppress(OSError), self._process.stdin as pipe:
+            pipe.write(json.dumps({**setup, "job": job, "place": place}).encode() + b"\n")
+
+    def ended(self, seconds: float) -> bool:
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self._process.wait(seconds)
+        return self._process.returncode is not None
+
+    def finish(self) -> int:
+        if sys.platform != "win32":
+            kill_group(self._process.pid)
+        elif self._process.poll() is None:
+            subprocess.run(["taskkill", "/pid", str(self._process.pid), "/t", "/f"], check=False)
+        return self._process.wait()
+
+
+def serve_by_spawning(channel: Channel, setup: Setup) -> None:
+    """The slow way, for systems without fork: a new interpreter for each job."""
+    home, lock = begin(channel, setup, {"spawns": True}), threading.Lock()
+
+    def send(line: bytes) -> None:
+        with lock, contextlib.suppress(OSError):
+            channel.send(line)
+
+    def work(lane: Lane) -> None:
+        for job in lane.jobs():
+            lane.watch(_Spawned(setup, job, lane.place), job)
+
+    inboxes: list[queue.Queue[bytes]] = [queue.Queue() for _ in range(setup["lanes"])]
+    lanes = [Lane(number, home, inbox, send) for number, inbox in enumerate(inboxes)]
+    threads = [threading.Thread(target=work, args=[lane]) for lane in lanes]
+    for thread in threads:
+        thread.start()
+    for number, job in channel.jobs():
+        inboxes[number].put(job)
+    for inbox in inboxes:
+        inbox.put(b"")
+    for thread in threads:
+        thread.join()
+    shutil.rmtree(home.folder, ignore_errors=True)

@@ -1,0 +1,168 @@
+"""One job, in its own process: runs the tests in order and notes what becomes of each."""
+
+from __future__ import annotations
+
+import builtins
+import contextlib
+import os
+import sys
+from collections.abc import Sequence
+from time import perf_counter, process_time
+from typing import Any, NoReturn
+
+import pytest
+
+from .bounds import limit_memory, limit_time, take_turns, use_temporary_folder
+from .lanes import Place
+from .protocol import IMPORTING, Job, Journal
+
+#: A test is run again this often at most, and after the first time only while it has taken this little.
+_STEADY_RUNS, _STEADY_SECONDS = 6, 0.005
+_REACH_TESTS = 4
+
+Chosen = Sequence[tuple[int, str, pytest.Item]]
+
+
+class Trial:
+    def __init__(self, job: Job, place: Place, root: str, lanes: int, pipe: int | None = None) -> None:
+        self.job = job
+        self.journal = Journal(place.journal)
+        self._root, self._pipe, self._pid = root, pipe, os.getpid()
+        self._reached = False
+        self._outcome = "passed"
+        self._failure: dict[str, Any] | None = None
+        self._started = (0.0, 0.0)
+        use_temporary_folder(place.temporary)
+        limit_memory(job["megabytes"])
+        if lanes > 1:
+            take_turns(place.lock, place.temporary, self.journal)
+        # A mutant's text calls this just before it does anything.
+        builtins.__dict__["__whotests_reached__"] = self._reach
+
+    def _reach(self) -> None:
+        if not self._reached:
+            self._reached = True
+            self.journal.note("reached")
+
+    def begin(self, index: int, test: str) -> None:
+        self._reached, self._outcome, self._failure = False, "passed", None
+        self.journal.note("begin", index, test)
+        limit_time(self.job["importLimit"] if index == IMPORTING else self.job["limits"][index])
+        self._started = (perf_counter(), process_time())
+
+    def end(self) -> float:
+        if os.getpid() != self._pid:
+            os._exit(0)  # A test forked, and its child has come back here.
+        seconds = max(perf_counter() - self._started[0], process_time() - self._started[1])
+        self.journal.note("end", self._outcome, round(seconds, 5), self._failure)
+        return seconds
+
+    @property
+    def failed(self) -> bool:
+        return self._failure is not None
+
+    def fail(self, error: BaseException | None, message: str = "") -> None:
+        if self._failure is None:
+            self._outcome = "failed"
+            self._failure = describe(error, self._root) if error else {"kind": "assertion", "type": "Failed"}
+            self._failure.setdefault("message", message)
+
+    def observe(self, report: pytest.TestReport, error: BaseException | None) -> None:
+        if report.failed:
+            self.fail(error, str(report.longrepr))
+        elif report.skipped and not self.failed:
+            self._outcome = "skipped"
+
+    def run(self, session: pytest.Session, chosen: Chosen) -> NoReturn:
+        patience, failed = self.job["patience"], False
+        reaching = []
+        seconds = 0.0
+        for position, test in enumerate(chosen):
+            seconds = self._run(test, chosen[position + 1][2] if position + 1 < len(chosen) else None)
+            failed = failed or self.failed
+            if self._reached:
+                reaching.append((seconds, position))
+            if failed and patience is not None:
+                patience -= 1
+                if patience < 0 or (self._failure and self._failure["kind"] == "assertion"):
+                    break
+        if chosen and not failed and self.job["again"]:
+            self.journal.note("again")
+            if self.job["again"] == "reach":
+                # The first to arrive is the one that fills a cache.
+                for _, position in [*reaching[:1], *sorted(reaching[1:])][:_REACH_TESTS]:
+                    self._run(chosen[position], None)
+            else:
+                self._repeat(chosen[-1])
+        # Fixtures of a wider scope may hold something outside the process.
+        with contextlib.suppress(BaseException):
+            session._setupstate.teardown_exact(None)
+        self.finish()
+
+    def _repeat(self, test: tuple[int, str, pytest.Item]) -> None:
+        spent = 0.0
+        for _ in range(_STEADY_RUNS):
+            spent += self._run(test, None)
+            if self.failed or spent > _STEADY_SECONDS:
+                return
+
+    def _run(self, test: tuple[int, str, pytest.Item], following: pytest.Item | None) -> float:
+        index, name, item = test
+        # Rendering a traceback costs more than most tests.
+        item.__dict__["repr_failure"] = item.__dict__["_repr_failure_py"] = lambda *_, **__: ""
+        doctest = getattr(item, "dtest", None)
+        names = dict(doctest.globs) if doctest else {}
+        self.begin(index, name)
+        try:
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+        except BaseException as error:  # KeyboardInterrupt and pytest.exit end a plain run too.
+            self.fail(error)
+            self.end()
+            self.finish()
+        if doctest:
+            doctest.globs.update(names)  # Its run has cleared them.
+        return self.end()
+
+    def finish(self) -> NoReturn:
+        self.journal.note("done")
+        if self._pipe is not None:
+            with contextlib.suppress(OSError):
+                os.write(self._pipe, b".")
+        os._exit(0)
+
+
+def describe(error: BaseException, root: str) -> dict[str, Any]:
+    """What was raised and where, and whether it is a test's own check that failed."""
+    error = _innermost(error)
+    failure: dict[str, Any] = {"type": type(error).__name__}
+    with contextlib.suppress(Exception):
+        failure["message"] = str(error)[:2000]
+    checks = (
+        AssertionError,
+        pytest.fail.Exception,
+        getattr(sys.modules.get("doctest"), "DocTestFailure", ()),
+    )
+    failure["kind"] = "assertion" if isinstance(error, checks) else "crash"
+    traceback = error.__traceback__
+    while traceback:
+        code = traceback.tb_frame.f_code
+        if code.co_filename.startswith(root + os.sep) and "site-packages" not in code.co_filename:
+            path = code.co_filename[len(root) + 1 :].replace(os.sep, "/")
+            failure["frame"] = {"path": path, "line": traceback.tb_lineno, "function": code.co_name}
+        traceback = traceback.tb_next
+    return failure
+
+
+def _innermost(error: BaseException) -> BaseException:
+    """Unwraps what pytest, doctest and task groups put around an exception."""
+    name = type(error).__name__
+    inner: Any = None
+    if name in ("CollectError", "ConftestImportFailure"):
+        inner = error.__cause__
+    elif name in ("ExceptionGroup", "BaseExceptionGroup"):
+        inner = error.args[1][0]
+    elif name == "MultipleDoctestFailures":
+        inner = vars(error)["failures"][0]
+    elif name == "UnexpectedException":
+        inner = vars(error).get("exc_info", (None, None))[1]
+    return _innermost(inner) if isinstance(inner, BaseException) else error

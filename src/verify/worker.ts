@@ -1,0 +1,160 @@
+import { availableParallelism } from 'node:os';
+import type { Interpreter } from '../runner/interpreter.ts';
+import { Stage, type Setup } from './stage.ts';
+import { resultOf, type Trial, type TrialResult } from './trial.ts';
+
+export interface WorkerOptions {
+  /** It says where the workspace is, and where pytest starts. */
+  readonly interpreter: Interpreter;
+  /** The user's own pytest arguments. */
+  readonly args: readonly string[];
+  /** How many trials run at once. By default, one for each core. */
+  readonly lanes?: number | undefined;
+}
+
+const DEFAULT_LIMIT = 30;
+const MEGABYTES = 2048;
+/** Added to a limit of processor time to give the limit on the clock, which a busy machine must not reach. */
+const STALL_SECONDS = 3;
+const FIRST_IMPORT_SECONDS = 600;
+
+interface Project {
+  /** Where a trial starts that needs no new import. */
+  readonly stage: Setup['stage'];
+  readonly broken: readonly string[];
+  readonly importSeconds: number;
+}
+
+/**
+ * Runs tests against changed source, without touching a file. It collects once, so it must be replaced
+ * when any file changes. A trial starts from the latest point that is still right for it: a fork after
+ * collection, a fork before the project's import, or a new interpreter.
+ */
+export class Worker {
+  readonly lanes: number;
+  private readonly stages = new Map<Setup['stage'], Promise<Stage>>();
+  private readonly first: Stage;
+  private readonly project: Promise<Project>;
+  private readonly queue: (() => void)[] = [];
+  private readonly started: Stage[] = [];
+  private running = 0;
+  private disposed = false;
+
+  constructor(private readonly options: WorkerOptions) {
+    this.lanes = options.lanes ?? availableParallelism();
+    this.first = this.start(process.env.WHOTESTS_NO_FORK ? 'spawn' : 'collected', [], null);
+    this.project = this.open();
+    this.project.catch(() => {});
+  }
+
+  /** Whether it can no longer run trials. */
+  get ended(): boolean {
+    return this.disposed || this.started.some((stage) => stage.ended);
+  }
+
+  /** Trials wait for a free lane. After a test that hangs or ends its process, the rest run in a new one. */
+  async run(trial: Trial, signal?: AbortSignal): Promise<TrialResult> {
+    const result = await this.inLane(trial, signal);
+    const last = result.outcomes.at(-1);
+    const rest = last ? trial.tests.slice(trial.tests.indexOf(last.asked) + 1) : [];
+    const cut = /^(Timeout|Stall|Exit|KeyboardInterrupt)$/.test(last?.failure?.type ?? '');
+    if (!cut || trial.patience !== undefined || rest.length === 0) return result;
+    const { outcomes } = await this.run({ ...trial, tests: rest }, signal);
+    return { ...result, outcomes: [...result.outcomes, ...outcomes] };
+  }
+
+  dispose(): void {
+    this.disposed = true;
+    for (const stage of this.started) stage.dispose();
+  }
+
+  private start(stage: Setup['stage'], preload: readonly string[], lock: string | null): Stage {
+    const { interpreter, args } = this.options;
+    const started = new Stage(interpreter, { stage, args, lanes: this.lanes, preload, lock });
+    this.started.push(started);
+    if (this.disposed) started.dispose();
+    return started;
+  }
+
+  private async open(): Promise<Project> {
+    const began = performance.now();
+    const hello = await this.first.ready;
+    this.stages.set(hello.spawns ? 'spawn' : 'collected', Promise.resolve(this.first));
+    let { broken = [] } = hello;
+    if (hello.spawns) {
+      const project = { stage: 'spawn', broken, importSeconds: FIRST_IMPORT_SECONDS } as const;
+      const answer = await this.first.run(
+        jobOf({ changes: [], tests: [], collectAll: true }, project, true),
+        undefined,
+      );
+      broken = resultOf(answer, [])!.broken;
+    }
+    // Threads that were started at import do not live through a fork.
+    const stage = hello.spawns ? 'spawn' : hello.threads ? 'bare' : 'collected';
+    return { stage, broken, importSeconds: (performance.now() - began) / 1000 };
+  }
+
+  private stage(name: Setup['stage']): Promise<Stage> {
+    let stage = this.stages.get(name);
+    if (!stage) {
+      stage = this.first.ready.then(async ({ preload = [], threads, lock }) => {
+        const started = this.start(name, threads ? [] : preload, lock);
+        await started.ready;
+        return started;
+      });
+      this.stages.set(name, stage);
+    }
+    return stage;
+  }
+
+  private async inLane(trial: Trial, signal: AbortSignal | undefined): Promise<TrialResult> {
+    const project = await untilAborted(this.project, signal);
+    const order = ['collected', 'bare', 'spawn'] as const;
+    for (let index = Math.max(order.indexOf(project.stage), trial.fresh ? 1 : 0); ; index++) {
+      const stage = await untilAborted(this.stage(order[index]!), signal);
+      if (this.running < this.lanes) this.running++;
+      else await new Promise<void>((resolve) => this.queue.push(resolve));
+      try {
+        signal?.throwIfAborted();
+        const answer = await stage.run(jobOf(trial, project, index > 0), signal);
+        signal?.throwIfAborted();
+        if (answer.ending === 'cancelled') throw new Error('The worker was stopped.');
+        const result = resultOf(answer, trial.tests);
+        if (result) return result;
+      } finally {
+        const next = this.queue.shift();
+        if (next) next();
+        else this.running--;
+      }
+    }
+  }
+}
+
+function jobOf(trial: Trial, { broken, importSeconds }: Project, imports: boolean): object {
+  const limits = trial.tests.map(trial.limit ?? (() => DEFAULT_LIMIT));
+  const importLimit = 1 + 3 * importSeconds;
+  return {
+    changes: trial.changes,
+    tests: trial.tests,
+    limits,
+    importLimit,
+    stallLimit: STALL_SECONDS + limits.reduce((a, b) => Math.max(a, b), imports ? importLimit : 0),
+    megabytes: MEGABYTES,
+    patience: trial.patience ?? null,
+    again: trial.again ?? null,
+    collectAll: trial.collectAll ?? false,
+    broken,
+    explain: trial.explain ?? false,
+  };
+}
+
+/** Stops waiting when the signal aborts. The work itself goes on. */
+export function untilAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  if (!signal) return work;
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason as Error);
+    if (signal.aborted) abort();
+    signal.addEventListener('abort', abort);
+    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
+}
