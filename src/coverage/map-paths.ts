@@ -50,18 +50,18 @@ export function mapPaths(files: readonly MeasuredFile[], around: Surroundings): 
     else if (installed) {
       const source = sourceOfInstalled(file, (local ?? path).slice(installed.length), around);
       if (source) mapped.set(file, source);
-    } else if (local !== undefined && exists(local)) {
+    } else if (local === undefined) {
+      (isAbsolute(path) ? elsewhere : relative).set(file, path.normalize());
+    } else if (exists(local)) {
       mapped.set(file, local);
       madeHere = true;
-    } else (isAbsolute(path) ? elsewhere : relative).set(file, path.normalize());
+    }
   }
 
-  if (madeHere) {
-    // What is missing here was deleted, and what is next door is another project, however alike they are.
-    const nearby = roots.flatMap((start) => [start, posix.dirname(start).replace(/(?<=.)$/, '/')]);
-    for (const [file, path] of elsewhere) {
-      if (nearby.some((start) => start !== '/' && path.startsWith(start))) elsewhere.delete(file);
-    }
+  // Beside a project that was measured in place are other projects, however alike they are.
+  const beside = madeHere ? roots.map((start) => posix.dirname(start)) : [];
+  for (const [file, path] of elsewhere) {
+    if (beside.some((parent) => path.startsWith(`${parent}/`))) elsewhere.delete(file);
   }
   const moved = followMoves(elsewhere, home, index, sources);
   return new Map([...mapped, ...moved, ...mapRelative(relative, around, exists)]);

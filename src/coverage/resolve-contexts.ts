@@ -23,14 +23,13 @@ export async function resolveContexts(
   pace: Pace,
 ): Promise<ResolvedContexts> {
   const parsed = spelled.map(parseContext);
-  const names = parsed.flatMap((one) => (one ? ('file' in one ? one : presumedSplit(one.dotted)).file : []));
-  const files = new TestFiles(around, [...new Set(names)], ran);
+  const named = parsed.flatMap((one) => (one && 'dotted' in one ? presumedSplit(one.dotted) : (one ?? [])));
+  const files = new TestFiles(around, new Map(named.map(({ file, name }) => [file, name])), ran);
   const inheritance = new Inheritance(around.sources);
   const dotted = new DottedTests(around.sources, files, inheritance);
   const unclear = new Set<string>();
 
   const idOf = ({ file, name }: NodeContext): string => {
-    // A doctest has a dotted name, and is in no definition.
     const defines = (path: string): boolean => !!inheritance.locate(`${path}::${name}`);
     const paths = files.find(file, defines);
     if (paths.length > 1) unclear.add(file);
