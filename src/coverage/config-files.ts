@@ -1,8 +1,8 @@
-import { readFileSync, statSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parse, TomlError } from 'smol-toml';
 import { WhoTestsError } from '../errors.ts';
-import { under, within } from './places.ts';
+import { isFile, under, within } from './places.ts';
 
 /** A section's options: text from an INI file, typed values from TOML. */
 export type Options = Readonly<Record<string, unknown>>;
@@ -19,7 +19,7 @@ export function findConfigFile(root: string, folder: string): ConfigFile | undef
   const chosen = process.env['COVERAGE_RCFILE'];
   for (const name of chosen ? [chosen, ...CONFIG_FILES] : CONFIG_FILES) {
     const path = within(root, name === chosen ? name : under(folder, name));
-    if (!path || !statSync(join(root, path), { throwIfNoEntry: false })?.isFile()) continue;
+    if (!path || !isFile(join(root, path))) continue;
     const dedicated = name === chosen || name.startsWith('.coveragerc');
     const text = decode(readFileSync(join(root, path)));
     // A file shared with other tools is none of our business, broken or not, until it mentions coverage.py.

@@ -1,10 +1,10 @@
-import { existsSync, statSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, posix, resolve } from 'node:path';
 import type { Exclusions } from '../python/structure-types.ts';
 import { badConfig, findConfigFile, type ConfigFile } from './config-files.ts';
 import { globSource } from './globs.ts';
-import { isUnder, under, within } from './places.ts';
+import { isFolder, isUnder, under, within } from './places.ts';
 
 /** coverage.py's settings for one project folder, as plain data. Paths are relative to the workspace. */
 export interface CoverageConfig {
@@ -38,9 +38,7 @@ export function readCoverageConfig(root: string, folder = ''): CoverageConfig {
   const { text, list, patterns, flag } = optionReaders(file ?? { path: '', sections: {} });
   const locate = (path: string | undefined): string | undefined =>
     path ? within(root, resolve(root, folder, path.replace(/^~(?=[\\/]|$)/, homedir()))) : undefined;
-  const isFolder = (path: string): boolean =>
-    statSync(resolve(root, folder, path.replaceAll('\\', '/')), { throwIfNoEntry: false })?.isDirectory() ??
-    false;
+  const namesFolder = (path: string): boolean => isFolder(resolve(root, folder, path.replaceAll('\\', '/')));
   const source = list('run', 'source');
   const precision = Number(text('report', 'precision') ?? 0);
   if (!Number.isInteger(precision) || precision < 0 || precision > 9) {
@@ -50,8 +48,10 @@ export function readCoverageConfig(root: string, folder = ''): CoverageConfig {
     root,
     folder,
     file: file?.path,
-    source: [...source.filter(isFolder), ...list('run', 'source_dirs')].flatMap((path) => locate(path) ?? []),
-    sourcePackages: [...source.filter((name) => !isFolder(name)), ...list('run', 'source_pkgs')],
+    source: [...source.filter(namesFolder), ...list('run', 'source_dirs')].flatMap(
+      (path) => locate(path) ?? [],
+    ),
+    sourcePackages: [...source.filter((name) => !namesFolder(name)), ...list('run', 'source_pkgs')],
     include: list('run', 'include'),
     omit: list('run', 'omit'),
     reportInclude: list('report', 'include'),

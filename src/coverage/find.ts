@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { systemCode, WhoTestsError } from '../errors.ts';
 import { readCoverageConfig, type CoverageConfig } from './config.ts';
 import { globSource } from './globs.ts';
-import { folderOf, nameOf, under, within } from './places.ts';
+import { folderOf, isFolder, nameOf, under, within } from './places.ts';
 import { missingFile } from './problems.ts';
 import { sniff, type Sniffed } from './sniff.ts';
 
@@ -61,7 +61,7 @@ function named(root: string, given: string): CoverageFile[] {
     );
   }
   let files: CoverageFile[];
-  if (isFolder(root, path)) files = inFolder(root, path, undefined);
+  if (isFolder(join(root, path))) files = inFolder(root, path, undefined);
   else if (existsSync(join(root, path))) files = described(root, [path]);
   else {
     const pattern = new RegExp(`^${globSource(nameOf(path))}$`);
@@ -119,13 +119,9 @@ function supersedes(
   );
 }
 
-function isFolder(root: string, path: string): boolean {
-  return existsSync(join(root, path)) && statSync(join(root, path)).isDirectory();
-}
-
 function siblings(root: string, path: string): string[] {
   const folder = folderOf(path);
-  if (!isFolder(root, folder)) return [];
+  if (!isFolder(join(root, folder))) return [];
   return readdirSync(join(root, folder))
     .sort()
     .map((name) => under(folder, name));

@@ -1,36 +1,68 @@
-import { testOf, type Recording } from '../attribution/recording.ts';
-import type { SourceTree } from '../python/structure-types.ts';
+import { testOf, type RecordedFile, type Recording } from '../attribution/recording.ts';
+import type { SourceFile, SourceTree } from '../python/structure-types.ts';
 
 /** So many tests hardly ever run without sharing a line. */
-const SIZEABLE_SUITE = 10;
+const SIZEABLE_SUITE = 20;
+/** Each xdist worker has a first test of its own, so a line may have as many tests as there are workers. */
+const MOST_WORKERS = 64;
+const FILES_EXAMINED = 8;
+
+type TestsByLine = Map<number, Set<number>>;
 
 /** Whether a recording looks like the work of coverage.py's sys.monitoring core, which sees a line only once. */
 export function creditsFirstTestOnly({ tests, files }: Recording, sources: SourceTree): boolean {
-  if (tests.length < 2) return false;
-  const owners = new Map<string, Map<number, number>>();
-  for (const [path, { footprints }] of files) {
-    const owner = new Map<number, number>();
-    for (const { lines, contexts } of footprints) {
-      const test = testOf(contexts[0]!);
-      if (contexts.some((context) => testOf(context) !== test)) return false;
-      for (const line of lines) {
-        if ((owner.get(line) ?? test) !== test) return false;
-        owner.set(line, test);
-      }
-    }
-    owners.set(path, owner);
-  }
-  return tests.length >= SIZEABLE_SUITE || [...owners].some(([path, owner]) => splitsFunction(path, owner));
+  const all = [...files];
+  if (all.some(([, file]) => hasCrowdedLine(file))) return false;
+  const busiest = all
+    .sort(([, a], [, b]) => b.footprints.length - a.footprints.length)
+    .slice(0, FILES_EXAMINED);
+  const functions = busiest.flatMap(([path, file]) => entriesMissed(sources.read(path), file));
+  if (functions.length > 0) return functions.filter(Boolean).length * 2 > functions.length;
+  return (
+    tests.length >= SIZEABLE_SUITE &&
+    all.some(([, file]) => file.footprints.length > 0) &&
+    all.every(([, file]) => [...testsByLine(file).values()].every(({ size }) => size === 1))
+  );
+}
 
-  /** Two tests that call one function both run its first line, so it cannot be that they share none. */
-  function splitsFunction(path: string, owner: ReadonlyMap<number, number>): boolean {
-    if (new Set(owner.values()).size < 2) return false;
-    const { text, structure } = sources.read(path) ?? {};
-    const source = text?.split('\n') ?? [];
-    return (structure?.definitions ?? []).some(({ kind, bodyLine, lastLine }) => {
-      const resumable = /\b(yield|await|def|lambda)\b/.test(source.slice(bodyLine - 1, lastLine).join());
-      const inside = [...owner].filter(([line]) => line >= bodyLine && line <= lastLine);
-      return kind !== 'class' && !resumable && new Set(inside.map(([, test]) => test)).size > 1;
-    });
+/**
+ * For each function whose lines have different tests: whether some test has a later line and not the first.
+ * No real call does that, unless it resumes a generator or reaches a nested function.
+ */
+function entriesMissed(source: SourceFile | undefined, file: RecordedFile): boolean[] {
+  if (!source || file.footprints.length < 2) return [];
+  const byLine = testsByLine(file);
+  const text = source.text.split('\n');
+  const outside = new Set(file.outside.lines);
+  return source.structure.definitions.flatMap(({ kind, line, bodyLine, lastLine }) => {
+    const body = text.slice(bodyLine - 1, lastLine);
+    if (kind === 'class' || line === bodyLine || /\b(yield|await|async|def|lambda)\b/.test(body.join()))
+      return [];
+    const [first, ...later] = body
+      .map((_, i) => bodyLine + i)
+      .filter((at) => byLine.has(at) || outside.has(at))
+      .map((at) => byLine.get(at) ?? new Set<number>());
+    if (later.some((tests) => [...tests].some((test) => !first!.has(test)))) return true;
+    return later.some(({ size }) => size < first!.size) ? false : [];
+  });
+}
+
+function hasCrowdedLine({ footprints }: RecordedFile): boolean {
+  const counts = new Map<number, number>();
+  return footprints.some(({ lines, contexts }) =>
+    lines.some(
+      (line) => counts.set(line, (counts.get(line) ?? 0) + contexts.length).get(line)! > MOST_WORKERS,
+    ),
+  );
+}
+
+function testsByLine({ footprints }: RecordedFile): TestsByLine {
+  const byLine: TestsByLine = new Map();
+  for (const { lines, contexts } of footprints) {
+    for (const line of lines) {
+      if (!byLine.has(line)) byLine.set(line, new Set());
+      for (const context of contexts) byLine.get(line)!.add(testOf(context));
+    }
   }
+  return byLine;
 }

@@ -6,7 +6,7 @@ import { fits } from './fit.ts';
 import { globSource } from './globs.ts';
 import type { MeasuredFile } from './measured.ts';
 import { followMoves } from './moves.ts';
-import { followLinks, isUnder, under, upwards, within } from './places.ts';
+import { followLinks, isFile, isUnder, under, upwards, within } from './places.ts';
 
 /** Where a coverage file is being read. */
 export interface Surroundings {
@@ -37,7 +37,11 @@ export function mapPaths(files: readonly MeasuredFile[], around: Surroundings): 
   const aliases = around.configs.flatMap(aliasesOf);
   // Generated modules that git ignores are not listed, but they are the project's all the same.
   const exists = (path: string): boolean =>
-    index.has(path) || (path.endsWith('.py') && within(root, path) === path && !!sources.read(path));
+    index.has(path) ||
+    (path.endsWith('.py') &&
+      within(root, path) === path &&
+      isFile(resolve(root, path)) &&
+      !!sources.read(path));
   let madeHere = false;
 
   for (const file of files) {

@@ -1,4 +1,4 @@
-import { existsSync, realpathSync } from 'node:fs';
+import { existsSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 
 /** `path` relative to the workspace, `''` for the root itself; undefined when it leads outside, by a link too. */
@@ -18,6 +18,10 @@ export function followLinks(path: string): string {
   if (existsSync(path)) return realpathSync(path);
   return dirname(path) === path ? path : join(followLinks(dirname(path)), basename(path));
 }
+
+export const isFolder = (path: string): boolean => existsSync(path) && statSync(path).isDirectory();
+
+export const isFile = (path: string): boolean => existsSync(path) && statSync(path).isFile();
 
 /** Joins relative paths, where `''` is the root. */
 export const under = (folder: string, path: string): string =>

@@ -165,11 +165,14 @@ function analysisOf(
   const counted = executed.filter((line) => !left.has(line));
   if (counted.length !== count('covered_lines') || missing.length !== count('missing_lines'))
     return undefined;
+  const branches = count('num_branches') || 0;
+  // coverage.py 5.0 gives the branches taken only as a part of the percentage.
+  const covered = Math.round((count('percent_covered') / 100) * (count('num_statements') + branches));
   return {
     executed: counted,
     missing,
-    branches: count('num_branches') || 0,
-    coveredBranches: count('covered_branches') || 0,
+    branches,
+    coveredBranches: branches && (covered - counted.length || 0),
   };
 }
 

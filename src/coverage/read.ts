@@ -60,22 +60,24 @@ export async function readCoverageFile(
   const copies = new Map<string, MeasuredFile[]>();
   for (const [one, path] of paths) if (!copies.get(path)?.push(one)) copies.set(path, [one]);
   const files = new Map<string, RecordedFile>();
-  const altered: string[] = [];
+  const altered = new Set<string>();
   for (const [path, same] of copies) {
     files.set(path, recordedFile(same, contexts, measured.branches));
-    if (!same.every((one) => fits(one, path, sources))) altered.push(path);
+    if (!same.every((one) => fits(one, path, sources))) altered.add(path);
     if (pace.due) await pace.pause();
   }
   const { branches } = measured;
   const recording = { ...EMPTY_RECORDING, time: file.modified, tests, files, branches };
 
-  if (creditsFirstTestOnly(recording, sources)) {
+  // Functions are where they were only in files that have not changed.
+  const unaltered = new Map([...files].filter(([path]) => !altered.has(path)));
+  if (creditsFirstTestOnly({ ...recording, files: unaltered }, sources)) {
     warnings.unshift(
-      `gives no line to two tests. coverage.py's sys.monitoring core does that: it credits only the first test to run a line. Record with \`${RECORD_COMMAND}\`.`,
+      `seems to credit each line only to the first test that ran it, as coverage.py's sys.monitoring core does. Record with \`${RECORD_COMMAND}\`.`,
     );
   }
-  if (altered.length > 0) {
-    warnings.push(`measured another version of ${some(altered)}: line numbers there may be wrong.`);
+  if (altered.size > 0) {
+    warnings.push(`measured another version of ${some([...altered])}: line numbers there may be wrong.`);
   }
   if (unmapped.length > 0) {
     warnings.push(`measures ${some(unmapped, 1)}, not found among the workspace's Python files: left out.`);

@@ -32,6 +32,21 @@ test.each([[[]], [['--cov-branch']]])('both formats give the same lines with %j'
   expect(found(shop)).toEqual(['.coverage']);
 });
 
+// What pytest-cov and these releases of coverage.py wrote for SHOP, with branches.
+test.each([
+  ['format 1', '5.0.4.json'],
+  ['format 2', '6.5.0.json'],
+])('%s is read', async (_, name) => {
+  const shop = project({ ...SHOP, [name]: readFileSync(join(import.meta.dirname, 'older', name)) });
+  const result = await read(shop, name);
+  expect(whoRan(result, 'shop/cart.py')).toEqual(CART);
+  expect(result.recording.files.get('shop/cart.py').reported).toMatchObject({
+    branches: 2,
+    coveredBranches: 2,
+  });
+  expect(result.warnings).toEqual([]);
+});
+
 test('a report reads the same however it was saved', async () => {
   const shop = project(SHOP);
   pytestCov(shop);
