@@ -1,4 +1,5 @@
-import { chmod, copyFile, rm } from 'node:fs/promises';
+import { createHash } from 'node:crypto';
+import { chmod, copyFile, readdir, readFile, rm } from 'node:fs/promises';
 import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import { build } from 'esbuild';
@@ -8,7 +9,12 @@ const WASM = [
   '@vscode/tree-sitter-wasm/wasm/tree-sitter-python.wasm',
   'node-sqlite3-wasm/dist/node-sqlite3-wasm.wasm',
 ];
-const shared = { bundle: true, platform: 'node', target: 'node20', minify: true, logLevel: 'warning' };
+// Cached structures hold for as long as the code that made them is the same.
+const reader = createHash('sha1');
+for (const file of (await readdir('src/python')).sort()) {
+  if (file.endsWith('.ts')) reader.update(await readFile(`src/python/${file}`));
+}
+const shared = { bundle: true, platform: 'node', target: 'node20', minify: true, logLevel: 'warning', define: { READER_BUILD: JSON.stringify(reader.digest('hex').slice(0, 8)) } };
 const present = (entries) =>
   Object.fromEntries(Object.entries(entries).filter(([, file]) => existsSync(file)));
 

@@ -35,10 +35,10 @@ export class Journal {
     private readonly follow: Follow,
   ) {}
 
-  /** Whether `load` has partial runs to add, for which it may have to parse source. */
-  isBehind(): boolean {
-    const names = this.store.list(JOURNAL_FOLDER);
-    return names.findLast(isBase) !== this.#base || this.#missing(names).length > 0;
+  /** Every source version that the state is built from. */
+  versions(): (string | undefined)[] {
+    const entries = [this.#base ?? [], this.#added].flat().map((name) => this.#read(name));
+    return entries.flatMap((entry) => [...(entry?.recording.files.values() ?? [])].map((file) => file.source));
   }
 
   load(): Recording | undefined {

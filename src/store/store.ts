@@ -18,11 +18,16 @@ export class Store {
   #prepared = false;
   #lastTime = 0;
 
-  constructor(readonly directory: string) {}
+  /** A read-only store ignores writes and removals. */
+  constructor(
+    readonly directory: string,
+    private readonly readOnly = false,
+  ) {}
 
   /** The workspace's store; in the user's cache folder when the workspace is read-only. */
-  static of(root: string): Store {
+  static of(root: string, readOnly = false): Store {
     const own = join(root, STORE_FOLDER);
+    if (readOnly) return new Store(own, true);
     try {
       accessSync(existsSync(own) ? own : root, constants.W_OK);
       return new Store(own);
@@ -50,6 +55,7 @@ export class Store {
   }
 
   write(name: string, content: string | Uint8Array): void {
+    if (this.readOnly) return;
     const draft = this.path(`tmp/${process.pid}-${randomName()}`);
     const put = () => {
       writeFileSync(draft, content);
@@ -85,7 +91,7 @@ export class Store {
   }
 
   remove(name: string): void {
-    rmSync(this.path(name), { force: true, recursive: true });
+    if (!this.readOnly) rmSync(this.path(name), { force: true, recursive: true });
   }
 
   /** Removes a folder's files that are not wanted and are past the grace period. */

@@ -1,0 +1,175 @@
+import type { SourceTree } from '../python/structure-types.ts';
+import { FileAttribution, type Reach, type Region } from './file-attribution.ts';
+import { sortedSet } from './lines.ts';
+import { roleOf, ROLES, testOf, type Recording, type Role } from './recording.ts';
+import { splitTestId, testFileMatcher } from './test-ids.ts';
+
+export interface CoveringTest {
+  readonly id: string;
+  /** How many of the element's lines it runs. */
+  readonly lines: number;
+  readonly roles: readonly Role[];
+}
+
+export interface Place {
+  readonly file: FileAttribution;
+  readonly region: Region;
+}
+
+/** What the answers rest on. */
+export interface Provenance {
+  /** Coverage files' paths, and `.whotests` for our own runs. */
+  readonly origins: readonly string[];
+  /** Doubts about all of the data. */
+  readonly warnings: readonly string[];
+  /** Files that were recorded from a text which could not be recovered, so that their lines may be off. */
+  readonly unverified: ReadonlySet<string>;
+  /** Whether a file counts towards the percentage. */
+  readonly counts: (path: string, isTestFile: boolean) => boolean;
+  /** Decimal places of a percentage, as `coverage report` is configured. */
+  readonly precision: number;
+}
+
+/** A recording, asked in both directions, on today's line numbers. Files are prepared as they are asked for. */
+export class Attribution {
+  readonly #files = new Map<string, FileAttribution>();
+  #isTestFile: ((path: string) => boolean) | undefined;
+  #numbers: Map<string, number> | undefined;
+  #byTest: { sizes: Uint32Array; paths: string[][] } | undefined;
+
+  constructor(
+    readonly recording: Recording,
+    readonly sources: SourceTree,
+    readonly provenance: Provenance,
+  ) {}
+
+  get tests(): readonly string[] {
+    return this.recording.tests;
+  }
+
+  /** Recorded files, in order. Some may have been deleted since: `file` tells. */
+  paths(): string[] {
+    return [...this.recording.files.keys()].sort();
+  }
+
+  isTestFile(path: string): boolean {
+    return (this.#isTestFile ??= testFileMatcher(this.recording.files.keys(), this.tests))(path);
+  }
+
+  /** Whether a file counts towards the percentage. */
+  counts(path: string): boolean {
+    return this.provenance.counts(path, this.isTestFile(path));
+  }
+
+  /** Undefined when the file was not recorded, or is gone. */
+  file(path: string): FileAttribution | undefined {
+    const recorded = this.recording.files.get(path);
+    const source = recorded && this.sources.read(path);
+    if (!source) return undefined;
+    let file = this.#files.get(path);
+    if (file?.source !== source) {
+      const changed = recorded.source !== undefined && recorded.source !== source.hash;
+      const before = changed ? this.sources.version(path, recorded.source) : source;
+      this.#files.set(path, (file = new FileAttribution(source, recorded, before ?? source)));
+    }
+    return file;
+  }
+
+  /** The file's lines cannot be trusted: it differs from the recorded text in a way that is not known. */
+  isUnverified({ source, recorded, changed }: FileAttribution): boolean {
+    const textLost = !changed && recorded.source !== undefined && recorded.source !== source.hash;
+    return textLost || this.provenance.unverified.has(source.path);
+  }
+
+  reach({ file, region }: Place, tests = file.testsIn(region).size): Reach {
+    if (tests > 0) return 'executed';
+    if (!file.ranOutside(region)) return 'untested';
+    return this.tests.length > 0 ? 'import-only' : 'executed';
+  }
+
+  testsCovering(path: string, first: number, last: number): CoveringTest[] {
+    const file = this.file(path);
+    return file ? this.testsIn([{ file, region: file.regionOfLines(first, last) }]) : [];
+  }
+
+  /**
+   * The most specific first: tests that run the code themselves before those whose fixtures do, then
+   * those named after `subject`, then those of whose lines it is the largest share.
+   */
+  testsIn(places: readonly Place[], subject = ''): CoveringTest[] {
+    const found = new Map<number, { lines: number; roles: number }>();
+    for (const { file, region } of places) {
+      const here = new Map<number, readonly number[]>();
+      for (const footprint of file.footprints) {
+        const lines = file.linesIn(footprint, region);
+        if (lines.length === 0) continue;
+        for (const context of footprint.contexts) {
+          const test = testOf(context);
+          const earlier = here.get(test);
+          const all = earlier ? [...new Set([...earlier, ...lines])] : lines;
+          const entry = found.get(test) ?? { lines: 0, roles: 0 };
+          entry.lines += all.length - (earlier?.length ?? 0);
+          entry.roles |= 1 << ROLES.indexOf(roleOf(context));
+          here.set(test, all);
+          found.set(test, entry);
+        }
+      }
+    }
+    const { sizes } = this.#index();
+    const word = letters(subject);
+    const ranked = [...found].map(([test, { lines, roles: bits }]) => {
+      const id = this.tests[test]!;
+      const roles = ROLES.filter((_, bit) => bits & (1 << bit));
+      const distance = roles.includes('run') ? 0 : roles[0] === 'indirect' ? 2 : 1;
+      const named = word.length > 2 && letters(splitTestId(id).name).includes(word);
+      const score = -4 * distance + (named ? 2 : 0) + lines / Math.max(lines, sizes[test]!);
+      return { test: { id, lines, roles }, score };
+    });
+    ranked.sort((a, b) => b.score - a.score || b.test.lines - a.test.lines || (a.test.id < b.test.id ? -1 : 1));
+    return ranked.map(({ test }) => test);
+  }
+
+  /** Every line that the tests run, test files included. */
+  linesRunBy(testIds: Iterable<string>): Map<string, number[]> {
+    const runs = [...this.footprintsOf(testIds)].map(([file, footprints]): [string, number[]] => [
+      file.source.path,
+      [...sortedSet(footprints.flatMap(({ lines }) => [...lines]))],
+    ]);
+    return new Map(runs.filter(([, lines]) => lines.length > 0));
+  }
+
+  /** The tests' footprints in each file that they enter, in order of path. */
+  footprintsOf(testIds: Iterable<string>): Map<FileAttribution, FileAttribution['footprints']> {
+    const numbers = (this.#numbers ??= new Map(this.tests.map((id, index) => [id, index])));
+    const chosen = new Set([...testIds].flatMap((id) => numbers.get(id) ?? []));
+    const { paths } = this.#index();
+    const files = [...new Set([...chosen].flatMap((test) => paths[test]!))].sort();
+    return new Map(
+      files
+        .flatMap((path) => this.file(path) ?? [])
+        .map((file) => [file, file.footprints.filter(({ contexts }) => contexts.some((c) => chosen.has(testOf(c))))]),
+    );
+  }
+
+  /** For each test, the files that it enters, and how many lines of the code under test it runs. */
+  #index(): { sizes: Uint32Array; paths: string[][] } {
+    if (this.#byTest) return this.#byTest;
+    const sizes = new Uint32Array(this.tests.length);
+    const paths = this.tests.map((): string[] => []);
+    for (const [path, file] of this.recording.files) {
+      const isSubject = !this.isTestFile(path);
+      for (const { lines, contexts } of file.footprints) {
+        for (const context of contexts) {
+          const test = testOf(context);
+          if (isSubject) sizes[test]! += lines.length;
+          if (paths[test]!.at(-1) !== path) paths[test]!.push(path);
+        }
+      }
+    }
+    return (this.#byTest = { sizes, paths });
+  }
+}
+
+function letters(name: string): string {
+  return name.toLowerCase().replaceAll('_', '');
+}

@@ -1,0 +1,60 @@
+/** A node id in parts. A parameter id may hold anything, so it is cut off before the rest is split. */
+export interface TestId {
+  readonly path: string;
+  /** `TestCart::test_total` */
+  readonly name: string;
+  /** With its brackets; empty when there are none. */
+  readonly parameters: string;
+}
+
+export function splitTestId(id: string): TestId {
+  const pathEnd = id.indexOf('::');
+  if (pathEnd < 0) return { path: id, name: '', parameters: '' };
+  const bracket = id.indexOf('[', pathEnd);
+  const nameEnd = bracket < 0 ? id.length : bracket;
+  return { path: id.slice(0, pathEnd), name: id.slice(pathEnd + 2, nameEnd), parameters: id.slice(nameEnd) };
+}
+
+/** The id of the test function that a parameter case belongs to. */
+export function withoutParameters(id: string): string {
+  return id.slice(0, id.length - splitTestId(id).parameters.length);
+}
+
+/** Whether `prefix` names the test itself, or its function, class, file or folder. */
+export function isUnder(id: string, prefix: string): boolean {
+  if (!id.startsWith(prefix)) return false;
+  if (prefix === '' || id.length === prefix.length || prefix.endsWith('/')) return true;
+  const next = id[prefix.length];
+  if (prefix.includes('::')) return !prefix.includes('[', prefix.indexOf('::')) && (next === '[' || next === ':');
+  return next === '/' || next === ':';
+}
+
+/** Parameter cases by test function, in order of first appearance. */
+export function byTestFunction<T extends { readonly id: string }>(tests: readonly T[]): Map<string, T[]> {
+  const groups = new Map<string, T[]>();
+  for (const test of tests) {
+    const id = withoutParameters(test.id);
+    const cases = groups.get(id);
+    if (cases) cases.push(test);
+    else groups.set(id, [test]);
+  }
+  return groups;
+}
+
+const TEST_FILE = /(^|\/)(test_[^/]*|[^/]*_test|tests|conftest)\.py$/;
+const TEST_FOLDER = /^(.*?\/)?tests?\//;
+
+/** Tells tests and their support from the code under test. A module with doctests is code under test. */
+export function testFileMatcher(paths: Iterable<string>, tests: readonly string[]): (path: string) => boolean {
+  const holders = new Set<string>();
+  for (const id of tests) {
+    const path = id.slice(0, id.indexOf('::'));
+    if (holders.has(path)) continue;
+    const { name } = splitTestId(id);
+    if (name.includes('::') || (/^test[^.]*$/i.test(name) && !path.endsWith(`${name}.py`))) holders.add(path);
+  }
+  for (const path of paths) if (TEST_FILE.test(path)) holders.add(path);
+  // A package may be called `test` and hold no tests.
+  const folders = new Set([...holders].flatMap((path) => TEST_FOLDER.exec(path)?.[0] ?? []));
+  return (path) => holders.has(path) || TEST_FILE.test(path) || folders.has(TEST_FOLDER.exec(path)?.[0] ?? '');
+}

@@ -1,0 +1,43 @@
+import { gunzipSync, gzipSync } from 'node:zlib';
+import { hashOf } from '../hash.ts';
+import type { Structure } from '../python/structure-types.ts';
+import type { Store } from './store.ts';
+
+const SOURCES = 'sources';
+const STRUCTURES = 'cache/structures';
+
+/** Keeps a version of a source file, so that a recording of it can be followed through later edits. */
+export function keepText(store: Store, hash: string, text: string): void {
+  if (!store.has(`${SOURCES}/${hash}`)) store.writeCache(`${SOURCES}/${hash}`, gzipSync(text, { level: 1 }));
+}
+
+export function keptText(store: Store, hash: string): string | undefined {
+  const bytes = /^[0-9a-f]+$/.test(hash) ? store.read(`${SOURCES}/${hash}`) : undefined;
+  const text = bytes && unlessDamaged(() => gunzipSync(bytes).toString());
+  return text !== undefined && hashOf(text) === hash ? text : undefined;
+}
+
+/** `variant` stands for all else that a structure depends on. */
+export function cachedStructure(store: Store, hash: string, variant: string, parse: () => Structure): Structure {
+  const name = `${STRUCTURES}/${hash}.${variant}`;
+  const bytes = store.read(name);
+  const cached = bytes && unlessDamaged(() => JSON.parse(bytes.toString()) as Structure);
+  if (cached) return cached;
+  const structure = parse();
+  store.writeCache(name, JSON.stringify(structure));
+  return structure;
+}
+
+/** Forgets the versions that no recording refers to. */
+export function sweepTexts(store: Store, wanted: ReadonlySet<string | undefined>, build: string): void {
+  store.sweep(SOURCES, (hash) => wanted.has(hash));
+  store.sweep(STRUCTURES, (name) => wanted.has(name.split('.')[0]) && name.includes(`.${build}`));
+}
+
+function unlessDamaged<T>(decode: () => T): T | undefined {
+  try {
+    return decode();
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,80 @@
+import { Attribution } from '../attribution/attribution.ts';
+import { combine, type Follow } from '../attribution/combine.ts';
+import type { Recording } from '../attribution/recording.ts';
+import { measures, reports } from '../coverage/config.ts';
+import { WhoTestsError } from '../errors.ts';
+import { STORE_FOLDER } from '../store/store.ts';
+import type { CoverageConfigs } from './coverage-configs.ts';
+import type { ImportedFiles } from './imported.ts';
+import type { Sources } from './sources.ts';
+
+export const RECORD_COMMAND = 'COVERAGE_CORE=ctrace pytest --cov --cov-context=test';
+
+/**
+ * Coverage files and our own runs as one attribution. Coverage files add up. Between them and our runs,
+ * the newer has the last word on each test, and a full run of ours outdates every file before it.
+ */
+export function blend(
+  imported: ImportedFiles,
+  own: Recording | undefined,
+  { sources, configs, follow }: { sources: Sources; configs: CoverageConfigs; follow: Follow },
+): Attribution {
+  // Lines without tests would only blur a recording that has them.
+  const hasTests = own !== undefined || imported.files.some(({ recording }) => recording.tests.length > 0);
+  const used = imported.files.filter(
+    ({ recording }) => (recording.tests.length > 0 || !hasTests) && !(own?.complete && recording.time <= own.time),
+  );
+  const theirs = used.length > 0 ? combine(used.map(({ recording }) => recording), { follow }) : undefined;
+  const parts = [theirs, own].flatMap((part) => part ?? []).sort((a, b) => a.time - b.time);
+  if (parts.length === 0) throw imported.problems[0] ?? noCoverage();
+
+  const warnings = used.flatMap(({ extra }) => extra.warnings);
+  if (used.length > 0 && imported.gone) warnings.push('The coverage file is gone; this is its last good data.');
+  for (const { message } of own?.complete && !theirs ? [] : imported.problems) {
+    warnings.push(`${message} Using the last good data.`);
+  }
+  if (!theirs && !own?.complete) warnings.push('Only part of the suite has been run; run all tests for the full answer.');
+
+  const counts = (path: string, isTestFile: boolean): boolean => {
+    const config = configs.of(path);
+    if (!reports(config, path)) return false;
+    if (theirs) return theirs.files.has(path);
+    const isChosen = config.source.length + config.sourcePackages.length + config.include.length > 0;
+    return measures(config, path) && (isChosen || (!isTestFile && isNearTestedCode(path)));
+  };
+  const isNearTestedCode = lazily(() => testedTopFolders(own!));
+  return new Attribution(combine(parts, { follow, replace: true }), sources, {
+    origins: [...used.map(({ extra }) => extra.path), ...(own ? [STORE_FOLDER] : [])],
+    warnings: [...new Set(warnings)],
+    unverified: new Set(used.flatMap(({ extra }) => extra.unverified)),
+    counts,
+    precision: configs.in('').precision,
+  });
+}
+
+/**
+ * Where nothing says which files to measure: those that ran, and those beside or below a folder in which
+ * one did. That takes in a package's unimported modules, and leaves out docs/, examples/ and setup.py.
+ */
+function testedTopFolders({ files }: Recording): (path: string) => boolean {
+  const ran = [...files].filter(([, file]) => file.footprints.length + file.outside.lines.length > 0).map(([path]) => path);
+  const isConftest = (path: string) => /(^|\/)conftest\.py$/.test(path);
+  const folders = new Set(ran.filter((path) => !isConftest(path)).map((path) => path.slice(0, path.lastIndexOf('/') + 1)));
+  return (path) =>
+    path.includes('/')
+      ? [...path.matchAll(/\//g)].some(({ index }) => folders.has(path.slice(0, index + 1)))
+      : folders.has('') && !/^(setup|noxfile|tasks|manage)\.py$/.test(path);
+}
+
+function lazily(make: () => (path: string) => boolean): (path: string) => boolean {
+  let test: ((path: string) => boolean) | undefined;
+  return (path) => (test ??= make())(path);
+}
+
+function noCoverage(): WhoTestsError {
+  return new WhoTestsError(
+    'no-coverage',
+    'Nothing has been recorded: there is no run of ours, and no .coverage or coverage.json.',
+    `Run the tests with run_tests or \`whotests run\`, or with \`${RECORD_COMMAND}\`.`,
+  );
+}

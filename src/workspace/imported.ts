@@ -1,0 +1,94 @@
+import type { Recording } from '../attribution/recording.ts';
+import type { CoverageConfig } from '../coverage/config.ts';
+import type { CoverageFile } from '../coverage/find.ts';
+import { explain, type WhoTestsError } from '../errors.ts';
+import { hashOf } from '../hash.ts';
+import type { Job } from '../job.ts';
+import { decodeRecording, encodeRecording } from '../store/recording-file.ts';
+import type { Store } from '../store/store.ts';
+import type { ProjectFiles } from './project-files.ts';
+import type { Sources } from './sources.ts';
+
+const CACHE = 'cache/imported';
+
+/** A coverage file as read, with the source that it measured pinned. */
+export interface Imported {
+  readonly recording: Recording;
+  readonly extra: {
+    readonly path: string;
+    readonly stamp: string;
+    readonly warnings: readonly string[];
+    readonly unverified: readonly string[];
+  };
+}
+
+export interface ImportedFiles {
+  readonly files: readonly Imported[];
+  /** Files that could not be read as they are now. Their last good data is among `files`, if there is any. */
+  readonly problems: readonly WhoTestsError[];
+  /** The files are gone, and this is what they last held. */
+  readonly gone: boolean;
+}
+
+interface Surroundings {
+  readonly files: ProjectFiles;
+  readonly sources: Sources;
+  readonly store: Store;
+  readonly config: CoverageConfig;
+}
+
+/** The user's coverage files. Each is read once for as long as it is unchanged, across processes too. */
+export class ImportedCoverage {
+  #good = new Map<string, Imported>();
+  #bad = new Map<string, { stamp: string; problem: WhoTestsError }>();
+
+  async load(found: readonly CoverageFile[], around: Surroundings, job: Job): Promise<ImportedFiles> {
+    const good = new Map<string, Imported>();
+    const bad = new Map<string, { stamp: string; problem: WhoTestsError }>();
+    for (const file of found.toSorted((a, b) => a.modified - b.modified)) {
+      const stamp = `${file.size} ${file.modified} ${hashOf(JSON.stringify(around.config.paths))}`;
+      const cacheName = `${CACHE}/${hashOf(file.path)}`;
+      let known = this.#good.get(file.path);
+      const failed = this.#bad.get(file.path);
+      if (failed?.stamp === stamp) bad.set(file.path, failed);
+      else if (known?.extra.stamp !== stamp) {
+        known = cached(around.store, cacheName) ?? known;
+        try {
+          if (known?.extra.stamp !== stamp) {
+            known = await read(file, stamp, around, job);
+            around.store.writeCache(cacheName, encodeRecording(known));
+          }
+        } catch (error) {
+          job.signal?.throwIfAborted();
+          bad.set(file.path, { stamp, problem: explain(error) });
+        }
+      }
+      if (known) good.set(file.path, known);
+    }
+    // Tools delete the old file before they write the new one, which may take minutes.
+    const gone = good.size === 0 && this.#good.size > 0;
+    if (!gone) this.#good = good;
+    this.#bad = bad;
+    return { files: [...this.#good.values()], problems: [...bad.values()].map(({ problem }) => problem), gone };
+  }
+}
+
+/** Forgets coverage files that are gone, and gives the source versions that the others refer to. */
+export function sweepImported(store: Store, files: ProjectFiles): (string | undefined)[] {
+  const entries = new Map(store.list(CACHE).map((name) => [name, cached(store, `${CACHE}/${name}`)]));
+  store.sweep(CACHE, (name) => !!entries.get(name) && !!files.stats(entries.get(name)!.extra.path));
+  return [...entries.values()].flatMap((entry) => [...(entry?.recording.files.values() ?? [])].map((file) => file.source));
+}
+
+function cached(store: Store, name: string): Imported | undefined {
+  const bytes = store.read(name);
+  return bytes && decodeRecording<Imported['extra']>(bytes);
+}
+
+async function read(file: CoverageFile, stamp: string, around: Surroundings, job: Job): Promise<Imported> {
+  const [{ readCoverageFile }, { pinSources }] = await Promise.all([import('../coverage/read.ts'), import('./recorded-source.ts')]);
+  const { config, sources, files } = around;
+  const { recording: raw, warnings } = await readCoverageFile(file, { root: files.root, config, sources }, job);
+  const { recording, unverified } = await pinSources(raw, around);
+  return { recording, extra: { path: file.path, stamp, warnings, unverified } };
+}

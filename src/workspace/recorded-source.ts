@@ -1,0 +1,77 @@
+import { statementStarts } from '../attribution/lines.ts';
+import type { RecordedFile, Recording } from '../attribution/recording.ts';
+import { WhoTestsError } from '../errors.ts';
+import { git } from '../git/git.ts';
+import { decodeSource } from '../python/decode.ts';
+import type { SourceFile } from '../python/structure-types.ts';
+import type { Store } from '../store/store.ts';
+import { keepText } from '../store/texts.ts';
+import type { ProjectFiles } from './project-files.ts';
+import type { Sources } from './sources.ts';
+
+/** Copying a project can give its files times in any order, this far apart. */
+const CLOCK_SLACK_MS = 5;
+
+/**
+ * A coverage file does not say which text it measured. This settles it for each source file, and keeps
+ * that text: today's when it was saved before the recording, else git's of that time when the recorded
+ * lines fit it. Files for which neither holds are returned as unverified.
+ */
+export async function pinSources(
+  recording: Recording,
+  { files, sources, store }: { files: ProjectFiles; sources: Sources; store: Store },
+): Promise<{ recording: Recording; unverified: string[] }> {
+  const present = [...recording.files.keys()].flatMap((path) => sources.read(path) ?? []);
+  const isNewer = ({ path }: SourceFile) => (files.stats(path)?.mtimeMs ?? 0) > recording.time + CLOCK_SLACK_MS;
+  const doubtful = new Set(present.filter((file) => isNewer(file) || !fits(recording.files.get(file.path)!, file)));
+  const committed = await committedTexts(files.root, recording.time, [...doubtful].map((file) => file.path));
+  const unverified: string[] = [];
+  const pinned = present.map((today): [string, RecordedFile] => {
+    const recorded = recording.files.get(today.path)!;
+    const text = committed.get(today.path);
+    const earlier = text === undefined ? undefined : sources.parse(today.path, text);
+    const source = doubtful.has(today) ? earlier && (fits(recorded, earlier) ? earlier : undefined) : today;
+    if (!source) unverified.push(today.path);
+    const { hash, text: kept } = source ?? today;
+    keepText(store, hash, kept);
+    return [today.path, { ...recorded, source: hash }];
+  });
+  return { recording: { ...recording, files: new Map(pinned) }, unverified };
+}
+
+/** Whether every recorded line is one that could have run: not blank, not a comment, not past the end. */
+function fits({ outside, footprints }: RecordedFile, source: SourceFile): boolean {
+  const text = source.text.split('\n');
+  const runnable = Uint8Array.from(text, (line) => Number(/^\s*[^\s#]/.test(line)));
+  let startOf: ((line: number) => number) | undefined;
+  // An empty module is recorded as running line 0 or 1, and a string's lines may look like anything.
+  const couldRun = (line: number) =>
+    line <= 1 || runnable[line - 1] === 1 || (startOf ??= statementStarts(source.structure))(line) !== line;
+  return [outside, ...footprints].every(({ lines }) => lines.every(couldRun));
+}
+
+/** The files as last committed before `time`. Without git or such a commit there are none. */
+async function committedTexts(root: string, time: number, paths: readonly string[]): Promise<Map<string, string>> {
+  const texts = new Map<string, string>();
+  const asked = paths.filter((path) => !path.includes('\n'));
+  if (asked.length === 0) return texts;
+  try {
+    const before = `--before=${new Date(time + 1000).toISOString()}`;
+    const commit = (await git(root, ['rev-list', '-1', before, 'HEAD', '--'])).toString().trim();
+    if (!commit) return texts;
+    const input = asked.map((path) => `${commit}:./${path}\n`).join('');
+    const output = await git(root, ['cat-file', '--batch'], { input });
+    let at = 0;
+    for (const path of asked) {
+      const headerEnd = output.indexOf('\n', at);
+      const size = /^\w+ \w+ (\d+)$/.exec(output.toString('utf8', at, headerEnd))?.[1];
+      at = headerEnd + 1;
+      if (size === undefined) continue;
+      texts.set(path, decodeSource(output.subarray(at, at + Number(size))));
+      at += Number(size) + 1;
+    }
+  } catch (error) {
+    if (!(error instanceof WhoTestsError)) throw error;
+  }
+  return texts;
+}

@@ -1,0 +1,31 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+
+/** `[tool.whotests]` in pyproject.toml, under the editor's settings and the command line's options. */
+export interface Settings {
+  /** The interpreter, or a virtual environment's folder. */
+  readonly python?: string;
+  /** The interpreter chosen in the editor's Python extension. */
+  readonly editorPython?: string;
+  /** A command that starts Python, such as `uv run python`. */
+  readonly command?: readonly string[];
+  readonly pytestArgs: readonly string[];
+  /** The folders that pytest is run in. */
+  readonly roots?: readonly string[];
+  readonly coverageFiles?: readonly string[];
+  readonly branch?: boolean;
+  /** Seconds that one test may take. */
+  readonly timeout?: number;
+  readonly workers?: number;
+}
+
+export async function readSettings(root: string, overrides: Partial<Settings>): Promise<Settings> {
+  const file = join(root, 'pyproject.toml');
+  const text = existsSync(file) ? readFileSync(file, 'utf8') : '';
+  // Most projects have no table of ours, and then a run need not wait for a parser and a validator.
+  const table = text.includes('whotests') ? (await import('./settings-table.ts')).parseSettings(text) : {};
+  const layers = [table, { python: process.env.WHOTESTS_PYTHON }, overrides];
+  const isSet = (value: unknown) => value !== undefined && value !== '' && !(Array.isArray(value) && value.length === 0);
+  const entries = layers.flatMap((layer) => Object.entries(layer)).filter(([, value]) => isSet(value));
+  return { pytestArgs: [], ...Object.fromEntries(entries) };
+}

@@ -1,0 +1,59 @@
+import { NO_LINES, testOf, type RecordedFile, type Recording } from '../attribution/recording.ts';
+import type { Store } from '../store/store.ts';
+import { keepText } from '../store/texts.ts';
+import type { ProjectFiles } from './project-files.ts';
+
+/** The Python files as they were when a run started. */
+export interface Snapshot {
+  readonly time: number;
+  readonly hashes: ReadonlyMap<string, string>;
+}
+
+/** In place of the hash of an input that changed while it may have been read. It equals no content's. */
+const UNSETTLED = 'unsettled';
+
+export function takeSnapshot(files: ProjectFiles, store: Store): Snapshot {
+  const time = Date.now();
+  const hashes = new Map<string, string>();
+  for (const path of files.pythonFiles()) {
+    const hash = keep(files, store, path);
+    if (hash) hashes.set(path, hash);
+  }
+  return { time, hashes };
+}
+
+/**
+ * A run's recording, tied to the snapshot: every Python file is listed with its version, and every input
+ * known so far with its content. A test that entered a file which changed during the run is outdated.
+ */
+export function stamp(
+  run: Recording,
+  snapshot: Snapshot,
+  earlier: Recording | undefined,
+  { files, store }: { files: ProjectFiles; store: Store },
+): Recording {
+  const outdated = new Map(run.outdated);
+  const stamped = new Map<string, RecordedFile>();
+  for (const path of new Set([...snapshot.hashes.keys(), ...run.files.keys(), ...(earlier?.files.keys() ?? [])])) {
+    const source = snapshot.hashes.get(path) ?? keep(files, store, path);
+    if (!source) continue;
+    const file = run.files.get(path);
+    stamped.set(path, { outside: { lines: NO_LINES }, footprints: [], ...file, source });
+    if (!file || files.hash(path) === source) continue;
+    for (const { contexts } of file.footprints) {
+      for (const context of contexts) outdated.set(run.tests[testOf(context)]!, `${path} changed during its run`);
+    }
+  }
+  const inputs = [...new Set([...run.inputs.keys(), ...(earlier?.inputs.keys() ?? [])])].map((path) => {
+    const stats = files.stats(path);
+    const hash = stats?.isFile() && stats.mtimeMs > snapshot.time + 1 && stats.mtimeMs <= Date.now() + 1 ? UNSETTLED : files.hash(path);
+    return [path, { outside: false, tests: NO_LINES, ...run.inputs.get(path), hash }] as const;
+  });
+  return { ...run, files: stamped, inputs: new Map(inputs), outdated };
+}
+
+function keep(files: ProjectFiles, store: Store, path: string): string | undefined {
+  const source = files.text(path);
+  if (source) keepText(store, source.hash, source.text);
+  return source?.hash;
+}

@@ -1,0 +1,76 @@
+import { hashOf } from '../hash.ts';
+import { readStructure } from '../python/structure.ts';
+import type { Exclusions, SourceFile, SourceTree, Structure } from '../python/structure-types.ts';
+import type { Store } from '../store/store.ts';
+import { cachedStructure, keptText } from '../store/texts.ts';
+import type { ProjectFiles, SourceText } from './project-files.ts';
+
+/** A hash of the code that reads Python, set by the build. Caches hold for one. */
+declare const READER_BUILD: string | undefined;
+export const BUILD = typeof READER_BUILD === 'string' ? READER_BUILD : 'source';
+
+const OLD_VERSIONS_IN_MEMORY = 64;
+
+/** The workspace's Python files as saved, with their structure. The parser must be loaded. */
+export class Sources implements SourceTree {
+  readonly #current = new Map<string, SourceFile>();
+  readonly #versions = new Map<string, SourceFile>();
+
+  constructor(
+    private readonly files: ProjectFiles,
+    private readonly store: Store,
+    private readonly exclusionsOf: (path: string) => Exclusions,
+  ) {}
+
+  list(): readonly string[] {
+    return this.files.pythonFiles();
+  }
+
+  read(path: string): SourceFile | undefined {
+    const saved = /\.pyw?$/.test(path) ? this.files.text(path) : undefined;
+    const known = this.#current.get(path);
+    if (known?.hash === saved?.hash) return known;
+    if (known) this.#remember(known);
+    if (saved) this.#current.set(path, this.#file(path, saved, true));
+    else this.#current.delete(path);
+    return this.#current.get(path);
+  }
+
+  version(path: string, hash: string): SourceFile | undefined {
+    const known = this.#versions.get(`${hash} ${path}`) ?? this.read(path);
+    if (known?.hash === hash) return known;
+    const text = keptText(this.store, hash);
+    return text === undefined ? undefined : this.#remember(this.#file(path, { text, hash }, true));
+  }
+
+  /** Any text as that file: an editor's buffer, a version from git. Nothing of it is stored. */
+  parse(path: string, text: string): SourceFile {
+    const plain = text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
+    const saved = this.read(path);
+    return saved?.text === plain ? saved : this.#file(path, { text: plain, hash: hashOf(plain) }, false);
+  }
+
+  #remember(file: SourceFile): SourceFile {
+    this.#versions.set(`${file.hash} ${file.path}`, file);
+    if (this.#versions.size > OLD_VERSIONS_IN_MEMORY) this.#versions.delete(this.#versions.keys().next().value!);
+    return file;
+  }
+
+  #file(path: string, { text, hash }: SourceText, cache: boolean): SourceFile {
+    let structure: Structure | undefined;
+    const load = (): Structure => {
+      const exclusions = this.exclusionsOf(path);
+      const parse = () => readStructure(text, exclusions);
+      const variant = `${BUILD}-${hashOf(JSON.stringify(exclusions)).slice(0, 8)}`;
+      return cache ? cachedStructure(this.store, hash, variant, parse) : parse();
+    };
+    return {
+      path,
+      text,
+      hash,
+      get structure() {
+        return (structure ??= load());
+      },
+    };
+  }
+}
