@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 
 /**
@@ -6,4 +7,8 @@ import { fileURLToPath } from 'node:url';
  */
 export function assetPath(relative: string): string {
   return fileURLToPath(new URL(`../${relative}`, import.meta.url));
+}
+
+export function productVersion(): string {
+  return (JSON.parse(readFileSync(assetPath('package.json'), 'utf8')) as { version: string }).version;
 }

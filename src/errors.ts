@@ -13,6 +13,9 @@ export class WhoTestsError extends Error {
 /** Any thrown value as a WhoTestsError. */
 export function explain(error: unknown): WhoTestsError {
   if (error instanceof WhoTestsError) return error;
+  if (error instanceof Error && error.name === 'AbortError') {
+    return new WhoTestsError('cancelled', 'It was cancelled.', 'Ask again to start over.');
+  }
   const cause = error instanceof Error ? error.message : String(error);
   switch (systemCode(error)) {
     case 'ENOSPC':

@@ -1,7 +1,7 @@
-import type { SourceTree } from '../python/structure-types.ts';
+import type { SourceFile, SourceTree } from '../python/structure-types.ts';
 import { FileAttribution, type Reach, type Region } from './file-attribution.ts';
 import { sortedSet } from './lines.ts';
-import { roleOf, ROLES, testOf, type Recording, type Role } from './recording.ts';
+import { NO_LINES, roleOf, ROLES, testOf, type Recording, type Role } from './recording.ts';
 import { splitTestId, testFileMatcher } from './test-ids.ts';
 
 export interface CoveringTest {
@@ -61,18 +61,22 @@ export class Attribution {
     return this.provenance.counts(path, this.isTestFile(path));
   }
 
-  /** Undefined when the file was not recorded, or is gone. */
+  /** The file as saved. Undefined when it was not recorded, or is gone. */
   file(path: string): FileAttribution | undefined {
-    const recorded = this.recording.files.get(path);
-    const source = recorded && this.sources.read(path);
+    const source = this.recording.files.has(path) ? this.sources.read(path) : undefined;
     if (!source) return undefined;
-    let file = this.#files.get(path);
-    if (file?.source !== source) {
-      const changed = recorded.source !== undefined && recorded.source !== source.hash;
-      const before = changed ? this.sources.version(path, recorded.source) : source;
-      this.#files.set(path, (file = new FileAttribution(source, recorded, before ?? source)));
-    }
-    return file;
+    if (this.#files.get(path)?.source !== source) this.#files.set(path, this.on(source));
+    return this.#files.get(path);
+  }
+
+  /** The recording laid on any version of a file, such as an editor's buffer. Nothing ran in an unrecorded one. */
+  on(source: SourceFile): FileAttribution {
+    const known = this.#files.get(source.path);
+    if (known?.source === source) return known;
+    const recorded = this.recording.files.get(source.path) ?? { outside: { lines: NO_LINES }, footprints: [] };
+    const changed = recorded.source !== undefined && recorded.source !== source.hash;
+    const before = changed ? this.sources.version(source.path, recorded.source) : source;
+    return new FileAttribution(source, recorded, before ?? source);
   }
 
   /** The file's lines cannot be trusted: it differs from the recorded text in a way that is not known. */

@@ -1,7 +1,7 @@
-import { branchCoverage } from '../python/branches.ts';
+import { branchCoverage, statementStarts } from '../python/branches.ts';
 import { followLines } from '../python/follow.ts';
 import type { Definition, SourceFile } from '../python/structure-types.ts';
-import { lowerBound, moveTrace, sortedSet, statementStarts, within, type LineRange } from './lines.ts';
+import { lowerBound, moveTrace, sortedSet, within, type LineRange } from './lines.ts';
 import { testOf, type Footprint, type RecordedFile, type Trace } from './recording.ts';
 
 /** What running alone can say of code. Mutation testing refines `executed`. */
@@ -143,6 +143,22 @@ export class FileAttribution {
       this.source.structure,
       [this.outside, ...this.footprints].flatMap((trace) => (trace.arcs ? [trace.arcs] : [])),
     ));
+  }
+
+  /** The functions and methods whose bodies the footprints enter, with how many lines of each they run. */
+  functionsIn(footprints: readonly Footprint[]): Map<string, number> {
+    const distinct = [...new Set(footprints.flatMap(({ lines }) => [...lines]))];
+    const all = { lines: Uint32Array.from(distinct).sort() };
+    const found = new Map<string, number>();
+    for (const { kind, name } of this.source.structure.definitions) {
+      const region = this.regions.get(name)!;
+      if (kind === 'class') continue;
+      const lines = region.oneLiners
+        ? new Set(footprints.flatMap((footprint) => this.linesIn(footprint, region))).size
+        : this.linesIn(all, region).length;
+      if (lines > 0) found.set(name, lines);
+    }
+    return found;
   }
 
   /** Whether the definition, or one inside it, has been edited since the recording. */

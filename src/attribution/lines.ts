@@ -1,4 +1,3 @@
-import type { Structure } from '../python/structure-types.ts';
 import type { Trace } from './recording.ts';
 
 export type LineRange = readonly [first: number, last: number];
@@ -28,15 +27,6 @@ export function within(sorted: ArrayLike<number>, ranges: readonly LineRange[]):
 
 export function sortedSet(values: Iterable<number>): Uint32Array {
   return Uint32Array.from(new Set(values)).sort();
-}
-
-/** Gives the first line of the statement that a line is part of. */
-export function statementStarts(structure: Structure): (line: number) => number {
-  const starts = new Map<number, number>();
-  for (const [first, last] of structure.spans) {
-    for (let line = first + 1; line <= last; line++) starts.set(line, first);
-  }
-  return (line) => starts.get(line) ?? line;
 }
 
 export function moveTrace<T extends Trace>(trace: T, map: LineMap): T {

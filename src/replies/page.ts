@@ -65,3 +65,11 @@ export function estimateTokens(text: string): number {
   }
   return tokens;
 }
+
+const REPLY_TOKENS = 300;
+const FOOTER_TOKENS = 20;
+
+/** The tokens that are left for a list in a default reply that also holds these texts. */
+export function budgetBeside(...texts: string[]): number {
+  return REPLY_TOKENS - FOOTER_TOKENS - estimateTokens(texts.join('\n'));
+}

@@ -8,6 +8,8 @@ export interface Reply {
   readonly structured?: Record<string, unknown>;
   /** Tests or a gate failed: exit code 1. */
   readonly failed?: boolean;
+  /** The job could not be done, though there is something to say: exit code 2, and `isError` over MCP. */
+  readonly unable?: boolean;
 }
 
 /** `3 tests`, `1 test`. */

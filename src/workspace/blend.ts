@@ -8,7 +8,8 @@ import type { CoverageConfigs } from './coverage-configs.ts';
 import type { ImportedFiles } from './imported.ts';
 import type { Sources } from './sources.ts';
 
-export const RECORD_COMMAND = 'COVERAGE_CORE=ctrace pytest --cov --cov-context=test';
+export const RECORD_FIX =
+  'Record with run_tests, `whotests run`, or `COVERAGE_CORE=ctrace pytest --cov --cov-context=test`.';
 
 /**
  * Coverage files and our own runs as one attribution. Coverage files add up. Between them and our runs,
@@ -75,6 +76,6 @@ function noCoverage(): WhoTestsError {
   return new WhoTestsError(
     'no-coverage',
     'Nothing has been recorded: there is no run of ours, and no .coverage or coverage.json.',
-    `Run the tests with run_tests or \`whotests run\`, or with \`${RECORD_COMMAND}\`.`,
+    RECORD_FIX,
   );
 }

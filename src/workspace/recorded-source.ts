@@ -1,7 +1,7 @@
-import { statementStarts } from '../attribution/lines.ts';
 import type { RecordedFile, Recording } from '../attribution/recording.ts';
 import { WhoTestsError } from '../errors.ts';
 import { git } from '../git/git.ts';
+import { statementStarts } from '../python/branches.ts';
 import { decodeSource } from '../python/decode.ts';
 import type { SourceFile } from '../python/structure-types.ts';
 import type { Store } from '../store/store.ts';

@@ -1,0 +1,38 @@
+import type { Paging } from '../../replies/page.ts';
+import { percentage, withPaging, type Commands } from '../command.ts';
+
+export const commands: Commands = (program, terminal) => {
+  withPaging(program.command('covering'))
+    .description('the tests that run some code, the most specific first')
+    .argument('<element>', 'pkg/mod.py::Class::method, pkg/mod.py:15-30, a file, a folder or a unique name')
+    .action((element: string, paging: Paging) =>
+      terminal.answer(async (workspace, job) => {
+        const { testsCovering } = await import('../../workspace/covering.ts');
+        const { coveringReply } = await import('../../replies/covering.ts');
+        return coveringReply(await testsCovering(workspace, element, job), paging);
+      }),
+    );
+
+  withPaging(program.command('covered-by'))
+    .description('the functions, classes and files that a test runs')
+    .argument('<test>', 'a pytest node id, or a prefix of one')
+    .action((test: string, paging: Paging) =>
+      terminal.answer(async (workspace, job) => {
+        const { codeCoveredBy } = await import('../../workspace/covered-by.ts');
+        const { coveredByReply } = await import('../../replies/covered-by.ts');
+        return coveredByReply(await codeCoveredBy(workspace, test, job), paging);
+      }),
+    );
+
+  withPaging(program.command('coverage'))
+    .description('the percentage, and the largest gaps')
+    .argument('[path]', 'a folder, file, class or function')
+    .option('--fail-under <percent>', 'exit with 1 below this percentage', percentage)
+    .action((path: string | undefined, { failUnder, ...paging }: Paging & { failUnder?: number }) =>
+      terminal.answer(async (workspace, job) => {
+        const { coverageOf } = await import('../../workspace/coverage.ts');
+        const { coverageReply } = await import('../../replies/coverage.ts');
+        return coverageReply(await coverageOf(workspace, path, job), paging, failUnder);
+      }),
+    );
+};

@@ -1,0 +1,71 @@
+import { explain } from '../errors.ts';
+import type { Progress } from '../job.ts';
+import { errorText } from '../replies/error.ts';
+import { clip, type Reply } from '../replies/reply.ts';
+import { Workspace } from '../workspace/workspace.ts';
+import type { Terminal } from './command.ts';
+
+export const EXIT = { failed: 1, unable: 2 } as const;
+
+export interface GlobalOptions {
+  readonly directory?: string;
+  readonly json?: boolean;
+  readonly coverageFile?: string[];
+}
+
+const PROGRESS_EVERY_MS = 100;
+
+export function createTerminal(globals: () => GlobalOptions): Terminal {
+  let progressAt = 0;
+
+  function showProgress({ message, done, total }: Progress): void {
+    if (Date.now() - progressAt < PROGRESS_EVERY_MS) return;
+    progressAt = Date.now();
+    const line = `${total ? `${Math.floor((100 * done) / total)}% ` : ''}${printable(message).replaceAll('\n', ' ')}`;
+    process.stderr.write(`\r\x1b[K${clip(line, (process.stderr.columns || 80) - 1)}`);
+  }
+
+  function clearProgress(): void {
+    if (progressAt > 0) process.stderr.write('\r\x1b[K');
+    progressAt = 0;
+  }
+
+  function print({ text, data }: Reply): void {
+    clearProgress();
+    process.stdout.write(`${globals().json ? JSON.stringify(data) : process.stdout.isTTY ? printable(text) : text}\n`);
+  }
+
+  function fail(error: unknown): void {
+    clearProgress();
+    const { code, message, fix } = explain(error);
+    if (globals().json) process.stdout.write(`${JSON.stringify({ error: { code, cause: message, fix } })}\n`);
+    process.stderr.write(`${printable(errorText(error))}\n`);
+    if (code === 'internal' && error instanceof Error) process.stderr.write(`${error.stack}\n`);
+    process.exitCode = EXIT.unable;
+  }
+
+  const answer: Terminal['answer'] = async (work, options) => {
+    const cancel = new AbortController();
+    // The first signal asks the work to stop its child processes; a second one ends us at once.
+    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => cancel.abort());
+    let workspace: Workspace | undefined;
+    try {
+      const { directory = '.', coverageFile } = globals();
+      workspace = Workspace.open(directory, { ...options, settings: { coverageFiles: coverageFile, ...options?.settings } });
+      const reply = await work(workspace, { signal: cancel.signal, onProgress: process.stderr.isTTY ? showProgress : undefined });
+      if (reply) print(reply);
+      if (reply?.unable) process.exitCode = EXIT.unable;
+      else if (reply?.failed) process.exitCode = EXIT.failed;
+    } catch (error) {
+      fail(error);
+    } finally {
+      await workspace?.close();
+    }
+  };
+  return { answer, print };
+}
+
+/** Test names and messages may hold escape sequences, which a terminal would obey. */
+function printable(text: string): string {
+  return text.replace(/[^\P{Cc}\n\t]/gu, '\uFFFD');
+}

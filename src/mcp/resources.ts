@@ -1,0 +1,63 @@
+import { ErrorCode, McpError } from '@modelcontextprotocol/sdk/types.js';
+import { explain } from '../errors.ts';
+import { errorText } from '../replies/error.ts';
+import { completeSource, completeTest } from '../workspace/completions.ts';
+import { codeCoveredBy } from '../workspace/covered-by.ts';
+import { testsCovering } from '../workspace/covering.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+
+interface Resource {
+  readonly name: string;
+  readonly description: string;
+  readonly variable: string;
+  read(workspace: Workspace, element: string): Promise<object>;
+  complete(workspace: Workspace, typed: string): Promise<string[]>;
+}
+
+export const RESOURCES: readonly Resource[] = [
+  {
+    name: 'of-test-elements-covering',
+    description: 'All tests that run a line, function, class, file or folder, the most specific first.',
+    variable: 'source_element_path',
+    read: testsCovering,
+    complete: completeSource,
+  },
+  {
+    name: 'of-source-elements-covered-by',
+    description: 'All functions, classes and files that a test, or a group of tests, runs.',
+    variable: 'test_element_path',
+    read: codeCoveredBy,
+    complete: completeTest,
+  },
+];
+
+const RESOURCE_NOT_FOUND = -32002;
+
+export const prefixOf = ({ name }: Resource): string => `attribution://${name}/`;
+export const templateOf = (resource: Resource): string => `${prefixOf(resource)}{${resource.variable}}`;
+
+/** The JSON at a URI. Its path may be raw or percent-encoded; a parameter id may itself hold a `%`. */
+export async function readResource(workspace: Workspace, uri: string): Promise<string> {
+  const resource = RESOURCES.find((each) => uri.startsWith(prefixOf(each)));
+  if (!resource) throw new McpError(RESOURCE_NOT_FOUND, `No such resource. Use ${RESOURCES.map(templateOf).join(' or ')}.`, { uri });
+  const raw = uri.slice(prefixOf(resource).length);
+  const failures: unknown[] = [];
+  for (const element of new Set([decoded(raw), raw])) {
+    try {
+      return JSON.stringify(await resource.read(workspace, element));
+    } catch (error) {
+      failures.push(error);
+    }
+  }
+  const { code } = explain(failures[0]);
+  const rpcCode = code === 'internal' ? ErrorCode.InternalError : code === 'unknown-element' ? RESOURCE_NOT_FOUND : ErrorCode.InvalidParams;
+  throw new McpError(rpcCode, errorText(failures[0]), { uri, code });
+}
+
+function decoded(path: string): string {
+  try {
+    return decodeURIComponent(path);
+  } catch {
+    return path;
+  }
+}

@@ -1,0 +1,46 @@
+import type { Coverage, Gap } from '../workspace/coverage.ts';
+import { doubtsText } from './doubts.ts';
+import { budgetBeside, estimateTokens, pageOf, type Paging } from './page.ts';
+import { rangesText } from './ranges.ts';
+import { count, lines, type Reply } from './reply.ts';
+
+/** Agents ask for the project's figure after every change, so that reply is kept to about 50 tokens. */
+const GLANCE_TOKENS = 30;
+
+export function coverageReply(coverage: Coverage, paging: Paging, failUnder?: number): Reply {
+  const { element, display, covered, statements, branches, coveredBranches, gaps } = coverage;
+  const isPaged = paging.limit !== undefined || paging.cursor !== undefined;
+  const isGlance = element === './' && !isPaged;
+  const figures = `${display}%: ${covered}/${statements} lines${branches ? `, ${coveredBranches}/${branches} branches` : ''}`;
+  const head = element === './' ? figures : `${element} ${figures}`;
+  const doubts = doubtsText(coverage);
+  const budget = isGlance ? GLANCE_TOKENS - (branches ? 8 : 0) : budgetBeside(head, doubts);
+  const page = pageOf(gaps, paging, budget, isGlance ? briefRow : row);
+  const fits = !isGlance || estimateTokens(page.rows[0] ?? '') <= budget;
+  const glanceFooter = `+${count(gaps.length - (fits ? page.rows.length : 0), 'gap')}: set limit`;
+  const failed = failUnder !== undefined && isBelow(coverage, failUnder);
+  return {
+    text: lines(
+      head,
+      ...(fits ? page.rows : []),
+      isGlance ? (page.footer ?? !fits) && glanceFooter : page.footer,
+      doubts,
+      failed && `Below the required ${failUnder}%.`,
+    ),
+    data: isPaged ? { ...coverage, gaps: page.items, nextCursor: page.nextCursor } : coverage,
+    failed,
+  };
+}
+
+/** As coverage.py's own gate: the figure as shown counts. */
+function isBelow({ display }: Coverage, required: number): boolean {
+  return Number(display) < required;
+}
+
+function briefRow({ id, missed }: Gap): string {
+  return `${id} misses ${missed}`;
+}
+
+function row({ id, missed, missing, untested }: Gap): string {
+  return untested ? `${id} untested, ${count(missed, 'line')}` : `${id} misses ${rangesText(missing)}`;
+}
