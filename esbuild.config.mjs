@@ -14,7 +14,14 @@ const reader = createHash('sha1');
 for (const file of (await readdir('src/python')).sort()) {
   if (file.endsWith('.ts')) reader.update(await readFile(`src/python/${file}`));
 }
-const shared = { bundle: true, platform: 'node', target: 'node20', minify: true, logLevel: 'warning', define: { READER_BUILD: JSON.stringify(reader.digest('hex').slice(0, 8)) } };
+const shared = {
+  bundle: true,
+  platform: 'node',
+  target: 'node20',
+  minify: true,
+  logLevel: 'warning',
+  define: { READER_BUILD: JSON.stringify(reader.digest('hex').slice(0, 8)) },
+};
 const present = (entries) =>
   Object.fromEntries(Object.entries(entries).filter(([, file]) => existsSync(file)));
 

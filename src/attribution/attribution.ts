@@ -73,7 +73,10 @@ export class Attribution {
   on(source: SourceFile): FileAttribution {
     const known = this.#files.get(source.path);
     if (known?.source === source) return known;
-    const recorded = this.recording.files.get(source.path) ?? { outside: { lines: NO_LINES }, footprints: [] };
+    const recorded = this.recording.files.get(source.path) ?? {
+      outside: { lines: NO_LINES },
+      footprints: [],
+    };
     const changed = recorded.source !== undefined && recorded.source !== source.hash;
     const before = changed ? this.sources.version(source.path, recorded.source) : source;
     return new FileAttribution(source, recorded, before ?? source);
@@ -129,7 +132,9 @@ export class Attribution {
       const score = -4 * distance + (named ? 2 : 0) + lines / Math.max(lines, sizes[test]!);
       return { test: { id, lines, roles }, score };
     });
-    ranked.sort((a, b) => b.score - a.score || b.test.lines - a.test.lines || (a.test.id < b.test.id ? -1 : 1));
+    ranked.sort(
+      (a, b) => b.score - a.score || b.test.lines - a.test.lines || (a.test.id < b.test.id ? -1 : 1),
+    );
     return ranked.map(({ test }) => test);
   }
 
@@ -151,7 +156,10 @@ export class Attribution {
     return new Map(
       files
         .flatMap((path) => this.file(path) ?? [])
-        .map((file) => [file, file.footprints.filter(({ contexts }) => contexts.some((c) => chosen.has(testOf(c))))]),
+        .map((file) => [
+          file,
+          file.footprints.filter(({ contexts }) => contexts.some((c) => chosen.has(testOf(c)))),
+        ]),
     );
   }
 

@@ -20,7 +20,9 @@ const DROPPED = -1;
 export function combine(parts: readonly Recording[], options: CombineOptions = {}): Recording {
   if (parts.length === 1 && !options.removed?.length) return parts[0]!;
   const { tests, renumberings } = numberTests(parts, options);
-  const versions = new Map(parts.flatMap((part) => [...part.files].map(([path, file]) => [path, file.source] as const)));
+  const versions = new Map(
+    parts.flatMap((part) => [...part.files].map(([path, file]) => [path, file.source] as const)),
+  );
   const pieces = new Map<string, RecordedFile[]>();
   const inputs = new Map<string, RecordedInput>();
   const opaque = new Map<string, string>();
@@ -28,7 +30,9 @@ export function combine(parts: readonly Recording[], options: CombineOptions = {
 
   parts.forEach((part, index) => {
     const numbers = renumberings[index]!;
-    const kept = new Set(part.opaque.size + part.outdated.size ? part.tests.filter((_, i) => numbers[i] !== DROPPED) : []);
+    const kept = new Set(
+      part.opaque.size + part.outdated.size ? part.tests.filter((_, i) => numbers[i] !== DROPPED) : [],
+    );
     const own = new Set(part.outdated.size ? part.tests : []);
     for (const [id, cause] of part.opaque) if (kept.has(id)) opaque.set(id, cause);
     for (const id of options.replace && outdated.size ? part.tests : []) outdated.delete(id);
@@ -84,12 +88,15 @@ function numberTests(parts: readonly Recording[], { replace, removed }: CombineO
   );
   return {
     tests: [...numbers.keys()],
-    renumberings: renumberings.map((part, index) => part.map((n) => (replace && lastPart[n] !== index ? DROPPED : n))),
+    renumberings: renumberings.map((part, index) =>
+      part.map((n) => (replace && lastPart[n] !== index ? DROPPED : n)),
+    ),
   };
 }
 
 function renumberFile(file: RecordedFile, numbers: Int32Array): RecordedFile {
-  const same = ({ contexts }: Footprint) => contexts.every((context) => numbers[testOf(context)] === testOf(context));
+  const same = ({ contexts }: Footprint) =>
+    contexts.every((context) => numbers[testOf(context)] === testOf(context));
   if (file.footprints.every(same)) return file;
   const footprints = file.footprints.flatMap((footprint) => {
     if (same(footprint)) return footprint;
@@ -101,9 +108,15 @@ function renumberFile(file: RecordedFile, numbers: Int32Array): RecordedFile {
   return { ...file, footprints };
 }
 
-function moveFile(file: RecordedFile, map: LineMap, source: string, lostLine: (test: number) => void): RecordedFile {
+function moveFile(
+  file: RecordedFile,
+  map: LineMap,
+  source: string,
+  lostLine: (test: number) => void,
+): RecordedFile {
   for (const { lines, contexts } of file.footprints) {
-    if (lines.some((line) => map(line) === undefined)) contexts.forEach((context) => lostLine(testOf(context)));
+    if (lines.some((line) => map(line) === undefined))
+      contexts.forEach((context) => lostLine(testOf(context)));
   }
   const footprints = file.footprints.map((footprint) => moveTrace(footprint, map));
   return { source, outside: moveTrace(file.outside, map), footprints };

@@ -20,7 +20,8 @@ export interface Doubts {
 
 export function doubtsAbout(attribution: Attribution, places: readonly Place[]): Doubts {
   const files = [...new Set(places.map(({ file }) => file))];
-  const pathsOf = (chosen: (file: FileAttribution) => boolean) => files.filter(chosen).map((file) => file.source.path);
+  const pathsOf = (chosen: (file: FileAttribution) => boolean) =>
+    files.filter(chosen).map((file) => file.source.path);
   const { outdated } = attribution.recording;
   const entering = files.flatMap((file) => (outdated.size > 0 ? file.recorded.footprints : []));
   const tests = new Set(entering.flatMap(({ contexts }) => [...contexts].map(testOf)));
@@ -41,11 +42,14 @@ export function isStale({ edited, unverified, outdatedTests }: Doubts): boolean 
 function editedIn({ file, region }: Place): string[] {
   if (file.edited.size === 0) return [];
   const { path, structure } = file.source;
-  const overlaps = (first: number, last: number) => region.ranges.some(([from, to]) => from <= last && first <= to);
+  const overlaps = (first: number, last: number) =>
+    region.ranges.some(([from, to]) => from <= last && first <= to);
   const edited = structure.definitions.filter(
     (each) => file.edited.has(each.name) && each.kind !== 'class' && overlaps(each.firstLine, each.lastLine),
   );
   if (edited.length > 0) return edited.map(({ name }) => `${path}::${name}`);
   const isWhole = region.ranges[0]?.[1] === Infinity;
-  return isWhole || within(structure.statements, region.ranges).some((line) => file.unrecorded.has(line)) ? [path] : [];
+  return isWhole || within(structure.statements, region.ranges).some((line) => file.unrecorded.has(line))
+    ? [path]
+    : [];
 }

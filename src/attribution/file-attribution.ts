@@ -57,7 +57,9 @@ export class FileAttribution {
     this.footprints = recorded.footprints.map(move);
     this.outside = move(recorded.outside);
     const reported = followed ? undefined : recorded.reported;
-    this.statements = reported ? sortedSet([...reported.executed, ...reported.missing]) : source.structure.statements;
+    this.statements = reported
+      ? sortedSet([...reported.executed, ...reported.missing])
+      : source.structure.statements;
     const ran = new Set(reported?.executed);
     for (const trace of [this.outside, ...this.footprints]) for (const line of trace.lines) ran.add(line);
     this.ran = sortedSet(ran);
@@ -97,7 +99,8 @@ export class FileAttribution {
   testCounts(): Map<number, number> {
     const byTest = new Map<number, Uint32Array[]>();
     for (const { lines, contexts } of this.footprints) {
-      for (const context of contexts) byTest.set(testOf(context), [...(byTest.get(testOf(context)) ?? []), lines]);
+      for (const context of contexts)
+        byTest.set(testOf(context), [...(byTest.get(testOf(context)) ?? []), lines]);
     }
     const size = (this.ran.at(-1) ?? 0) + 1;
     const [counts, lastTest] = [new Uint32Array(size), new Int32Array(size).fill(-1)];
@@ -181,9 +184,13 @@ function atStatementStarts<T extends Trace>(trace: T, startOf: (line: number) =>
   return { ...trace, lines: lines.subarray(0, length) };
 }
 
-function regionsOf(definitions: readonly Definition[], startOf: (line: number) => number): Map<string, Region> {
+function regionsOf(
+  definitions: readonly Definition[],
+  startOf: (line: number) => number,
+): Map<string, Region> {
   const byName = new Map<string, Definition[]>();
-  for (const definition of definitions) byName.set(definition.name, [...(byName.get(definition.name) ?? []), definition]);
+  for (const definition of definitions)
+    byName.set(definition.name, [...(byName.get(definition.name) ?? []), definition]);
   const insideFunction = (name: string): boolean => {
     const parent = name.slice(0, Math.max(0, name.lastIndexOf('::')));
     return parent !== '' && (byName.get(parent)?.[0]?.kind !== 'class' || insideFunction(parent));

@@ -20,7 +20,8 @@ export function lowerBound(sorted: ArrayLike<number>, value: number): number {
 export function within(sorted: ArrayLike<number>, ranges: readonly LineRange[]): number[] {
   const found: number[] = [];
   for (const [first, last] of ranges) {
-    for (let i = lowerBound(sorted, first); i < sorted.length && sorted[i]! <= last; i++) found.push(sorted[i]!);
+    for (let i = lowerBound(sorted, first); i < sorted.length && sorted[i]! <= last; i++)
+      found.push(sorted[i]!);
   }
   return found;
 }

@@ -1,5 +1,10 @@
 /** The candidates whose key looks most like `wanted`, best first; none that share too little with it. */
-export function nearest<T>(wanted: string, candidates: Iterable<T>, keyOf: (candidate: T) => string, most = 3): T[] {
+export function nearest<T>(
+  wanted: string,
+  candidates: Iterable<T>,
+  keyOf: (candidate: T) => string,
+  most = 3,
+): T[] {
   const target = pairsOf(wanted);
   const scored: [number, T][] = [];
   for (const candidate of candidates) {

@@ -21,10 +21,16 @@ export type Confine = (path: string) => string;
 
 /** Finds what a user means, in any of the forms that docs/elements.md lists. */
 export function resolveSourceElement(input: string, sources: SourceTree, confine: Confine): SourceElement {
-  const [, place = '', first, last, member] = /^(.*?)(?::(\d+)(?:-(\d+))?|::(.*))?$/s.exec(input.trim()) ?? [];
+  const [, place = '', first, last, member] =
+    /^(.*?)(?::(\d+)(?:-(\d+))?|::(.*))?$/s.exec(input.trim()) ?? [];
   const path = confine(place);
-  const names = member?.replace(/\(\)$/, '').split(/::|\./).filter((name) => name && name !== '<locals>') ?? [];
-  const narrow = (file: SourceFile) => (first ? linesIn(file, Number(first), Number(last ?? first)) : inFile(file, names));
+  const names =
+    member
+      ?.replace(/\(\)$/, '')
+      .split(/::|\./)
+      .filter((name) => name && name !== '<locals>') ?? [];
+  const narrow = (file: SourceFile) =>
+    first ? linesIn(file, Number(first), Number(last ?? first)) : inFile(file, names);
 
   const exact = sources.read(path);
   if (exact) return narrow(exact);
@@ -37,9 +43,14 @@ export function resolveSourceElement(input: string, sources: SourceTree, confine
   const found = isPath || first ? byPathEnd(path, sources).map(narrow) : [];
   const dotted = [...path.replace(/\(\)$/, '').split('.'), ...names];
   if (!isPath && !first) found.push(...byDottedName(dotted, sources));
-  if (!isPath && !first && (found.length === 0 || dotted.length === 1)) found.push(...byBareName(dotted, sources));
+  if (!isPath && !first && (found.length === 0 || dotted.length === 1))
+    found.push(...byBareName(dotted, sources));
   if (found.length === 1) return found[0]!;
-  if (found.length > 1) throw ambiguous(input, found.map((element) => element.id));
+  if (found.length > 1)
+    throw ambiguous(
+      input,
+      found.map((element) => element.id),
+    );
   const suggestions = isPath
     ? nearest(path, paths, (each) => (path.includes('/') ? each : each.slice(each.lastIndexOf('/') + 1)))
     : similarNames(dotted.at(-1)!, sources);
@@ -56,7 +67,11 @@ function linesIn({ path, text }: SourceFile, first: number, last: number): Sourc
   const length = text.replace(/\n$/, '').split('\n').length;
   const id = `${path}:${first}${last === first ? '' : `-${last}`}`;
   if (first < 1 || first > length || last < first) {
-    throw new WhoTestsError('bad-lines', `${id} is no range of lines in the file.`, `Give lines from 1 to ${length}, the lower first.`);
+    throw new WhoTestsError(
+      'bad-lines',
+      `${id} is no range of lines in the file.`,
+      `Give lines from 1 to ${length}, the lower first.`,
+    );
   }
   return { kind: 'lines', path, ranges: [[first, Math.min(last, length)]], id };
 }
@@ -67,15 +82,25 @@ function inFile(file: SourceFile, names: readonly string[]): SourceElement {
   const found = definitionsNamed(file, name);
   const exact = found.find((element) => element.name === name);
   if (exact ?? found.length === 1) return exact ?? found[0]!;
-  if (found.length > 1) throw ambiguous(elementId(file.path, name), found.map((element) => element.id));
+  if (found.length > 1)
+    throw ambiguous(
+      elementId(file.path, name),
+      found.map((element) => element.id),
+    );
   const all = new Set(file.structure.definitions.map((definition) => definition.name));
   const near = nearest(name, all, (each) => each.split('::').slice(-names.length).join('::'));
-  throw unknown(elementId(file.path, name), 'function or class', near.map((each) => elementId(file.path, each)));
+  throw unknown(
+    elementId(file.path, name),
+    'function or class',
+    near.map((each) => elementId(file.path, each)),
+  );
 }
 
 /** The definitions whose name is `name`, or ends in it. */
 function definitionsNamed({ path, structure }: SourceFile, name: string): SourceElement[] {
-  const matching = structure.definitions.filter((each) => each.name === name || each.name.endsWith(`::${name}`));
+  const matching = structure.definitions.filter(
+    (each) => each.name === name || each.name.endsWith(`::${name}`),
+  );
   return [...new Set(matching.map((each) => each.name))].map((full) => {
     const same = matching.filter((each) => each.name === full);
     const ranges = same.map(({ firstLine, lastLine }): LineRange => [firstLine, lastLine]);
@@ -114,7 +139,11 @@ function byDottedName(parts: readonly string[], sources: SourceTree): SourceElem
   return [];
 }
 
-function byBareName(parts: readonly string[], sources: SourceTree, among = (path: string) => !!path): SourceElement[] {
+function byBareName(
+  parts: readonly string[],
+  sources: SourceTree,
+  among = (path: string) => !!path,
+): SourceElement[] {
   return sources
     .list()
     .filter(among)

@@ -27,12 +27,21 @@ export function resolveTestElement(input: string, tests: readonly string[], conf
   }
 
   const words = wordsOf([path, ...members].join('::'));
-  const prefixes = new Set([...new Set(tests.map(withoutParameters))].flatMap((id) => prefixEndingIn(id, words) ?? []));
+  const prefixes = new Set(
+    [...new Set(tests.map(withoutParameters))].flatMap((id) => prefixEndingIn(id, words) ?? []),
+  );
   const candidates = [...prefixes]
-    .map((prefix) => ({ id: prefix + parameters, tests: tests.filter((test) => isUnder(test, prefix + parameters)) }))
+    .map((prefix) => ({
+      id: prefix + parameters,
+      tests: tests.filter((test) => isUnder(test, prefix + parameters)),
+    }))
     .filter((candidate) => candidate.tests.length > 0);
   if (candidates.length === 1) return candidates[0]!;
-  if (candidates.length > 1) throw ambiguous(input, candidates.map((candidate) => candidate.id));
+  if (candidates.length > 1)
+    throw ambiguous(
+      input,
+      candidates.map((candidate) => candidate.id),
+    );
 
   const started = tests.filter((test) => test.startsWith(asGiven));
   if (started.length > 0) return { id: asGiven, tests: started };

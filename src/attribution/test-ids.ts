@@ -25,7 +25,8 @@ export function isUnder(id: string, prefix: string): boolean {
   if (!id.startsWith(prefix)) return false;
   if (prefix === '' || id.length === prefix.length || prefix.endsWith('/')) return true;
   const next = id[prefix.length];
-  if (prefix.includes('::')) return !prefix.includes('[', prefix.indexOf('::')) && (next === '[' || next === ':');
+  if (prefix.includes('::'))
+    return !prefix.includes('[', prefix.indexOf('::')) && (next === '[' || next === ':');
   return next === '/' || next === ':';
 }
 
@@ -45,7 +46,10 @@ const TEST_FILE = /(^|\/)(test_[^/]*|[^/]*_test|tests|conftest)\.py$/;
 const TEST_FOLDER = /^(.*?\/)?tests?\//;
 
 /** Tells tests and their support from the code under test. A module with doctests is code under test. */
-export function testFileMatcher(paths: Iterable<string>, tests: readonly string[]): (path: string) => boolean {
+export function testFileMatcher(
+  paths: Iterable<string>,
+  tests: readonly string[],
+): (path: string) => boolean {
   const holders = new Set<string>();
   for (const id of tests) {
     const path = id.slice(0, id.indexOf('::'));
@@ -56,5 +60,6 @@ export function testFileMatcher(paths: Iterable<string>, tests: readonly string[
   for (const path of paths) if (TEST_FILE.test(path)) holders.add(path);
   // A package may be called `test` and hold no tests.
   const folders = new Set([...holders].flatMap((path) => TEST_FOLDER.exec(path)?.[0] ?? []));
-  return (path) => holders.has(path) || TEST_FILE.test(path) || folders.has(TEST_FOLDER.exec(path)?.[0] ?? '');
+  return (path) =>
+    holders.has(path) || TEST_FILE.test(path) || folders.has(TEST_FOLDER.exec(path)?.[0] ?? '');
 }

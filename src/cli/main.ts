@@ -18,13 +18,18 @@ const program = new Command('whotests')
   .version(productVersion())
   .option('-C, --directory <dir>', 'the workspace (default: the current folder)')
   .option('--json', 'print the answer as JSON')
-  .option('--coverage-file <path>', 'read this coverage file; may be repeated', (path, earlier: string[] = []) => [...earlier, path])
+  .option(
+    '--coverage-file <path>',
+    'read this coverage file; may be repeated',
+    (path, earlier: string[] = []) => [...earlier, path],
+  )
   .configureHelp({ showGlobalOptions: true })
   .showHelpAfterError('See `whotests --help`.')
   .exitOverride();
 
 const terminal = createTerminal(() => program.opts<GlobalOptions>());
-for (const add of [attribution, runs, impact, exporting, verify, generate, repair, github, mcp]) add(program, terminal);
+for (const add of [attribution, runs, impact, exporting, verify, generate, repair, github, mcp])
+  add(program, terminal);
 
 // `whotests … | head` closes the pipe early.
 process.stdout.on('error', (error) => {

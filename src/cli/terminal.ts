@@ -32,7 +32,9 @@ export function createTerminal(globals: () => GlobalOptions): Terminal {
 
   function print({ text, data }: Reply): void {
     clearProgress();
-    process.stdout.write(`${globals().json ? JSON.stringify(data) : process.stdout.isTTY ? printable(text) : text}\n`);
+    process.stdout.write(
+      `${globals().json ? JSON.stringify(data) : process.stdout.isTTY ? printable(text) : text}\n`,
+    );
   }
 
   function fail(error: unknown): void {
@@ -51,8 +53,14 @@ export function createTerminal(globals: () => GlobalOptions): Terminal {
     let workspace: Workspace | undefined;
     try {
       const { directory = '.', coverageFile } = globals();
-      workspace = Workspace.open(directory, { ...options, settings: { coverageFiles: coverageFile, ...options?.settings } });
-      const reply = await work(workspace, { signal: cancel.signal, onProgress: process.stderr.isTTY ? showProgress : undefined });
+      workspace = Workspace.open(directory, {
+        ...options,
+        settings: { coverageFiles: coverageFile, ...options?.settings },
+      });
+      const reply = await work(workspace, {
+        signal: cancel.signal,
+        onProgress: process.stderr.isTTY ? showProgress : undefined,
+      });
       if (reply) print(reply);
       if (reply?.unable) process.exitCode = EXIT.unable;
       else if (reply?.failed) process.exitCode = EXIT.failed;

@@ -35,5 +35,9 @@ function failure(error: Error, stderr: string): Error {
   if (systemCode(error) === 'ENOENT') {
     return new WhoTestsError('no-git', 'git was not found.', 'Install git and put it on PATH.');
   }
-  return new WhoTestsError('git-failed', stderr.trim() || 'git failed.', 'Check the repository with `git status`.');
+  return new WhoTestsError(
+    'git-failed',
+    stderr.trim() || 'git failed.',
+    'Check the repository with `git status`.',
+  );
 }

@@ -47,7 +47,9 @@ export async function serveHttp(workspace: Workspace): Promise<HttpEndpoint> {
   }
 
   const server = createHttpServer((request, response) => {
-    handle(request, response).catch(() => (response.headersSent ? response.end() : refuse(response, 500, 'The request failed.')));
+    handle(request, response).catch(() =>
+      response.headersSent ? response.end() : refuse(response, 500, 'The request failed.'),
+    );
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {
@@ -66,7 +68,8 @@ export async function serveHttp(workspace: Workspace): Promise<HttpEndpoint> {
 function refusalOf({ headers, url }: IncomingMessage, authorization: string): [number, string] | undefined {
   const { host = '', origin } = headers;
   if (!LOOPBACK.test(host)) return [403, 'The Host header must name this machine: use 127.0.0.1.'];
-  if (origin !== undefined && origin !== `http://${host}`) return [403, 'Requests from web pages are refused.'];
+  if (origin !== undefined && origin !== `http://${host}`)
+    return [403, 'Requests from web pages are refused.'];
   const [given, wanted] = [Buffer.from(headers.authorization ?? ''), Buffer.from(authorization)];
   if (given.length !== wanted.length || !timingSafeEqual(given, wanted)) {
     return [401, "The Authorization header must hold this server's token."];

@@ -39,7 +39,12 @@ export const templateOf = (resource: Resource): string => `${prefixOf(resource)}
 /** The JSON at a URI. Its path may be raw or percent-encoded; a parameter id may itself hold a `%`. */
 export async function readResource(workspace: Workspace, uri: string): Promise<string> {
   const resource = RESOURCES.find((each) => uri.startsWith(prefixOf(each)));
-  if (!resource) throw new McpError(RESOURCE_NOT_FOUND, `No such resource. Use ${RESOURCES.map(templateOf).join(' or ')}.`, { uri });
+  if (!resource)
+    throw new McpError(
+      RESOURCE_NOT_FOUND,
+      `No such resource. Use ${RESOURCES.map(templateOf).join(' or ')}.`,
+      { uri },
+    );
   const raw = uri.slice(prefixOf(resource).length);
   const failures: unknown[] = [];
   for (const element of new Set([decoded(raw), raw])) {
@@ -50,7 +55,12 @@ export async function readResource(workspace: Workspace, uri: string): Promise<s
     }
   }
   const { code } = explain(failures[0]);
-  const rpcCode = code === 'internal' ? ErrorCode.InternalError : code === 'unknown-element' ? RESOURCE_NOT_FOUND : ErrorCode.InvalidParams;
+  const rpcCode =
+    code === 'internal'
+      ? ErrorCode.InternalError
+      : code === 'unknown-element'
+        ? RESOURCE_NOT_FOUND
+        : ErrorCode.InvalidParams;
   throw new McpError(rpcCode, errorText(failures[0]), { uri, code });
 }
 

@@ -24,7 +24,10 @@ const MOST_COMPLETIONS = 100;
 export function createServer(workspace: Workspace): Server {
   const server = new Server(
     { name: 'whotests', title: 'WhoTests', version: productVersion() },
-    { instructions: INSTRUCTIONS, capabilities: { tools: {}, resources: { subscribe: true }, completions: {} } },
+    {
+      instructions: INSTRUCTIONS,
+      capabilities: { tools: {}, resources: { subscribe: true }, completions: {} },
+    },
   );
   serveTools(server, workspace);
   serveResources(server, workspace);
@@ -44,9 +47,17 @@ function serveResources(server: Server, workspace: Workspace): void {
     contents: [{ uri, mimeType, text: await readResource(workspace, uri) }],
   }));
   server.setRequestHandler(CompleteRequestSchema, async ({ params: { ref, argument } }) => {
-    const resource = RESOURCES.find((each) => ref.type === 'ref/resource' && ref.uri.startsWith(prefixOf(each)));
+    const resource = RESOURCES.find(
+      (each) => ref.type === 'ref/resource' && ref.uri.startsWith(prefixOf(each)),
+    );
     const all = (await resource?.complete(workspace, argument.value)) ?? [];
-    return { completion: { values: all.slice(0, MOST_COMPLETIONS), total: all.length, hasMore: all.length > MOST_COMPLETIONS } };
+    return {
+      completion: {
+        values: all.slice(0, MOST_COMPLETIONS),
+        total: all.length,
+        hasMore: all.length > MOST_COMPLETIONS,
+      },
+    };
   });
 
   const subscriptions = new Subscriptions(workspace, (uri) => server.sendResourceUpdated({ uri }));

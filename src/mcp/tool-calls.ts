@@ -1,5 +1,10 @@
 import type { Server } from '@modelcontextprotocol/sdk/server/index.js';
-import { CallToolRequestSchema, ErrorCode, ListToolsRequestSchema, McpError } from '@modelcontextprotocol/sdk/types.js';
+import {
+  CallToolRequestSchema,
+  ErrorCode,
+  ListToolsRequestSchema,
+  McpError,
+} from '@modelcontextprotocol/sdk/types.js';
 import type { CallToolResult, ServerNotification, Tool as Listed } from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
 import { WhoTestsError } from '../errors.ts';
@@ -22,10 +27,19 @@ export function serveTools(server: Server, workspace: Workspace): void {
   });
 }
 
-async function call(tool: Tool, workspace: Workspace, given: Record<string, unknown>, job: Job): Promise<CallToolResult> {
+async function call(
+  tool: Tool,
+  workspace: Workspace,
+  given: Record<string, unknown>,
+  job: Job,
+): Promise<CallToolResult> {
   try {
     const { text, structured, unable } = await tool.run(workspace, argumentsOf(tool, given), job);
-    return { content: [{ type: 'text', text }], ...(structured && { structuredContent: structured }), ...(unable && { isError: true }) };
+    return {
+      content: [{ type: 'text', text }],
+      ...(structured && { structuredContent: structured }),
+      ...(unable && { isError: true }),
+    };
   } catch (error) {
     return { content: [{ type: 'text', text: errorText(error) }], isError: true };
   }
@@ -34,10 +48,18 @@ async function call(tool: Tool, workspace: Workspace, given: Record<string, unkn
 /** A misspelt argument is refused: dropping it could turn a narrow run into a full one. */
 function argumentsOf({ name, input }: Tool, given: Record<string, unknown>): Record<string, unknown> {
   // Models often send null for an argument that they mean to leave out.
-  const parsed = z.strictObject(input).safeParse(Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null)));
+  const parsed = z
+    .strictObject(input)
+    .safeParse(Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null)));
   if (parsed.success) return parsed.data;
-  const causes = parsed.error.issues.map(({ path, message }) => (path.length ? `${path.join('.')}: ${message}` : message));
-  throw new WhoTestsError('bad-arguments', `${causes.slice(0, 3).join('; ')}.`, `${name} takes: ${Object.keys(input).join(', ')}.`);
+  const causes = parsed.error.issues.map(({ path, message }) =>
+    path.length ? `${path.join('.')}: ${message}` : message,
+  );
+  throw new WhoTestsError(
+    'bad-arguments',
+    `${causes.slice(0, 3).join('; ')}.`,
+    `${name} takes: ${Object.keys(input).join(', ')}.`,
+  );
 }
 
 /** Leaves out of the schema what tells a model nothing, because every agent pays for it on every turn. */
@@ -46,7 +68,8 @@ function listing({ name, description, input, annotations }: Tool): Listed {
     io: 'input',
     override: ({ jsonSchema }) => {
       if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
-      if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER || jsonSchema.minimum === 1) delete jsonSchema.minimum;
+      if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER || jsonSchema.minimum === 1)
+        delete jsonSchema.minimum;
     },
   });
   delete schema.$schema;
@@ -54,13 +77,21 @@ function listing({ name, description, input, annotations }: Tool): Listed {
 }
 
 /** The protocol wants a figure that only grows, while each stage of a job counts from nought. */
-function progressSender(progressToken: string | number, send: (notification: ServerNotification) => Promise<void>): Job['onProgress'] {
+function progressSender(
+  progressToken: string | number,
+  send: (notification: ServerNotification) => Promise<void>,
+): Job['onProgress'] {
   let [base, last, sentAt] = [0, -1, 0];
   return ({ message, done, total }) => {
     if (Date.now() - sentAt < PROGRESS_EVERY_MS && done !== total) return;
     if (base + done <= last) base = last + 1 - done;
     [last, sentAt] = [base + done, Date.now()];
-    const params = { progressToken, message, progress: last, total: total === undefined ? undefined : base + total };
+    const params = {
+      progressToken,
+      message,
+      progress: last,
+      total: total === undefined ? undefined : base + total,
+    };
     // A client that has gone needs no progress.
     send({ method: 'notifications/progress', params }).catch(() => {});
   };

@@ -8,8 +8,12 @@ type Entry = CoveredFunction | { readonly path: string; readonly name?: undefine
 
 export function coveredByReply(covered: CoveredBy, paging: Paging): Reply {
   const { test, testCount, functions, classes, files } = covered;
-  const what = [count(functions.length, 'function'), ...(classes.length ? [count(classes.length, 'class', 'classes')] : [])];
-  const runs = files.length > 0 ? `${what.join(', ')} in ${count(files.length, 'file')}` : 'no code outside the tests';
+  const what = [
+    count(functions.length, 'function'),
+    ...(classes.length ? [count(classes.length, 'class', 'classes')] : []),
+  ];
+  const runs =
+    files.length > 0 ? `${what.join(', ')} in ${count(files.length, 'file')}` : 'no code outside the tests';
   const head = `${clip(test, 200)}${testCount > 1 ? ` (${testCount} tests)` : ''} runs ${runs}`;
   const withFunctions = new Set(functions.map(({ path }) => path));
   const entries: Entry[] = [...functions, ...files.filter(({ path }) => !withFunctions.has(path))];
@@ -19,7 +23,11 @@ export function coveredByReply(covered: CoveredBy, paging: Paging): Reply {
   return {
     text: lines(head + page.rows.join(''), page.footer, doubts),
     data: isPaged
-      ? { ...covered, functions: page.items.filter(({ name }) => name !== undefined), nextCursor: page.nextCursor }
+      ? {
+          ...covered,
+          functions: page.items.filter(({ name }) => name !== undefined),
+          nextCursor: page.nextCursor,
+        }
       : covered,
   };
 }

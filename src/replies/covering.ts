@@ -16,14 +16,20 @@ export function coveringReply(covering: Covering, paging: Paging): Reply {
   const tests = isPaged ? page.items.flatMap(([, cases]) => cases) : covering.tests;
   return {
     text: lines(head, ...page.rows, page.footer, doubts),
-    data: { ...covering, testCount: covering.tests.length, tests, nextCursor: isPaged ? page.nextCursor : undefined },
+    data: {
+      ...covering,
+      testCount: covering.tests.length,
+      tests,
+      nextCursor: isPaged ? page.nextCursor : undefined,
+    },
   };
 }
 
 function summary({ verdict, kind, tests, testsRecorded, statements, covered, missing }: Covering): string {
   const share = `${covered} of ${count(statements, 'line')}${missing.length > 0 && covered > 0 ? ` (not ${rangesText(missing)})` : ''}`;
   if (verdict === 'unknown') return 'the recording cannot tell';
-  if (tests.length > 0) return `${count(tests.length, 'test')} ${tests.length === 1 ? 'runs' : 'run'} ${share}`;
+  if (tests.length > 0)
+    return `${count(tests.length, 'test')} ${tests.length === 1 ? 'runs' : 'run'} ${share}`;
   if (verdict === 'import-only') return `${share} ran, but only outside tests, as at import`;
   if (statements === 0) return 'there is no statement to run there';
   if (!testsRecorded) return `${share} ran`;
@@ -34,7 +40,10 @@ function summary({ verdict, kind, tests, testsRecorded, statements, covered, mis
 
 function row([id, cases]: [string, CoveringTest[]]): string {
   const [only] = cases;
-  const name = cases.length === 1 && only!.id.length <= LONGEST_ID ? only!.id : `${clip(id, LONGEST_ID)}[×${cases.length}]`;
+  const name =
+    cases.length === 1 && only!.id.length <= LONGEST_ID
+      ? only!.id
+      : `${clip(id, LONGEST_ID)}[×${cases.length}]`;
   const roles = new Set(cases.flatMap((each) => each.roles));
   return roles.has('run') ? name : `${name} (${[...roles].join(', ')})`;
 }

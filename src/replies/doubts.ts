@@ -8,9 +8,11 @@ export function doubtsText(doubts: Doubts): string {
   return lines(
     !testsRecorded && `Tests were not recorded, only lines. ${RECORD_FIX}`,
     edited.length > 0 && `Stale: ${some(edited)} edited since the recording; run the tests again.`,
-    unverified.length > 0 && `Stale: ${some(unverified)} may differ from what was recorded, so lines may be off.`,
+    unverified.length > 0 &&
+      `Stale: ${some(unverified)} may differ from what was recorded, so lines may be off.`,
     unrecorded.length > 0 && `Not measured by the recording: ${some(unrecorded)}.`,
-    outdatedTests > 0 && `Stale: ${count(outdatedTests, 'test')} here not run since an edit; run the affected tests.`,
+    outdatedTests > 0 &&
+      `Stale: ${count(outdatedTests, 'test')} here not run since an edit; run the affected tests.`,
     warnings[0] && clip(warnings[0], 320),
     warnings.length > 1 && `(${count(warnings.length - 1, 'more warning')} in \`whotests coverage --json\`)`,
   );

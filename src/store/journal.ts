@@ -38,7 +38,9 @@ export class Journal {
   /** Every source version that the state is built from. */
   versions(): (string | undefined)[] {
     const entries = [this.#base ?? [], this.#added].flat().map((name) => this.#read(name));
-    return entries.flatMap((entry) => [...(entry?.recording.files.values() ?? [])].map((file) => file.source));
+    return entries.flatMap((entry) =>
+      [...(entry?.recording.files.values() ?? [])].map((file) => file.source),
+    );
   }
 
   load(): Recording | undefined {
@@ -75,7 +77,9 @@ export class Journal {
     const recording = this.load();
     if (!recording || this.#added.length === 0) return;
     const present = new Set(this.store.list(JOURNAL_FOLDER));
-    const seen = [...this.#covered, this.#base ?? '', ...this.#added].filter((name) => present.has(name)).sort();
+    const seen = [...this.#covered, this.#base ?? '', ...this.#added]
+      .filter((name) => present.has(name))
+      .sort();
     const entry = { recording, extra: { removed: [], covers: seen } };
     // Named after the last entry that it holds, so that a slow writer cannot outrank a later state.
     const name = `${seen.at(-1)}${CHECKPOINT}`;
@@ -87,7 +91,8 @@ export class Journal {
   #tidy(): void {
     for (const name of this.store.list(JOURNAL_FOLDER)) {
       const outranked = name.endsWith(CHECKPOINT) && name < this.#base!;
-      if (outranked || (isBase(name) && this.#covered.has(name))) this.store.remove(`${JOURNAL_FOLDER}/${name}`);
+      if (outranked || (isBase(name) && this.#covered.has(name)))
+        this.store.remove(`${JOURNAL_FOLDER}/${name}`);
     }
     this.store.sweep(JOURNAL_FOLDER, (name) => !this.#covered.has(name));
   }
@@ -115,7 +120,11 @@ export class Journal {
       this.#state = run;
       return;
     }
-    const sum = combine([this.#state, run], { follow: this.follow, replace: true, removed: entry.extra.removed });
+    const sum = combine([this.#state, run], {
+      follow: this.follow,
+      replace: true,
+      removed: entry.extra.removed,
+    });
     this.#state = { ...sum, files: new Map([...sum.files].filter(([path]) => run.files.has(path))) };
   }
 

@@ -7,7 +7,13 @@ import { ListReader, ListWriter } from './varints.ts';
 const MAGIC = 'WHOT';
 const FORMAT = 1;
 
-type FileHeader = [path: string, source: string | null, footprints: number, branches?: number, covered?: number];
+type FileHeader = [
+  path: string,
+  source: string | null,
+  footprints: number,
+  branches?: number,
+  covered?: number,
+];
 
 interface Header<Extra> {
   readonly time: number;
@@ -89,7 +95,9 @@ function decodeBody<Extra>(body: Buffer): Stored<Extra> {
   const readFile = ([, source, count, branches, coveredBranches = 0]: FileHeader): RecordedFile => ({
     source: source ?? undefined,
     outside: readTrace(),
-    footprints: Array.from({ length: count }, () => Object.assign(readTrace(), { contexts: lists.unsigned() })),
+    footprints: Array.from({ length: count }, () =>
+      Object.assign(readTrace(), { contexts: lists.unsigned() }),
+    ),
     reported:
       branches === undefined
         ? undefined
@@ -99,7 +107,10 @@ function decodeBody<Extra>(body: Buffer): Stored<Extra> {
     ...header,
     files: new Map(header.files.map((file) => [file[0], readFile(file)])),
     inputs: new Map(
-      header.inputs.map(([path, hash, outside]) => [path, { hash: hash ?? undefined, outside, tests: lists.unsigned() }]),
+      header.inputs.map(([path, hash, outside]) => [
+        path,
+        { hash: hash ?? undefined, outside, tests: lists.unsigned() },
+      ]),
     ),
     opaque: new Map(header.opaque),
     outdated: new Map(header.outdated),

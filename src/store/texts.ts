@@ -18,7 +18,12 @@ export function keptText(store: Store, hash: string): string | undefined {
 }
 
 /** `variant` stands for all else that a structure depends on. */
-export function cachedStructure(store: Store, hash: string, variant: string, parse: () => Structure): Structure {
+export function cachedStructure(
+  store: Store,
+  hash: string,
+  variant: string,
+  parse: () => Structure,
+): Structure {
   const name = `${STRUCTURES}/${hash}.${variant}`;
   const bytes = store.read(name);
   const cached = bytes && unlessDamaged(() => JSON.parse(bytes.toString()) as Structure);

@@ -14,7 +14,10 @@ export interface LineMark {
   readonly stale: boolean;
 }
 
-export interface DefinitionMark extends Pick<Definition, 'kind' | 'name' | 'firstLine' | 'line' | 'lastLine'> {
+export interface DefinitionMark extends Pick<
+  Definition,
+  'kind' | 'name' | 'firstLine' | 'line' | 'lastLine'
+> {
   readonly reach: Reach | 'unknown';
   readonly tests: number;
   readonly stale: boolean;
@@ -37,7 +40,11 @@ export interface Annotations extends Doubts {
 }
 
 /** All that is known of one file, line by line; of `text` in its place, if that is given. */
-export async function annotate(workspace: Workspace, path: string, text?: string): Promise<Annotations | undefined> {
+export async function annotate(
+  workspace: Workspace,
+  path: string,
+  text?: string,
+): Promise<Annotations | undefined> {
   const attribution = await workspace.attribution();
   const source = await sourceOf(workspace, path, text);
   if (!source) return undefined;
@@ -53,18 +60,29 @@ export async function annotate(workspace: Workspace, path: string, text?: string
 }
 
 /** The tests that run a line, or on a function's header its body; the most specific first. */
-export async function testsOnLine(workspace: Workspace, path: string, line: number, text?: string): Promise<CoveringTest[]> {
+export async function testsOnLine(
+  workspace: Workspace,
+  path: string,
+  line: number,
+  text?: string,
+): Promise<CoveringTest[]> {
   const attribution = await workspace.attribution();
   const source = await sourceOf(workspace, path, text);
   if (!source) return [];
   const file = attribution.on(source);
-  const around = source.structure.definitions.findLast((each) => each.firstLine <= line && line <= each.lastLine);
+  const around = source.structure.definitions.findLast(
+    (each) => each.firstLine <= line && line <= each.lastLine,
+  );
   const isHeader = around && (line < around.bodyLine || line === around.line);
   const region = isHeader ? file.regions.get(around.name)! : file.regionOfLines(line, line);
   return attribution.testsIn([{ file, region }], around?.name.split('::').at(-1));
 }
 
-async function sourceOf(workspace: Workspace, given: string, text: string | undefined): Promise<SourceFile | undefined> {
+async function sourceOf(
+  workspace: Workspace,
+  given: string,
+  text: string | undefined,
+): Promise<SourceFile | undefined> {
   const [sources, path] = [await workspace.sources(), workspace.files.relative(given)];
   return text === undefined ? sources.read(path) : sources.parse(path, text);
 }
@@ -72,13 +90,19 @@ async function sourceOf(workspace: Workspace, given: string, text: string | unde
 function lineMarks(attribution: Attribution, file: FileAttribution): LineMark[] {
   const counts = file.testCounts();
   const ran = new Set(file.ran);
-  const edited = file.source.structure.definitions.filter(({ kind, name }) => kind !== 'class' && file.edited.has(name));
+  const edited = file.source.structure.definitions.filter(
+    ({ kind, name }) => kind !== 'class' && file.edited.has(name),
+  );
   const unverified = attribution.isUnverified(file);
   const outside: Reach = attribution.tests.length > 0 ? 'import-only' : 'executed';
   return Array.from(file.statements, (line) => {
     const tests = counts.get(line) ?? 0;
-    const reach = tests > 0 ? 'executed' : ran.has(line) ? outside : file.unrecorded.has(line) ? 'unknown' : 'untested';
-    const stale = unverified || reach === 'unknown' || edited.some((each) => each.firstLine <= line && line <= each.lastLine);
+    const reach =
+      tests > 0 ? 'executed' : ran.has(line) ? outside : file.unrecorded.has(line) ? 'unknown' : 'untested';
+    const stale =
+      unverified ||
+      reach === 'unknown' ||
+      edited.some((each) => each.firstLine <= line && line <= each.lastLine);
     return { line, reach, tests, stale };
   });
 }
@@ -90,7 +114,16 @@ function definitionMarks(attribution: Attribution, file: FileAttribution): Defin
     const reach = attribution.reach({ file, region }, tests);
     const edited = file.isEdited(name);
     const stale = edited || attribution.isUnverified(file);
-    return { kind, name, firstLine, line, lastLine, reach: edited && reach === 'untested' ? 'unknown' : reach, tests, stale };
+    return {
+      kind,
+      name,
+      firstLine,
+      line,
+      lastLine,
+      reach: edited && reach === 'untested' ? 'unknown' : reach,
+      tests,
+      stale,
+    };
   });
 }
 

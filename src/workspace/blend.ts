@@ -23,18 +23,27 @@ export function blend(
   // Lines without tests would only blur a recording that has them.
   const hasTests = own !== undefined || imported.files.some(({ recording }) => recording.tests.length > 0);
   const used = imported.files.filter(
-    ({ recording }) => (recording.tests.length > 0 || !hasTests) && !(own?.complete && recording.time <= own.time),
+    ({ recording }) =>
+      (recording.tests.length > 0 || !hasTests) && !(own?.complete && recording.time <= own.time),
   );
-  const theirs = used.length > 0 ? combine(used.map(({ recording }) => recording), { follow }) : undefined;
+  const theirs =
+    used.length > 0
+      ? combine(
+          used.map(({ recording }) => recording),
+          { follow },
+        )
+      : undefined;
   const parts = [theirs, own].flatMap((part) => part ?? []).sort((a, b) => a.time - b.time);
   if (parts.length === 0) throw imported.problems[0] ?? noCoverage();
 
   const warnings = used.flatMap(({ extra }) => extra.warnings);
-  if (used.length > 0 && imported.gone) warnings.push('The coverage file is gone; this is its last good data.');
+  if (used.length > 0 && imported.gone)
+    warnings.push('The coverage file is gone; this is its last good data.');
   for (const { message } of own?.complete && !theirs ? [] : imported.problems) {
     warnings.push(`${message} Using the last good data.`);
   }
-  if (!theirs && !own?.complete) warnings.push('Only part of the suite has been run; run all tests for the full answer.');
+  if (!theirs && !own?.complete)
+    warnings.push('Only part of the suite has been run; run all tests for the full answer.');
 
   const counts = (path: string, isTestFile: boolean): boolean => {
     const config = configs.of(path);
@@ -58,9 +67,13 @@ export function blend(
  * one did. That takes in a package's unimported modules, and leaves out docs/, examples/ and setup.py.
  */
 function testedTopFolders({ files }: Recording): (path: string) => boolean {
-  const ran = [...files].filter(([, file]) => file.footprints.length + file.outside.lines.length > 0).map(([path]) => path);
+  const ran = [...files]
+    .filter(([, file]) => file.footprints.length + file.outside.lines.length > 0)
+    .map(([path]) => path);
   const isConftest = (path: string) => /(^|\/)conftest\.py$/.test(path);
-  const folders = new Set(ran.filter((path) => !isConftest(path)).map((path) => path.slice(0, path.lastIndexOf('/') + 1)));
+  const folders = new Set(
+    ran.filter((path) => !isConftest(path)).map((path) => path.slice(0, path.lastIndexOf('/') + 1)),
+  );
   return (path) =>
     path.includes('/')
       ? [...path.matchAll(/\//g)].some(({ index }) => folders.has(path.slice(0, index + 1)))

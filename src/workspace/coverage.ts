@@ -75,7 +75,8 @@ function gapsIn({ file, region }: Place): Gap[] {
   const { path, structure } = file.source;
   const gaps: Gap[] = [];
   const add = (lines: number[], gap: Pick<Gap, 'id' | 'name' | 'line' | 'untested'>) => {
-    if (lines.length > 0) gaps.push({ ...gap, path, missed: lines.length, missing: runsOf(lines, file.statements) });
+    if (lines.length > 0)
+      gaps.push({ ...gap, path, missed: lines.length, missing: runsOf(lines, file.statements) });
   };
   const functions = structure.definitions.filter(({ kind }) => kind !== 'class');
   // Inner functions first, so that each statement goes to the nearest one around it.

@@ -36,11 +36,18 @@ export interface CoveredBy extends Doubts {
 export async function codeCoveredBy(workspace: Workspace, input: string, job?: Job): Promise<CoveredBy> {
   const attribution = await workspace.attribution(job);
   if (attribution.tests.length === 0) {
-    throw new WhoTestsError('no-contexts', 'The coverage has lines, but tests were not recorded.', RECORD_FIX);
+    throw new WhoTestsError(
+      'no-contexts',
+      'The coverage has lines, but tests were not recorded.',
+      RECORD_FIX,
+    );
   }
-  const { id, tests } = resolveTestElement(input, attribution.tests, (path) => workspace.files.relative(path));
+  const { id, tests } = resolveTestElement(input, attribution.tests, (path) =>
+    workspace.files.relative(path),
+  );
   const chosen = new Set(tests);
-  const isDirect = (context: number) => roleOf(context) !== 'indirect' && chosen.has(attribution.tests[testOf(context)]!);
+  const isDirect = (context: number) =>
+    roleOf(context) !== 'indirect' && chosen.has(attribution.tests[testOf(context)]!);
   const entered = [...attribution.footprintsOf(tests)]
     .filter(([file]) => !attribution.isTestFile(file.source.path))
     .map(([file, footprints]) => ({
@@ -68,18 +75,31 @@ export async function codeCoveredBy(workspace: Workspace, input: string, job?: J
   };
 }
 
-function functionsOf(file: FileAttribution, footprints: readonly Footprint[], isDirect: (context: number) => boolean): CoveredFunction[] {
+function functionsOf(
+  file: FileAttribution,
+  footprints: readonly Footprint[],
+  isDirect: (context: number) => boolean,
+): CoveredFunction[] {
   const { path, structure } = file.source;
   const direct = file.functionsIn(footprints.filter(({ contexts }) => contexts.some(isDirect)));
   const lineOf = new Map(structure.definitions.map(({ name, line }) => [name, line]));
   return [...file.functionsIn(footprints)]
-    .map(([name, lines]) => ({ id: elementId(path, name), path, name, line: lineOf.get(name)!, lines, indirect: !direct.has(name) }))
+    .map(([name, lines]) => ({
+      id: elementId(path, name),
+      path,
+      name,
+      line: lineOf.get(name)!,
+      lines,
+      indirect: !direct.has(name),
+    }))
     .sort((a, b) => Number(a.indirect) - Number(b.indirect) || b.lines - a.lines);
 }
 
 function classesOf({ source }: FileAttribution, functions: readonly CoveredFunction[]): string[] {
   return source.structure.definitions
-    .filter((each) => each.kind === 'class' && functions.some(({ name }) => name.startsWith(`${each.name}::`)))
+    .filter(
+      (each) => each.kind === 'class' && functions.some(({ name }) => name.startsWith(`${each.name}::`)),
+    )
     .map(({ name }) => elementId(source.path, name));
 }
 

@@ -39,7 +39,10 @@ export async function testsCovering(workspace: Workspace, input: string, job?: J
     verdict: cannotTell ? 'unknown' : reach,
     statements,
     covered,
-    missing: element.kind === 'folder' ? [] : places.flatMap(({ file, region }) => runsOf(file.missingIn(region), file.statements)),
+    missing:
+      element.kind === 'folder'
+        ? []
+        : places.flatMap(({ file, region }) => runsOf(file.missingIn(region), file.statements)),
     tests,
     ...doubts,
   };

@@ -15,7 +15,9 @@ export function placesOf(attribution: Attribution, element: SourceElement): Plac
     const recorded = attribution.paths().filter(inside);
     const all = recorded.length > 0 ? recorded : attribution.sources.list().filter(inside);
     const subjects = all.filter((path) => !attribution.isTestFile(path));
-    return (subjects.length > 0 ? subjects : all).flatMap((path) => placesOf(attribution, { ...element, kind: 'file', path }));
+    return (subjects.length > 0 ? subjects : all).flatMap((path) =>
+      placesOf(attribution, { ...element, kind: 'file', path }),
+    );
   }
   const source = attribution.sources.read(element.path);
   if (!source) return [];

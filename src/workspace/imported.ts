@@ -69,7 +69,11 @@ export class ImportedCoverage {
     const gone = good.size === 0 && this.#good.size > 0;
     if (!gone) this.#good = good;
     this.#bad = bad;
-    return { files: [...this.#good.values()], problems: [...bad.values()].map(({ problem }) => problem), gone };
+    return {
+      files: [...this.#good.values()],
+      problems: [...bad.values()].map(({ problem }) => problem),
+      gone,
+    };
   }
 }
 
@@ -77,7 +81,9 @@ export class ImportedCoverage {
 export function sweepImported(store: Store, files: ProjectFiles): (string | undefined)[] {
   const entries = new Map(store.list(CACHE).map((name) => [name, cached(store, `${CACHE}/${name}`)]));
   store.sweep(CACHE, (name) => !!entries.get(name) && !!files.stats(entries.get(name)!.extra.path));
-  return [...entries.values()].flatMap((entry) => [...(entry?.recording.files.values() ?? [])].map((file) => file.source));
+  return [...entries.values()].flatMap((entry) =>
+    [...(entry?.recording.files.values() ?? [])].map((file) => file.source),
+  );
 }
 
 function cached(store: Store, name: string): Imported | undefined {
@@ -86,9 +92,16 @@ function cached(store: Store, name: string): Imported | undefined {
 }
 
 async function read(file: CoverageFile, stamp: string, around: Surroundings, job: Job): Promise<Imported> {
-  const [{ readCoverageFile }, { pinSources }] = await Promise.all([import('../coverage/read.ts'), import('./recorded-source.ts')]);
+  const [{ readCoverageFile }, { pinSources }] = await Promise.all([
+    import('../coverage/read.ts'),
+    import('./recorded-source.ts'),
+  ]);
   const { config, sources, files } = around;
-  const { recording: raw, warnings } = await readCoverageFile(file, { root: files.root, config, sources }, job);
+  const { recording: raw, warnings } = await readCoverageFile(
+    file,
+    { root: files.root, config, sources },
+    job,
+  );
   const { recording, unverified } = await pinSources(raw, around);
   return { recording, extra: { path: file.path, stamp, warnings, unverified } };
 }

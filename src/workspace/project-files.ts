@@ -1,4 +1,12 @@
-import { existsSync, readdirSync, readFileSync, realpathSync, statSync, type Dirent, type Stats } from 'node:fs';
+import {
+  existsSync,
+  readdirSync,
+  readFileSync,
+  realpathSync,
+  statSync,
+  type Dirent,
+  type Stats,
+} from 'node:fs';
 import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { systemCode, WhoTestsError } from '../errors.ts';
 import { hashOf } from '../hash.ts';
@@ -19,11 +27,14 @@ export interface Layout {
 const NEVER_SOURCE = /^(\..*|node_modules|__pycache__|site-packages|__pypackages__|htmlcov|.*\.egg-info)$/;
 const BUILD_OUTPUT = /^(build|dist)$/;
 const ENVIRONMENT_MARK = /^(pyvenv\.cfg|conda-meta)$/;
-const PROJECT_MARK = /^(pyproject\.toml|setup\.(py|cfg)|\.?pytest\.(ini|toml)|tox\.ini|\.coverage.*|coverage\.json)$/;
+const PROJECT_MARK =
+  /^(pyproject\.toml|setup\.(py|cfg)|\.?pytest\.(ini|toml)|tox\.ini|\.coverage.*|coverage\.json)$/;
 
 /** Whether a file or folder's name says that it is a tool's output, and none of the project's own. */
 export function isGenerated(name: string): boolean {
-  return /^(\.(git|whotests|venv|tox|nox|hypothesis|coverage(\..*)?|\w+_cache)|node_modules|__pycache__)$/.test(name);
+  return /^(\.(git|whotests|venv|tox|nox|hypothesis|coverage(\..*)?|\w+_cache)|node_modules|__pycache__)$/.test(
+    name,
+  );
 }
 
 /** The workspace's files, by relative path with forward slashes. Nothing outside it is ever read. */
@@ -92,10 +103,17 @@ export class ProjectFiles {
     if (path.endsWith('.py')) return this.text(path)?.hash ?? '';
     const hash = this.#cached(this.#hashes, path, (file, stats) => {
       if (stats.isDirectory()) {
-        return hashOf(readdirSync(file).filter((name) => !isGenerated(name)).sort().join('/'));
+        return hashOf(
+          readdirSync(file)
+            .filter((name) => !isGenerated(name))
+            .sort()
+            .join('/'),
+        );
       }
       // Reading a pipe would hang, and reading gigabytes would cost more than the tests that it spares.
-      return hashOf(stats.isFile() && stats.size < 64 << 20 ? readFileSync(file) : `${stats.size} ${stats.mtimeMs}`);
+      return hashOf(
+        stats.isFile() && stats.size < 64 << 20 ? readFileSync(file) : `${stats.size} ${stats.mtimeMs}`,
+      );
     });
     return hash ?? '';
   }
@@ -127,7 +145,9 @@ export class ProjectFiles {
 
   #inside(absolute: string): string | undefined {
     const path = relative(this.root, absolute);
-    return path === '..' || path.startsWith(`..${sep}`) || isAbsolute(path) ? undefined : path.split(sep).join('/');
+    return path === '..' || path.startsWith(`..${sep}`) || isAbsolute(path)
+      ? undefined
+      : path.split(sep).join('/');
   }
 
   #entries(folder: string): Dirent[] {

@@ -22,9 +22,16 @@ export async function pinSources(
   { files, sources, store }: { files: ProjectFiles; sources: Sources; store: Store },
 ): Promise<{ recording: Recording; unverified: string[] }> {
   const present = [...recording.files.keys()].flatMap((path) => sources.read(path) ?? []);
-  const isNewer = ({ path }: SourceFile) => (files.stats(path)?.mtimeMs ?? 0) > recording.time + CLOCK_SLACK_MS;
-  const doubtful = new Set(present.filter((file) => isNewer(file) || !fits(recording.files.get(file.path)!, file)));
-  const committed = await committedTexts(files.root, recording.time, [...doubtful].map((file) => file.path));
+  const isNewer = ({ path }: SourceFile) =>
+    (files.stats(path)?.mtimeMs ?? 0) > recording.time + CLOCK_SLACK_MS;
+  const doubtful = new Set(
+    present.filter((file) => isNewer(file) || !fits(recording.files.get(file.path)!, file)),
+  );
+  const committed = await committedTexts(
+    files.root,
+    recording.time,
+    [...doubtful].map((file) => file.path),
+  );
   const unverified: string[] = [];
   const pinned = present.map((today): [string, RecordedFile] => {
     const recorded = recording.files.get(today.path)!;
@@ -51,7 +58,11 @@ function fits({ outside, footprints }: RecordedFile, source: SourceFile): boolea
 }
 
 /** The files as last committed before `time`. Without git or such a commit there are none. */
-async function committedTexts(root: string, time: number, paths: readonly string[]): Promise<Map<string, string>> {
+async function committedTexts(
+  root: string,
+  time: number,
+  paths: readonly string[],
+): Promise<Map<string, string>> {
   const texts = new Map<string, string>();
   const asked = paths.filter((path) => !path.includes('\n'));
   if (asked.length === 0) return texts;

@@ -62,7 +62,11 @@ export class Recordings {
       }
       const recording = new Journal(other, this.follow).load();
       if (!recording) {
-        throw new WhoTestsError('no-recording', `${join(folder)} holds no recording.`, `Name a ${STORE_FOLDER} folder in which tests were run.`);
+        throw new WhoTestsError(
+          'no-recording',
+          `${join(folder)} holds no recording.`,
+          `Name a ${STORE_FOLDER} folder in which tests were run.`,
+        );
       }
       parts.push(recording);
     }

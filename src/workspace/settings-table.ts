@@ -21,8 +21,13 @@ export function parseSettings(pyproject: string): object {
   const entries = Object.entries(tableOf(pyproject)).map(([spelled, value]): [string, unknown] => {
     const key = spelled.replace(/_|(?=[A-Z])/g, '-').toLowerCase();
     const [check, expected] = (Object.hasOwn(KEYS, key) && KEYS[key]) || [];
-    if (!check) throw bad(`[tool.whotests] has no setting "${spelled}"`, `Use one of: ${Object.keys(KEYS).join(', ')}.`);
-    if (!check.safeParse(value).success) throw bad(`[tool.whotests] ${spelled} has a wrong value`, `Make it ${expected}.`);
+    if (!check)
+      throw bad(
+        `[tool.whotests] has no setting "${spelled}"`,
+        `Use one of: ${Object.keys(KEYS).join(', ')}.`,
+      );
+    if (!check.safeParse(value).success)
+      throw bad(`[tool.whotests] ${spelled} has a wrong value`, `Make it ${expected}.`);
     return [key.replace(/-(.)/g, (_, letter: string) => letter.toUpperCase()), value];
   });
   return Object.fromEntries(entries);

@@ -25,7 +25,8 @@ export async function readSettings(root: string, overrides: Partial<Settings>): 
   // Most projects have no table of ours, and then a run need not wait for a parser and a validator.
   const table = text.includes('whotests') ? (await import('./settings-table.ts')).parseSettings(text) : {};
   const layers = [table, { python: process.env.WHOTESTS_PYTHON }, overrides];
-  const isSet = (value: unknown) => value !== undefined && value !== '' && !(Array.isArray(value) && value.length === 0);
+  const isSet = (value: unknown) =>
+    value !== undefined && value !== '' && !(Array.isArray(value) && value.length === 0);
   const entries = layers.flatMap((layer) => Object.entries(layer)).filter(([, value]) => isSet(value));
   return { pytestArgs: [], ...Object.fromEntries(entries) };
 }

@@ -34,19 +34,27 @@ export function stamp(
 ): Recording {
   const outdated = new Map(run.outdated);
   const stamped = new Map<string, RecordedFile>();
-  for (const path of new Set([...snapshot.hashes.keys(), ...run.files.keys(), ...(earlier?.files.keys() ?? [])])) {
+  for (const path of new Set([
+    ...snapshot.hashes.keys(),
+    ...run.files.keys(),
+    ...(earlier?.files.keys() ?? []),
+  ])) {
     const source = snapshot.hashes.get(path) ?? keep(files, store, path);
     if (!source) continue;
     const file = run.files.get(path);
     stamped.set(path, { outside: { lines: NO_LINES }, footprints: [], ...file, source });
     if (!file || files.hash(path) === source) continue;
     for (const { contexts } of file.footprints) {
-      for (const context of contexts) outdated.set(run.tests[testOf(context)]!, `${path} changed during its run`);
+      for (const context of contexts)
+        outdated.set(run.tests[testOf(context)]!, `${path} changed during its run`);
     }
   }
   const inputs = [...new Set([...run.inputs.keys(), ...(earlier?.inputs.keys() ?? [])])].map((path) => {
     const stats = files.stats(path);
-    const hash = stats?.isFile() && stats.mtimeMs > snapshot.time + 1 && stats.mtimeMs <= Date.now() + 1 ? UNSETTLED : files.hash(path);
+    const hash =
+      stats?.isFile() && stats.mtimeMs > snapshot.time + 1 && stats.mtimeMs <= Date.now() + 1
+        ? UNSETTLED
+        : files.hash(path);
     return [path, { outside: false, tests: NO_LINES, ...run.inputs.get(path), hash }] as const;
   });
   return { ...run, files: stamped, inputs: new Map(inputs), outdated };

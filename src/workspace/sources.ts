@@ -52,7 +52,8 @@ export class Sources implements SourceTree {
 
   #remember(file: SourceFile): SourceFile {
     this.#versions.set(`${file.hash} ${file.path}`, file);
-    if (this.#versions.size > OLD_VERSIONS_IN_MEMORY) this.#versions.delete(this.#versions.keys().next().value!);
+    if (this.#versions.size > OLD_VERSIONS_IN_MEMORY)
+      this.#versions.delete(this.#versions.keys().next().value!);
     return file;
   }
 

@@ -35,7 +35,10 @@ export class Watcher {
     for (const folder of folders) if (!this.#watchers.has(folder)) this.#watch(folder);
     const [before, now] = [this.#pythonFiles, new Set(pythonFiles)];
     this.#pythonFiles = now;
-    return [...pythonFiles.filter((path) => !before.has(path)), ...[...before].filter((path) => !now.has(path))];
+    return [
+      ...pythonFiles.filter((path) => !before.has(path)),
+      ...[...before].filter((path) => !now.has(path)),
+    ];
   }
 
   #watch(folder: string): void {
@@ -60,12 +63,17 @@ export class Watcher {
     const paths = [...this.#changed];
     this.#changed.clear();
     this.#timer = undefined;
-    const folders = new Set(paths.filter((path) => this.#watchers.has(path) || this.files.stats(path)?.isDirectory()));
+    const folders = new Set(
+      paths.filter((path) => this.#watchers.has(path) || this.files.stats(path)?.isDirectory()),
+    );
     // A folder that was replaced needs a new watch under its old name.
     for (const watched of [...this.#watchers.keys()]) {
       if ([...folders].some((folder) => `${watched}/`.startsWith(`${folder}/`))) this.#unwatch(watched);
     }
-    const changed = new Set([...paths.filter((path) => !folders.has(path)), ...(folders.size ? this.#survey() : [])]);
+    const changed = new Set([
+      ...paths.filter((path) => !folders.has(path)),
+      ...(folders.size ? this.#survey() : []),
+    ]);
     if (changed.size > 0) this.onChange([...changed]);
   }
 }

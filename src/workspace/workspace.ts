@@ -84,7 +84,11 @@ export class Workspace {
 
   requireTrust(): void {
     if (this.trusted) return;
-    throw new WhoTestsError('untrusted', 'The workspace is not trusted, so none of its code is run.', 'Trust it with "Workspaces: Manage Workspace Trust".');
+    throw new WhoTestsError(
+      'untrusted',
+      'The workspace is not trusted, so none of its code is run.',
+      'Trust it with "Workspaces: Manage Workspace Trust".',
+    );
   }
 
   configure(options: Pick<OpenOptions, 'settings' | 'trusted'>): void {
@@ -187,7 +191,12 @@ export class Workspace {
     if (!this.#projects || Date.now() - this.#projects.time > LAYOUT_MS) {
       this.#projects = { time: Date.now(), folders: this.files.layout().projects };
     }
-    return findCoverageFiles(this.root, this.#projects.folders, this.#configuration().configs.in(''), coverageFiles);
+    return findCoverageFiles(
+      this.root,
+      this.#projects.folders,
+      this.#configuration().configs.in(''),
+      coverageFiles,
+    );
   }
 
   #configuration() {
@@ -202,7 +211,8 @@ export class Workspace {
 
   #watch(): void {
     const watcher = new Watcher(this.files, (paths) => {
-      if (paths.some((path) => CONFIG_FILES.includes(path.slice(path.lastIndexOf('/') + 1)))) this.configure({});
+      if (paths.some((path) => CONFIG_FILES.includes(path.slice(path.lastIndexOf('/') + 1))))
+        this.configure({});
       this.emit({ kind: 'source', paths });
     });
     const stored = (folder: string) => () => this.store.list(folder).join();

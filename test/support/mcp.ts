@@ -10,7 +10,10 @@ export async function clientOn(transport) {
   onTestFinished(() => client.close());
   return Object.assign(client, {
     async call(name, args = {}, options = {}) {
-      const result = await client.callTool({ name, arguments: args }, undefined, { timeout: 110_000, ...options });
+      const result = await client.callTool({ name, arguments: args }, undefined, {
+        timeout: 110_000,
+        ...options,
+      });
       return { ...result, text: result.content.map((part) => part.text).join('\n') };
     },
   });
@@ -18,5 +21,12 @@ export async function clientOn(transport) {
 
 /** A client of `whotests mcp` in a project. */
 export function connect({ root, env }, moreEnv = {}) {
-  return clientOn(new StdioClientTransport({ command: process.execPath, args: [CLI, 'mcp'], cwd: root, env: { ...env, ...moreEnv } }));
+  return clientOn(
+    new StdioClientTransport({
+      command: process.execPath,
+      args: [CLI, 'mcp'],
+      cwd: root,
+      env: { ...env, ...moreEnv },
+    }),
+  );
 }

@@ -8,5 +8,6 @@ export const codeCoveredByTool = defineTool({
   description: 'Which functions, classes and files a test runs. Runs nothing.',
   input: { test: z.string().describe('A pytest node id, or a prefix of one'), ...PAGING },
   annotations: READ_ONLY,
-  run: async (workspace, { test, ...paging }, job) => coveredByReply(await codeCoveredBy(workspace, test, job), paging),
+  run: async (workspace, { test, ...paging }, job) =>
+    coveredByReply(await codeCoveredBy(workspace, test, job), paging),
 });

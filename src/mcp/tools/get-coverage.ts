@@ -8,5 +8,6 @@ export const getCoverageTool = defineTool({
   description: 'Recorded coverage and the largest gaps. Runs nothing.',
   input: { path: z.string().optional(), ...PAGING },
   annotations: READ_ONLY,
-  run: async (workspace, { path, ...paging }, job) => coverageReply(await coverageOf(workspace, path, job), paging),
+  run: async (workspace, { path, ...paging }, job) =>
+    coverageReply(await coverageOf(workspace, path, job), paging),
 });
