@@ -52,6 +52,9 @@ function offsetOf(cursor: string | undefined): number {
   );
 }
 
+/** Where a tokenizer is likely to break a word. */
+const UNLIKE_ENGLISH = /[jqz][^aeiou]|[^aeiou][jqxz]|[^aeiouy]{4}/gi;
+
 /** Errs high against the o200k tokenizer, which is too large to ship for this. */
 export function estimateTokens(text: string): number {
   let tokens = 0;
@@ -61,7 +64,7 @@ export function estimateTokens(text: string): number {
     const letters = piece.replace(/[^a-z]/gi, '');
     if (piece.charCodeAt(0) > 127) tokens += 2;
     else if (!/[aeiouy]/.test(letters)) tokens += Math.ceil(letters.length / 2) || 1;
-    else tokens += Math.ceil(letters.length / 6);
+    else tokens += Math.ceil(letters.length / 7) + (letters.match(UNLIKE_ENGLISH)?.length ?? 0);
   }
   return tokens;
 }

@@ -2,14 +2,14 @@ import { Attribution } from '../attribution/attribution.ts';
 import { combine, type Follow } from '../attribution/combine.ts';
 import type { Recording } from '../attribution/recording.ts';
 import { measures, reports } from '../coverage/config.ts';
+import { RECORD_COMMAND } from '../coverage/problems.ts';
 import { WhoTestsError } from '../errors.ts';
 import { STORE_FOLDER } from '../store/store.ts';
 import type { CoverageConfigs } from './coverage-configs.ts';
 import type { ImportedFiles } from './imported.ts';
 import type { Sources } from './sources.ts';
 
-export const RECORD_FIX =
-  'Record with run_tests, `whotests run`, or `COVERAGE_CORE=ctrace pytest --cov --cov-context=test`.';
+export const RECORD_FIX = `Record with run_tests, \`whotests run\`, or \`${RECORD_COMMAND}\`.`;
 
 /**
  * Coverage files and our own runs as one attribution. Coverage files add up. Between them and our runs,

@@ -2,8 +2,6 @@ import { posix } from 'node:path';
 import { readCoverageConfig, type CoverageConfig } from '../coverage/config.ts';
 import { configOf } from '../coverage/find.ts';
 
-export const CONFIG_FILES = ['pyproject.toml', '.coveragerc', '.coveragerc.toml', 'setup.cfg', 'tox.ini'];
-
 /** coverage.py's configuration across a workspace that may hold several projects. */
 export class CoverageConfigs {
   readonly #byFolder = new Map<string, CoverageConfig>();

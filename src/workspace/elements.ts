@@ -2,6 +2,7 @@ import type { Attribution, Place } from '../attribution/attribution.ts';
 import { WHOLE_FILE } from '../attribution/file-attribution.ts';
 import { resolveSourceElement, type SourceElement } from '../attribution/source-elements.ts';
 import { splitTestId } from '../attribution/test-ids.ts';
+import { Inheritance } from '../coverage/inheritance.ts';
 import type { Workspace } from './workspace.ts';
 
 export async function resolveSource(workspace: Workspace, element: string): Promise<SourceElement> {
@@ -27,13 +28,17 @@ export function placesOf(attribution: Attribution, element: SourceElement): Plac
   return [{ file, region: file.regions.get(element.name ?? '') ?? file.regionOfLines(...lines) }];
 }
 
-/** Where a test is written. An inherited test stands at its class, a doctest at what it documents. */
+/** Where a test is written: an inherited one in its base class, a doctest at what it documents. */
 export async function locateTest(workspace: Workspace, id: string): Promise<{ path: string; line: number }> {
+  const sources = await workspace.sources();
+  const written = new Inheritance(sources).locate(id);
+  if (written) return { path: written.path, line: written.definition.line };
   const { path, name } = splitTestId(id);
-  const definitions = (await workspace.sources()).read(path)?.structure.definitions ?? [];
   const doctest = name.replaceAll('.', '::');
-  const found =
-    definitions.findLast((each) => each.name === name) ??
-    definitions.findLast((each) => name.startsWith(`${each.name}::`) || doctest.endsWith(`::${each.name}`));
-  return { path, line: found?.line ?? 1 };
+  const near = sources
+    .read(path)
+    ?.structure.definitions.findLast(
+      (each) => name.startsWith(`${each.name}::`) || doctest.endsWith(`::${each.name}`),
+    );
+  return { path, line: near?.line ?? 1 };
 }

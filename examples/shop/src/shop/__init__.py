@@ -1,0 +1,1 @@
+"""A small shop, with tests of differing worth."""
