@@ -14,11 +14,15 @@ export interface RunRequest {
   readonly args: readonly string[];
   /** Ids, or prefixes of ids down to files and folders, run in this order. Absent: the whole suite. */
   readonly tests?: readonly string[] | undefined;
+  /** `tests` come from earlier runs rather than from the user: those that are gone are passed over in silence. */
+  readonly lenient?: boolean | undefined;
+  /** Folders not to collect: other pytest roots within this one. */
+  readonly exclude?: readonly string[] | undefined;
   readonly keyword?: string | undefined;
   readonly marker?: string | undefined;
   readonly collectOnly?: boolean | undefined;
   readonly failFast?: boolean | undefined;
-  /** The longest that one test, or the collection of one file, may take. 0 is no limit. */
+  /** The longest that one test, or the collection of one file, may take: 300 unless given. 0 is no limit. */
   readonly timeout?: number | undefined;
   /** pytest-xdist's workers. 0 overrides `-n` in the project's configuration. */
   readonly workers?: number | 'auto' | undefined;
@@ -61,6 +65,8 @@ export interface PytestRun {
   /** The end of what pytest printed: other plugins' reports are here. */
   readonly output: string;
   readonly versions?: { readonly python: string; readonly pytest: string } | undefined;
+  /** `-k` and `-m` in the project's own configuration, or empty. A request's own take their place. */
+  readonly filters?: { readonly keyword: string; readonly marker: string } | undefined;
 }
 
 /**
@@ -81,6 +87,8 @@ export interface CollectedTest {
   readonly location: Location;
   /** Only with `collectOnly`. */
   readonly markers?: readonly string[] | undefined;
+  /** The names that `-k` matches. Only with `collectOnly`. */
+  readonly keywords?: readonly string[] | undefined;
 }
 
 /** `error` is a failure in setup or teardown. A test that hangs or ends the process is `failed`. */

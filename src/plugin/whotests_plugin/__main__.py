@@ -1,0 +1,16 @@
+"""Reads a request from WhoTests and runs pytest as `python -m pytest` would. See src/runner/protocol.ts."""
+
+import sys
+
+if sys.version_info[:2] < (3, 9):
+    sys.stdout.write('\n{"event":"unfit","python":"' + sys.version.split()[0] + '"}\n')
+    sys.exit(2)
+
+import gc
+
+# Nothing made during start-up is garbage. Collection begins again before any of the project's code runs.
+gc.disable()
+
+from .entry import main  # noqa: E402
+
+main()

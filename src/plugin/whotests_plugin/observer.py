@@ -1,0 +1,159 @@
+"""Sees what code depends on besides lines: the files that it reads, and the programs that it starts."""
+
+from __future__ import annotations
+
+import os
+import sys
+from os import O_RDWR, O_TRUNC, O_WRONLY, fsdecode
+from os.path import abspath, basename
+from types import CodeType
+
+from . import audit
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from types import FrameType
+    from typing import Any
+
+    from .project import Project
+
+INPUT, OPAQUE = "input", "opaque"
+# Tells Python subprocesses how to record.
+CHILD_VARIABLE = "WHOTESTS_SUBPROCESS"
+STARTUP_FOLDER = os.path.join(os.path.dirname(__file__), "startup")
+
+# They read code, or look for it, on behalf of the import system, of pytest or of a traceback.
+MACHINERY = ("importlib._bootstrap", "_frozen_importlib", "importlib.metadata", "importlib_metadata")
+MACHINERY += ("_pytest.", "linecache", "coverage", "pytest_cov", "whotests_", "site", "pkg_resources")
+# They open files for whoever called them.
+GO_BETWEENS = ("pathlib", "os", "glob", "tokenize", "codecs", "configparser", "zipfile", "zipimport")
+GO_BETWEENS += ("subprocess", "contextlib", "_py_warnings")
+# They start programs to ask about the machine, or to do their own work.
+SYSTEM_QUERIES = ("platform", "ctypes.util", "uuid", "execnet", "multiprocessing")
+
+
+class Observer:
+    def __init__(
+        self,
+        project: Project,
+        on_code: Callable[[CodeType, FrameType | None], None],
+        on_note: Callable[[str, str], None],
+    ) -> None:
+        """`on_code` gets the project's code before it runs, with the frame that executes it if one does."""
+        self._project = project
+        self._on_code = on_code
+        self._on_note = on_note
+        self._written: set[str] = set()
+
+    def start(self) -> None:
+        audit.listen("exec", lambda args, frame: self._code(args[0], frame))
+        audit.listen("function.__new__", lambda args, frame: self._code(args[0], None))
+        audit.listen("object.__setattr__", lambda args, frame: self._code(args[2], None))
+        audit.listen("open", self._open)
+        audit.listen("sqlite3.connect", lambda args, frame: self._read(args[0]))
+        audit.listen("ctypes.dlopen", lambda args, frame: self._read(args[0]))
+        # Only a compiled extension comes with a file name.
+        audit.listen("import", lambda args, frame: args[1] and self._read(args[1]))
+        audit.listen("os.listdir", self._list)
+        audit.listen("os.scandir", self._list)
+        audit.listen("subprocess.Popen", lambda args, frame: self._start(args[0], args[1], args[3], frame))
+        audit.listen("os.exec", lambda args, frame: self._start(args[0], args[1], args[2], frame))
+        audit.listen("os.posix_spawn", lambda args, frame: self._start(args[0], args[1], args[2], frame))
+        audit.listen("os.spawn", lambda args, frame: self._start(args[1], args[2], args[3], frame))
+        audit.listen("os.system", lambda args, frame: self._start("a shell", [], None, frame))
+
+    def _code(self, code: object, frame: FrameType | None) -> None:
+        if type(code) is CodeType and self._project.source_of(code.co_filename):
+            self._on_code(code, frame)
+
+    def _open(self, args: tuple[Any, ...], frame: FrameType) -> None:
+        name, _, flags = args
+        if isinstance(name, int):
+            return
+        name = fsdecode(name)
+        path = None if name.endswith(".pyc") else self._project.path_of(name)
+        if path is None:
+            return
+        if flags & O_TRUNC or flags & O_RDWR and flags & os.O_EXCL:
+            self._written.add(path)
+        elif not flags & O_WRONLY and path not in self._written and not is_bookkeeping(frame, path):
+            # An os.open of a bare name may be relative to a folder's descriptor, as in shutil.rmtree.
+            if frame.f_globals.get("__name__") != "shutil" or args[1] is not None:
+                self._on_note(INPUT, path)
+
+    def _read(self, name: Any) -> None:
+        name = fsdecode(name)
+        path = self._project.path_of(name) if os.path.isfile(name) else None
+        if path and path not in self._written:
+            self._on_note(INPUT, path)
+
+    def _list(self, args: tuple[Any, ...], frame: FrameType) -> None:
+        if isinstance(args[0], int) or caller_of(frame).startswith(MACHINERY):
+            return
+        prefix = self._project.prefix_of(abspath(fsdecode(args[0] or ".")))
+        if prefix is not None:
+            self._on_note(INPUT, prefix or "./")
+
+    def _start(self, program: Any, words: Any, env: Mapping[Any, Any] | None, frame: FrameType) -> None:
+        if caller_of(frame).startswith(SYSTEM_QUERIES):
+            return
+        # On Windows the arguments arrive joined.
+        words = fsdecode(words).split() if isinstance(words, (str, bytes)) else [fsdecode(w) for w in words]
+        program = fsdecode(program or words[0]).strip('"')
+        if not runs_python(program):
+            self._on_note(OPAQUE, f"starts {basename(program)}")
+        elif not will_record(words[1:], os.environ if env is None else env):
+            self._on_note(OPAQUE, "starts Python in isolation, or with an environment of its own")
+
+
+def caller_of(frame: FrameType) -> str:
+    """The name of the module that an operation was done for."""
+    while True:
+        module: str = frame.f_globals.get("__name__", "")
+        if module.partition(".")[0] not in GO_BETWEENS or frame.f_back is None:
+            return module
+        frame = frame.f_back
+
+
+def is_bookkeeping(frame: FrameType, path: str) -> bool:
+    caller = caller_of(frame)
+    if frame.f_code.co_name == "get_data" and not path.endswith(".py"):
+        # pkgutil.get_data reads through the module's loader.
+        return False
+    if caller == "linecache":
+        # Source that is read for inspect.getsource can decide a test. Source for a traceback cannot.
+        above: FrameType | None = frame
+        while above and above.f_globals.get("__name__") in ("tokenize", "linecache", "inspect"):
+            if above.f_code.co_name == "getsourcelines":
+                return above.f_back is None or not asked_by_project(above)
+            above = above.f_back
+    return caller.startswith(MACHINERY)
+
+
+def asked_by_project(frame: FrameType) -> bool:
+    while frame.f_back and frame.f_globals.get("__name__") == "inspect":
+        frame = frame.f_back
+    return not frame.f_globals.get("__name__", "").startswith((*MACHINERY, "doctest"))
+
+
+def runs_python(program: str) -> bool:
+    if program == sys.executable or basename(program).lower().startswith("python"):
+        return True
+    folders = [""] if os.sep in program else os.get_exec_path()
+    for path in (os.path.join(folder, program) for folder in folders):
+        if os.path.isfile(path):
+            with open(path, "rb") as script:
+                first = script.readline(200)
+            return first.startswith(b"#!") and b"python" in first and b" -" not in first
+    return False
+
+
+def will_record(arguments: list[str], env: Mapping[Any, Any]) -> bool:
+    """Whether a Python that is started like this finds our sitecustomize."""
+    for word in arguments:
+        if not word.startswith("-") or word.startswith(("-c", "-m")):
+            break
+        if word[1:2] not in "-WX" and set(word) & set("IES"):
+            return False
+    return CHILD_VARIABLE in env and STARTUP_FOLDER in env.get("PYTHONPATH", "")

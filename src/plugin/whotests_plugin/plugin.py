@@ -1,0 +1,157 @@
+"""The pytest plugin. It does nothing unless WhoTests started the process. PYTEST_DONT_REWRITE"""
+
+from __future__ import annotations
+
+import os
+import platform
+from collections.abc import Generator
+from typing import Any
+
+import pytest
+
+from . import economy
+from .channel import decode
+from .collection import Collection, load_error
+from .costs import FixtureCosts
+from .floods import limit_captured_output
+from .identity import Names
+from .launch import Launch, Outlet, prepare_worker, waiting
+from .observer import INPUT
+from .phases import Phases
+from .results import Results
+from .selection import Selection, paths_to_collect
+
+prepare_worker()
+
+
+def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
+    # Taken, so that a pytest that a test runs in this process is left alone.
+    if waiting:
+        pluginmanager.register(Run(waiting.pop()), "whotests")
+
+
+class Run:
+    """Applies the request to pytest's configuration, and registers the parts that report."""
+
+    outlet: Outlet
+
+    def __init__(self, launch: Launch) -> None:
+        self._launch = launch
+        self._phases = launch.recorder and Phases(launch.recorder, launch.project)
+        self._costs = FixtureCosts(launch.project)
+        self._paths: list[str] | None = None
+        # pytest-cov and our tracer cannot both be the trace function.
+        self._without_cov = bool(launch.recorder and launch.recorder.tracer.uses_settrace)
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: Any, args: list[str]) -> Generator[None, Any, None]:
+        """The last moment before the project's code is imported."""
+        launch, options = self._launch, early_config.known_args_namespace
+        economy.before_project()
+        if launch.standby:
+            launch.request = launch.standby.await_request(early_config)
+        if self._without_cov and getattr(options, "cov_source", None):
+            options.cov_source = []
+        if launch.channel is None:
+            yield
+            return
+        self.outlet = launch.channel
+        self._greet()
+        self._paths = paths_to_collect(launch.request.get("tests"), launch.project)
+        if self._paths:
+            options.file_or_dir = self._paths
+        workers = launch.request.get("workers")
+        if workers is not None and hasattr(options, "numprocesses"):
+            args.append(f"--numprocesses={workers}")
+        elif workers:
+            self.outlet.send({"event": "noXdist"})
+        outcome = yield
+        if outcome.excinfo and outcome.excinfo[0].__name__ == "ConftestImportFailure":
+            self.outlet.send(load_error("conftest.py", outcome.excinfo[1], "", launch.project))
+
+    def _greet(self) -> None:
+        versions = {"python": platform.python_version(), "pytest": pytest.__version__}
+        root = self._launch.project.root
+        self.outlet.send({"event": "hello", "pid": os.getpid(), "root": root, "versions": versions})
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, None]:
+        launch, options = self._launch, config.option
+        if launch.channel is None:
+            from .workers import WorkerOutlet
+
+            line, text = config.workerinput.pop("whotests")
+            self.outlet, launch.request = WorkerOutlet(line, config.workerinput["workerid"]), decode(text)
+            self._paths = paths_to_collect(launch.request.get("tests"), launch.project)
+            self._greet()
+        request = launch.request
+        self.outlet.hold({"event": "filters", "keyword": options.keyword, "marker": options.markexpr})
+        if self._paths is not None:
+            config.args = self._paths
+        options.keyword = request.get("keyword") or options.keyword
+        options.markexpr = request.get("marker") or options.markexpr
+        options.collectonly = options.collectonly or bool(request.get("collectOnly"))
+        options.continue_on_collection_errors = True
+        if request.get("failFast"):
+            options.maxfail = 1
+        if self._without_cov and getattr(options, "cov_source", None):
+            options.cov_source = []
+            self.outlet.send({"event": "covOff"})
+        partial = any(request.get(name) for name in ("keyword", "marker", "shard", "collectOnly"))
+        if partial or self._paths is not None:
+            # A threshold for the whole suite says nothing about a part of it.
+            cov = config.pluginmanager.get_plugin("_cov")
+            if cov is not None:
+                cov.options.cov_fail_under = 0
+        outcome = yield
+        if outcome.excinfo and issubclass(outcome.excinfo[0], pytest.UsageError):
+            self.outlet.send({"event": "usageError", "message": " ".join(map(str, outcome.excinfo[1].args))})
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self, session: pytest.Session) -> None:
+        launch, config = self._launch, session.config
+        plugins, project = config.pluginmanager, launch.project
+        economy.spare_the_terminal(config)
+        if launch.recorder and config.inipath and (path := project.path_of(str(config.inipath))):
+            launch.recorder.note(INPUT, path)
+        if launch.channel and plugins.has_plugin("dsession"):
+            from .workers import Controller
+
+            plugins.register(Controller(launch, launch.channel))
+            economy.after_collection()
+            return
+        names = Names(project, config)
+        selection = Selection(launch.request, project, names)
+        parts: list[object] = [selection, self._costs, Results(self.outlet, project, names, self._phases)]
+        parts.append(Collection(self.outlet, project, names, selection, config.option.collectonly))
+        if launch.recorder:
+            launch.recorder.follow_subprocesses()
+            config.add_cleanup(launch.recorder.close)
+            parts.append(self._phases)
+        for part in parts:
+            plugins.register(part)
+        limit_captured_output(config, self.outlet)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_collection_finish(self) -> Generator[None, Any, None]:
+        if self._launch.standby:
+            self._launch.standby.after_collection()
+        economy.after_collection()
+        yield
+
+    def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        self.outlet.send({"event": "interrupted", "message": excinfo.exconly()[:400]})
+
+    def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
+        from .failures import describe
+
+        failure = describe(excinfo.value, "collect", self._launch.project)
+        self.outlet.send({"event": "internalError", "failure": failure})
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, Any, None]:
+        self.outlet.send({"event": "finishing", "stopped": bool(session.shouldfail or session.shouldstop)})
+        # After an early stop, this is where shared fixtures are torn down.
+        yield
+        work = self._phases.rest() if self._phases else None
+        self.outlet.send({"event": "finished", "fixtures": self._costs.report(), "work": work})

@@ -1,0 +1,75 @@
+"""Which files are the user's."""
+
+from __future__ import annotations
+
+import os
+from os.path import abspath, dirname, exists, isabs, join, normcase, realpath, split
+
+FOREIGN_FOLDERS = frozenset(
+    [
+        *("site-packages", "dist-packages", "node_modules", "__pycache__", "__pypackages__"),
+        *(".git", ".hg", ".tox", ".nox", ".whotests", ".pytest_cache", ".hypothesis", ".mypy_cache"),
+    ]
+)
+
+
+class Project:
+    """The workspace, less its virtual environments and caches."""
+
+    def __init__(self, root: str) -> None:
+        self.root = realpath(root)
+        # For each folder seen, the prefix of its files' workspace paths, or None if it is not the user's.
+        self._folders: dict[str, str | None] = {}
+        self._files: dict[str, str | None] = {}
+        # Python itself, and our own packages, may be kept inside the workspace.
+        self._foreign = {normcase(realpath(dirname(file))) for file in (os.__file__, __file__)}
+
+    def path_of(self, filename: str) -> str | None:
+        """The path within the workspace, with forward slashes. None for what is not the user's."""
+        try:
+            return self._files[filename]
+        except KeyError:
+            pass
+        if filename.startswith("<"):
+            return None
+        folder, name = split(abspath(filename))
+        prefix = self.prefix_of(folder)
+        path = None if prefix is None else prefix + name
+        if isabs(filename):
+            self._files[filename] = path
+        return path
+
+    def source_of(self, filename: str) -> str | None:
+        """As `path_of`, for Python files alone: compiled templates also name a file."""
+        return self.path_of(filename) if filename.endswith((".py", ".pyw")) else None
+
+    def prefix_of(self, folder: str) -> str | None:
+        """`pkg/sub/` for an absolute folder, and the empty string for the root."""
+        if folder not in self._folders:
+            self._folders[folder] = self._find_prefix(folder)
+        return self._folders[folder]
+
+    def _find_prefix(self, folder: str) -> str | None:
+        if normcase(folder) == normcase(self.root):
+            return ""
+        parent, name = split(folder)
+        if not name or name in FOREIGN_FOLDERS or normcase(folder) in self._foreign:
+            return None
+        if os.path.islink(folder):
+            target = realpath(folder)
+            if target != folder and not os.path.islink(target):
+                linked = self.prefix_of(target)
+                if linked is not None:
+                    return linked
+        above = self.prefix_of(parent)
+        if above is None:
+            # The root under another spelling: through a link above it, or a short name on Windows.
+            is_root = (os.name == "nt" or name == split(self.root)[1]) and realpath(folder) == self.root
+            return "" if is_root else None
+        if exists(join(folder, "pyvenv.cfg")) or exists(join(folder, "conda-meta")):
+            return None
+        return f"{above}{name}/"
+
+    def shown(self, filename: str) -> str:
+        """The workspace path if there is one, else the name as it is."""
+        return self.path_of(filename) or filename.replace(os.sep, "/")

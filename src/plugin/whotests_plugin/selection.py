@@ -1,0 +1,129 @@
+"""Collects only what was asked for, and puts it in order. Requests arrive as data, never as arguments."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Generator, Sequence
+from typing import Any
+
+import pytest
+
+from .channel import Message
+from .identity import Names, prefixes_of, without_parameters
+from .project import Project
+
+
+def paths_to_collect(tests: Sequence[str] | None, project: Project) -> list[str] | None:
+    """pytest's arguments for these ids, relative to where it starts. None leaves the choice to the project."""
+    if tests is None:
+        return None
+    paths = dict.fromkeys(test.partition("::")[0] for test in tests)
+    here = project.prefix_of(os.getcwd()) or ""
+    if any(path == "." or here.startswith(f"{path}/") for path in paths):
+        return None
+    outermost = [path for path in paths if not any(above in paths for above in prefixes_of(path)[1:])]
+    absolute = [os.path.join(project.root, path) for path in outermost]
+    found = [os.path.relpath(path) for path in absolute if os.path.exists(path)]
+    # pytest would take a bracket for the start of a parameter, so such a file is reached through its folder.
+    return list(dict.fromkeys(os.path.dirname(p.partition("[")[0]) or "." if "[" in p else p for p in found))
+
+
+class Selection:
+    def __init__(self, request: Message, project: Project, names: Names) -> None:
+        self._request = request
+        self._names = names
+        self._excluded = {os.path.join(project.root, *path.split("/")) for path in request.get("exclude", ())}
+        tests = request.get("tests")
+        self._ranks: dict[str, int] | None = None
+        if tests is not None:
+            self._ranks = {test: rank for rank, test in enumerate(dict.fromkeys(tests))}
+        # For each file and class, the names in it that were asked for.
+        self._wanted: dict[str, set[str]] = {}
+        for test in tests or ():
+            parts = without_parameters(test).split("::")
+            for depth in range(1, len(parts)):
+                self._wanted.setdefault("::".join(parts[:depth]), set()).add(parts[depth])
+        self._narrowed: dict[pytest.Collector, tuple[str, set[str]] | None] = {}
+        self._found: list[pytest.Item] = []
+        self.passed_over: list[str] = []
+        self.unmatched: list[str] = []
+        self.widened: list[str] = []
+        self.deselected = 0
+
+    def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
+        return True if self._excluded and str(collection_path) in self._excluded else None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, collector: Any, name: str) -> list[Any] | None:
+        """Making a test, with its fixtures and parameters, costs about as much as running a quick one."""
+        if not self._wanted:
+            return None
+        if collector not in self._narrowed:
+            self._narrowed[collector] = self._narrow(collector)
+        narrowed = self._narrowed[collector]
+        if narrowed is None or name in narrowed[1]:
+            return None
+        self.passed_over.append(f"{narrowed[0]}::{name}")
+        return []
+
+    def _narrow(self, collector: Any) -> tuple[str, set[str]] | None:
+        parent = self._names.id_of(collector)
+        wanted = self._wanted.get(parent)
+        if not wanted or any(prefix in (self._ranks or ()) for prefix in prefixes_of(parent)):
+            return None
+        # Plugins may give tests names that the module does not have.
+        return (parent, wanted) if all(hasattr(collector.obj, name) for name in wanted) else None
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, Any, None]:
+        self._found = list(items)
+        ranks = None if self._ranks is None else self._match(items, self._ranks)
+        if ranks is not None:
+            items[:] = [item for item in items if id(item) in ranks]
+        matched = len(items)
+        yield
+        if ranks is not None:
+            items.sort(key=lambda item: ranks.get(id(item), len(ranks)))
+        part, seed = self._request.get("shard"), self._request.get("shuffleSeed")
+        if part or seed is not None:
+            self._arrange(items, part, seed)
+        self.deselected = max(matched - len(items), 0)
+
+    def _match(self, items: list[pytest.Item], requested: dict[str, int]) -> dict[int, int]:
+        """Each wanted item's place in the request."""
+        prefixes = [prefixes_of(self._names.id_of(item)) for item in items]
+        present = {prefix for each in prefixes for prefix in each}
+        ranks = dict(requested)
+        for test, rank in requested.items():
+            if test in present:
+                continue
+            # Parameters made from the clock or from chance differ from run to run.
+            function = without_parameters(test)
+            if function in present:
+                ranks[function] = min(rank, ranks.get(function, rank))
+            (self.widened if function in present else self.unmatched).append(test)
+        matches = ((item, [ranks[p] for p in each if p in ranks]) for item, each in zip(items, prefixes))
+        return {id(item): min(places) for item, places in matches if places}
+
+    def _arrange(self, items: list[pytest.Item], part: Message | None, seed: int | None) -> None:
+        from .ordering import shard, shuffle
+
+        if part:
+            tests = [self._names.id_of(item) for item in items]
+            items[:] = [
+                items[i] for i in shard(tests, part["index"], part["count"], part.get("durations", {}))
+            ]
+        if seed is not None:
+            items[:] = [items[i] for i in shuffle([self._names.id_of(item) for item in items], seed)]
+
+    def left_out(self, items: list[pytest.Item]) -> list[str] | None:
+        """The tests that exist and will not run. None when the project itself leaves out too many to list."""
+        found, self._found = self._found, []
+        if self._ranks is None and len(found) - len(items) > 5_000:
+            return None
+        chosen = set(map(id, items)) if len(found) != len(items) else None
+        return (
+            [self._names.id_of(item) for item in found if id(item) not in chosen]
+            if chosen is not None
+            else []
+        )

@@ -1,0 +1,151 @@
+"""Obeys WhoTests while tests run, and ends them when it has gone, even by `kill -9` or outside a container.
+
+Where forking is safe the supervisor is the tests' parent: it works whatever state they are in, and they see
+no extra thread. Elsewhere it is a thread.
+"""
+
+from __future__ import annotations
+
+import os
+import signal
+import sys
+from contextlib import suppress
+
+from .channel import Channel
+
+CAN_FORK = sys.platform == "linux"
+# A test's captured output is kept on disk. Beyond this much, the test is taken never to stop.
+ENDLESS_OUTPUT_BYTES = 4 << 30
+PR_SET_CHILD_SUBREAPER = 36
+
+
+def fork_supervised(channel: Channel) -> bool:
+    """Returns True at once in a new process, and False in this one when that has ended."""
+    assert sys.platform != "win32"
+    sys.stdout.flush()
+    sys.stderr.flush()
+    pid = os.fork()
+    if pid == 0:
+        os.setpgid(0, 0)
+        os.close(channel.input)
+        channel.adopt()
+        return True
+    status = _supervise(pid, channel)
+    channel.adopt()
+    channel.send({"event": "exit", "status": os.waitstatus_to_exitcode(status)})
+    return False
+
+
+def _supervise(pid: int, channel: Channel) -> int:
+    assert sys.platform != "win32"
+    from select import select
+
+    wakeup, waker = os.pipe()
+    os.set_blocking(waker, False)
+    signal.set_wakeup_fd(waker)
+    handlers = {number: signal.signal(number, lambda *_: None) for number in (signal.SIGCHLD, signal.SIGTERM)}
+    try:
+        while True:
+            # Orphans are handed to this process too.
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                if ended[0] == pid:
+                    if ended[1] not in range(0, 6 << 8, 1 << 8):
+                        _kill_family(pid)
+                    return ended[1]
+            ready = [channel.input] if channel.pending() else select([channel.input, wakeup], [], [], 0.2)[0]
+            terminated = wakeup in ready and signal.SIGTERM in os.read(wakeup, 512)
+            message = channel.receive() if channel.input in ready else {}
+            if message is None or terminated:
+                _kill_family(pid)
+                os._exit(1)
+            if message.get("do") == "stop":
+                _kill_family(pid)
+            elif message.get("do") == "stack":
+                _ask_for_stack(message["pid"])
+            elif message.get("do") == "measure":
+                _measure_output(f"/proc/{message['pid']}/fd", message, channel)
+            elif not ready:
+                _adopt_orphans()
+    finally:
+        signal.set_wakeup_fd(-1)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        os.close(wakeup)
+        os.close(waker)
+
+
+_adopting = False
+
+
+def _adopt_orphans() -> None:
+    """So that a daemon, which leaves both its parent and its group, can still be found."""
+    global _adopting
+    if not _adopting:
+        _adopting = True
+        with suppress(ImportError, OSError, AttributeError):
+            import ctypes
+
+            ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def _kill_family(pid: int) -> None:
+    assert sys.platform != "win32"
+    family = _descendants()
+    with suppress(OSError):
+        os.killpg(pid, signal.SIGKILL)
+    for member in family:
+        with suppress(OSError):
+            os.kill(member, signal.SIGKILL)
+
+
+def _descendants() -> list[int]:
+    children: dict[int, list[int]] = {}
+    for name in os.listdir("/proc") if os.path.isdir("/proc") else ():
+        if name.isdigit():
+            with suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as status:
+                children.setdefault(int(status.read().rpartition(b")")[2].split()[1]), []).append(int(name))
+    family = [os.getpid()]
+    for parent in family:
+        family += children.get(parent, ())
+    return family[1:]
+
+
+def _ask_for_stack(pid: int) -> None:
+    if sys.platform != "win32":
+        with suppress(OSError):
+            os.kill(pid, signal.SIGURG)
+
+
+def _measure_output(folder: str | None, message: dict[str, object], channel: Channel) -> None:
+    with suppress(OSError):
+        size = sum(os.stat(f"{folder}/{fd}" if folder else fd).st_size for fd in (1, 2))
+        if size > ENDLESS_OUTPUT_BYTES:
+            channel.send({"event": "endlessOutput", "worker": message.get("worker"), "bytes": size})
+
+
+def supervise_by_thread(channel: Channel, stack_file: int) -> None:
+    import faulthandler
+    from _thread import start_new_thread
+
+    def obey() -> None:
+        while (message := channel.receive()) and message["do"] != "stop":
+            ours = message.get("pid") == os.getpid()
+            if message["do"] == "stack" and ours:
+                faulthandler.dump_traceback(stack_file)
+            elif message["do"] == "stack":
+                _ask_for_stack(message["pid"])
+            elif message["do"] == "measure" and ours:
+                _measure_output(None, message, channel)
+        if sys.platform == "win32":
+            os.system(f"taskkill /pid {os.getpid()} /t /f >nul 2>&1")
+        else:
+            for member in _descendants():
+                with suppress(OSError):
+                    os.kill(member, signal.SIGKILL)
+            os.killpg(0, signal.SIGKILL)
+
+    if sys.platform != "win32" and os.getpgid(0) != os.getpid():
+        # Under a custom command, the group may hold more than what we started.
+        os.setpgid(0, 0)
+    # Not a threading.Thread, which tests that count threads would see.
+    start_new_thread(obey, ())

@@ -1,0 +1,176 @@
+"""A process that has started pytest, and waits just before the project's code would be imported."""
+
+from __future__ import annotations
+
+import atexit
+import gc
+import importlib
+import os
+import sys
+import threading
+import time
+import warnings
+from types import FrameType
+from typing import Any, NoReturn
+
+from . import audit
+from .channel import Channel, Message
+from .launch import Launch
+from .supervisor import fork_supervised, supervise_by_thread
+
+CONFIGURATIONS = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini")
+CONFIGURATIONS_SHARED = ("pyproject.toml", "tox.ini", "setup.cfg")
+# They patch the standard library, and must do so before anything else has imported it.
+PATCHERS = ("gevent", "eventlet")
+STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+# Of the standard library, importing these does something.
+NEVER_PRELOADED = ("__main__", "__mp_main__", "this", "antigravity")
+# Loaded on demand in a cold run.
+OURS = ("whotests_plugin.failures", "whotests_plugin.ordering", "ctypes", "select")
+
+
+class Standby:
+    def __init__(self, launch: Launch, channel: Channel, forks: bool, ending: Message) -> None:
+        self._launch = launch
+        self._channel = channel
+        self._forks = forks
+        self._ending = ending
+        self._started = time.time_ns()
+        self._watched: dict[str, tuple[int, ...] | None] = {}
+        self._preloaded: set[str] = set()
+        self._at_start: set[str] = set()
+        self._environment_changed = False
+
+    def await_request(self, config: Any) -> Message:
+        """Returns in the process that is to run the tests."""
+        for name in OURS:
+            self._import(name)
+        folders = {os.getcwd(), str(config.rootpath)}
+        files = [os.path.join(f, name) for f in folders for name in CONFIGURATIONS + CONFIGURATIONS_SHARED]
+        self._watch([*files, str(config.inipath or sys.executable), sys.executable])
+        self._channel.send({"event": "ready"})
+        while message := self._channel.receive():
+            if message["do"] == "preload":
+                self._preload(message["modules"])
+            elif message["do"] == "run":
+                if any(status_of(path) != status for path, status in self._watched.items()):
+                    self._give_up({"event": "stale"})
+                # A fork has none of the threads, but any lock that they hold.
+                if not self._forks or threading.active_count() > 1:
+                    self._channel.send({"event": "spent"})
+                    supervise_by_thread(self._channel, self._launch.stack_file)
+                    return self._begin(message)
+                if fork_supervised(self._channel):
+                    return self._begin(message)
+                self._channel.send({"event": "ready"})
+        os._exit(0)
+
+    def _give_up(self, message: Message) -> NoReturn:
+        self._channel.send(message)
+        os._exit(0)
+
+    def _watch(self, more: list[str]) -> None:
+        """Notes all that was loaded and can change: packages, and any plugin that is the project's own."""
+        files = [file for _, file in loaded_modules() if not is_standard(file)]
+        folders = [entry for entry in sys.path if entry.endswith("-packages")]
+        for path in (*more, *files, *folders):
+            if path not in self._watched:
+                status = status_of(path)
+                # If it changed while this process started, there is no telling which version was read.
+                racy = status and self._started <= status[0] <= time.time_ns() and path not in folders
+                self._watched[path] = () if racy else status
+
+    def _import(self, name: str) -> bool:
+        """False if it is not as good as the project's own import would be."""
+        # pytest would show the warning, or make it an error.
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always")
+            try:
+                importlib.import_module(name)
+            except BaseException:
+                return False
+        return not caught
+
+    def _preload(self, names: list[str]) -> None:
+        project = self._launch.project
+        self._started = time.time_ns()
+        for name in names:
+            if name in sys.modules:
+                continue
+            before = len(sys.modules)
+            sound = self._import(name)
+            new = loaded_modules(before)
+            if not sound or any(project.path_of(file) for _, file in new):
+                self._give_up({"event": "stale", "reject": name.partition(".")[0]})
+            self._preloaded.update(module.partition(".")[0] for module, file in new if not is_standard(file))
+        self._watch([])
+        gc.freeze()
+
+    def _begin(self, request: Message) -> Message:
+        # Finders keep listings of folders, and the project's may have changed.
+        for folder in list(sys.path_importer_cache):
+            if self._launch.project.prefix_of(os.path.abspath(folder)) is not None:
+                del sys.path_importer_cache[folder]
+        audit.listen("os.putenv", self._on_putenv)
+        self._at_start = set(sys.modules)
+        return request
+
+    def _on_putenv(self, args: tuple[Any, ...], frame: FrameType) -> None:
+        above: FrameType | None = frame
+        while above and not self._launch.project.source_of(above.f_code.co_filename):
+            if above.f_code.co_name == "<module>" or above.f_globals.get("__name__") == "pluggy._callers":
+                return
+            above = above.f_back
+        self._environment_changed |= above is not None
+
+    def after_collection(self) -> None:
+        """Makes sure that preloading changed nothing, and learns what the next process can preload."""
+        project = self._launch.project
+        folders = [entry for entry in sys.path if project.prefix_of(os.path.abspath(entry)) is not None]
+        own = {name.removesuffix(".py") for f in folders if os.path.isdir(f) for name in os.listdir(f)}
+        patched = any(name in sys.modules for name in PATCHERS)
+        # A package may read a variable as it is imported, and the project may mean to set it first.
+        unsafe = patched or self._environment_changed
+        if self._preloaded & own or (unsafe and self._preloaded):
+            self._give_up({"event": "stale", "forget": True})
+        modules = [
+            name
+            for name, file in loaded_modules()
+            if name not in self._at_start
+            and name.partition(".")[0] not in (*own, *NEVER_PRELOADED)
+            and (is_standard(file) or (not unsafe and "-packages" + os.sep in file))
+            and is_plainly_importable(name)
+        ]
+        atexit.register(self._ending.update, modules=[] if patched else modules)
+
+
+def loaded_modules(start: int = 0) -> list[tuple[str, str]]:
+    """Names and files, in the order of loading."""
+    found = []
+    for name, module in list(sys.modules.items())[start:]:
+        try:
+            # Not getattr, which would make a lazy module load.
+            file = object.__getattribute__(module, "__dict__").get("__file__")
+        except AttributeError:
+            continue
+        if isinstance(file, str):
+            found.append((name, file))
+    return found
+
+
+def is_plainly_importable(name: str) -> bool:
+    """Not an alias, nor a module whose assertions pytest rewrites."""
+    spec = object.__getattribute__(sys.modules[name], "__dict__").get("__spec__")
+    return getattr(spec, "name", None) == name and type(spec.loader).__name__.endswith("FileLoader")
+
+
+def is_standard(file: str) -> bool:
+    return file.startswith(STANDARD_LIBRARY) and "-packages" + os.sep not in file
+
+
+def status_of(path: str) -> tuple[int, ...] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino

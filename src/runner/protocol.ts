@@ -1,0 +1,96 @@
+import type { Failure, FixtureCost, Outcome, RunRequest } from './types.ts';
+
+// All that passes between us and src/plugin/whotests_plugin: one JSON object a line, on stdin and stdout.
+
+/** The first line that a process reads. A warm one starts pytest before it has a request. */
+export interface Setup {
+  /** The workspace, relative to where pytest starts: under a custom command, absolute paths differ. */
+  readonly root: string;
+  readonly args: readonly string[];
+  readonly record: RunRequest['record'];
+  readonly warm: boolean;
+  readonly fork: boolean;
+}
+
+type Choice = 'tests' | 'exclude' | 'keyword' | 'marker' | 'shard' | 'shuffleSeed';
+type Manner = 'collectOnly' | 'failFast' | 'workers';
+
+export type Command =
+  | ({ do: 'run' } & Pick<RunRequest, Choice | Manner>)
+  | { do: 'preload'; modules: readonly string[] }
+  | { do: 'stack' | 'measure'; pid: number; worker: string }
+  | { do: 'stop' };
+
+/** What was recorded since the last `Work` of the same process. */
+export interface Work {
+  /** Numbered in the order of arrival. A trace is 32-bit lines or arcs, in base64. */
+  readonly marks: readonly (
+    readonly ['trace', path: string, numbers: string] | readonly ['input' | 'opaque', text: string]
+  )[];
+  /** The owner is -1 for outside, 0 to 2 for the test's phases, and above that shared work. */
+  readonly credits: readonly (readonly [owner: number, marks: readonly number[]])[];
+  /** The shared work that the test used. */
+  readonly uses?: readonly number[];
+}
+
+export interface Collected {
+  readonly event: 'collected';
+  /** `path` is null for a test that is defined in its own file. */
+  readonly tests: readonly [id: string, line: number, path: string | null, string[]?, string[]?][];
+  readonly deselected: number;
+  /** The files that were collected without error. */
+  readonly files: readonly string[];
+  /** Tests in them that will not run; null if there are too many to list. */
+  readonly leftOut: readonly string[] | null;
+  /** Functions and classes in them that were not looked into. */
+  readonly passedOver: readonly string[];
+  readonly unmatched: readonly string[];
+  /** Requested parameter cases that no longer exist, so that their whole function runs. */
+  readonly widened: readonly string[];
+}
+
+export interface Result {
+  readonly event: 'result';
+  readonly id: string;
+  readonly outcome: Outcome;
+  readonly seconds: readonly [setup: number, run: number, teardown: number];
+  readonly failures?: readonly Failure[];
+  readonly reason?: string;
+  readonly reruns?: number;
+  readonly work?: Work;
+}
+
+/** How a process ended: an exit code, a signal's name, or the reason that it could not start. */
+export interface Exit {
+  readonly code?: number | undefined;
+  readonly signal?: string | undefined;
+  readonly error?: string | undefined;
+}
+
+/** `worker` names the pytest-xdist worker that a message is from, or about. */
+export type Message = { readonly worker?: string | undefined } & (
+  | { event: 'unfit'; python?: string; pytest?: string | null; executable?: string }
+  | { event: 'hello'; pid: number; root: string; versions: { python: string; pytest: string } }
+  | { event: 'filters'; keyword: string; marker: string }
+  | { event: 'collecting'; path: string }
+  | { event: 'loadError'; id: string; conftest: boolean; failure: Failure }
+  | { event: 'skippedWhole'; id: string; reason: string }
+  | Collected
+  | { event: 'started'; id: string }
+  | Result
+  | { event: 'flood' | 'endlessOutput'; bytes: number }
+  | { event: 'noXdist' | 'covOff' | 'workerLost' }
+  | { event: 'usageError' | 'interrupted'; message: string }
+  | { event: 'internalError'; failure: Failure }
+  | { event: 'finishing'; stopped: boolean }
+  | { event: 'finished'; fixtures: FixtureCost[]; work: Work | null }
+  // pytest has returned; then the exit handlers have run; then the supervisor saw the process end.
+  | { event: 'exiting' }
+  | { event: 'done'; status: number; modules?: string[] }
+  | { event: 'exit'; status: number }
+  // A warm process: it can take a request; it runs this one itself; what it loaded cannot be used.
+  | { event: 'ready' | 'spent' }
+  | { event: 'stale'; reject?: string; forget?: boolean }
+  // Made on our side.
+  | { event: 'gone'; exit: Exit }
+);

@@ -1,0 +1,172 @@
+import { resolve } from 'node:path';
+import type { Message } from './protocol.ts';
+import { PytestProcess, type Launch } from './pytest-process.ts';
+
+export interface WarmOptions {
+  /** After this long without a run, the processes end. */
+  readonly idleSeconds?: number | undefined;
+  /** False starts a spare process for each run, as on Windows and macOS. So does WHOTESTS_FORK=0. */
+  readonly fork?: boolean | undefined;
+}
+
+/** A warm process, for one run. */
+export interface Lease {
+  readonly process: PytestProcess;
+  /** Ends the run's processes, and keeps the warm one if it can. */
+  interrupt(): void;
+  /** `unused`: it was sent no request. */
+  release(unused?: boolean): void;
+}
+
+const IDLE_SECONDS = 600;
+/** How long a run waits for a process to be ready, and for an interrupted one to end. */
+const READY_MS = 15_000;
+const STOP_MS = 2_000;
+
+/**
+ * Keeps pytest started, with the third-party modules that earlier runs imported, for each pytest root.
+ * It holds none of the project's code. Pass it to `runPytest`, which starts afresh whenever it cannot serve.
+ */
+export class WarmRunner {
+  private readonly standbys = new Map<string, Standby>();
+
+  constructor(private readonly options: WarmOptions = {}) {}
+
+  /** Starts a process for runs like this one, unless there is one. */
+  prepare(launch: Launch): void {
+    this.standbyFor(launch).start();
+  }
+
+  /** Undefined when the process is in use, or cannot start. */
+  lease(launch: Launch, signal?: AbortSignal): Promise<Lease | undefined> {
+    return this.standbyFor(launch).lease(signal);
+  }
+
+  dispose(): void {
+    for (const standby of this.standbys.values()) standby.dispose();
+    this.standbys.clear();
+  }
+
+  private standbyFor({ root, directory, interpreter, args, record }: Launch): Standby {
+    const place = JSON.stringify([resolve(root, directory), record]);
+    const key = JSON.stringify([root, interpreter.command, args, process.env]);
+    let standby = this.standbys.get(place);
+    if (standby?.key !== key) {
+      standby?.dispose();
+      standby = new Standby(key, { root, directory, interpreter, args, record }, this.options);
+      this.standbys.set(place, standby);
+    }
+    return standby;
+  }
+}
+
+/** One root's process, and its successors. */
+class Standby {
+  private process: PytestProcess | undefined;
+  private ready = false;
+  private leased = false;
+  private disposed = false;
+  private wake: () => void = () => {};
+  private idle: NodeJS.Timeout | undefined;
+  private readonly modules = new Set<string>();
+  private unsent: readonly string[] = [];
+  private readonly rejected = new Set<string>();
+
+  constructor(
+    readonly key: string,
+    private readonly launch: Launch,
+    private readonly options: WarmOptions,
+  ) {}
+
+  start(): void {
+    if (this.disposed) return;
+    clearTimeout(this.idle);
+    const seconds = this.options.idleSeconds ?? IDLE_SECONDS;
+    this.idle = setTimeout(() => this.leased || this.drop(), seconds * 1000).unref();
+    if (this.process) return;
+    const process = new PytestProcess(this.launch, { warm: true, fork: this.options.fork });
+    process.onAnyMessage = (message) => this.follow(process, message);
+    process.hold(false);
+    this.process = process;
+    this.preload([...this.modules]);
+  }
+
+  async lease(signal: AbortSignal | undefined): Promise<Lease | undefined> {
+    if (this.leased) return undefined;
+    this.leased = true;
+    this.start();
+    if (!this.ready) {
+      const timer = setTimeout(() => this.drop(), READY_MS);
+      const abort = (): void => this.wake();
+      signal?.addEventListener('abort', abort);
+      await new Promise<void>((wake) => (this.wake = wake));
+      signal?.removeEventListener('abort', abort);
+      clearTimeout(timer);
+    }
+    const { process } = this;
+    if (!process || !this.ready) {
+      this.leased = false;
+      return undefined;
+    }
+    process.hold(true);
+    process.forgetOutput();
+    let stopping: NodeJS.Timeout | undefined;
+    this.ready = false;
+    return {
+      process,
+      interrupt: () => {
+        if (process !== this.process) return process.kill();
+        process.send({ do: 'stop' });
+        stopping ??= setTimeout(() => process.kill(), STOP_MS);
+      },
+      release: (unused) => {
+        clearTimeout(stopping);
+        if (unused && process === this.process) this.ready = true;
+        if (process === this.process) process.hold(false);
+        this.leased = false;
+        // Only now: on a small machine, a spare that started during the run would slow it.
+        this.start();
+      },
+    };
+  }
+
+  private follow(process: PytestProcess, message: Message): void {
+    if (message.event === 'done') this.learn(message.modules ?? []);
+    if (process !== this.process) return;
+    if (message.event === 'ready') {
+      this.preload(this.unsent);
+      this.ready = true;
+      this.wake();
+    } else if (message.event === 'spent') {
+      [this.process, this.ready] = [undefined, false];
+    } else if (message.event === 'stale') {
+      if (message.reject) this.rejected.add(message.reject);
+      if (message.forget) this.modules.clear();
+      this.drop();
+      if (!this.leased) this.start();
+    } else if (message.event === 'gone') this.drop();
+  }
+
+  private learn(modules: readonly string[]): void {
+    for (const name of modules) this.modules.add(name);
+    this.unsent = modules;
+  }
+
+  private preload(names: readonly string[]): void {
+    this.unsent = [];
+    const modules = names.filter((name) => !this.rejected.has(name.split('.', 1)[0]!));
+    if (modules.length > 0) this.process?.send({ do: 'preload', modules });
+  }
+
+  private drop(): void {
+    this.process?.kill();
+    [this.process, this.ready] = [undefined, false];
+    this.wake();
+  }
+
+  dispose(): void {
+    this.disposed = true;
+    clearTimeout(this.idle);
+    this.drop();
+  }
+}
