@@ -24,19 +24,22 @@ export interface HostedAddress {
   readonly tail?: string;
 }
 
-const SPELLINGS = 'Pass owner/name, an https or SSH address such as https://github.com/owner/name, or a folder.';
+const SPELLINGS =
+  'Pass owner/name, an https or SSH address such as https://github.com/owner/name, or a folder.';
 const SEGMENT = /^(?!\.+$)[\w.-]+$/;
 const HOSTNAME = /^[a-z\d][a-z\d._-]*$/i;
 const SCP_LIKE = /^(?:(\w[\w.-]*)@)?([a-z\d][\w.-]+):(?!\d+\/[^/]+\/.)\/?(.+)$/i;
 
 // The address is not quoted back, because it may hold a credential.
-const refuse = (cause: string, fix = SPELLINGS): WhoTestsError => new WhoTestsError('bad-repo-url', cause, fix);
+const refuse = (cause: string, fix = SPELLINGS): WhoTestsError =>
+  new WhoTestsError('bad-repo-url', cause, fix);
 
 /** Reads any usual spelling of a repository. A folder that exists, relative to `base`, wins over `owner/name`. */
 export function parseAddress(spelling: string, base: string, env: NodeJS.ProcessEnv): Address {
   const text = spelling.trim();
   if (text === '') throw refuse('No repository was given.');
-  if (text.startsWith('-')) throw refuse('A repository address cannot start with "-": git would take it for an option.');
+  if (text.startsWith('-'))
+    throw refuse('A repository address cannot start with "-": git would take it for an option.');
   if (/\p{Cc}/u.test(text)) throw refuse('The repository address holds a control character.');
   const helper = /^([\w+.-]+)::/.exec(text);
   if (helper) throw refuse(`The git transport "${helper[1]}::" is not allowed.`);
@@ -98,7 +101,9 @@ function hosted(server: string, path: string): HostedAddress {
 function tailOf(page: string | undefined, rest: string[]): string | undefined {
   if (page === 'pull' && /^\d+$/.test(rest[0] ?? '')) return `refs/pull/${rest[0]}/head`;
   if (page === 'releases' && rest[0] === 'tag') return rest.slice(1).join('/');
-  return ['tree', 'blob', 'blame', 'raw', 'commit', 'commits'].includes(page ?? '') ? rest.join('/') : undefined;
+  return ['tree', 'blob', 'blame', 'raw', 'commit', 'commits'].includes(page ?? '')
+    ? rest.join('/')
+    : undefined;
 }
 
 function decodeSegment(segment: string): string {

@@ -141,9 +141,16 @@ export class GitHubApi {
  * Reads the body before Octokit does, because Octokit takes a body that was cut off for an empty one.
  * `fetch` itself drops the token when a redirect leaves the origin.
  */
-async function fetchWhole(url: string, init: RequestInit, cancel: AbortSignal | undefined): Promise<Response> {
+async function fetchWhole(
+  url: string,
+  init: RequestInit,
+  cancel: AbortSignal | undefined,
+): Promise<Response> {
   const timeout = AbortSignal.timeout(REQUEST_TIMEOUT_MS);
-  const response = await fetch(url, { ...init, signal: cancel ? AbortSignal.any([cancel, timeout]) : timeout });
+  const response = await fetch(url, {
+    ...init,
+    signal: cancel ? AbortSignal.any([cancel, timeout]) : timeout,
+  });
   await response.clone().arrayBuffer();
   return response;
 }

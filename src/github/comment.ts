@@ -40,11 +40,15 @@ export async function putComment(
   if (earlier !== undefined) {
     const updated = await unless(
       [403, 404],
-      api.call('update the comment', (rest) => rest.issues.updateComment({ owner, repo, comment_id: earlier, body })),
+      api.call('update the comment', (rest) =>
+        rest.issues.updateComment({ owner, repo, comment_id: earlier, body }),
+      ),
     );
     if (updated) return { url: updated.html_url, updated: true };
   }
-  const made = await api.callOnce('comment on the pull request', (rest) => rest.issues.createComment({ ...where, body }));
+  const made = await api.callOnce('comment on the pull request', (rest) =>
+    rest.issues.createComment({ ...where, body }),
+  );
   return { url: made.html_url, updated: false };
 }
 

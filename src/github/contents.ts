@@ -23,14 +23,21 @@ export interface Entry {
 export async function entriesOf({ directory, tree }: Revision): Promise<Entry[]> {
   const listing = await readGit(directory, ['ls-tree', '-r', '-l', '-z', '--full-tree', tree]);
   return [...listing.toString().matchAll(/(\d+) \w+ (\w+) +(\S+)\t([^\0]+)\0/g)].map(
-    ([, mode, blob, size, path]) => ({ path: path!, blob: blob!, size: Number(size) || 0, isFile: mode!.startsWith('100') }),
+    ([, mode, blob, size, path]) => ({
+      path: path!,
+      blob: blob!,
+      size: Number(size) || 0,
+      isFile: mode!.startsWith('100'),
+    }),
   );
 }
 
 /** A folder with what an analysis reads of the commit: Python, configuration and coverage files. */
 export function unpack(revision: Revision): Promise<string> {
   return cached(`files-${revision.tree}`, async (folder) => {
-    const entries = (await entriesOf(revision)).filter(({ path, isFile }) => isFile && !UNSAFE_PATH.test(path));
+    const entries = (await entriesOf(revision)).filter(
+      ({ path, isFile }) => isFile && !UNSAFE_PATH.test(path),
+    );
     // Coverage files come last, so that they are not older than the source.
     const wanted = [
       ...entries.filter(({ path }) => path.endsWith('.py') || CONFIGURATION.test(path)),
@@ -57,7 +64,10 @@ async function writeBlobs(revision: Revision, entries: readonly Entry[], folder:
       writeFileSync(join(folder, path), output.subarray(start, start + size));
     } catch (error) {
       // A name that this file system cannot hold costs that one file.
-      if (!['ENAMETOOLONG', 'EINVAL', 'ENOENT', 'EEXIST', 'ENOTDIR', 'EISDIR'].includes(systemCode(error) ?? '')) throw error;
+      if (
+        !['ENAMETOOLONG', 'EINVAL', 'ENOENT', 'EEXIST', 'ENOTDIR', 'EISDIR'].includes(systemCode(error) ?? '')
+      )
+        throw error;
     }
   }
 }
@@ -65,7 +75,11 @@ async function writeBlobs(revision: Revision, entries: readonly Entry[], folder:
 /** A file's bytes at the commit. Git follows a symlink as long as it stays in the tree. */
 export async function readAt(revision: Revision, path: string): Promise<Buffer> {
   const { directory, tree, label, ref } = revision;
-  const answer = await readGit(directory, ['cat-file', '--batch-check', '--follow-symlinks'], `${tree}:${path}\n`);
+  const answer = await readGit(
+    directory,
+    ['cat-file', '--batch-check', '--follow-symlinks'],
+    `${tree}:${path}\n`,
+  );
   const [, blob, size] = /^(\w+) blob (\d+)\n/.exec(answer.toString()) ?? [];
   if (blob) {
     checkSize(path, Number(size));
@@ -92,7 +106,15 @@ export async function readInFolder(root: string, path: string): Promise<Buffer> 
   if (inside.split(sep)[0] === '..' || isAbsolute(inside)) throw leaves(path);
   const stats = statSync(real);
   if (!stats.isFile()) throw noFile(path, root, (await askGit(root, ['ls-files', '-z']))?.split('\0') ?? []);
-  const listing = ['--literal-pathspecs', 'ls-files', '--cached', '--others', '--exclude-standard', '--', inside];
+  const listing = [
+    '--literal-pathspecs',
+    'ls-files',
+    '--cached',
+    '--others',
+    '--exclude-standard',
+    '--',
+    inside,
+  ];
   if (!/\.pyi?$/.test(inside) && !(await askGit(root, listing))) {
     throw new WhoTestsError(
       'outside-repository',
@@ -106,23 +128,40 @@ export async function readInFolder(root: string, path: string): Promise<Buffer> 
 
 function checkSize(path: string, size: number): void {
   if (size <= FILE_LIMIT) return;
-  throw new WhoTestsError('file-too-large', `${path} is over the limit of 100 MB.`, 'Read it in a clone of your own.');
+  throw new WhoTestsError(
+    'file-too-large',
+    `${path} is over the limit of 100 MB.`,
+    'Read it in a clone of your own.',
+  );
 }
 
 function leaves(path: string): WhoTestsError {
-  return new WhoTestsError('outside-repository', `${path} is a symlink that leaves the repository.`, 'Pass a file inside it.');
+  return new WhoTestsError(
+    'outside-repository',
+    `${path} is a symlink that leaves the repository.`,
+    'Pass a file inside it.',
+  );
 }
 
 function noFile(path: string, where: string, paths: readonly string[]): WhoTestsError {
   const prefix = path === '' ? '' : `${path}/`;
-  const children = paths.flatMap((other) => (other.startsWith(prefix) && /^[^/]+\/?/.exec(other.slice(prefix.length))?.[0]) || []);
+  const children = paths.flatMap(
+    (other) => (other.startsWith(prefix) && /^[^/]+\/?/.exec(other.slice(prefix.length))?.[0]) || [],
+  );
   if (children.length > 0) {
     const names = [...new Set(children)];
     const more = names.length > 30 ? ` and ${names.length - 30} more` : '';
-    return new WhoTestsError('no-file', `${path || 'The root'} is a folder.`, `Pass a file. It holds ${names.slice(0, 30).join(', ')}${more}.`);
+    return new WhoTestsError(
+      'no-file',
+      `${path || 'The root'} is a folder.`,
+      `Pass a file. It holds ${names.slice(0, 30).join(', ')}${more}.`,
+    );
   }
   const name = posix.basename(path).toLowerCase();
   const similar = paths.filter((other) => other !== path && posix.basename(other).toLowerCase() === name);
-  const fix = similar.length > 0 ? `Did you mean ${similar.slice(0, 3).join(' or ')}?` : 'Pass a path relative to the root of the repository.';
+  const fix =
+    similar.length > 0
+      ? `Did you mean ${similar.slice(0, 3).join(' or ')}?`
+      : 'Pass a path relative to the root of the repository.';
   return new WhoTestsError('no-file', `${where} has no file ${path}.`, fix);
 }

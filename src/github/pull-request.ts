@@ -34,10 +34,17 @@ export interface Upstream extends Repository {
   readonly mayPush: boolean;
 }
 
-/** The same file always gets the same branch, which is how a retry finds what the last try did. */
-export function branchFor({ path, content }: Pick<Proposal, 'path' | 'content'>): string {
-  const hash = createHash('sha256').update(`${path}\0${content}`).digest('hex').slice(0, 10);
+/** The same file for the same base always gets the same branch, which is how a retry finds what the last try did. */
+export function branchFor({ base, path, content }: Proposal): string {
+  const hash = createHash('sha256').update(`${base.branch}\0${path}\0${content}`).digest('hex').slice(0, 10);
   return `whotests/${posix.parse(path).name.replace(/\W+/g, '-').slice(0, 60)}-${hash}`;
+}
+
+/** The name that git gives this content. */
+export function blobOf(content: string): string {
+  return createHash('sha1')
+    .update(`blob ${Buffer.byteLength(content)}\0${content}`)
+    .digest('hex');
 }
 
 /** The repository under its present name, which a rename or a transfer may have changed. */
@@ -55,13 +62,25 @@ export async function findUpstream(api: GitHubApi, address: HostedAddress): Prom
     );
   }
   if (found.archived) {
-    throw new WhoTestsError('no-right', `${label} is archived, so it is read-only.`, 'Ask its owner to unarchive it.');
+    throw new WhoTestsError(
+      'no-right',
+      `${label} is archived, so it is read-only.`,
+      'Ask its owner to unarchive it.',
+    );
   }
-  return { owner: found.owner.login, repo: found.name, mayPush: api.isApp || found.permissions?.push !== false };
+  return {
+    owner: found.owner.login,
+    repo: found.name,
+    mayPush: api.isApp || found.permissions?.push !== false,
+  };
 }
 
 /** Each step first looks for its own result, so a repeat goes on where a failure left off. */
-export async function openPullRequest(api: GitHubApi, upstream: Upstream, proposal: Proposal): Promise<PullRequest> {
+export async function openPullRequest(
+  api: GitHubApi,
+  upstream: Upstream,
+  proposal: Proposal,
+): Promise<PullRequest> {
   const { owner, repo } = upstream;
   const branch = branchFor(proposal);
   const home = upstream.mayPush ? { owner, repo } : await readyFork(api, { owner, repo });
@@ -69,7 +88,9 @@ export async function openPullRequest(api: GitHubApi, upstream: Upstream, propos
   const head = `${home.owner}:${branch}`;
 
   const findEarlier = async (): Promise<PullRequest | undefined> => {
-    const all = await api.call('list pull requests', (rest) => rest.pulls.list({ owner, repo, head, state: 'all' }));
+    const all = await api.call('list pull requests', (rest) =>
+      rest.pulls.list({ owner, repo, head, state: 'all' }),
+    );
     const found = all.find(({ state }) => state === 'open') ?? all[0];
     if (!found) return undefined;
     const state = found.merged_at ? 'merged' : found.state === 'open' ? 'open' : 'closed';
@@ -95,11 +116,16 @@ export async function openPullRequest(api: GitHubApi, upstream: Upstream, propos
 
 /** GitHub answers with the user's existing fork if there is one, and fills a new one in the background. */
 async function readyFork(api: GitHubApi, upstream: Repository): Promise<Repository> {
-  const made = await api.call(`fork ${upstream.owner}/${upstream.repo}, which this token cannot push to`, (rest) =>
-    rest.repos.createFork({ ...upstream, default_branch_only: true }),
+  const made = await api.call(
+    `fork ${upstream.owner}/${upstream.repo}, which this token cannot push to`,
+    (rest) => rest.repos.createFork({ ...upstream, default_branch_only: true }),
   );
   const fork = { owner: made.owner.login, repo: made.name };
-  for (let waited = 0, delay = 250; waited < FORK_PATIENCE_MS; waited += delay, delay = Math.min(delay * 2, 4000)) {
+  for (
+    let waited = 0, delay = 250;
+    waited < FORK_PATIENCE_MS;
+    waited += delay, delay = Math.min(delay * 2, 4000)
+  ) {
     if (await hasBranch(api, fork, made.default_branch)) return fork;
     api.job.onProgress?.({ message: `Waiting for the fork ${made.full_name}`, done: waited });
     await sleep(delay, undefined, { signal: api.job.signal });
@@ -117,11 +143,20 @@ async function hasBranch(api: GitHubApi, where: Repository, branch: string): Pro
 }
 
 /** Only ever creates a ref, so nothing on the server can be overwritten. */
-async function pushBranch(api: GitHubApi, home: Repository, branch: string, proposal: Proposal): Promise<void> {
+async function pushBranch(
+  api: GitHubApi,
+  home: Repository,
+  branch: string,
+  proposal: Proposal,
+): Promise<void> {
   const { base, path, content, title } = proposal;
   if (!(await hasBranch(api, home, branch))) {
     const tree = await api.call(`write to ${home.owner}/${home.repo}`, (rest) =>
-      rest.git.createTree({ ...home, base_tree: base.tree, tree: [{ path, mode: '100644', type: 'blob', content }] }),
+      rest.git.createTree({
+        ...home,
+        base_tree: base.tree,
+        tree: [{ path, mode: '100644', type: 'blob', content }],
+      }),
     );
     const commit = await api.call('make the commit', (rest) =>
       rest.git.createCommit({ ...home, message: title, tree: tree.sha, parents: [base.commit] }),
@@ -139,8 +174,7 @@ async function pushBranch(api: GitHubApi, home: Repository, branch: string, prop
     [404],
     api.call('read the branch', (rest) => rest.repos.getContent({ ...home, path, ref: branch })),
   );
-  const blob = createHash('sha1').update(`blob ${Buffer.byteLength(content)}\0${content}`).digest('hex');
-  if (file && 'sha' in file && file.sha === blob) return;
+  if (file && 'sha' in file && file.sha === blobOf(content)) return;
   throw new WhoTestsError(
     'branch-taken',
     `The branch ${branch} of ${home.owner}/${home.repo} exists, and does not hold these tests.`,

@@ -34,7 +34,8 @@ export class Remote {
   /** Commits by the ref's full name, tags peeled; and the branch that HEAD names, if it was asked for. */
   async refs(patterns: readonly string[]): Promise<{ commits: Map<string, string>; head?: string }> {
     const options = patterns.length === 0 ? ['--heads', '--tags'] : ['--symref'];
-    const list = (): Promise<string> => this.run(tmpdir(), ['ls-remote', ...options], patterns, this.job.signal);
+    const list = (): Promise<string> =>
+      this.run(tmpdir(), ['ls-remote', ...options], patterns, this.job.signal);
     const listing = await list().catch((error: unknown) => {
       if (!this.address.ssh || this.#overSsh || this.job.signal?.aborted) throw error;
       this.#overSsh = true;
@@ -59,7 +60,9 @@ export class Remote {
 
     const stop = new AbortController();
     const measure = (): void => {
-      const sizes = readdirSync(packs).map((name) => statSync(join(packs, name), { throwIfNoEntry: false })?.size);
+      const sizes = readdirSync(packs).map(
+        (name) => statSync(join(packs, name), { throwIfNoEntry: false })?.size,
+      );
       if (sizes.reduce<number>((sum, size) => sum + (size ?? 0), 0) > sizeLimit()) stop.abort();
     };
     const watch = setInterval(measure, 200);
@@ -104,7 +107,9 @@ export class Remote {
     try {
       return (await git(cwd, args, { env, signal })).toString();
     } catch (error) {
-      throw error instanceof WhoTestsError && error.code === 'git-failed' ? this.explain(error.message) : error;
+      throw error instanceof WhoTestsError && error.code === 'git-failed'
+        ? this.explain(error.message)
+        : error;
     }
   }
 
@@ -115,23 +120,50 @@ export class Remote {
     const last = stderr.split('\n').find((line) => /^(fatal|error|ssh):/.test(line)) ?? stderr;
     const said = (this.token ? last.replaceAll(this.token, '***') : last).replace(/^\w+: /, '').slice(0, 200);
     if (/not our ref|couldn't find remote ref|unadvertised object/i.test(stderr)) {
-      return new WhoTestsError('no-ref', `${where} has no such commit.`, 'Pass a branch, a tag or a commit that was pushed.');
+      return new WhoTestsError(
+        'no-ref',
+        `${where} has no such commit.`,
+        'Pass a branch, a tag or a commit that was pushed.',
+      );
     }
     if (/Permission denied \(|Host key verification failed/.test(stderr)) {
-      return new WhoTestsError('no-right', `SSH to ${new URL(server).hostname} was refused.`, `Check your SSH key and known_hosts. Or use HTTPS: ${advice}`);
+      return new WhoTestsError(
+        'no-right',
+        `SSH to ${new URL(server).hostname} was refused.`,
+        `Check your SSH key and known_hosts. Or use HTTPS: ${advice}`,
+      );
     }
     if (this.token && /Authentication failed/.test(stderr)) {
-      return new WhoTestsError('bad-token', `${server} did not accept the token.`, `It is wrong or has expired. ${advice}`);
+      return new WhoTestsError(
+        'bad-token',
+        `${server} did not accept the token.`,
+        `It is wrong or has expired. ${advice}`,
+      );
     }
     if (/returned error: 429/.test(stderr)) {
-      return new WhoTestsError('rate-limited', `${server} limits how often it is cloned from.`, 'Wait a minute and try again.');
+      return new WhoTestsError(
+        'rate-limited',
+        `${server} limits how often it is cloned from.`,
+        'Wait a minute and try again.',
+      );
     }
-    if (/not found|could not read Username|Authentication failed|returned error: 40[134]|not appear to be a git|not valid/i.test(stderr)) {
-      const fix = this.token ? 'Check the spelling, and that the token has access to it.' : `Check the spelling. For a private one: ${advice}`;
+    if (
+      /not found|could not read Username|Authentication failed|returned error: 40[134]|not appear to be a git|not valid/i.test(
+        stderr,
+      )
+    ) {
+      const fix = this.token
+        ? 'Check the spelling, and that the token has access to it.'
+        : `Check the spelling. For a private one: ${advice}`;
       return new WhoTestsError('no-repository', `${where} does not exist, or is private.`, fix);
     }
-    if (/No space left/.test(stderr)) return new WhoTestsError('disk-full', said, 'Free some disk space and try again.');
-    return new WhoTestsError('connection-lost', `The connection to ${server} failed: ${said}`, 'Check the address and the network, and try again.');
+    if (/No space left/.test(stderr))
+      return new WhoTestsError('disk-full', said, 'Free some disk space and try again.');
+    return new WhoTestsError(
+      'connection-lost',
+      `The connection to ${server} failed: ${said}`,
+      'Check the address and the network, and try again.',
+    );
   }
 }
 

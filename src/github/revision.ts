@@ -28,7 +28,10 @@ export interface Revision {
 export function readGit(directory: string, args: readonly string[], input?: string): Promise<Buffer> {
   const env = { ...OWN_REPOSITORY, GIT_NO_LAZY_FETCH: '1', GIT_ALLOW_PROTOCOL: 'none' };
   // Named outright, since `safe.bareRepository` may forbid git to discover a bare one.
-  return git(directory, isBare(directory) ? ['--git-dir=.', ...args] : args, { env, ...(input && { input }) });
+  return git(directory, isBare(directory) ? ['--git-dir=.', ...args] : args, {
+    env,
+    ...(input && { input }),
+  });
 }
 
 export function isBare(directory: string): boolean {
@@ -47,11 +50,19 @@ export async function askGit(directory: string, args: readonly string[]): Promis
 
 function checkRef(ref: string): void {
   if (!/^-|[\s\p{Cc}:*?[\\]/u.test(ref)) return;
-  throw new WhoTestsError('bad-ref', `${JSON.stringify(ref)} cannot be a git ref.`, 'Pass a branch, a tag or a commit.');
+  throw new WhoTestsError(
+    'bad-ref',
+    `${JSON.stringify(ref)} cannot be a git ref.`,
+    'Pass a branch, a tag or a commit.',
+  );
 }
 
 function empty(label: string): WhoTestsError {
-  return new WhoTestsError('empty-repository', `${label} has no commits.`, 'Push a first commit to it, and try again.');
+  return new WhoTestsError(
+    'empty-repository',
+    `${label} has no commits.`,
+    'Push a first commit to it, and try again.',
+  );
 }
 
 /** A commit of a repository on this machine, narrowed to `directory` if that is below its root. */
@@ -59,13 +70,22 @@ export async function localRevision(directory: string, ref = 'HEAD'): Promise<Re
   checkRef(ref);
   const prefix = await askGit(directory, ['rev-parse', '--show-prefix']);
   if (prefix === undefined) {
-    throw new WhoTestsError('no-repository', `${directory} is not a git repository that git will read.`, 'Leave out the ref, or check it with `git status`.');
+    throw new WhoTestsError(
+      'no-repository',
+      `${directory} is not a git repository that git will read.`,
+      'Leave out the ref, or check it with `git status`.',
+    );
   }
   const commit = await askGit(directory, ['rev-parse', '--verify', '--quiet', `${ref}^{commit}`]);
-  const tree = commit && (await askGit(directory, ['rev-parse', '--verify', '--quiet', `${commit}:${prefix}`]));
+  const tree =
+    commit && (await askGit(directory, ['rev-parse', '--verify', '--quiet', `${commit}:${prefix}`]));
   if (commit && tree) return { label: directory, directory, commit, tree, ref, within: '' };
   if (!(await askGit(directory, ['for-each-ref', '--count=1']))) throw empty(directory);
-  throw new WhoTestsError('no-ref', `${directory} has no branch, tag or commit "${ref}".`, 'Pass one that `git log --all` shows.');
+  throw new WhoTestsError(
+    'no-ref',
+    `${directory} has no branch, tag or commit "${ref}".`,
+    'Pass one that `git log --all` shows.',
+  );
 }
 
 /** Asks the server what the ref means now, and clones that commit unless it is cached. */
@@ -82,12 +102,17 @@ export async function hostedRevision(
   const finder = { remote, label, key };
   // The address is resolved even beside a ref, to learn which part of it is a path.
   const addressed = address.tail === undefined ? undefined : await findRef(finder, address.tail, true);
-  const found = ref === undefined ? (addressed ?? (await findRef(finder, 'HEAD'))) : await findRef(finder, ref);
+  const found =
+    ref === undefined ? (addressed ?? (await findRef(finder, 'HEAD'))) : await findRef(finder, ref);
 
   const directory = await cached(key + found.commit, (folder) => remote.fetch(found.commit, folder));
   const tree = await askGit(directory, ['rev-parse', '--verify', '--quiet', `${found.commit}^{tree}`]);
   if (tree) return { ...found, label, directory, tree, within: addressed?.within ?? '' };
-  throw new WhoTestsError('no-ref', `${found.ref} is not a commit in the clone of ${label}.`, `Pass another ref, or delete ${directory} if it is damaged.`);
+  throw new WhoTestsError(
+    'no-ref',
+    `${found.ref} is not a commit in the clone of ${label}.`,
+    `Pass another ref, or delete ${directory} if it is damaged.`,
+  );
 }
 
 type Found = Pick<Revision, 'commit' | 'ref' | 'branch' | 'within'>;
@@ -112,7 +137,9 @@ async function findRef(
   // Pull requests' refs can be very many, so they are listed only when one is wanted.
   const { commits } = await remote.refs(/^(refs\/)?pull\/\d+\/\w+$/.test(text) ? [text] : []);
   for (const { ref, rest } of readings) {
-    const name = [`refs/heads/${ref}`, `refs/tags/${ref}`, `refs/${ref}`, ref].find((full) => commits.has(full));
+    const name = [`refs/heads/${ref}`, `refs/tags/${ref}`, `refs/${ref}`, ref].find((full) =>
+      commits.has(full),
+    );
     const commit = name ? commits.get(name) : expandCommit(ref, commits, key);
     if (!commit) continue;
     const branch = name && /^refs\/heads\/(.+)/.exec(name)?.[1];

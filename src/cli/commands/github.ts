@@ -1,3 +1,94 @@
-import type { Commands } from '../command.ts';
+import { readFileSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import type { Command } from 'commander';
+import { systemCode, WhoTestsError } from '../../errors.ts';
+import type { Paging } from '../../replies/page.ts';
+import { positiveInteger, withPaging, type Commands, type Terminal } from '../command.ts';
 
-export const commands: Commands = () => {};
+const REPOSITORY = 'owner/name, a URL, or a folder';
+
+export const commands: Commands = (program, terminal) => {
+  const repo = program.command('repo').description('analyse a GitHub repository, and propose tests to it');
+  addReading(repo, terminal);
+  addWriting(repo, terminal);
+};
+
+function addReading(repo: Command, terminal: Terminal): void {
+  withPaging(repo.command('analyze'))
+    .description('Python files by how much they need tests; runs none of them')
+    .argument('<repository>', REPOSITORY)
+    .option('--ref <ref>', 'a branch, tag or commit')
+    .action((repoUrl: string, { ref, ...paging }: Paging & { ref?: string }) =>
+      terminal.answer(async (workspace, job) => {
+        const { analyzeRepository } = await import('../../workspace/repository.ts');
+        const { analysisReply } = await import('../../replies/repository.ts');
+        return analysisReply(await analyzeRepository(workspace, { repoUrl, ref }, job), paging);
+      }),
+    );
+
+  withPaging(repo.command('file'))
+    .description('a file, some of its lines, or one function')
+    .argument('<repository>', REPOSITORY)
+    .argument('[path]', 'pkg/mod.py, pkg/mod.py:10-30 or pkg/mod.py::Class::method', '')
+    .option('--ref <ref>', 'a branch, tag or commit')
+    .action((repoUrl: string, filePath: string, { ref, ...paging }: Paging & { ref?: string }) =>
+      terminal.answer(async (workspace, job) => {
+        const { getRepoFile } = await import('../../workspace/repository-file.ts');
+        const { fileReply } = await import('../../replies/repository.ts');
+        return fileReply(await getRepoFile(workspace, { repoUrl, filePath, ref }, job), paging, {
+          terminal: true,
+        });
+      }),
+    );
+}
+
+function addWriting(repo: Command, terminal: Terminal): void {
+  repo
+    .command('pr')
+    .description('open a pull request that adds a test file')
+    .argument('<repository>', REPOSITORY)
+    .argument('<target>', 'the source file that the tests are for')
+    .argument('<tests>', 'the file that holds the tests, or - for standard input')
+    .option('--dry-run', 'say what would be done, and change nothing')
+    .action((repoUrl: string, targetFile: string, tests: string, { dryRun }: { dryRun?: boolean }) =>
+      terminal.answer(async (workspace, job) => {
+        const { createTestPr } = await import('../../workspace/pull-request.ts');
+        const { testPrReply } = await import('../../replies/pull-request.ts');
+        const testCode = await readInput(workspace.root, tests);
+        return testPrReply(await createTestPr(workspace, { repoUrl, targetFile, testCode, dryRun }, job));
+      }),
+    );
+
+  repo
+    .command('comment')
+    .description("put a run's results in one comment on a pull request")
+    .argument('<repository>', REPOSITORY)
+    .argument('<number>', "the pull request's number", positiveInteger)
+    .argument(
+      '[run]',
+      'a run id, or - to read the output of `whotests run` from standard input (default: the last run)',
+    )
+    .action((repoUrl: string, prNumber: number, run: string | undefined) =>
+      terminal.answer(async (workspace, job) => {
+        const { commentTestResults } = await import('../../workspace/results-comment.ts');
+        const { commentReply } = await import('../../replies/pull-request.ts');
+        const testResults = run === '-' ? await readInput(workspace.root, run) : run;
+        return commentReply(await commentTestResults(workspace, { repoUrl, prNumber, testResults }, job));
+      }),
+    );
+}
+
+async function readInput(root: string, name: string): Promise<string> {
+  const { decodeText } = await import('../../github/text.ts');
+  try {
+    return decodeText(name, name === '-' ? await buffer(process.stdin) : readFileSync(resolve(root, name)));
+  } catch (error) {
+    if (systemCode(error) !== 'ENOENT' && systemCode(error) !== 'EISDIR') throw error;
+    throw new WhoTestsError(
+      'no-file',
+      `${name} is not a file.`,
+      'Pass a path from the workspace, or - for standard input.',
+    );
+  }
+}

@@ -1,0 +1,20 @@
+import { z } from 'zod';
+import { commentReply } from '../../replies/pull-request.ts';
+import { defineTool } from '../tool.ts';
+
+export const commentTestResultsTool = defineTool({
+  name: 'comment_test_results',
+  description: "Post or update one pull request comment. test_results: run_tests' reply or run id.",
+  input: {
+    repo_url: z.string(),
+    pr_number: z.coerce.number(),
+    test_results: z.union([z.string(), z.looseObject({})]),
+  },
+  // It replaces the text of its own earlier comment.
+  annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: true },
+  async run(workspace, { repo_url, pr_number, test_results }, job) {
+    const { commentTestResults } = await import('../../workspace/pull-request.ts');
+    const request = { repoUrl: repo_url, prNumber: pr_number, testResults: test_results };
+    return commentReply(await commentTestResults(workspace, request, job));
+  },
+});
