@@ -47,6 +47,13 @@ await Promise.all([
     format: 'cjs',
     external: ['vscode'],
   }),
+  build({
+    ...shared,
+    entryPoints: present({ report: 'media/report/main.ts' }),
+    outdir: 'dist',
+    platform: 'browser',
+    target: 'es2022',
+  }),
 ]);
 await Promise.all(WASM.map((file) => copyFile(`node_modules/${file}`, `dist/${basename(file)}`)));
 await chmod('dist/cli.js', 0o755);

@@ -53,7 +53,7 @@ function offsetOf(cursor: string | undefined): number {
 }
 
 /** Where a tokenizer is likely to break a word. */
-const UNLIKE_ENGLISH = /[jqz][^aeiou]|[^aeiou][jqxz]|[^aeiouy]{4}/gi;
+const UNLIKE_ENGLISH = /[jqxz](?=[^aeioutp])|[^aeiou](?=[jqxz])|[^aeiouy]{3}(?=[^aeiouy])|^[^aeiouy]{3}$/gi;
 
 /** Errs high against the o200k tokenizer, which is too large to ship for this. */
 export function estimateTokens(text: string): number {
@@ -63,8 +63,7 @@ export function estimateTokens(text: string): number {
   )) {
     const letters = piece.replace(/[^a-z]/gi, '');
     if (piece.charCodeAt(0) > 127) tokens += 2;
-    else if (!/[aeiouy]/.test(letters)) tokens += Math.ceil(letters.length / 2) || 1;
-    else tokens += Math.ceil(letters.length / 7) + (letters.match(UNLIKE_ENGLISH)?.length ?? 0);
+    else tokens += Math.ceil(letters.length / 7 || 1) + (letters.match(UNLIKE_ENGLISH)?.length ?? 0);
   }
   return tokens;
 }

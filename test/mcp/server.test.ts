@@ -1,18 +1,11 @@
 import { request } from 'node:http';
 import { StreamableHTTPClientTransport } from '@modelcontextprotocol/sdk/client/streamableHttp.js';
 import { ResourceUpdatedNotificationSchema } from '@modelcontextprotocol/sdk/types.js';
-import { describe, expect, it, onTestFinished } from 'vitest';
-import { serveHttp } from '../../src/mcp/http.ts';
-import { covered, open, recordCoverage, SHOP } from '../support/covered.ts';
-import { clientOn, connect } from '../support/mcp.ts';
+import { describe, expect, it } from 'vitest';
+import { covered, recordCoverage, SHOP } from '../support/covered.ts';
+import { clientOn, connect, listen } from '../support/mcp.ts';
 import { project } from '../support/project.ts';
 import { tokens } from '../support/tokens.ts';
-
-async function listen(made) {
-  const endpoint = await serveHttp(open(made, { watch: true }));
-  onTestFinished(() => endpoint.close());
-  return endpoint;
-}
 
 async function overHttp(made) {
   const { url, headers } = await listen(made);

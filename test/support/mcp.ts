@@ -1,6 +1,8 @@
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { onTestFinished } from 'vitest';
+import { serveHttp } from '../../src/mcp/http.ts';
+import { open } from './covered.ts';
 import { CLI } from './project.ts';
 
 /** The SDK's client on `transport`, with `call`, whose result also has its `text`. It closes with the test. */
@@ -29,4 +31,11 @@ export function connect({ root, env }, moreEnv = {}) {
       env: { ...env, ...moreEnv },
     }),
   );
+}
+
+/** The HTTP server on a project, as the editor starts it. */
+export async function listen(made) {
+  const endpoint = await serveHttp(open(made, { watch: true }));
+  onTestFinished(() => endpoint.close());
+  return endpoint;
 }
