@@ -12,7 +12,22 @@ export const commands: Commands = (program, terminal) => {
   const repo = program.command('repo').description('analyse a GitHub repository, and propose tests to it');
   addReading(repo, terminal);
   addWriting(repo, terminal);
+  addReport(program, terminal);
 };
+
+function addReport(program: Command, terminal: Terminal): void {
+  program
+    .command('report')
+    .description('write what is known as one HTML file; runs no test')
+    .argument('[path]', 'the file to write (default: .whotests/report.html)')
+    .action((path: string | undefined) =>
+      terminal.answer(async (workspace, job) => {
+        const { writeReport } = await import('../../workspace/report.ts');
+        const { reportReply } = await import('../../replies/report.ts');
+        return reportReply(await writeReport(workspace, { path }, job));
+      }),
+    );
+}
 
 function addReading(repo: Command, terminal: Terminal): void {
   withPaging(repo.command('analyze'))

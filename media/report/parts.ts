@@ -1,0 +1,154 @@
+import type { ReportSurvivor, ReportTest, State } from '../../src/report/data.ts';
+import { h, refill, type Child } from './dom.ts';
+import { countStates, isFailing, type Placed, type Report } from './report.ts';
+import { hrefOf } from './routes.ts';
+import { ALL_STATES, count, dotted, number, STATES } from './words.ts';
+
+export function sign(state: State): HTMLElement {
+  const { label } = STATES[state];
+  return h(
+    'span',
+    { class: `sign ${state}`, role: 'img', 'aria-label': label, title: label },
+    STATES[state].sign,
+  );
+}
+
+export function badge(state: State): HTMLElement {
+  const { sign: mark, label, meaning } = STATES[state];
+  return h(
+    'span',
+    { class: `badge ${state}`, title: meaning },
+    h('span', { 'aria-hidden': 'true' }, `${mark} `),
+    label,
+  );
+}
+
+/** Functions by verdict, as one bar. */
+export function verdictBar(functions: readonly Placed[]): HTMLElement {
+  const counts = countStates(functions);
+  const present = ALL_STATES.filter((state) => counts.has(state));
+  const label =
+    present.map((state) => `${counts.get(state)} ${STATES[state].label.toLowerCase()}`).join(', ') ||
+    'No functions';
+  const parts = present.map((state) =>
+    h('span', { class: `paint ${state}`, style: `flex-grow:${counts.get(state)}` }),
+  );
+  return h('div', { class: 'bar', role: 'img', 'aria-label': label, title: label }, parts);
+}
+
+export function card(title: Child, note: Child, ...content: Child[]): HTMLElement {
+  return h(
+    'section',
+    'card',
+    h('div', 'card-head', h('h2', '', title), note && h('p', 'muted', note)),
+    content,
+  );
+}
+
+export const empty = (...content: Child[]): HTMLElement => h('p', 'empty', content);
+export const command = (text: string): HTMLElement => h('code', 'command', text);
+
+/** The first few of a long list, and a button for the next. */
+export function growingList<T>(
+  items: readonly T[],
+  row: (item: T) => Child,
+  first: number,
+  kind = 'rows',
+): Child {
+  const [list, more] = [h('ul', kind), h('button', { class: 'more', type: 'button' })];
+  const grow = (by: number): Element | undefined => {
+    const added = items
+      .slice(list.childElementCount, list.childElementCount + by)
+      .map((item) => h('li', '', row(item)));
+    list.append(...added);
+    const left = items.length - list.childElementCount;
+    more.hidden = left === 0;
+    refill(more, `Show more (${number(left)})`);
+    return added[0];
+  };
+  grow(first);
+  more.onclick = () => grow(Math.max(100, list.childElementCount))?.querySelector('a')?.focus();
+  return [list, more];
+}
+
+export function breadcrumbs(report: Report, path: string): HTMLElement {
+  const parts = path.split('/').filter(Boolean);
+  const crumbs = [report.data.project, ...parts].map((name, i) =>
+    i === parts.length
+      ? h('h1', { 'aria-current': 'page' }, name)
+      : [
+          h('a', { href: hrefOf('map', parts.slice(0, i).join('/')) }, name),
+          h('span', { 'aria-hidden': 'true' }, '/'),
+        ],
+  );
+  return h('nav', { class: 'crumbs', 'aria-label': 'Path' }, crumbs);
+}
+
+/** What there is to say about a function, in a few words. */
+export function finding(report: Report, { fn }: Placed): string {
+  const tests = count(report.sizeOf(fn.tests), 'test');
+  if (fn.state === 'pseudo-tested')
+    return `${tests} run it, none would notice`.replace(
+      /^1 test run it, none would/,
+      '1 test runs it, and would not',
+    );
+  if (fn.survivors) return `${count(fn.survivors.length, 'change')} unnoticed by ${tests}`;
+  if (fn.tests === 0) return count(fn.statements, 'statement');
+  return fn.missed > 0 ? `${tests}; ${fn.missed} of ${fn.statements} statements not run` : tests;
+}
+
+export function functionRow(placed: Placed, aside: Child, test?: string): HTMLElement {
+  const { file, fn } = placed;
+  const href = hrefOf('file', file.path, { line: fn.line, test });
+  return h(
+    'a',
+    { class: 'row', href },
+    sign(fn.state),
+    h('span', 'named', h('code', '', dotted(fn.name)), h('small', '', `${file.path}:${fn.line}`)),
+    h('span', 'aside', aside),
+  );
+}
+
+export function outcomeSign(test: ReportTest): HTMLElement {
+  const [kind, mark] = isFailing(test)
+    ? ['untested', '✕']
+    : test.outcome === 'passed'
+      ? ['checked', '✓']
+      : ['import-only', '–'];
+  const label = test.outcome ?? 'outcome not recorded';
+  return h('span', { class: `sign ${kind}`, role: 'img', 'aria-label': label, title: label }, mark);
+}
+
+export function testRow(test: ReportTest, aside?: Child): HTMLElement {
+  const [file, ...name] = test.id.split('::');
+  const named = h(
+    'span',
+    'named',
+    h('code', '', name.join('::') || file),
+    name.length > 0 && h('small', '', file),
+  );
+  return h(
+    'a',
+    { class: 'row', href: hrefOf('test', test.id), title: test.id },
+    outcomeSign(test),
+    named,
+    aside && h('span', 'aside', aside),
+  );
+}
+
+export function mutation({ before, after, testCount, best }: ReportSurvivor): HTMLElement {
+  const passes =
+    testCount === 1 ? 'Its one test still passes.' : `All ${count(testCount, 'test')} still pass.`;
+  const advice = best && [
+    ' Strengthen ',
+    h('a', { href: hrefOf('test', best), title: best }, best.split('::').slice(1).join('::') || best),
+  ];
+  return h(
+    'div',
+    'mutation',
+    h('del', '', before),
+    h('span', { role: 'img', 'aria-label': 'changed to' }, '→'),
+    h('ins', '', after),
+    h('span', 'muted', passes, advice),
+  );
+}

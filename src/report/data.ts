@@ -1,0 +1,89 @@
+// What the page is given. It imports these types, so this file imports nothing.
+
+/** A verdict, or `unknown` for code that was written after the last recording. */
+export type State =
+  'checked' | 'partly-checked' | 'executed' | 'import-only' | 'unknown' | 'pseudo-tested' | 'untested';
+
+export interface ReportData {
+  readonly project: string;
+  readonly commit?: string | undefined;
+  /** When the newest of its data was recorded, in milliseconds since the epoch. */
+  readonly time: number;
+  /** Rounded as `coverage report` does. */
+  readonly percent: string;
+  readonly branches: boolean;
+  /** Whether lines were recorded per test. */
+  readonly perTest: boolean;
+  readonly warnings: readonly string[];
+  readonly files: readonly ReportFile[];
+  /** In order of id. Everything else refers to a test by its index here. */
+  readonly tests: readonly ReportTest[];
+  /** Sets of tests, each as runs: how many indexes to skip, how many to take, and so on. The first is empty. */
+  readonly sets: readonly (readonly number[])[];
+  /** Oldest first. */
+  readonly runs: readonly ReportRun[];
+}
+
+export interface ReportFile {
+  readonly path: string;
+  readonly text: string;
+  /** Statements and branches that ran, of `total`. */
+  readonly covered: number;
+  readonly total: number;
+  /** The first line of each statement. */
+  readonly lines: readonly number[];
+  /** For each statement, an index into `sets`; or `MISSED`, or `UNRECORDED`. The empty set ran outside tests. */
+  readonly marks: readonly number[];
+  /** Lines with a branch that was never taken. */
+  readonly partial: readonly number[];
+  readonly functions: readonly ReportFunction[];
+}
+
+export const MISSED = -1;
+export const UNRECORDED = -2;
+
+export interface ReportFunction {
+  readonly name: string;
+  readonly line: number;
+  readonly lastLine: number;
+  readonly state: State;
+  readonly statements: number;
+  readonly missed: number;
+  /** The tests that run it: an index into `sets`. */
+  readonly tests: number;
+  /** What the reader must know to judge `state`. */
+  readonly note?: string | undefined;
+  readonly survivors?: readonly ReportSurvivor[] | undefined;
+}
+
+export interface ReportSurvivor {
+  readonly line: number;
+  readonly before: string;
+  readonly after: string;
+  /** How many tests ran it and passed, and the id of the best one to strengthen. */
+  readonly testCount: number;
+  readonly best?: string | undefined;
+}
+
+export interface ReportTest {
+  readonly id: string;
+  /** How many lines of the project it runs: the fewer, the more specific it is. */
+  readonly size: number;
+  /** These come from our own runs; a coverage file has none of them. */
+  readonly outcome?: string | undefined;
+  readonly milliseconds?: number | undefined;
+  readonly failure?: string | undefined;
+  readonly flaky?: { readonly passed: number; readonly failed: number } | undefined;
+  /** Its usual time, when its last was much longer. */
+  readonly usualMilliseconds?: number | undefined;
+}
+
+export interface ReportRun {
+  readonly time: number;
+  readonly seconds: number;
+  readonly status: string;
+  readonly whole: boolean;
+  readonly passed: number;
+  readonly failed: number;
+  readonly percent?: number | undefined;
+}
