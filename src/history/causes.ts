@@ -1,5 +1,6 @@
+import { splitTestId } from '../attribution/test-ids.ts';
 import type { Failure, TestResult } from '../runner/types.ts';
-import { deepestUserFrame, fileOf, isFailure } from './run.ts';
+import { deepestUserFrame, isFailure } from './run.ts';
 
 /** Failed tests that one fix is likely to cure together. The first stands for all. */
 export type Cause = readonly [TestResult, ...TestResult[]];
@@ -20,7 +21,7 @@ function keyOf(id: string, failure: Failure): string {
   const frame = deepestUserFrame(failure);
   const isCheck = failure.type === 'AssertionError' || failure.type === 'Failed';
   // A call that no longer fits fails in each test that makes it: the message is what they share.
-  if (!isCheck && (!frame || frame.path === fileOf(id))) {
+  if (!isCheck && (!frame || frame.path === splitTestId(id).path)) {
     return `${failure.type}: ${failure.message.split('\n', 1)[0]!.replace(/0x[\da-f]+|\d+/gi, '#')}`;
   }
   return frame ? `${failure.type} at ${frame.path}:${frame.line}` : id;

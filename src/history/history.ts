@@ -1,7 +1,7 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import type { Failure, FixtureCost, TestResult } from '../runner/types.ts';
 import type { Store } from '../store/store.ts';
-import type { Run } from './run.ts';
+import type { Run, RunProblem } from './run.ts';
 import { addRun, emptySummary, type Summary, type TestRecord } from './summary.ts';
 
 const FOLDER = 'results';
@@ -21,9 +21,10 @@ interface RunFile {
   readonly removed: readonly string[];
 }
 
-interface SummaryFile extends Omit<Summary, 'tests' | 'fixtures'> {
+interface SummaryFile extends Omit<Summary, 'tests' | 'fixtures' | 'broken'> {
   readonly tests: readonly TestRecord[];
   readonly fixtures: readonly [string, FixtureCost][];
+  readonly broken: readonly [string, RunProblem][];
   /** The run files that it holds. */
   readonly covers: readonly string[];
 }
@@ -80,7 +81,13 @@ export class History {
     // Named after the last run that it holds, so that a slow writer cannot outrank a later summary.
     const base = `${covers.at(-1)}${SUMMARY}`;
     const tests = [...summary.tests.values()];
-    const file: SummaryFile = { ...summary, tests, fixtures: [...summary.fixtures], covers };
+    const file: SummaryFile = {
+      ...summary,
+      tests,
+      fixtures: [...summary.fixtures],
+      broken: [...summary.broken],
+      covers,
+    };
     this.store.write(`${FOLDER}/${base}`, encode(file));
     this.#base = base;
     this.#covered = new Set(covers);
@@ -97,7 +104,14 @@ export class History {
     if (!file) return;
     const { weights, epoch, conditions } = file;
     const tests = new Map(file.tests.map((record) => [record.result.id, record]));
-    this.#summary = { tests, fixtures: new Map(file.fixtures), weights, epoch, conditions };
+    this.#summary = {
+      tests,
+      fixtures: new Map(file.fixtures),
+      broken: new Map(file.broken),
+      weights,
+      epoch,
+      conditions,
+    };
   }
 
   #add(name: string, file: RunFile | undefined): void {

@@ -1,3 +1,5 @@
+import type { LineRange } from '../attribution/lines.ts';
+import { splitTestId } from '../attribution/test-ids.ts';
 import type { Ending, Failure, FixtureCost, Outcome, Problem, TestResult } from '../runner/types.ts';
 
 /** One run of tests, over every pytest root that it needed. Plain data, with nothing of this machine's. */
@@ -35,8 +37,10 @@ export interface RunProblem extends Omit<Problem, 'code'> {
 
 export interface RunCoverage {
   readonly percent: number;
-  /** For a snippet: the statements that did not run. */
-  readonly missing?: readonly number[] | undefined;
+  /** Rounded as `coverage report` rounds it. */
+  readonly display: string;
+  /** For a snippet: the lines that did not run. */
+  readonly missing?: readonly LineRange[] | undefined;
 }
 
 /** What a run's outcomes depend on, as hashes. */
@@ -79,21 +83,17 @@ export function statusOf(run: Run): 'passed' | 'failed' | 'incomplete' | 'runnin
   return sound && run.results.length >= Math.max(1, run.selected) ? 'passed' : 'incomplete';
 }
 
-/** Whether `prefix` is this test, or its function, class, file or folder. */
-export function isWithin(id: string, prefix: string): boolean {
-  if (prefix === '' || prefix === '.' || id === prefix) return true;
-  if (!id.startsWith(prefix)) return false;
-  const rest = id.slice(prefix.length);
-  if (prefix.includes('::')) return !prefix.includes('[', prefix.indexOf('::')) && /^(::|\[)/.test(rest);
-  return prefix.endsWith('/') || /^(::|\/)/.test(rest);
+/** Short, because an agent has to repeat it. It need only differ from the runs that are kept. */
+export function newRunId(): string {
+  return Math.floor(36 ** 5 * (10 + 26 * Math.random())).toString(36);
 }
 
+export function emptyRun(id = newRunId()): Run {
+  const lists = { results: [], problems: [], fixtures: [], notes: [] };
+  return { id, time: Date.now(), seconds: 0, ending: 'running', selected: 0, whole: false, ...lists };
+}
+
+/** The file part of a test's id. */
 export function fileOf(id: string): string {
-  return id.split('::', 1)[0]!;
-}
-
-/** The id without its parameters. */
-export function functionOf(id: string): string {
-  const bracket = id.includes('::') ? id.indexOf('[', id.indexOf('::')) : -1;
-  return bracket < 0 ? id : id.slice(0, bracket);
+  return splitTestId(id).path;
 }

@@ -1,5 +1,6 @@
+import { splitTestId } from '../attribution/test-ids.ts';
 import type { FixtureCost, TestResult } from '../runner/types.ts';
-import { isFailure, secondsOf, type Conditions, type Run } from './run.ts';
+import { isFailure, secondsOf, type Conditions, type Run, type RunProblem } from './run.ts';
 
 const DURATIONS_KEPT = 7;
 /** A flaky test counts as cured once it has passed this often in a row after the code changed. */
@@ -11,6 +12,8 @@ const SLOWER_BY_SECONDS = 0.1;
 export interface Summary {
   readonly tests: Map<string, TestRecord>;
   readonly fixtures: Map<string, FixtureCost>;
+  /** Files that could not be collected when that was last tried. */
+  readonly broken: Map<string, RunProblem>;
   /** Seconds by test, from the last whole run. Shards leave them alone, so all split the suite alike. */
   weights: Record<string, number>;
   /** Counts up whenever a run's conditions differ from those before. */
@@ -36,7 +39,7 @@ export interface TestRecord {
 }
 
 export function emptySummary(): Summary {
-  return { tests: new Map(), fixtures: new Map(), weights: {}, epoch: 0 };
+  return { tests: new Map(), fixtures: new Map(), broken: new Map(), weights: {}, epoch: 0 };
 }
 
 /** Adds a run to the summary. `removed` are tests that the run found to exist no longer. */
@@ -46,6 +49,11 @@ export function addRun(summary: Summary, run: Run, removed: readonly string[]): 
   const comparable = conditions?.recorded === (summary.conditions ?? conditions)?.recorded;
   advance(summary, conditions);
   for (const id of removed) summary.tests.delete(id);
+  const loaded = summary.broken.size > 0 ? run.results.map(({ id }) => splitTestId(id).path) : [];
+  for (const path of [...removed, ...loaded]) summary.broken.delete(path);
+  for (const problem of run.problems) {
+    if (problem.code === 'collection-error' && problem.test) summary.broken.set(problem.test, problem);
+  }
   const drift = driftOf(summary, run.results);
   for (const result of run.results) {
     const before = summary.tests.get(result.id);
@@ -68,7 +76,7 @@ export function addRun(summary: Summary, run: Run, removed: readonly string[]): 
   }
 }
 
-export function fixtureKey(fixture: FixtureCost): string {
+function fixtureKey(fixture: FixtureCost): string {
   return `${fixture.location?.path ?? ''}::${fixture.name}`;
 }
 

@@ -1,3 +1,82 @@
-import type { Commands } from '../command.ts';
+import { InvalidArgumentError, Option } from 'commander';
+import type { Paging } from '../../replies/page.ts';
+import type { Detail } from '../../replies/failure.ts';
+import type { ListRequest } from '../../workspace/listing.ts';
+import type { TestRequest } from '../../workspace/runs.ts';
+import { positiveInteger, withPaging, type Commands } from '../command.ts';
 
-export const commands: Commands = () => {};
+export const commands: Commands = (program, terminal) => {
+  withPaging(program.command('list [path]'))
+    .description('count or name the tests, without running them')
+    .option('-k, --keyword <expression>', "pytest's -k")
+    .option('-m, --marker <expression>', "pytest's -m")
+    .action((path: string | undefined, options: ListRequest & Paging) =>
+      terminal.answer(async (workspace, job) => {
+        const { listTests } = await import('../../workspace/listing.ts');
+        const { listingReply } = await import('../../replies/listing.ts');
+        const request = { ...options, path };
+        return listingReply(await listTests(workspace, request, job), request, options);
+      }),
+    );
+
+  program
+    .command('run [tests...]')
+    .description('run tests, and record what each of them runs')
+    .option('-k, --keyword <expression>', "pytest's -k")
+    .option('-m, --marker <expression>', "pytest's -m")
+    .option('--last-failed', 'the tests that failed when they last ran')
+    .option('--affected', 'the tests that the edits since their last run can affect')
+    .option('--since <ref>', 'the tests that the changes since a git ref can affect')
+    .option('--covering <element>', 'the tests that run a line, function, class or file')
+    .option('-x, --fail-fast', 'stop at the first failure')
+    .option(
+      '--timeout <seconds>',
+      'the longest that one test may take (default: 300; 0 is no limit)',
+      seconds,
+    )
+    .option('-n, --workers <n>', "pytest-xdist's workers, or auto", workers)
+    .option('--branch', 'measure branches too')
+    .option('--shard <i/n>', 'run one of n parts of equal duration', shard)
+    .option('--shuffle <seed>', 'run in the order that this seed gives', wholeNumber)
+    .action((tests: string[], options: TestRequest & { shuffle?: number }) =>
+      terminal.answer(async (workspace, job) => {
+        const { runTests } = await import('../../workspace/runs.ts');
+        const run = await runTests(workspace, { ...options, tests, shuffleSeed: options.shuffle }, job);
+        const { runReply } = await import('../../replies/run.ts');
+        return runReply(run, { terminal: true });
+      }),
+    );
+
+  withPaging(program.command('failure [test]'))
+    .description('say why tests failed')
+    .addOption(
+      new Option('--detail <level>', 'how much to say').choices(['brief', 'stack', 'full']).default('brief'),
+    )
+    .action((test: string | undefined, options: Paging & { detail: Detail }) =>
+      terminal.answer(async (workspace) => {
+        const { getFailure } = await import('../../workspace/failures.ts');
+        const { failureReply } = await import('../../replies/failure.ts');
+        return failureReply(await getFailure(workspace, { test }), options.detail, options);
+      }),
+    );
+};
+
+function wholeNumber(value: string): number {
+  if (/^\d{1,15}$/.test(value)) return Number(value);
+  throw new InvalidArgumentError('It must be a whole number.');
+}
+
+function seconds(value: string): number {
+  if (/^\d+(\.\d+)?$/.test(value)) return Number(value);
+  throw new InvalidArgumentError('It must be a number of seconds.');
+}
+
+function workers(value: string): number | 'auto' {
+  return value === 'auto' ? value : wholeNumber(value);
+}
+
+function shard(value: string): { index: number; count: number } {
+  const [index, count, ...rest] = value.split('/').map(positiveInteger);
+  if (index && count && index <= count && count <= 10_000 && rest.length === 0) return { index, count };
+  throw new InvalidArgumentError('It must be i/n with i from 1 to n, such as 2/4.');
+}

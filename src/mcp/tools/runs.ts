@@ -1,3 +1,6 @@
 import type { Tool } from '../tool.ts';
+import { getFailureTool } from './get-failure.ts';
+import { listTestsTool } from './list-tests.ts';
+import { runTestsTool } from './run-tests.ts';
 
-export const tools: Tool[] = [];
+export const tools: Tool[] = [listTestsTool, runTestsTool, getFailureTool];

@@ -1,0 +1,102 @@
+import { structuredPatch } from 'diff';
+import type { Cause } from '../history/causes.ts';
+import { tally } from '../history/run.ts';
+import type { Failure } from '../runner/types.ts';
+import type { Failures } from '../workspace/failures.ts';
+import { causeText, problemText } from './cause.ts';
+import { fit, oneLine, printable } from './fit.ts';
+import { estimateTokens, pageOf, type Paging } from './page.ts';
+import { clip, count, lines, type Reply } from './reply.ts';
+import { distinct } from './run.ts';
+
+export const DETAILS = ['brief', 'stack', 'full'] as const;
+export type Detail = (typeof DETAILS)[number];
+
+const BUDGETS = { brief: 150, stack: 700, full: 2500 };
+const FOOTER = 16;
+const STALE = 'The code has changed since: run it again.';
+
+/** `brief` pages through causes; `stack` and `full` through the lines of the first. */
+export function failureReply(failures: Failures, detail: Detail, paging: Paging): Reply {
+  const { causes, others, stale } = failures;
+  const problems = distinct(failures.problems);
+  const data = { causes, problems, stale };
+  if (causes.length + problems.length === 0) {
+    const counts = Object.entries(tally(others)).flatMap(([outcome, n]) => (n > 0 ? `${n} ${outcome}` : []));
+    const reason = others.length === 1 && others[0]!.reason ? `: ${fit(oneLine(others[0]!.reason), 60)}` : '';
+    const text =
+      counts.length > 0 ? `No failure: ${counts.join(', ')} when last run${reason}` : 'No test has a result.';
+    return { text: lines(text, stale && STALE), data };
+  }
+  const tail = lines(stale && STALE);
+  const budget = BUDGETS[detail] - estimateTokens(tail);
+  if (detail === 'brief') {
+    const room = budget - (causes.length + problems.length > 1 ? FOOTER : 0);
+    const page = pageOf([...causes, ...problems], paging, room, (item) => {
+      return 'code' in item ? problemText(item, room) : causeText(item, room);
+    });
+    return { text: lines(...page.rows, page.footer, tail), data };
+  }
+  const [cause] = causes;
+  const problem = problems[0]!;
+  const all = cause
+    ? causeLines(cause, detail)
+    : [
+        `${problem.code}: ${problem.cause}`,
+        ...(problem.failure ? failureLines(problem.failure, detail) : []),
+        problem.fix,
+      ];
+  const page = pageOf(
+    all.flatMap((text) => printable(text).split('\n')),
+    paging,
+    budget,
+    (line) => clip(line, 600),
+  );
+  const more = causes.length + problems.length - 1;
+  return {
+    text: lines(...page.rows, page.footer, more > 0 && `+${count(more, 'other cause')}: name a test`, tail),
+    data,
+  };
+}
+
+function causeLines([first, ...rest]: Cause, detail: Detail): string[] {
+  const failures = [first.failure ?? [], first.otherFailures ?? []].flat();
+  return [
+    first.id,
+    ...failures.flatMap((failure) => failureLines(failure, detail)),
+    ...(rest.length > 0 ? ['With the same cause:', ...rest.map(({ id }) => ` ${id}`)] : []),
+  ];
+}
+
+function failureLines(failure: Failure, detail: Detail): string[] {
+  const { phase, subtest, type, message, frames, locals, cause, comparison, output } = failure;
+  const section = (title: string, rows: readonly string[]) => (rows.length > 0 ? [`${title}:`, ...rows] : []);
+  const shown = frames.filter(
+    (frame, index) => frame.user || detail === 'full' || index === frames.length - 1,
+  );
+  const place = cause?.frame ? ` (${cause.frame.path}:${cause.frame.line})` : '';
+  return [
+    [phase !== 'run' && `In ${phase}`, subtest, type, message].filter(Boolean).join(': '),
+    ...(cause ? [`From ${cause.type}: ${cause.message}${place}`] : []),
+    ...section('Differences', comparison?.differences.map((text) => ` ${text}`) ?? []),
+    ...section(
+      'Stack, deepest last',
+      shown.map((frame) => ` ${frame.path}:${frame.line} in ${frame.function}: ${frame.source}`),
+    ),
+    ...section(
+      'Values',
+      Object.entries(locals).map(([name, value]) => ` ${name} = ${value}`),
+    ),
+    ...(detail === 'full' && comparison
+      ? section('- expected, + actual', diffLines(comparison.expected, comparison.actual))
+      : []),
+    ...(detail === 'full'
+      ? Object.entries(output ?? {}).flatMap(([name, text]) => section(`Captured ${name}`, [text.trimEnd()]))
+      : []),
+  ];
+}
+
+function diffLines(expected: string, actual: string): string[] {
+  const { hunks } = structuredPatch('', '', `${expected}\n`, `${actual}\n`, '', '', { context: 2 });
+  return hunks.flatMap((hunk, index) => [...(index > 0 ? ['…'] : []), ...hunk.lines]);
+}

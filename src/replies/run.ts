@@ -1,0 +1,131 @@
+import { groupByCause } from '../history/causes.ts';
+import { isFailure, statusOf, tally, type Run, type RunProblem } from '../history/run.ts';
+import { causeText, problemText } from './cause.ts';
+import { duration, fit, oneLine } from './fit.ts';
+import { estimateTokens } from './page.ts';
+import { rangesText } from './ranges.ts';
+import { count, lines, type Reply } from './reply.ts';
+
+const BUDGET = 290;
+const FOOTER = 20;
+/** With less than this, a cause would lose the values that make it worth reading. */
+const SMALLEST_CAUSE = 85;
+const LARGEST_CAUSE = 140;
+
+export interface RunReplyOptions {
+  /** Where a person is to look for more: the command line's words rather than a tool's name. */
+  readonly terminal?: boolean;
+  /** More to say after the failures, such as the changed lines that no test runs. */
+  readonly remarks?: readonly string[];
+}
+
+/** Counts first, then what went wrong by cause, within one budget at any size of suite. */
+export function runReply(run: Run, { terminal, remarks = [] }: RunReplyOptions = {}): Reply {
+  const status = statusOf(run);
+  const causes = groupByCause(run.results);
+  const problems = distinct(run.problems);
+  const head = headline(run, terminal);
+  const asides = [...run.notes, ...remarks].map((note) => tidy(note));
+  let left = BUDGET * (terminal ? 5 : 1) - estimateTokens(head) - FOOTER;
+  const aside = fitLines(asides, Math.floor(left * (causes.length + problems.length > 0 ? 0.2 : 0.8)));
+  left -= estimateTokens(aside);
+
+  const writers = [
+    ...problems.filter(({ warning }) => !warning).map((each) => (n: number) => problemText(each, n)),
+    ...causes.map((each) => (n: number) => causeText(each, n)),
+    ...problems.filter(({ warning }) => warning).map((each) => (n: number) => problemText(each, n)),
+  ];
+  const blocks: string[] = [];
+  for (const write of writers) {
+    const share =
+      left / Math.min(writers.length - blocks.length, Math.max(1, Math.floor(left / SMALLEST_CAUSE)));
+    const block = write(
+      Math.floor(Math.min(Math.max(share, SMALLEST_CAUSE), LARGEST_CAUSE * (terminal ? 2 : 1))),
+    );
+    left -= estimateTokens(block) + 1;
+    if (left < 0 && blocks.length > 0) break;
+    blocks.push(block);
+  }
+  const omitted = writers.length - blocks.length;
+  const footer =
+    omitted > 0 && `+${count(omitted, 'more cause')}: ${terminal ? 'whotests failure' : 'get_failure'}`;
+  return {
+    text: lines(head, ...blocks, footer, aside),
+    data: dataOf(run),
+    failed: status === 'failed',
+    unable: status === 'incomplete',
+  };
+}
+
+/** Problems that differ only in the file concerned, as when one import breaks them all, are told once. */
+export function distinct(problems: readonly RunProblem[]): RunProblem[] {
+  const groups = new Map<string, RunProblem[]>();
+  for (const problem of problems) {
+    const key = `${problem.code} ${problem.failure ? problem.failure.message : problem.cause}`;
+    groups.set(key, [...(groups.get(key) ?? []), problem]);
+  }
+  return [...groups.values()].map(([first, ...rest]) => {
+    return rest.length === 0 ? first! : { ...first!, cause: `${first!.cause} (+${rest.length} alike)` };
+  });
+}
+
+const ENDINGS: Partial<Record<Run['ending'], string>> = {
+  stopped: 'stopped early',
+  cancelled: 'cancelled',
+  timeout: 'timed out',
+  crashed: 'crashed',
+};
+
+function headline(run: Run, terminal: boolean | undefined): string {
+  const status = statusOf(run);
+  if (status === 'needless') return 'No test needed to run.';
+  const counts = Object.entries(tally(run.results))
+    .filter(([, n]) => n > 0)
+    .map(([outcome, n]) => (outcome === 'error' ? count(n, 'error') : `${n} ${outcome}`));
+  if (status === 'running') {
+    const progress = run.selected > 0 ? `${run.results.length} of ${run.selected} tests` : 'starting';
+    const sofar = counts.length > 0 ? ` (${counts.join(', ')})` : '';
+    const next = terminal ? '' : ` Call run_tests with run_id=${run.id} for the result.`;
+    return `Still running after ${duration(run.seconds)}: ${progress}${sofar}; run ${run.id}.${next}`;
+  }
+  const unrun = run.selected - run.results.length;
+  if (counts.length > 0 && unrun > 0) counts.push(`${unrun} not run`);
+  const outcome = counts.length > 0 ? `${counts.join(', ')} in ${duration(run.seconds)}` : 'no test ran';
+  const { coverage, shard, seed } = run;
+  return [
+    status === 'incomplete' ? `Not a pass: ${outcome}` : outcome,
+    ENDINGS[run.ending],
+    coverage &&
+      `coverage ${coverage.display}%${coverage.missing?.length ? ` (not ${rangesText(coverage.missing)})` : ''}`,
+    shard && `shard ${shard.index}/${shard.count}`,
+    seed !== undefined && `seed ${seed}`,
+    `run ${run.id}`,
+  ]
+    .filter(Boolean)
+    .join('; ');
+}
+
+function tidy(note: string): string {
+  return note.split('\n').map(oneLine).join('\n');
+}
+
+function fitLines(notes: readonly string[], budget: number): string {
+  return notes.map((note) => fit(note, Math.floor(budget / notes.length) - 1)).join('\n');
+}
+
+function dataOf(run: Run): object {
+  const { id, time, seconds, ending, selected, coverage, problems, notes, shard, seed, results } = run;
+  const outcome = { status: statusOf(run), ending, selected, counts: tally(results) };
+  return {
+    id,
+    time,
+    seconds,
+    ...outcome,
+    coverage,
+    shard,
+    seed,
+    problems,
+    notes,
+    failures: results.filter(isFailure),
+  };
+}

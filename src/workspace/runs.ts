@@ -1,0 +1,181 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { explain, WhoTestsError } from '../errors.ts';
+import { hashOf } from '../hash.ts';
+import type { Run } from '../history/run.ts';
+import type { Job } from '../job.ts';
+import type { RunEvent } from '../runner/types.ts';
+import { activeRuns, type ActiveRun } from './active-runs.ts';
+import { Bookkeeping } from './bookkeeping.ts';
+import { pytestRoots, runInRoots, type Order } from './pytest-roots.ts';
+import { getRun, history } from './results.ts';
+import { select, type Choice } from './selection.ts';
+import type { Workspace } from './workspace.ts';
+
+export interface TestRequest
+  extends
+    Choice,
+    Pick<Order, 'keyword' | 'marker' | 'failFast' | 'timeout' | 'workers' | 'shuffleSeed' | 'args' | 'warm'> {
+  /** Measure branches too. By default, as the settings say. */
+  readonly branch?: boolean | undefined;
+  /** Part `index` (from 1) of `count`, by the durations of the last whole run. */
+  readonly shard?: { readonly index: number; readonly count: number } | undefined;
+  /** False spares the work of the coverage figure. */
+  readonly coverage?: boolean | undefined;
+}
+
+/** `collected` comes once for each pytest root. */
+export type TestEvent =
+  { readonly kind: 'begin'; readonly id: string } | RunEvent | { readonly kind: 'end'; readonly run: Run };
+
+export interface TestJob extends Job {
+  readonly onEvent?: ((event: TestEvent) => void) | undefined;
+}
+
+/** Runs tests, and keeps their results and what each of them ran. A cancelled run keeps those so far. */
+export function runTests(workspace: Workspace, request: TestRequest = {}, job: TestJob = {}): Promise<Run> {
+  return startTests(workspace, request, Infinity, job);
+}
+
+/** Like `runTests`, but after `seconds` it gives the run as far as it has come, and lets it go on. */
+export function startTests(
+  workspace: Workspace,
+  request: TestRequest,
+  seconds: number,
+  job: TestJob,
+): Promise<Run> {
+  return runWithin(workspace, seconds, job, (active, own) => perform(workspace, request, active, own));
+}
+
+/** Waits up to `seconds` for a run to end, whichever process runs it. Cancelling the job cancels our own. */
+export async function awaitRun(
+  workspace: Workspace,
+  id: string,
+  seconds: number,
+  job: Job = {},
+): Promise<Run> {
+  const deadline = Date.now() + seconds * 1000;
+  const own = workspace.service(activeRuns).own(id);
+  const cancel = (): void => own?.active.cancel.abort();
+  job.signal?.addEventListener('abort', cancel);
+  try {
+    for (;;) {
+      const run = await getRun(workspace, id);
+      if (run.ending !== 'running' || Date.now() >= deadline || job.signal?.aborted) return run;
+      job.onProgress?.({ message: `run ${id}`, done: run.results.length, total: run.selected || undefined });
+      const pause = sleep(Math.min(500, deadline - Date.now()));
+      await (own ? Promise.race([own.done, pause]) : pause);
+    }
+  } finally {
+    job.signal?.removeEventListener('abort', cancel);
+  }
+}
+
+/** Ends a run's processes, and gives the results so far. */
+export async function cancelRun(workspace: Workspace, id: string): Promise<Run> {
+  const own = workspace.service(activeRuns).own(id);
+  own?.active.cancel.abort();
+  await own?.done;
+  const run = await getRun(workspace, id);
+  if (run.ending !== 'running') return run;
+  throw new WhoTestsError(
+    'foreign-run',
+    `Run ${id} belongs to another process.`,
+    'Cancel it where it was started.',
+  );
+}
+
+/** Gives `work` its turn, and a job that follows the caller's only for as long as the caller waits. */
+export async function runWithin(
+  workspace: Workspace,
+  seconds: number,
+  job: TestJob,
+  work: (active: ActiveRun, job: TestJob) => Promise<Run>,
+): Promise<Run> {
+  workspace.requireTrust();
+  const runs = workspace.service(activeRuns);
+  let caller: TestJob = job;
+  const { active, done } = runs.start(async (active) => {
+    const onEvent: TestJob['onEvent'] = (event) => {
+      if (event.kind === 'collected') active.selected += event.tests.length;
+      if (event.kind === 'result') active.results.push(event.result);
+      caller.onEvent?.(event);
+    };
+    const own = {
+      signal: active.cancel.signal,
+      onEvent,
+      onProgress: job.onProgress && ((step) => caller.onProgress?.(step)),
+    } satisfies TestJob;
+    try {
+      return await work(active, own);
+    } catch (error) {
+      if (caller === job) throw error;
+      // Nobody is waiting, so whoever asks for the run by its id must find the error there.
+      const { code, message: cause, fix } = explain(error);
+      const run: Run = {
+        ...runs.progress(active.start.id)!,
+        ending: 'broken',
+        problems: [{ code, cause, fix }],
+      };
+      workspace.service(history).append({ ...run, snippet: true });
+      return run;
+    }
+  });
+  const cancel = (): void => active.cancel.abort();
+  if (job.signal?.aborted) cancel();
+  job.signal?.addEventListener('abort', cancel);
+  const patience = new AbortController();
+  try {
+    const waits = Number.isFinite(seconds) ? [sleep(seconds * 1000, undefined, patience)] : [];
+    const run = await Promise.race([done, ...waits]);
+    if (run) return run;
+    caller = {};
+    runs.publish(active.start.id);
+    return await getRun(workspace, active.start.id);
+  } finally {
+    patience.abort();
+    job.signal?.removeEventListener('abort', cancel);
+  }
+}
+
+async function perform(
+  workspace: Workspace,
+  request: TestRequest,
+  active: ActiveRun,
+  job: TestJob,
+): Promise<Run> {
+  const start = { ...active.start, time: Date.now() };
+  const selection = await select(workspace, request, job);
+  const { keyword, marker, failFast, timeout, workers, shuffleSeed, args, warm, branch } = request;
+  const roots = await pytestRoots(workspace);
+  const durations = request.shard && workspace.service(history).summary().weights;
+  const order: Order = {
+    ...{ failFast, timeout, workers, shuffleSeed, args, warm },
+    keyword: keyword?.trim() || undefined,
+    marker: marker?.trim() || undefined,
+    tests: selection.tests,
+    lenient: selection.remembered,
+    record: (branch ?? (await workspace.settings()).branch) ? 'branches' : 'lines',
+    shard: request.shard && { ...request.shard, durations },
+  };
+  job.onEvent?.({ kind: 'begin', id: start.id });
+  const books = new Bookkeeping(workspace, roots, order, request.coverage ?? true);
+  let run: Run = { ...start, ending: 'broken' };
+  try {
+    const outcome = await runInRoots(workspace, roots, order, { ...job, onStart: () => books.open() });
+    const plan = hashOf(JSON.stringify([durations, order.tests, order.keyword, order.marker, args])).slice(
+      0,
+      8,
+    );
+    run = await books.close(outcome, {
+      ...start,
+      seconds: (Date.now() - start.time) / 1000,
+      notes: selection.notes,
+      shard: request.shard && { ...request.shard, plan },
+      seed: shuffleSeed,
+    });
+    return run;
+  } finally {
+    books.stop();
+    job.onEvent?.({ kind: 'end', run });
+  }
+}

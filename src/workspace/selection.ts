@@ -1,0 +1,111 @@
+import { resolveTestElement } from '../attribution/test-elements.ts';
+import { isUnder, splitTestId } from '../attribution/test-ids.ts';
+import { WhoTestsError } from '../errors.ts';
+import { isFailure } from '../history/run.ts';
+import type { Job } from '../job.ts';
+import { listTests } from './listing.ts';
+import { history } from './results.ts';
+import type { Workspace } from './workspace.ts';
+
+/** Which tests to run. Whatever is given narrows the rest. */
+export interface Choice {
+  /** Ids or their prefixes, in any spelling. */
+  readonly tests?: readonly string[] | undefined;
+  readonly lastFailed?: boolean | undefined;
+  /** Those that the edits since their last run can affect. */
+  readonly affected?: boolean | undefined;
+  /** Those that the changes since this git ref can affect. */
+  readonly since?: string | undefined;
+  /** Those that run this source element. */
+  readonly covering?: string | undefined;
+}
+
+export interface Selection {
+  /** In the order to run them. Absent: all. Empty: no test is affected. */
+  readonly tests?: readonly string[] | undefined;
+  /** The ids come from earlier runs, so some may be gone. */
+  readonly remembered: boolean;
+  readonly notes: readonly string[];
+}
+
+export async function select(workspace: Workspace, choice: Choice, job: Job): Promise<Selection> {
+  if (choice.tests?.some((id) => !id.trim())) {
+    throw new WhoTestsError('unknown-test', 'A test id is empty.', 'Leave the tests out to run them all.');
+  }
+  const named = choice.tests?.length ? await nodeIds(workspace, choice.tests, job) : undefined;
+  const lists: (readonly string[])[] = [];
+  const notes: string[] = [];
+  if (choice.lastFailed) lists.push(failedBefore(workspace));
+  if (choice.covering !== undefined) lists.push(await covering(workspace, choice.covering, job));
+  if (lists.length === 0) return { tests: named, remembered: false, notes };
+  const tests = [...lists, ...(named ? [named] : [])].reduce(common);
+  if (tests.length === 0) {
+    throw new WhoTestsError('no-tests', 'No test meets all of these conditions.', 'Leave one of them out.');
+  }
+  return { tests, remembered: true, notes };
+}
+
+/** The tests in both lists, in the order of the first. Either may hold prefixes. */
+function common(first: readonly string[], second: readonly string[]): string[] {
+  const byFile = new Map<string, string[]>();
+  const wide = second.filter((id) => !id.includes('::'));
+  for (const id of second) {
+    const { path } = splitTestId(id);
+    if (id.includes('::') && !byFile.get(path)?.push(id)) byFile.set(path, [id]);
+  }
+  const exact = new Set(second);
+  return first.flatMap((id) => {
+    if (exact.has(id)) return id;
+    const near = id.includes('::') ? [...wide, ...(byFile.get(splitTestId(id).path) ?? [])] : second;
+    return near.some((other) => isUnder(id, other)) ? id : near.filter((other) => isUnder(other, id));
+  });
+}
+
+/** An id that starts with a file or folder needs no listing, so pytest can start at once. */
+export async function nodeIds(workspace: Workspace, inputs: readonly string[], job: Job): Promise<string[]> {
+  const { files } = workspace;
+  const places = new Map<string, string | undefined>();
+  const ids: string[] = [];
+  let known: string[] | undefined;
+  for (const input of inputs) {
+    const { path, name, parameters } = splitTestId(input.trim());
+    if (!places.has(path)) {
+      const place = path.includes('[') && !name ? undefined : files.relative(path);
+      places.set(path, place !== undefined && files.stats(place) ? place : undefined);
+    }
+    const place = places.get(path);
+    // A doctest's name is dotted, and so is the mixed form `test_a.py::TestX.test_y`.
+    const members = /^Test\w*(\.\w+)+$/.test(name) ? name.replaceAll('.', '::') : name;
+    if (place !== undefined) ids.push(name ? `${place}::${members}${parameters}` : place);
+    else {
+      known ??= (await listTests(workspace, {}, job)).tests.map(({ id }) => id);
+      ids.push(resolveTestElement(input, known, (given) => files.relative(given)).id);
+    }
+  }
+  return ids;
+}
+
+/** Tests whose last result is a failure, and files that could not be collected in the last run. */
+function failedBefore(workspace: Workspace): string[] {
+  const past = workspace.service(history);
+  const records = [...past.summary().tests.values()].filter(({ result }) => isFailure(result));
+  const failed = [
+    ...records.sort((a, b) => b.time - a.time).map(({ result }) => result.id),
+    ...past.summary().broken.keys(),
+  ];
+  if (failed.length > 0) return failed;
+  throw new WhoTestsError(
+    'no-tests',
+    'No test is known to have failed, so none was run.',
+    'Run the affected tests, or all.',
+  );
+}
+
+async function covering(workspace: Workspace, element: string, job: Job): Promise<string[]> {
+  const { testsCovering } = await import('./covering.ts');
+  const found = await testsCovering(workspace, element, job);
+  if (found.tests.length > 0) return found.tests.map(({ id }) => id);
+  const fix =
+    found.verdict === 'unknown' ? 'Run all tests, to record it.' : 'Write a test for it, or run all tests.';
+  throw new WhoTestsError('no-tests', `No test is known to run ${found.element}, so none was run.`, fix);
+}
