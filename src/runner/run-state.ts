@@ -167,7 +167,8 @@ export class RunState {
     if (!this.hasErrors()) {
       if (this.finished && this.collection && this.collected.length + this.results.length === 0) {
         const { deselected } = this.collection;
-        if (deselected > 0 || !this.request.lenient) this.report(problems.noTests(this.request, deselected));
+        const { lenient, keyword, marker } = this.request;
+        if (!lenient || keyword || marker) this.report(problems.noTests(this.request, deselected));
       } else if (!this.finished || (!failed && (!ran || (status !== 0 && status !== 5))) || status > 2) {
         if (status !== 5 || !ran) this.report(problems.unexplainedStatus(status, output));
       }

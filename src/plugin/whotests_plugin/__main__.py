@@ -2,7 +2,7 @@
 
 import sys
 
-if sys.version_info[:2] < (3, 9):
+if sys.hexversion < 0x03090000:
     sys.stdout.write('\n{"event":"unfit","python":"' + sys.version.split()[0] + '"}\n')
     sys.exit(2)
 

@@ -1,4 +1,4 @@
-"""Records lines with sys.monitoring (Python 3.12 and later). A line costs one call until it is armed again."""
+"""Records lines with sys.monitoring (Python 3.12+). A line costs one call, until it is re-armed."""
 
 from __future__ import annotations
 

@@ -24,11 +24,15 @@ CHILD_VARIABLE = "WHOTESTS_SUBPROCESS"
 STARTUP_FOLDER = os.path.join(os.path.dirname(__file__), "startup")
 
 # They read code, or look for it, on behalf of the import system, of pytest or of a traceback.
-MACHINERY = ("importlib._bootstrap", "_frozen_importlib", "importlib.metadata", "importlib_metadata")
-MACHINERY += ("_pytest.", "linecache", "coverage", "pytest_cov", "whotests_", "site", "pkg_resources")
+MACHINERY = (
+    *("importlib._bootstrap", "_frozen_importlib", "importlib.metadata", "importlib_metadata"),
+    *("_pytest.", "linecache", "coverage.", "pytest_cov.", "whotests_", "pkg_resources"),
+)
 # They open files for whoever called them.
-GO_BETWEENS = ("pathlib", "os", "glob", "tokenize", "codecs", "configparser", "zipfile", "zipimport")
-GO_BETWEENS += ("subprocess", "contextlib", "_py_warnings")
+GO_BETWEENS = (
+    *("pathlib", "os", "glob", "tokenize", "codecs", "configparser", "iniconfig", "zipfile", "zipimport"),
+    *("subprocess", "contextlib"),
+)
 # They start programs to ask about the machine, or to do their own work.
 SYSTEM_QUERIES = ("platform", "ctypes.util", "uuid", "execnet", "multiprocessing")
 
@@ -54,7 +58,7 @@ class Observer:
         audit.listen("sqlite3.connect", lambda args, frame: self._read(args[0]))
         audit.listen("ctypes.dlopen", lambda args, frame: self._read(args[0]))
         # Only a compiled extension comes with a file name.
-        audit.listen("import", lambda args, frame: args[1] and self._read(args[1]))
+        audit.listen("import", lambda args, frame: self._read(args[1]))
         audit.listen("os.listdir", self._list)
         audit.listen("os.scandir", self._list)
         audit.listen("subprocess.Popen", lambda args, frame: self._start(args[0], args[1], args[3], frame))
@@ -77,14 +81,14 @@ class Observer:
             return
         if flags & O_TRUNC or flags & O_RDWR and flags & os.O_EXCL:
             self._written.add(path)
-        elif not flags & O_WRONLY and path not in self._written and not is_bookkeeping(frame, path):
-            # An os.open of a bare name may be relative to a folder's descriptor, as in shutil.rmtree.
-            if frame.f_globals.get("__name__") != "shutil" or args[1] is not None:
-                self._on_note(INPUT, path)
+        # An os.open of a bare name may be relative to a folder's descriptor, as in shutil.rmtree.
+        elif flags & O_WRONLY or (args[1] is None and frame.f_globals.get("__name__") == "shutil"):
+            return
+        elif path not in self._written and not is_bookkeeping(frame, path):
+            self._on_note(INPUT, path)
 
     def _read(self, name: Any) -> None:
-        name = fsdecode(name)
-        path = self._project.path_of(name) if os.path.isfile(name) else None
+        path = self._project.path_of(fsdecode(name)) if name and os.path.isfile(name) else None
         if path and path not in self._written:
             self._on_note(INPUT, path)
 

@@ -37,7 +37,7 @@ class Run:
 
     def __init__(self, launch: Launch) -> None:
         self._launch = launch
-        self._phases = launch.recorder and Phases(launch.recorder, launch.project)
+        self._phases = Phases(launch.recorder, launch.project) if launch.recorder else None
         self._costs = FixtureCosts(launch.project)
         self._paths: list[str] | None = None
         # pytest-cov and our tracer cannot both be the trace function.

@@ -14,7 +14,7 @@ from .project import Project
 
 
 def paths_to_collect(tests: Sequence[str] | None, project: Project) -> list[str] | None:
-    """pytest's arguments for these ids, relative to where it starts. None leaves the choice to the project."""
+    """pytest's arguments for these ids, relative to where it starts. None leaves it to the project."""
     if tests is None:
         return None
     paths = dict.fromkeys(test.partition("::")[0] for test in tests)

@@ -6,7 +6,6 @@ import dataclasses
 import reprlib
 from collections.abc import Iterator, Mapping, Set
 from itertools import islice
-from os.path import commonprefix
 from pprint import pformat
 from typing import Any
 
@@ -107,7 +106,7 @@ def _inner_differences(where: str, a: Any, b: Any, depth: int) -> Iterator[str]:
         yield f"{lead}length {len(a)} != {len(b)}"
     elif isinstance(a, (str, bytes)):
         if max(len(a), len(b)) > 40:
-            at = len(commonprefix([a, b]))  # type: ignore[type-var]
+            at = next((i for i, (x, y) in enumerate(zip(a, b)) if x != y), min(len(a), len(b)))
             near = slice(max(at - 15, 0), at + 25)
             yield f"{lead}at index {at}: {a[near]!r} != {b[near]!r}"
     else:

@@ -77,7 +77,7 @@ class Standby:
             if path not in self._watched:
                 status = status_of(path)
                 # If it changed while this process started, there is no telling which version was read.
-                racy = status and self._started <= status[0] <= time.time_ns() and path not in folders
+                racy = status and path not in folders and self._started <= status[0] <= time.time_ns()
                 self._watched[path] = () if racy else status
 
     def _import(self, name: str) -> bool:
@@ -170,6 +170,8 @@ def is_standard(file: str) -> bool:
 
 def status_of(path: str) -> tuple[int, ...] | None:
     try:
+        if path.endswith("-packages"):
+            return (hash(frozenset(os.listdir(path)) - {"__pycache__"}),)
         status = os.stat(path)
     except OSError:
         return None

@@ -1,0 +1,252 @@
+import { existsSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { describe, expect, test } from 'vitest';
+import { project } from '../support/project.ts';
+import { codes, linesOf, outcomes, PYTHON_MINOR, run } from './support.ts';
+
+const LIBRARY = ['a', 'b', 'c', 'd', 'e'].map((name) => `def ${name}(*_):\n    return 1\n`).join('');
+const allPassed = (result) => expect(new Set(Object.values(outcomes(result)))).toEqual(new Set(['passed']));
+
+/** Makes `import coverage` fail, as where it is not installed. */
+const NO_COVERAGE = { 'coverage.py': 'raise ImportError' };
+
+describe.each([
+  ['lines', 'as installed', {}],
+  ['branches', 'as installed', {}],
+  ['branches', 'absent', NO_COVERAGE],
+  ...(PYTHON_MINOR < 12 ? [['lines', 'absent', NO_COVERAGE]] : []),
+])('%s, with coverage.py %s', (record, _, more) => {
+  test('phases, threads, shared fixtures and late imports', async () => {
+    const p = project({
+      ...more,
+      'lib.py': LIBRARY,
+      'late.py': 'import lib\nX = lib.e()',
+      'env/pyvenv.cfg': '',
+      'env/third.py': 'def f():\n    pass',
+      'test_a.py': `
+        import sys, threading, types, unittest, pytest, lib
+        sys.path.append("env")
+        import third
+        @pytest.fixture
+        def own():
+            yield lib.a()
+            lib.b()
+        @pytest.fixture(scope="session")
+        def base():
+            lib.c()
+        @pytest.fixture(scope="module")
+        def shared(request):
+            request.getfixturevalue("base")
+            yield
+            lib.d()
+        def test_phases(own): lib.a(); third.f()
+        def test_first(shared): pass
+        def test_thread():
+            thread = threading.Thread(target=lib.a); thread.start(); thread.join()
+        def test_second(request): request.getfixturevalue("shared")
+        def test_import():
+            import late
+            lib.b()
+        def test_copied_code():
+            types.FunctionType(lib.c.__code__.replace(co_name="copy"), {})()
+        class Case(unittest.TestCase):
+            @classmethod
+            def setUpClass(cls): lib.a()
+            def test_one(self): pass
+            def test_two(self): pass
+      `,
+    });
+    const result = await run(p, { record });
+    allPassed(result);
+    expect(linesOf(result, 'lib.py')).toEqual({
+      'test_phases setup': [2],
+      'test_phases run': [2],
+      'test_phases teardown': [4],
+      'test_first indirect': [6, 8],
+      'test_thread run': [2],
+      'test_second indirect': [6, 8],
+      'test_import run': [4, 10],
+      'test_copied_code run': [6],
+      'Case::test_one indirect': [2],
+      'Case::test_two indirect': [2],
+    });
+    const { files, opaque, branches } = result.recording;
+    expect([...files.get('lib.py').outside.lines]).toEqual([1, 3, 5, 7, 9, 10]);
+    expect([...files.keys()].filter((path) => path !== 'coverage.py').sort()).toEqual([
+      'late.py',
+      'lib.py',
+      'test_a.py',
+    ]);
+    expect([opaque.size, branches]).toEqual([0, record === 'branches']);
+  });
+
+  test('subprocesses, however they start and end', async () => {
+    const p = project({
+      ...more,
+      'lib.py': LIBRARY,
+      'data.txt': '',
+      'test_a.py': `
+        import multiprocessing, os, subprocess, sys, pytest, lib
+        def python(code, *flags, **options):
+            return subprocess.run([sys.executable, *flags, "-c", code], **options)
+        def test_exit(): python("import lib, os; lib.a(); open('data.txt'); os._exit(0)", check=True)
+        @pytest.mark.parametrize("how", [m for m in ("fork", "spawn") if m in multiprocessing.get_all_start_methods()])
+        def test_pool(how):
+            lib.a()
+            with multiprocessing.get_context(how).Pool(1) as pool: pool.map(lib.b, [1])
+        @pytest.fixture(scope="class")
+        def server():
+            code = "import lib, sys\\nfor _ in sys.stdin: print(lib.c(), flush=True)"
+            with subprocess.Popen([sys.executable, "-c", code], stdin=-1, stdout=-1, bufsize=0) as child:
+                yield child
+                child.kill()
+        class TestServer:
+            def test_one(self, server): server.stdin.write(b"\\n"); server.stdout.readline()
+            test_two = test_one
+        def test_isolated(): python("pass", "-I")
+        def test_own_environment(): python("pass", env={k: v for k, v in os.environ.items() if k != "PYTHONPATH"})
+        def test_git(): subprocess.run(["git", "--version"])
+        def test_nothing(): pass
+      `,
+    });
+    const result = await run(p, { record });
+    allPassed(result);
+    const lines = linesOf(result, 'lib.py');
+    const bodies = (key) => lines[key]?.filter((line) => line % 2 === 0);
+    expect(bodies('test_exit run')).toEqual([2]);
+    expect(bodies('test_pool[spawn] run')).toEqual([2, 4]);
+    if (process.platform !== 'win32') expect(bodies('test_pool[fork] run')).toEqual([2, 4]);
+    expect(bodies('TestServer::test_two indirect')).toEqual([6]);
+    expect(Object.keys(lines).filter((key) => key.startsWith('test_nothing'))).toEqual([]);
+    expect([...result.recording.inputs.get('data.txt').tests]).toEqual([0]);
+    expect(Object.fromEntries(result.recording.opaque)).toEqual({
+      'test_a.py::test_isolated': expect.stringContaining('isolation'),
+      'test_a.py::test_own_environment': expect.stringContaining('environment of its own'),
+      'test_a.py::test_git': 'starts git',
+    });
+  });
+});
+
+test.each([
+  ['present', {}],
+  ['absent', NO_COVERAGE],
+])("arcs equal coverage.py's, with its tracer %s", async (_, more) => {
+  const p = project({
+    'lib.py': `
+      import asyncio
+      def numbers(n):
+          for i in range(n):
+              if i % 2:
+                  yield i
+          yield from [7]
+      async def wait():
+          await asyncio.sleep(0)
+          return 1
+      def work(n):
+          try:
+              total = sum(x for x in numbers(n))
+              1 / (n - 3)
+          except ZeroDivisionError:
+              return None
+          finally:
+              n += asyncio.run(wait())
+          while n > 2:
+              n -= 1
+          return total
+    `,
+    'test_a.py': 'import lib\ndef test_a(): lib.work(3); lib.work(4)',
+  });
+  p.python('-m', 'coverage', 'run', '--branch', '-m', 'pytest');
+  const read = 'd = coverage.CoverageData(); d.read(); print(json.dumps(d.arcs(os.path.abspath("lib.py"))))';
+  const theirs = JSON.parse(p.python('-c', `import coverage, json, os; ${read}`).stdout);
+  p.write(more);
+  const { outside, footprints } = (await run(p, { record: 'branches' })).recording.files.get('lib.py');
+  const ours = [outside, ...footprints].flatMap(({ arcs }) =>
+    Array.from({ length: arcs.length / 2 }, (_, i) => `${arcs[2 * i]},${arcs[2 * i + 1]}`),
+  );
+  expect(new Set(ours)).toEqual(new Set(theirs.map(String)));
+});
+
+test('inputs: what was read or listed, but not by the machinery, nor what the run wrote', async () => {
+  const p = project({
+    'pytest.ini': '[pytest]',
+    'lib.py': LIBRARY,
+    'pkg/__init__.py': '',
+    'pkg/words.bin': '',
+    'data/dé.txt': '',
+    'settings.json': '{}',
+    'test_a.py': `
+      import glob, inspect, os, pathlib, pkgutil, sqlite3, pytest, lib
+      open("settings.json").close()
+      @pytest.fixture(scope="module")
+      def shared(): return pathlib.Path("data/dé.txt").read_text()
+      def test_0(shared): glob.glob("data/*")
+      def test_1(shared):
+          with pytest.raises(OSError): open("absent.txt")
+      def test_2(tmp_path):
+          for path in (pathlib.Path("made.txt"), tmp_path / "x"):
+              path.write_text("x"); path.read_text()
+      def test_3(): inspect.getsource(lib.a); pkgutil.get_data("pkg", "words.bin")
+      def test_4(): assert 0
+    `,
+  });
+  const { inputs } = (await run(p)).recording;
+  const shown = [...inputs].map(([path, { outside, tests }]) => [path, outside ? 'outside' : [...tests]]);
+  expect(Object.fromEntries(shown)).toEqual({
+    'pytest.ini': 'outside',
+    'settings.json': 'outside',
+    'data/dé.txt': [0, 1],
+    'data/': [0],
+    'absent.txt': [1],
+    'lib.py': [3],
+    'pkg/words.bin': [3],
+  });
+});
+
+test("a subprocess still runs the environment's own sitecustomize", async () => {
+  const p = project({
+    'site/sitecustomize.py': 'import sys; sys.customized = True',
+    'test_a.py': `
+      import os, subprocess, sys
+      def test_a(monkeypatch):
+          monkeypatch.setenv("PYTHONPATH", os.environ["PYTHONPATH"] + os.pathsep + "site")
+          subprocess.run([sys.executable, "-c", "import sys; sys.customized"], check=True)
+    `,
+  });
+  allPassed(await run(p));
+});
+
+test('a test that takes the trace function is opaque, and the next is recorded', async () => {
+  const p = project({
+    'lib.py': LIBRARY,
+    'test_a.py': 'import sys, lib\ndef test_a(): sys.settrace(None)\ndef test_b(): lib.a()',
+  });
+  const result = await run(p, { record: 'branches' });
+  expect([...result.recording.opaque.keys()]).toEqual(['test_a.py::test_a']);
+  expect(linesOf(result, 'lib.py')).toEqual({ 'test_b run': [2] });
+});
+
+test('pytest-cov goes on beside sys.monitoring, and is off where both need the trace function', async () => {
+  const p = project({
+    'pytest.ini': '[pytest]\naddopts = --cov=lib --cov-fail-under=99',
+    'lib.py': LIBRARY,
+    'test_a.py': 'import lib\ndef test_a(): lib.a()\ndef test_b(): lib.a()',
+  });
+  const expected = { 'test_a run': [2], 'test_b run': [2] };
+  const branches = await run(p, { plugins: true, record: 'branches' });
+  expect([codes(branches), linesOf(branches, 'lib.py')]).toEqual([['not-recorded'], expected]);
+  expect(existsSync(join(p.root, '.coverage'))).toBe(false);
+  if (PYTHON_MINOR < 12) return;
+  const whole = await run(p, { plugins: true });
+  expect(linesOf(whole, 'lib.py')).toEqual(expected);
+  expect(whole.output).toMatch(/lib\.py +10 +4 +60%/);
+  expect(whole.problems).toMatchObject([{ code: 'pytest-error', cause: expect.stringContaining('99%') }]);
+  expect(codes(await run(p, { plugins: true, tests: ['test_a.py::test_a'] }))).toEqual([]);
+});
+
+test.skipIf(process.platform === 'win32')('a workspace that is reached through a link', async () => {
+  const p = project({ 'real/lib.py': LIBRARY, 'real/test_a.py': 'import lib\ndef test_a(): lib.a()' });
+  symlinkSync(join(p.root, 'real'), join(p.root, 'link'));
+  const result = await run({ root: join(p.root, 'link') }, { args: ['-o', `pythonpath=${p.root}/link`] });
+  expect(linesOf(result, 'lib.py')).toEqual({ 'test_a run': [2] });
+});
