@@ -95,11 +95,11 @@ export class FileAttribution {
     return tests;
   }
 
-  /** For each line that tests ran, how many did. */
-  testCounts(): Map<number, number> {
+  /** For each line that tests ran, how many did; in the `wanted` contexts alone, if that is given. */
+  testCounts(wanted?: (context: number) => boolean): Map<number, number> {
     const byTest = new Map<number, Uint32Array[]>();
     for (const { lines, contexts } of this.footprints) {
-      for (const context of contexts)
+      for (const context of wanted ? contexts.filter(wanted) : contexts)
         byTest.set(testOf(context), [...(byTest.get(testOf(context)) ?? []), lines]);
     }
     const size = (this.ran.at(-1) ?? 0) + 1;
