@@ -36,7 +36,7 @@ await Promise.all([
     splitting: true,
     mainFields: ['module', 'main'],
     banner: {
-      js: `import{createRequire as __require}from'node:module';const require=__require(import.meta.url),__dirname=import.meta.dirname;`,
+      js: `import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url),__dirname=import.meta.dirname;`,
     },
   }),
   build({
