@@ -9,6 +9,7 @@ import {
 } from '@modelcontextprotocol/sdk/types.js';
 import { productVersion } from '../assets.ts';
 import type { Workspace } from '../workspace/workspace.ts';
+import { servePrompts } from './prompts.ts';
 import { prefixOf, readResource, RESOURCES, templateOf } from './resources.ts';
 import { Subscriptions } from './subscriptions.ts';
 import { serveTools } from './tool-calls.ts';
@@ -26,11 +27,12 @@ export function createServer(workspace: Workspace): Server {
     { name: 'whotests', title: 'WhoTests', version: productVersion() },
     {
       instructions: INSTRUCTIONS,
-      capabilities: { tools: {}, resources: { subscribe: true }, completions: {} },
+      capabilities: { tools: {}, prompts: {}, resources: { subscribe: true }, completions: {} },
     },
   );
   serveTools(server, workspace);
   serveResources(server, workspace);
+  servePrompts(server);
   return server;
 }
 

@@ -58,7 +58,7 @@ function fits({ outside, footprints }: RecordedFile, source: SourceFile): boolea
 }
 
 /** The files as last committed before `time`. Without git or such a commit there are none. */
-async function committedTexts(
+export async function committedTexts(
   root: string,
   time: number,
   paths: readonly string[],

@@ -18,6 +18,7 @@ const SCENARIOS = [
   'server-initialize',
   'ping',
   'tools-list',
+  'prompts-list',
   'resources-list',
   'resources-subscribe',
   'resources-unsubscribe',
