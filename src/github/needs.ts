@@ -1,9 +1,10 @@
-import { complexityOf, type Complexity } from '../analyze/complexity.ts';
+import type { Complexity } from '../analyze/complexity.ts';
 import type { Attribution } from '../attribution/attribution.ts';
 import { WHOLE_FILE, type FileAttribution } from '../attribution/file-attribution.ts';
 import { percentOf } from '../attribution/percentage.ts';
 import { fileOf } from '../history/run.ts';
 import type { Job } from '../job.ts';
+import { complexityFromTokens } from './complexity.ts';
 import type { Layout } from './layout.ts';
 import { estimateReach, type Module, type Reach } from './reach.ts';
 
@@ -31,7 +32,7 @@ export interface Needs {
   readonly ancillary: number;
 }
 
-/** Ranks a project's files, without running any. The parser must be loaded. */
+/** Ranks a project's files, without running any. */
 export async function rankByNeed(
   layout: Layout,
   project: { read(path: string): string; readonly doctests: boolean; readonly within: string },
@@ -53,7 +54,7 @@ export async function rankByNeed(
     if (role === 'test') modules.push({ path, text: project.read(path) });
     else if (role === 'source' || ranked.has(path)) {
       const text = project.read(path);
-      modules.push({ path, text, definitions: complexityOf(text) });
+      modules.push({ path, text, definitions: complexityFromTokens(text) });
     }
     if (performance.now() - paused < 100) continue;
     // A server must go on answering, and must hear of a cancellation.

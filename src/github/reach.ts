@@ -1,8 +1,8 @@
 import type { Complexity } from '../analyze/complexity.ts';
 import { grouped, type Layout } from './layout.ts';
 
-// A guess at what tests run, from names alone: a definition counts as reached when its module is
-// imported, directly or not, by a test, and a test or something reached mentions its name.
+// A guess at what tests run, from names alone: a definition counts as reached when a test, or something
+// reached, mentions its name in a file that imports its module, directly or not.
 
 const STRING_OR_COMMENT =
   /#.*|"""[^"\\]*(?:(?:\\[^]|"(?!""))[^"\\]*)*"""|'''[^'\\]*(?:(?:\\[^]|'(?!''))[^'\\]*)*'''|"[^"\\\n]*(?:\\[^][^"\\\n]*)*"|'[^'\\\n]*(?:\\[^][^'\\\n]*)*'/g;
@@ -18,7 +18,7 @@ export interface Module {
 
 export interface Reach {
   readonly reached: ReadonlySet<Complexity>;
-  /** For each module, the test files that import it or a name that it defines. */
+  /** For each module, the test files that import it themselves. */
   readonly importers: ReadonlyMap<string, readonly string[]>;
   readonly loaded: ReadonlySet<string>;
 }
@@ -39,63 +39,110 @@ function importsIn(code: string): string[] {
   });
 }
 
-export function estimateReach(modules: readonly Module[], layout: Layout, doctests: boolean): Reach {
-  const files = new Map(
-    modules.map((module) => {
-      const code = codeOf(module.text, doctests);
-      const imports = importsIn(code).flatMap((name) => layout.resolve(name, module.path));
-      return [module.path, { ...module, code, imports: new Set(imports) }];
-    }),
-  );
-  const loaded = new Set(
-    [...files.values()]
-      .filter((file) => !file.definitions || (doctests && file.code.includes('>>>')))
-      .map(({ path }) => path),
-  );
-  for (const path of loaded) {
-    const parent = layout.resolve(path.endsWith('__init__.py') ? '..' : '.', path);
-    for (const next of [...(files.get(path)?.imports ?? []), ...parent]) loaded.add(next);
-  }
+interface File extends Module {
+  readonly index: number;
+  readonly code: string;
+  readonly imports: ReadonlySet<string>;
+}
 
-  const mentioned = new Set<string>();
-  const mention = (code: string): void => code.match(NAME)?.forEach((name) => mentioned.add(name));
-  const units: Unit[] = [];
-  for (const { path, code, definitions } of files.values()) {
-    if (!loaded.has(path)) continue;
-    if (!definitions) mention(code);
-    else units.push(...split(code, definitions, mention));
-  }
+export function estimateReach(modules: readonly Module[], layout: Layout, doctests: boolean): Reach {
+  const files = modules.map((module, index): File => {
+    const code = codeOf(module.text, doctests);
+    const imports = importsIn(code).flatMap((name) => layout.resolve(name, module.path));
+    return { ...module, index, code, imports: new Set(imports) };
+  });
+  const graph = new ImportGraph(files);
+  const loaded = graph.loadedBy(files.filter((file) => !file.definitions || (doctests && file.code.includes('>>>'))));
+  const parts = loaded.map((file) => ({ file, ...split(file) }));
+  const waiting = grouped(parts.flatMap(({ units }) => units), (unit) => [unit.name]);
 
   const reached = new Set<Complexity>();
-  const byName = grouped(units, (unit) => [unit.name]);
+  const running = parts.map(({ file, rest }) => ({ file, code: rest }));
   const visit = (unit: Unit): void => {
-    const { definition, owner, name } = unit;
-    if (reached.has(definition) || (owner && !reached.has(owner.definition))) return;
-    if (!mentioned.has(name) && !(owner && /^__\w+__$|^visit_/.test(name))) return;
+    const { definition, owner } = unit;
+    if (!unit.isNamed || reached.has(definition) || (owner && !reached.has(owner.definition))) return;
     reached.add(definition);
-    mention(unit.code);
+    running.push(unit);
     unit.members.forEach(visit);
   };
-  // A set's iterator also gives what is added on the way.
-  for (const name of mentioned) byName.get(name)?.forEach(visit);
+  // An array's iterator also gives what is added on the way.
+  for (const { file, code } of running) {
+    for (const name of new Set(code.match(NAME))) {
+      for (const unit of waiting.get(name) ?? []) {
+        // A base class calls the methods of subclasses that it knows nothing of.
+        unit.isNamed ||= graph.sees(file, unit.file) || (unit.owner !== undefined && graph.sees(unit.file, file));
+        visit(unit);
+      }
+    }
+  }
 
-  const tests = layout.tests.flatMap((path) => files.get(path) ?? []);
-  const byImport = grouped(tests, ({ imports }) => [...imports]);
+  const isTest = new Set(layout.tests);
+  const byImport = grouped(files.filter(({ path }) => isTest.has(path)), ({ imports }) => [...imports]);
   const importers = new Map([...byImport].map(([path, users]) => [path, users.map((user) => user.path)]));
-  return { reached, importers, loaded };
+  return { reached, importers, loaded: new Set(loaded.map(({ path }) => path)) };
+}
+
+class ImportGraph {
+  readonly #byPath: ReadonlyMap<string, File>;
+  readonly #edges: readonly number[][];
+  readonly #closures: Uint8Array[] = [];
+
+  constructor(files: readonly File[]) {
+    this.#byPath = new Map(files.map((file) => [file.path, file]));
+    this.#edges = files.map((file) => this.#imported(file).map(({ index }) => index));
+  }
+
+  /** All that importing these files loads, the packages around each included. */
+  loadedBy(files: readonly File[]): File[] {
+    const loaded = new Set(files);
+    for (const file of loaded) {
+      for (const next of [...this.#imported(file), ...this.#above(file, '__init__.py')]) loaded.add(next);
+    }
+    return [...loaded];
+  }
+
+  sees(from: File, to: File): boolean {
+    if (from === to || from.imports.has(to.path)) return true;
+    let seen = this.#closures[from.index];
+    if (!seen) {
+      seen = this.#closures[from.index] = new Uint8Array(this.#edges.length);
+      const queue = [from.index];
+      for (const index of queue) {
+        for (const next of this.#edges[index]!) {
+ if (!seen[next]) queue.push(next);
+ seen[next] = 1;
+}
+      }
+    }
+    return seen[to.index] === 1;
+  }
+
+  /** Fixtures hand a test what its conftest.py imports. */
+  #imported(file: File): File[] {
+    const own = [...file.imports].flatMap((path) => this.#byPath.get(path) ?? []);
+    return file.definitions ? own : [...own, ...this.#above(file, 'conftest.py')];
+  }
+
+  #above({ path }: File, name: string): File[] {
+    const folders = ['', ...Array.from(path.matchAll(/\//g), ({ index }) => path.slice(0, index + 1))];
+    return folders.flatMap((folder) => this.#byPath.get(folder + name) ?? []);
+  }
 }
 
 interface Unit {
+  readonly file: File;
   readonly definition: Complexity;
   readonly name: string;
   readonly owner: Unit | undefined;
   readonly members: Unit[];
   code: string;
+  isNamed: boolean;
 }
 
-/** Gives each definition its own lines. What remains runs on import, so it is mentioned at once. */
-function split(code: string, definitions: readonly Complexity[], mention: (code: string) => void): Unit[] {
-  mention(code.match(/^\s*>>> .*/gm)?.join('\n') ?? '');
+/** Gives each definition its own lines. The rest runs on import. */
+function split(file: File): { units: Unit[]; rest: string } {
+  const { code, definitions } = file;
+  if (!definitions) return { units: [], rest: code };
   // Importing or defining a name is not using it.
   const lines = code
     .replace(IMPORT, (statement) => (/\bas\b/.test(statement) ? statement : statement.replace(/.+/g, '')))
@@ -106,7 +153,10 @@ function split(code: string, definitions: readonly Complexity[], mention: (code:
     if (definition.local) continue;
     let owner = units.at(-1);
     while (owner && owner.definition.lastLine < definition.line) owner = owner.owner;
-    const unit = { definition, name: definition.name.split('::').at(-1)!, owner, members: [], code: '' };
+    const name = definition.name.split('::').at(-1)!;
+    // Python itself calls special methods, and a visitor's are found by a computed name.
+    const isNamed = owner !== undefined && /^__\w+__$|^visit_/.test(name);
+    const unit = { file, definition, name, owner, members: [], code: '', isNamed };
     owner?.members.push(unit);
     units.push(unit);
   }
@@ -115,6 +165,5 @@ function split(code: string, definitions: readonly Complexity[], mention: (code:
     unit.code = lines.slice(line - 1, lastLine).join('\n');
     lines.fill('', line - 1, lastLine);
   }
-  mention(lines.join('\n'));
-  return units;
+  return { units, rest: [...lines, ...(code.match(/^[ \t]*>>> .*/gm) ?? [])].join('\n') };
 }
