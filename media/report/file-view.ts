@@ -115,9 +115,10 @@ function sourceRows(report: Report, file: ReportFile, followed: number): HTMLEle
     ({ line }) => line,
   );
   const partial = new Set(file.partial);
+  const starts = statementStarts(file);
   return highlight(file.text).map((code, index) => {
     const line = index + 1;
-    const [mark, fn] = [marks.get(line), headers.get(line)];
+    const [mark, fn] = [marks.get(starts.get(line) ?? line), headers.get(line)];
     const [kind, text] = gutterOf(report, mark);
     const classes = [
       'line',
@@ -131,11 +132,16 @@ function sourceRows(report: Report, file: ReportFile, followed: number): HTMLEle
       'div',
       classes.filter(Boolean).join(' '),
       h('span', 'no', line),
-      h('span', 'hits', text),
+      h('span', 'hits', !starts.has(line) && text),
       code,
       survivors.get(line)?.map(mutation),
     );
   });
+}
+
+/** For each later line of a statement, its first. */
+function statementStarts({ spans }: ReportFile): Map<number, number> {
+  return new Map(spans.flatMap(([first, last]) => Array.from({ length: last - first }, (_, i) => [first + 1 + i, first])));
 }
 
 function gutterOf(report: Report, mark: number | undefined): [kind: string, text: string] {
@@ -184,9 +190,11 @@ function outline(file: ReportFile, test: string | undefined): Child {
 
 function linePanel(report: Report, file: ReportFile, line: number): Child {
   const fn = file.functions.findLast((each) => each.line <= line && line <= each.lastLine);
-  // A function's header runs on import, so it stands for the body.
-  const isHeader = fn?.line === line;
-  const mark = isHeader ? fn.tests || undefined : file.marks[file.lines.indexOf(line)];
+  const start = statementStarts(file).get(line) ?? line;
+  const own = file.marks[file.lines.indexOf(start)];
+  // A function's header runs on import, and its comments never do, so they stand for its body.
+  const isHeader = fn !== undefined && (fn.line === start || own === undefined);
+  const mark = isHeader ? fn.tests || undefined : own;
   const tests = mark !== undefined && mark > 0 ? report.testsOf(mark) : [];
   const word =
     fn?.name
@@ -215,7 +223,7 @@ function linePanel(report: Report, file: ReportFile, line: number): Child {
     h(
       'div',
       'card-head',
-      h('h2', '', isHeader ? `Function at line ${line}` : `Line ${line}`),
+      h('h2', '', isHeader ? 'Function' : `Line ${line}`),
       back,
       h('p', 'muted', describe()),
     ),

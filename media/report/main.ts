@@ -78,8 +78,7 @@ function show(report: Report, href: string): void {
   const route = routeOf(href);
   const [draw, tab] = VIEWS.get(route.view) ?? VIEWS.get('map')!;
   const focused = view.contains(document.activeElement) ? document.activeElement!.id : '';
-  const warnings = report.data.warnings.map((warning) => h('p', 'notice warning', warning));
-  refill(view, warnings, draw(report, route));
+  refill(view, draw(report, route));
   for (const link of document.querySelectorAll('.tabs a'))
     link.ariaCurrent = link.id === `tab-${tab}` ? 'page' : null;
   document.title = `${route.subject || report.data.project} · WhoTests`;

@@ -24,6 +24,7 @@ export function mapView(report: Report, { subject, options }: Route): Child {
   const only = ALL_STATES.find((state) => state === options.get('only'));
   const isWhole = folder.files.length === report.data.files.length;
   return [
+    report.data.warnings.map((warning) => h('p', 'notice warning', warning)),
     !isWhole && breadcrumbs(report, folder.path),
     summary(report, folder, functions, isWhole),
     functions.length > 0 &&
@@ -64,7 +65,7 @@ function summary(
     figure(
       percent,
       'of the code runs',
-      `${data.branches ? 'Statements and branches' : 'Statements'} in ${count(files.length, 'file')}`,
+      `${data.branches ? 'Statements and branches' : 'Statements'} in ${count(files.length, 'file')}${isWhole && data.countsTests ? ', and in the tests' : ''}`,
     ),
     verified > 0
       ? figure(
@@ -74,9 +75,7 @@ function summary(
           weak > 0 ? 'pseudo-tested' : 'checked',
         )
       : figure(
-          '?',
-          'would tests notice a break',
-          ['Run ', command('whotests verify'), ' to find out'],
+          '0', 'functions verified', ['Would tests notice a break? Run ', command('whotests verify')],
           'import-only',
         ),
     figure(
@@ -127,7 +126,9 @@ function legend(subject: string, functions: readonly Placed[], only: State | und
       ),
     ),
   );
-  return h('nav', { class: 'legend', 'aria-label': 'Functions by verdict' }, keys);
+  const hasGaps = functions.some(({ fn }) => fn.missed > 0 && fn.missed < fn.statements);
+  const gap = h('span', 'key plain', h('span', 'swatch paint executed', h('span', { class: 'gap', style: 'height:55%' })), h('span', '', 'Lines not run', h('small', '', 'Their share of a function')));
+  return h('nav', { class: 'legend', 'aria-label': 'Functions by verdict' }, keys, hasGaps && gap);
 }
 
 /** False confidence comes first, then what is least covered. */

@@ -69,11 +69,12 @@ export function treemap(report: Report, folder: Folder, only: State | undefined)
       const shape = { ...tile, width: Math.max(1, tile.width - 1), height: Math.max(1, tile.height - 1) };
       const faded = only && fn.state !== only ? ' faded' : '';
       const name = fn.name.split('::').at(-1)!;
-      const fits = tile.width > Math.min(90, name.length * 6.5 + 10) && tile.height > 24;
+      const fits = tile.width > Math.min(58, name.length * 6.5 + 10) && tile.height > 24;
+ const gap = fn.missed > 0 && fn.missed < fn.statements && fn.state !== 'unknown' && h('span', { class: 'gap', style: `height:${(100 * fn.missed) / fn.statements}%` });
       const cell = h(
         'span',
         { class: `cell paint ${fn.state}${faded}`, style: position(shape) },
-        fits && name,
+        gap, fits && name,
       );
       cells.set(cell, { file, fn });
       return cell;

@@ -1,5 +1,6 @@
 import type { Attribution } from '../attribution/attribution.ts';
-import { WHOLE_FILE, type FileAttribution } from '../attribution/file-attribution.ts';
+import { WHOLE_FILE, type FileAttribution, type Reach } from '../attribution/file-attribution.ts';
+import { within } from '../attribution/lines.ts';
 import { displayPercent, percentOf, sumOf } from '../attribution/percentage.ts';
 import { testOf } from '../attribution/recording.ts';
 import { deepestUserFrame, secondsOf, statusOf, tally, type Run } from '../history/run.ts';
@@ -46,6 +47,7 @@ export function collect({ project, commit, attribution, files, records, runs }: 
     commit,
     time: recording.time,
     percent: displayPercent(percentOf(total), provenance.precision),
+    countsTests: files.some(([file]) => attribution.isTestFile(file.source.path) && file.statements.length > 0),
     branches: recording.branches,
     perTest: attribution.tests.length > 0,
     warnings: [...provenance.warnings, ...(edited > 0 ? [staleness] : [])],
@@ -79,60 +81,48 @@ function fileOf(
     marks: lines.map(
       (line) => byLine.get(line) ?? (ran.has(line) ? 0 : file.unrecorded.has(line) ? UNRECORDED : MISSED),
     ),
+        spans: file.source.structure.spans,
     partial: branches ? lines.filter(isPartial) : [],
     functions: functionsOf(attribution, file, verdicts, sets),
   };
 }
 
-function functionsOf(
-  attribution: Attribution,
-  file: FileAttribution,
-  verdicts: Verdicts,
-  sets: TestSets,
-): ReportFunction[] {
+function functionsOf(attribution: Attribution, file: FileAttribution, verdicts: Verdicts, sets: TestSets): ReportFunction[] {
+  const unclaimed = new Set(Array.from(file.statements));
+  const ran = new Set(file.ran);
   const functions: ReportFunction[] = [];
-  for (const [name, region] of file.regions) {
-    const body = region.ranges[0]!;
-    const definition = file.source.structure.definitions.find(
-      (each) => each.name === name && each.lastLine === body[1],
-    )!;
-    const { statements, covered } = file.tally(region, false);
+  // Inner functions first, so that each statement goes to the nearest one around it.
+  for (const { kind, name, line, lastLine } of file.source.structure.definitions.toReversed()) {
+    const region = file.regions.get(name)!;
+    // Overloads and a property's accessors are one function, shown at the first that has a body.
+    if (kind === 'class' || region.ranges[0]![1] !== lastLine) continue;
+    const own = within(file.statements, region.ranges).filter((each) => unclaimed.delete(each));
     // With no statements, it is excluded from coverage or only declares a signature.
-    if (definition.kind === 'class' || statements === 0) continue;
+    if (own.length === 0) continue;
     const tests = file.testsIn(region);
-    const reach = attribution.reach({ file, region }, tests.size);
-    const edited = file.isEdited(name);
-    const stored = verdicts.get(name);
-    // A verdict that may no longer hold is told, and not painted.
-    const fresh = stored?.stale ? undefined : stored;
-    const survivors = fresh?.survivors.map(({ line, before, after, testCount, tests: [best] }) => ({
-      line,
-      before,
-      after,
-      testCount,
-      best,
-    }));
-    const depth =
-      fresh?.verdict === 'checked' && fresh.depth === 'quick'
-        ? 'Verified at quick depth: only its whole body was replaced.'
-        : undefined;
     functions.push({
       name,
-      line: definition.line,
-      lastLine: definition.lastLine,
-      state: fresh?.verdict ?? (edited && reach === 'untested' ? 'unknown' : reach),
-      statements,
-      missed: statements - covered,
+      line,
+      lastLine,
+      statements: own.length,
+      missed: own.filter((each) => !ran.has(each)).length,
       tests: sets.of(tests),
-      note: stored?.stale
-        ? `It was ${stored.verdict} before the latest changes.`
-        : edited
-          ? 'Edited since the tests ran.'
-          : (fresh?.reason ?? depth),
-      survivors: survivors?.length ? survivors : undefined,
+      ...judge(attribution.reach({ file, region }, tests.size), file.isEdited(name), verdicts.get(name)),
     });
   }
-  return functions;
+  return functions.reverse();
+}
+
+/** A verdict that may no longer hold is told, and not painted. */
+function judge(reach: Reach, edited: boolean, stored: FunctionVerdict | undefined): Pick<ReportFunction, 'state' | 'note' | 'survivors'> {
+  const state = edited && reach === 'untested' ? 'unknown' : reach;
+  if (stored?.stale) return { state, note: `It was ${stored.verdict} before the latest changes.` };
+  if (!stored) return { state, note: edited ? 'Edited since the tests ran.' : undefined };
+  const { verdict, depth, reason, counts } = stored;
+  const survivors = stored.survivors.map(({ line, before, after, testCount, tests: [best] }) => ({ line, before, after, testCount, best }));
+  const noticed = counts.assertion + counts.crash + counts.timeout;
+  const tried = depth && `Tests noticed ${noticed} of ${noticed + counts.survived} changes at ${depth} depth, ${counts.assertion} by an assertion.`;
+  return { state: verdict, note: [tried, reason].filter(Boolean).join(' ') || undefined, survivors: survivors.length > 0 ? survivors : undefined };
 }
 
 const milliseconds = (seconds: number): number => Math.round(seconds * 10_000) / 10;

@@ -11,6 +11,8 @@ export interface ReportData {
   readonly time: number;
   /** Rounded as `coverage report` does. */
   readonly percent: string;
+  /** Whether test files count towards `percent`, as the project's coverage configuration may have it. */
+  readonly countsTests: boolean;
   readonly branches: boolean;
   /** Whether lines were recorded per test. */
   readonly perTest: boolean;
@@ -34,6 +36,8 @@ export interface ReportFile {
   readonly lines: readonly number[];
   /** For each statement, an index into `sets`; or `MISSED`, or `UNRECORDED`. The empty set ran outside tests. */
   readonly marks: readonly number[];
+  /** The first and last line of each statement that takes several. */
+  readonly spans: readonly (readonly [number, number])[];
   /** Lines with a branch that was never taken. */
   readonly partial: readonly number[];
   readonly functions: readonly ReportFunction[];
@@ -47,6 +51,7 @@ export interface ReportFunction {
   readonly line: number;
   readonly lastLine: number;
   readonly state: State;
+  /** Its own, without those of functions inside it. */
   readonly statements: number;
   readonly missed: number;
   /** The tests that run it: an index into `sets`. */
