@@ -141,7 +141,9 @@ function sourceRows(report: Report, file: ReportFile, followed: number): HTMLEle
 
 /** For each later line of a statement, its first. */
 function statementStarts({ spans }: ReportFile): Map<number, number> {
-  return new Map(spans.flatMap(([first, last]) => Array.from({ length: last - first }, (_, i) => [first + 1 + i, first])));
+  return new Map(
+    spans.flatMap(([first, last]) => Array.from({ length: last - first }, (_, i) => [first + 1 + i, first])),
+  );
 }
 
 function gutterOf(report: Report, mark: number | undefined): [kind: string, text: string] {

@@ -75,7 +75,9 @@ function summary(
           weak > 0 ? 'pseudo-tested' : 'checked',
         )
       : figure(
-          '0', 'functions verified', ['Would tests notice a break? Run ', command('whotests verify')],
+          '0',
+          'functions verified',
+          ['Would tests notice a break? Run ', command('whotests verify')],
           'import-only',
         ),
     figure(
@@ -127,7 +129,12 @@ function legend(subject: string, functions: readonly Placed[], only: State | und
     ),
   );
   const hasGaps = functions.some(({ fn }) => fn.missed > 0 && fn.missed < fn.statements);
-  const gap = h('span', 'key plain', h('span', 'swatch paint executed', h('span', { class: 'gap', style: 'height:55%' })), h('span', '', 'Lines not run', h('small', '', 'Their share of a function')));
+  const gap = h(
+    'span',
+    'key plain',
+    h('span', 'swatch paint executed', h('span', { class: 'gap', style: 'height:55%' })),
+    h('span', '', 'Lines not run', h('small', '', 'Their share of a function')),
+  );
   return h('nav', { class: 'legend', 'aria-label': 'Functions by verdict' }, keys, hasGaps && gap);
 }
 

@@ -88,10 +88,7 @@ export function breadcrumbs(report: Report, path: string): HTMLElement {
 export function finding(report: Report, { fn }: Placed): string {
   const tests = count(report.sizeOf(fn.tests), 'test');
   if (fn.state === 'pseudo-tested')
-    return `${tests} run it, none would notice`.replace(
-      /^1 test run it, none would/,
-      '1 test runs it, and would not',
-    );
+    return `${count(report.sizeOf(fn.tests), 'test passes', 'tests pass')} without its body`;
   if (fn.survivors) return `${count(fn.survivors.length, 'change')} unnoticed by ${tests}`;
   if (fn.tests === 0) return count(fn.statements, 'statement');
   return fn.missed > 0 ? `${tests}; ${fn.missed} of ${fn.statements} statements not run` : tests;

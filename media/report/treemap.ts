@@ -70,11 +70,16 @@ export function treemap(report: Report, folder: Folder, only: State | undefined)
       const faded = only && fn.state !== only ? ' faded' : '';
       const name = fn.name.split('::').at(-1)!;
       const fits = tile.width > Math.min(58, name.length * 6.5 + 10) && tile.height > 24;
- const gap = fn.missed > 0 && fn.missed < fn.statements && fn.state !== 'unknown' && h('span', { class: 'gap', style: `height:${(100 * fn.missed) / fn.statements}%` });
+      const gap =
+        fn.missed > 0 &&
+        fn.missed < fn.statements &&
+        fn.state !== 'unknown' &&
+        h('span', { class: 'gap', style: `height:${(100 * fn.missed) / fn.statements}%` });
       const cell = h(
         'span',
         { class: `cell paint ${fn.state}${faded}`, style: position(shape) },
-        gap, fits && name,
+        gap,
+        fits && name,
       );
       cells.set(cell, { file, fn });
       return cell;

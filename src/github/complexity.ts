@@ -48,7 +48,8 @@ export function complexityFromTokens(text: string): Complexity[] {
     if (keyword === 'match' && body.some((each) => TAKES_ALL.test(each.tokens.join(' ')))) decisions--;
     if (keyword !== 'if' && clauses.some((clause) => clause.keyword === 'else')) decisions++;
     // radon does not know `except*`, and counts nothing for it.
-    if (clauses[0]?.tokens[1] === '*') decisions -= clauses.filter((clause) => clause.keyword !== 'finally').length;
+    if (clauses[0]?.tokens[1] === '*')
+      decisions -= clauses.filter((clause) => clause.keyword !== 'finally').length;
     return decisions;
   }
 

@@ -27,7 +27,8 @@ export interface Reach {
 function codeOf(text: string, doctests: boolean): string {
   return text.replace(STRING_OR_COMMENT, (piece) => {
     if (!piece.includes('\n')) return '';
-    return piece.replace(/.+/g, (line) => (doctests && /^\s*(>>>|\.\.\.) /.test(line) ? line : ''));
+    if (!doctests || !piece.includes('>>>')) return piece.replace(/[^\n]+/g, '');
+    return piece.replace(/.+/g, (line) => (/^\s*(>>>|\.\.\.) /.test(line) ? line : ''));
   });
 }
 
@@ -52,9 +53,14 @@ export function estimateReach(modules: readonly Module[], layout: Layout, doctes
     return { ...module, index, code, imports: new Set(imports) };
   });
   const graph = new ImportGraph(files);
-  const loaded = graph.loadedBy(files.filter((file) => !file.definitions || (doctests && file.code.includes('>>>'))));
+  const loaded = graph.loadedBy(
+    files.filter((file) => !file.definitions || (doctests && file.code.includes('>>>'))),
+  );
   const parts = loaded.map((file) => ({ file, ...split(file) }));
-  const waiting = grouped(parts.flatMap(({ units }) => units), (unit) => [unit.name]);
+  const waiting = grouped(
+    parts.flatMap(({ units }) => units),
+    (unit) => [unit.name],
+  );
 
   const reached = new Set<Complexity>();
   const running = parts.map(({ file, rest }) => ({ file, code: rest }));
@@ -70,14 +76,18 @@ export function estimateReach(modules: readonly Module[], layout: Layout, doctes
     for (const name of new Set(code.match(NAME))) {
       for (const unit of waiting.get(name) ?? []) {
         // A base class calls the methods of subclasses that it knows nothing of.
-        unit.isNamed ||= graph.sees(file, unit.file) || (unit.owner !== undefined && graph.sees(unit.file, file));
+        unit.isNamed ||=
+          graph.sees(file, unit.file) || (unit.owner !== undefined && graph.sees(unit.file, file));
         visit(unit);
       }
     }
   }
 
   const isTest = new Set(layout.tests);
-  const byImport = grouped(files.filter(({ path }) => isTest.has(path)), ({ imports }) => [...imports]);
+  const byImport = grouped(
+    files.filter(({ path }) => isTest.has(path)),
+    ({ imports }) => [...imports],
+  );
   const importers = new Map([...byImport].map(([path, users]) => [path, users.map((user) => user.path)]));
   return { reached, importers, loaded: new Set(loaded.map(({ path }) => path)) };
 }
@@ -109,9 +119,9 @@ class ImportGraph {
       const queue = [from.index];
       for (const index of queue) {
         for (const next of this.#edges[index]!) {
- if (!seen[next]) queue.push(next);
- seen[next] = 1;
-}
+          if (!seen[next]) queue.push(next);
+          seen[next] = 1;
+        }
       }
     }
     return seen[to.index] === 1;

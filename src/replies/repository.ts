@@ -21,12 +21,12 @@ export function analysisReply(analysis: RepositoryAnalysis, paging: Paging): Rep
   const needy = files.filter(({ need }) => need > 0).length;
   const mixed = files.some(({ measured }) => !measured) ? '; ~ marks a static estimate' : '';
   const head = lines(
-    `${name}: ${needy} of ${count(files.length, 'source file')} ${needy === 1 ? 'needs' : 'need'} tests; ${count(analysis.testFiles, 'test file')}` +
+    `${name}: ${needy} of ${count(files.length, 'source file')} ${needy === 1 ? 'has' : 'have'} ${coverageFrom.length > 0 ? 'gaps' : 'functions that no test reaches'}; ${count(analysis.testFiles, 'test file')}` +
       (ancillaryFiles > 0 ? `; ${ancillaryFiles} not ranked (docs, tools, vendored)` : ''),
     coverageFrom.length > 0
       ? `Coverage ${share(analysis.percent)}, from its ${clip(coverageFrom.join(', '), 80)}, which may be older than the code${mixed}`
       : files.length > 0 &&
-          `Coverage ~${share(analysis.percent)}: a static estimate from the names that tests reach; nothing was run`,
+          `Coverage ~${share(analysis.percent)}: a static estimate, and a high one: a function that tests reach by name counts in full`,
     ...warnings.slice(0, 2).map((warning) => clip(warning, 160)),
   );
   const page = pageOf(files, paging, ANALYSIS_BUDGET - 20 - estimateTokens(head), fileRow);

@@ -47,7 +47,9 @@ export function collect({ project, commit, attribution, files, records, runs }: 
     commit,
     time: recording.time,
     percent: displayPercent(percentOf(total), provenance.precision),
-    countsTests: files.some(([file]) => attribution.isTestFile(file.source.path) && file.statements.length > 0),
+    countsTests: files.some(
+      ([file]) => attribution.isTestFile(file.source.path) && file.statements.length > 0,
+    ),
     branches: recording.branches,
     perTest: attribution.tests.length > 0,
     warnings: [...provenance.warnings, ...(edited > 0 ? [staleness] : [])],
@@ -81,13 +83,18 @@ function fileOf(
     marks: lines.map(
       (line) => byLine.get(line) ?? (ran.has(line) ? 0 : file.unrecorded.has(line) ? UNRECORDED : MISSED),
     ),
-        spans: file.source.structure.spans,
+    spans: file.source.structure.spans,
     partial: branches ? lines.filter(isPartial) : [],
     functions: functionsOf(attribution, file, verdicts, sets),
   };
 }
 
-function functionsOf(attribution: Attribution, file: FileAttribution, verdicts: Verdicts, sets: TestSets): ReportFunction[] {
+function functionsOf(
+  attribution: Attribution,
+  file: FileAttribution,
+  verdicts: Verdicts,
+  sets: TestSets,
+): ReportFunction[] {
   const unclaimed = new Set(Array.from(file.statements));
   const ran = new Set(file.ran);
   const functions: ReportFunction[] = [];
@@ -114,15 +121,31 @@ function functionsOf(attribution: Attribution, file: FileAttribution, verdicts: 
 }
 
 /** A verdict that may no longer hold is told, and not painted. */
-function judge(reach: Reach, edited: boolean, stored: FunctionVerdict | undefined): Pick<ReportFunction, 'state' | 'note' | 'survivors'> {
+function judge(
+  reach: Reach,
+  edited: boolean,
+  stored: FunctionVerdict | undefined,
+): Pick<ReportFunction, 'state' | 'note' | 'survivors'> {
   const state = edited && reach === 'untested' ? 'unknown' : reach;
   if (stored?.stale) return { state, note: `It was ${stored.verdict} before the latest changes.` };
   if (!stored) return { state, note: edited ? 'Edited since the tests ran.' : undefined };
   const { verdict, depth, reason, counts } = stored;
-  const survivors = stored.survivors.map(({ line, before, after, testCount, tests: [best] }) => ({ line, before, after, testCount, best }));
+  const survivors = stored.survivors.map(({ line, before, after, testCount, tests: [best] }) => ({
+    line,
+    before,
+    after,
+    testCount,
+    best,
+  }));
   const noticed = counts.assertion + counts.crash + counts.timeout;
-  const tried = depth && `Tests noticed ${noticed} of ${noticed + counts.survived} changes at ${depth} depth, ${counts.assertion} by an assertion.`;
-  return { state: verdict, note: [tried, reason].filter(Boolean).join(' ') || undefined, survivors: survivors.length > 0 ? survivors : undefined };
+  const tried =
+    depth &&
+    `Tests noticed ${noticed} of ${noticed + counts.survived} changes at ${depth} depth, ${counts.assertion} by an assertion.`;
+  return {
+    state: verdict,
+    note: [tried, reason].filter(Boolean).join(' ') || undefined,
+    survivors: survivors.length > 0 ? survivors : undefined,
+  };
 }
 
 const milliseconds = (seconds: number): number => Math.round(seconds * 10_000) / 10;

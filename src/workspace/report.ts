@@ -2,10 +2,11 @@ import { mkdirSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, resolve } from 'node:path';
 import { WhoTestsError } from '../errors.ts';
 import { askGit } from '../github/revision.ts';
-import { History } from '../history/history.ts';
+
 import type { Job } from '../job.ts';
 import { collect, type Findings } from '../report/collect.ts';
 import { htmlOf, isReport } from '../report/html.ts';
+import { history } from './results.ts';
 import type { Workspace } from './workspace.ts';
 
 const DEFAULT_NAME = 'report.html';
@@ -18,7 +19,11 @@ export interface ReportSummary {
 }
 
 /** One HTML page of all that is known. It runs no test. */
-export async function renderReport(workspace: Workspace, _request: object = {}, job: Job = {}): Promise<ReportSummary & { html: string }> {
+export async function renderReport(
+  workspace: Workspace,
+  _request: object = {},
+  job: Job = {},
+): Promise<ReportSummary & { html: string }> {
   const [attribution, commit] = await Promise.all([
     workspace.attribution(job),
     // The commit is a label, and a machine without git can do without it.
@@ -32,10 +37,23 @@ export async function renderReport(workspace: Workspace, _request: object = {}, 
     const file = attribution.file(path);
     if (file) files.push([file, new Map()]);
   }
-  const history = new History(workspace.store);
+  const past = workspace.service(history);
   const project = basename(workspace.root);
-  const data = collect({ project, commit, attribution, files, records: history.summary().tests, runs: history.runs() });
-  return { html: htmlOf(data), percent: data.percent, files: data.files.length, tests: data.tests.length, warnings: data.warnings };
+  const data = collect({
+    project,
+    commit,
+    attribution,
+    files,
+    records: past.summary().tests,
+    runs: past.runs(),
+  });
+  return {
+    html: htmlOf(data),
+    percent: data.percent,
+    files: data.files.length,
+    tests: data.tests.length,
+    warnings: data.warnings,
+  };
 }
 
 /** Writes the page to `path`, or into the store. It replaces an earlier report, and no other file. */
@@ -59,5 +77,9 @@ function freePath(root: string, given: string): string {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (stats ? stats.isDirectory() : /[/\\]$/.test(given)) return freePath(root, resolve(path, DEFAULT_NAME));
   if (!stats || stats.size === 0 || isReport(readFileSync(path, 'latin1'))) return path;
-  throw new WhoTestsError('file-exists', `${given} exists, and is not a WhoTests report.`, 'Choose another path, or delete that file.');
+  throw new WhoTestsError(
+    'file-exists',
+    `${given} exists, and is not a WhoTests report.`,
+    'Choose another path, or delete that file.',
+  );
 }

@@ -4,16 +4,16 @@ import { unpack } from '../github/contents.ts';
 import { Layout } from '../github/layout.ts';
 import { rankByNeed, type FileNeed } from '../github/needs.ts';
 import type { Job } from '../job.ts';
-import { loadParser } from '../python/parser.ts';
+
 import { coverageOf } from './coverage.ts';
 import { addressOf, openRepository } from './github-access.ts';
+import { PYTEST_CONFIGURATIONS } from './results.ts';
 import { Workspace } from './workspace.ts';
 
 export { getRepoFile } from './repository-file.ts';
 
 /** Larger Python files are data, not something to write tests for. */
 const LARGEST_MODULE = 5 * 2 ** 20;
-const PYTEST_CONFIGURATION = ['pyproject.toml', 'pytest.ini', 'pytest.toml', 'tox.ini', 'setup.cfg'];
 
 export interface RepositoryAnalysis {
   /** `owner/name`, or a folder. */
@@ -43,7 +43,7 @@ export async function analyzeRepository(
 ): Promise<RepositoryAnalysis> {
   const address = addressOf(workspace, request.repoUrl);
   const repository = labelOf(address);
-  const [opened] = await Promise.all([openRepository(workspace, address, request.ref, job), loadParser()]);
+  const opened = await openRepository(workspace, address, request.ref, job);
   if (typeof opened === 'string') return { repository, ...(await examine(opened, '', repository, job)) };
 
   const last = workspace.service(lastFindings);
@@ -75,7 +75,7 @@ async function examine(folder: string, within: string, label: string, job: Job):
     });
 
     const layout = new Layout(paths);
-    const doctests = PYTEST_CONFIGURATION.some((name) =>
+    const doctests = PYTEST_CONFIGURATIONS.some((name) =>
       files.text(name)?.text.includes('--doctest-modules'),
     );
     const read = (path: string): string => files.text(path)?.text ?? '';

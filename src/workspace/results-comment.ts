@@ -3,10 +3,9 @@ import { GitHubApi } from '../github/api.ts';
 import { COMMENT_LIMIT, putComment, type Comment } from '../github/comment.ts';
 import { findUpstream } from '../github/pull-request.ts';
 import { resultsMarkdown, resultsOfData, resultsOfRun, textMarkdown } from '../github/results.ts';
-import { History } from '../history/history.ts';
-import type { Run } from '../history/run.ts';
 import type { Job } from '../job.ts';
 import { hostedAddressOf, requireToken } from './github-access.ts';
+import { getRun } from './results.ts';
 import type { Workspace } from './workspace.ts';
 
 export interface CommentRequest {
@@ -51,13 +50,6 @@ async function markdownOf(workspace: Workspace, given: string | object | undefin
   const named = /^.*; run (\w+)$/m.exec(reply)?.[1];
   const run = named === undefined ? undefined : await getRun(workspace, named).catch(() => undefined);
   return textMarkdown(reply, run && resultsOfRun(run), COMMENT_LIMIT);
-}
-
-function getRun(workspace: Workspace, id: string | undefined): Promise<Run> {
-  const [run] = new History(workspace.store).runs(id);
-  return run
-    ? Promise.resolve(run)
-    : Promise.reject(new WhoTestsError('no-run', 'There is no such run.', 'Run the tests first.'));
 }
 
 function parseJson(text: string): unknown {

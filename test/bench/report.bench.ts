@@ -12,7 +12,9 @@ const FILES_PER_SLICE = 40;
 /** Records the suite once with pytest-cov, in slices that outlast an interruption. Both sides read the result. */
 function record({ root, env, python, source }) {
   if (existsSync(join(root, '.coverage'))) return;
-  const tests = execFileSync('git', ['ls-files', '**/test_*.py'], { cwd: root, encoding: 'utf8' }).trim().split('\n');
+  const tests = execFileSync('git', ['ls-files', '**/test_*.py'], { cwd: root, encoding: 'utf8' })
+    .trim()
+    .split('\n');
   const slices = [];
   for (let start = 0; start < tests.length; start += FILES_PER_SLICE) {
     const slice = join(root, '.venv', `slice-${start}`);
@@ -27,7 +29,10 @@ function record({ root, env, python, source }) {
     if (status !== 0 && status !== 1) throw new Error(`pytest ended with ${status} in ${root}`);
     renameSync(`${slice}-draft`, slice);
   }
-  execFileSync(python, ['-m', 'coverage', 'combine', '--quiet', '--data-file=.coverage', ...slices], { cwd: root, env });
+  execFileSync(python, ['-m', 'coverage', 'combine', '--quiet', '--data-file=.coverage', ...slices], {
+    cwd: root,
+    env,
+  });
 }
 
 function filesIn(folder) {
@@ -40,7 +45,18 @@ export default function (names) {
     const project = checkout(name, 'report', ['pytest-cov']);
     record(project);
     const [store, pages] = [join(project.root, '.whotests'), join(project.root, 'htmlcov')];
-    const peer = ['timeout', String(PEER_LIMIT), project.python, '-m', 'coverage', 'html', '--show-contexts', '--omit=*/tests/*', '-d', pages];
+    const peer = [
+      'timeout',
+      String(PEER_LIMIT),
+      project.python,
+      '-m',
+      'coverage',
+      'html',
+      '--show-contexts',
+      '--omit=*/tests/*',
+      '-d',
+      pages,
+    ];
     const [ours, again, theirs] = [[], [], []];
     for (let round = 0; round < ROUNDS; round++) {
       rmSync(store, { recursive: true, force: true });
@@ -52,8 +68,15 @@ export default function (names) {
       if (run.status !== 0 && run.status !== 124) throw new Error(run.stdout + run.stderr);
       const files = filesIn(pages);
       const bytes = files.reduce((sum, file) => sum + statSync(file).size, 0);
-      const zipped = round === 0 ? files.reduce((sum, file) => sum + gzipSync(readFileSync(file)).length, 0) : 0;
-      theirs.push({ ...run, bytes, zipped, pages: files.filter((file) => file.endsWith('_py.html')).length, cut: run.status === 124 });
+      const zipped =
+        round === 0 ? files.reduce((sum, file) => sum + gzipSync(readFileSync(file)).length, 0) : 0;
+      theirs.push({
+        ...run,
+        bytes,
+        zipped,
+        pages: files.filter((file) => file.endsWith('_py.html')).length,
+        cut: run.status === 124,
+      });
       rmSync(pages, { recursive: true, force: true });
     }
     const report = JSON.parse(ours[0].stdout);

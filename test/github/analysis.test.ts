@@ -1,10 +1,13 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { complexityOf } from '../../src/analyze/complexity.ts';
+import { complexityFromTokens } from '../../src/github/complexity.ts';
 import { Layout } from '../../src/github/layout.ts';
+import { loadParser } from '../../src/python/parser.ts';
 import { analysisReply } from '../../src/replies/repository.ts';
 import { analyzeRepository } from '../../src/workspace/repository.ts';
-import { project } from '../support/project.ts';
+import { dedent, project } from '../support/project.ts';
 import { tokens } from '../support/tokens.ts';
 import { failureOf, SHOP, workspaceOf } from './shop.ts';
 import { standIn } from './stand-in/server.ts';
@@ -18,8 +21,8 @@ const untestedIn = async (files) =>
 test('ranks files by a static estimate, and says that it is one', async () => {
   const shop = (await standIn()).add('acme/shop', SHOP);
   expect(analysisReply(await analyze('acme/shop'), {}).text.split('\n')).toEqual([
-    `acme/shop@main (${shop.resolve('main').slice(0, 7)}): 2 of 2 source files need tests; 1 test file; 1 not ranked (docs, tools, vendored)`,
-    'Coverage ~50%: a static estimate from the names that tests reach; nothing was run',
+    `acme/shop@main (${shop.resolve('main').slice(0, 7)}): 2 of 2 source files have functions that no test reaches; 1 test file; 1 not ranked (docs, tools, vendored)`,
+    'Coverage ~50%: a static estimate, and a high one: a function that tests reach by name counts in full',
     'src/shop/tax.py: ~0%, complexity 4; no tests; untested rate',
     'src/shop/cart.py: ~83%, complexity 6; tests/test_cart.py; untested Cart::clear',
   ]);
@@ -85,6 +88,49 @@ test('the estimate follows calls and imports, and not comments, strings or re-ex
     'pkg/b.py::Unused::called',
     'pkg/never_imported.py::called',
   ]);
+});
+
+test('a name reaches only the modules that its file imports, or its conftest.py', async () => {
+  const files = {
+    'a.py': 'def parse(): pass\n',
+    'b.py': 'def parse(): pass\ndef dump(): pass\n',
+    'tests/test_a.py': 'import a\ndef test_a():\n    a.parse()\n',
+    'tests/b/conftest.py': 'import b\n',
+    'tests/b/test_b.py': 'def test_b(module):\n    module.dump()\n',
+  };
+  expect(await untestedIn(files)).toEqual(['b.py::parse']);
+});
+
+test("complexity is analyze_code's", async () => {
+  await loadParser();
+  const unusual = dedent(`
+    class A:
+        x = 1 if y else 2
+        @wrap(a or b)
+        async def f(self, z=a and b):
+            assert a and b
+            match z:
+                case [1, 2] if a or b: pass
+                case None: pass
+                case (other): pass
+            try: pass
+            except* E: pass
+            else: pass
+            try: g = lambda: a or b
+            except (E, F): pass
+            else: pass
+            async for i in z: pass
+            else: return f"{{if}} or {a if b else 'and'!r:>{w or 1}}", [i for i in z if i]
+            def inner():
+                class B:
+                    def m(self): return a or b
+  `);
+  const path = project().python('-c', 'import _pytest.python as m; print(m.__file__)').stdout.trim();
+  for (const text of [unusual, readFileSync(path, 'utf8')]) {
+    const figures = (all) =>
+      all.map(({ kind, name, line, complexity, local }) => [kind, name, line, complexity, local]);
+    expect(figures(complexityFromTokens(text))).toEqual(figures(complexityOf(text)));
+  }
 });
 
 test('doctests count where pytest is set to run them', async () => {
