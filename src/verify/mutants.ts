@@ -25,6 +25,8 @@ export interface Mutant {
   readonly replacement: string;
   /** Whether it replaces statements rather than an expression. */
   readonly isStatement: boolean;
+  /** Whether its line can run without it, as `b` in `a or b`. */
+  readonly isOptional: boolean;
 }
 
 interface Edit {
@@ -83,6 +85,7 @@ export function mutantsOf(source: SourceFile, definition: Definition, depth: Dep
           end: start + last.endIndex - opening.length,
           replacement,
           isStatement: operator === 'body' || /_(statement|assignment)$/.test(first.type),
+          isOptional: operator !== 'body' && isOptional(first),
         },
       ];
     });
@@ -108,6 +111,15 @@ function editsIn(node: Node): Edit[] {
       .map((replacement) => ({ operator: operator.name, first: node, last: node, replacement })),
   );
   return [...own, ...meaningfulParts(node).flatMap(editsIn)];
+}
+
+const LAZY =
+  /^(boolean_operator|conditional_expression|comparison_operator|lambda|generator_expression|\w+_comprehension)$/;
+
+function isOptional({ parent, startPosition }: Node): boolean {
+  if (!parent) return false;
+  if (parent.type !== 'block') return LAZY.test(parent.type) || isOptional(parent);
+  return parent.previousSibling?.type === ':' && parent.previousSibling.endPosition.row === startPosition.row;
 }
 
 interface Layout {

@@ -33,6 +33,8 @@ export function isNoise(node: Node): boolean {
         LOGGING.test(calleeOf(callIn(node))) ||
         partsOf(node).every((value) => isString(value) || value.type === 'ellipsis')
       );
+    case 'true':
+      return node.parent?.type === 'while_statement';
     case 'raise_statement':
       return /^raise\s+NotImplementedError\b/.test(node.text);
     default:

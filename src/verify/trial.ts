@@ -48,6 +48,8 @@ export interface TestOutcome {
   readonly seconds: number;
   /** Whether the changed text called `PROBE`. */
   readonly reached: boolean;
+  /** Whether it started another program. */
+  readonly spawned: boolean;
   readonly failure?: TrialFailure;
 }
 
@@ -90,7 +92,7 @@ type Event =
   | ['end', status: TestOutcome['status'], seconds: number, failure: TrialFailure | null]
   | ['refused', why: 'later' | 'invalid', cause: string]
   | ['broken', path: string]
-  | ['reached' | 'again' | 'waiting' | 'done'];
+  | ['reached' | 'spawned' | 'again' | 'waiting' | 'done'];
 
 const ENDINGS: Partial<Record<Answer['ending'], TrialFailure>> = {
   timeout: { kind: 'timeout', type: 'Timeout', message: 'It ran past its time limit.' },
@@ -103,25 +105,25 @@ export function resultOf({ ending, events }: Answer, tests: readonly string[]): 
   const result = { outcomes: [] as TestOutcome[], again: [] as TestOutcome[], broken: [] as string[] };
   let importing: TestOutcome | undefined;
   let list = result.outcomes;
-  let open: { index: number; id: string; reached: boolean } | undefined;
+  let open: { index: number; id: string; reached: boolean; spawned: boolean } | undefined;
   const close = (status: TestOutcome['status'], seconds: number, failure: TrialFailure | null): void => {
     if (!open) return;
-    const { index, id, reached } = open;
-    const outcome = { asked: tests[index] ?? '', id, status, seconds, reached, ...(failure && { failure }) };
+    const { index, ...seen } = open;
+    const outcome = { asked: tests[index] ?? '', ...seen, status, seconds, ...(failure && { failure }) };
     if (index < 0) importing = outcome;
     else list.push(outcome);
     open = undefined;
   };
   for (const event of events as Event[]) {
-    if (event[0] === 'begin') open = { index: event[1], id: event[2], reached: false };
-    else if (event[0] === 'reached' && open) open.reached = true;
+    if (event[0] === 'begin') open = { index: event[1], id: event[2], reached: false, spawned: false };
+    else if ((event[0] === 'reached' || event[0] === 'spawned') && open) open[event[0]] = true;
     else if (event[0] === 'end') close(event[1], event[2], event[3]);
     else if (event[0] === 'again') list = result.again;
     else if (event[0] === 'broken') result.broken.push(event[1]);
     else if (event[0] === 'refused')
       return event[1] === 'later' ? undefined : { ...result, invalid: event[2] };
   }
-  if (events.length === 0) open = { index: -1, id: '', reached: false };
+  if (events.length === 0) open = { index: -1, id: '', reached: false, spawned: false };
   close('failed', 0, ENDINGS[ending] ?? DIED);
   return { ...result, ...(importing && { importing }) };
 }

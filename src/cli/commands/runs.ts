@@ -75,7 +75,7 @@ function workers(value: string): number | 'auto' {
   return value === 'auto' ? value : wholeNumber(value);
 }
 
-function shard(value: string): { index: number; count: number } {
+export function shard(value: string): { index: number; count: number } {
   const [index, count, ...rest] = value.split('/').map(positiveInteger);
   if (index && count && index <= count && count <= 10_000 && rest.length === 0) return { index, count };
   throw new InvalidArgumentError('It must be i/n with i from 1 to n, such as 2/4.');

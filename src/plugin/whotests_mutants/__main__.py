@@ -2,24 +2,30 @@
 
 from __future__ import annotations
 
+import gc
 import io
-import json
 import os
 import sys
 from typing import Any
 
-from .lanes import Channel, Place
+from whotests_plugin.channel import Channel
+
+from .lanes import Place
 from .protocol import Refused
 from .spawning import serve_by_spawning
 
 
 def main() -> int:
     channel = Channel()
-    setup: Any = json.loads(channel.input.readline())
+    setup: Any = channel.receive()
+    if setup is None:
+        return 0
     if "job" not in setup and (setup["stage"] == "spawn" or not hasattr(os, "fork")):
         serve_by_spawning(channel, {**setup, "stage": "spawn"})  # type: ignore[typeddict-item]
         return 0
 
+    # Nothing made during pytest's start is garbage. The plugin has collection begin again.
+    gc.disable()
     import pytest
 
     from .plugin import Worker

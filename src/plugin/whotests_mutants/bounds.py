@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import signal
 import sys
 import tempfile
 import time
 from typing import Any
+
+from whotests_plugin import audit
 
 from .protocol import Journal
 
@@ -49,47 +52,44 @@ def use_temporary_folder(folder: str) -> None:
     tempfile.tempdir = os.environ["TMPDIR"] = os.environ["PYTEST_DEBUG_TEMPROOT"] = folder
 
 
-_ON_PATH = {"open", "os.mkdir", "os.remove", "os.rename", "os.rmdir", "shutil.rmtree", "sqlite3.connect"}
-_ANYWHERE = {"socket.bind", "socket.connect", "subprocess.Popen", "os.system", "os.posix_spawn"}
-_EVENTS = _ON_PATH | _ANYWHERE
-_WRITING = os.O_WRONLY | os.O_RDWR
+_ON_PATH = ("open", "os.mkdir", "os.remove", "os.rename", "os.rmdir", "shutil.rmtree", "sqlite3.connect")
+_SOCKETS = ("socket.bind", "socket.connect")
+_PROGRAMS = ("subprocess.Popen", "os.system", "os.posix_spawn")
 
 
-def take_turns(lock_path: str, private: str, journal: Journal) -> None:
+def watch_outside(lock_path: str | None, private: str, journal: Journal) -> None:
     """Two jobs often run one test at the same moment. If it uses a fixed file or port, one would fail.
 
     So a job that touches anything outside its temporary folder first waits for a lock, and keeps it.
     """
-    fd, sleep, held = os.open(lock_path, os.O_RDWR), time.sleep, False
+    lock, sleep = None if lock_path is None else os.open(lock_path, os.O_RDWR), time.sleep
 
-    def is_shared(event: str, args: tuple[Any, ...]) -> bool:
-        if event in _ANYWHERE:
-            return True
-        if isinstance(args[0], int) or (event == "open" and not args[2] & _WRITING):
-            return False
-        if event in ("os.remove", "os.rmdir") and args[1] not in (None, -1):
-            return False  # Relative to a folder that shutil.rmtree has already been judged on.
-        path = os.fsdecode(args[0])
-        if path in (os.devnull, ":memory:", "") or "__pycache__" in path:
-            return False
-        return not os.path.abspath(path).startswith(private)
-
-    def audit(event: str, args: tuple[Any, ...]) -> None:
-        nonlocal held
-        if event not in _EVENTS or held:
-            return
-        try:
-            held = is_shared(event, args)
-        except Exception:  # Arguments that the call itself is about to refuse.
-            return
-        while held:
+    def take_turn(*_: object) -> None:
+        nonlocal lock
+        fd, lock = lock, None
+        while fd is not None:
             try:
                 _lock(fd)
                 return
             except (BlockingIOError, PermissionError):
                 journal.note("waiting")
                 sleep(0.005)
-            except OSError:  # The test has closed our file.
-                return
 
-    sys.addaudithook(audit)
+    def on_path(event: str, args: tuple[Any, ...], _: object) -> None:
+        if lock is None or isinstance(args[0], int):
+            return
+        if event == "open" and not args[2] & (os.O_WRONLY | os.O_RDWR):
+            return
+        if event in ("os.remove", "os.rmdir") and args[1] not in (None, -1):
+            return  # Relative to a folder that shutil.rmtree has already been judged on.
+        path = os.fsdecode(args[0])
+        is_harmless = path in (os.devnull, ":memory:", "") or "__pycache__" in path
+        if not is_harmless and not os.path.abspath(path).startswith(private):
+            take_turn()
+
+    for event in _ON_PATH:
+        audit.listen(event, functools.partial(on_path, event))
+    for event in (*_SOCKETS, *_PROGRAMS):
+        audit.listen(event, take_turn)
+    for event in _PROGRAMS:
+        audit.listen(event, lambda *_: journal.note("spawned"))

@@ -13,25 +13,10 @@ import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from .lanes import Channel, Home, Lane, Place, begin, kill_group
+from whotests_plugin.channel import Channel
+
+from .lanes import Home, Lane, Lines, Place, begin, kill_group, requests
 from .protocol import Job, Refused, Setup
-
-
-class _Pipe:
-    def __init__(self, fd: int) -> None:
-        self._fd, self._buffer = fd, b""
-
-    def get(self) -> bytes:
-        while b"\n" not in self._buffer:
-            chunk = os.read(self._fd, 1 << 16)
-            if not chunk:
-                return b""
-            self._buffer += chunk
-        line, _, self._buffer = self._buffer.partition(b"\n")
-        return line + b"\n"
-
-    def empty(self) -> bool:
-        return not self._buffer and not select.select([self._fd], [], [], 0)[0]
 
 
 class _Forked:
@@ -80,8 +65,9 @@ def serve_by_forking(
             warnings.simplefilter("ignore")  # About the threads of plugins, which no job needs.
             pids.append(os.fork())
         if pids[-1] == 0:
-            for file in [*pipes, channel.input]:
-                file.close()
+            for pipe in pipes:
+                pipe.close()
+            channel.adopt()
             try:
                 return _fork_jobs(channel, number, home, reading, prepare)
             except BaseException:
@@ -101,7 +87,7 @@ def serve_by_forking(
     # A lane that died would leave its job unanswered for ever.
     signal.signal(signal.SIGCHLD, end)
     try:
-        for number, job in channel.jobs():
+        for number, job in requests(channel):
             pipes[number].write(job)
             pipes[number].flush()
     finally:
@@ -119,10 +105,10 @@ def _fork_jobs(
     def send(line: bytes) -> None:
         fcntl.lockf(turn, fcntl.LOCK_EX)
         with contextlib.suppress(OSError):
-            channel.send(line)
+            channel.send_text(line.decode())
         fcntl.lockf(turn, fcntl.LOCK_UN)
 
-    lane = Lane(number, home, _Pipe(inbox), send)
+    lane = Lane(number, home, Lines(inbox), send)
     for job in lane.jobs():
         try:
             prepared = prepare(job)
@@ -136,7 +122,6 @@ def _fork_jobs(
         pid = os.fork()
         if pid == 0:
             os.setpgid(0, 0)
-            channel.output.close()
             return Forked(job, lane.place, prepared, writing)
         os.close(writing)
         lane.watch(_Forked(pid, reading), job)

@@ -6,6 +6,7 @@ import contextlib
 import io
 import json
 import os
+import select
 import shutil
 import signal
 import sys
@@ -13,6 +14,8 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Protocol
+
+from whotests_plugin.channel import Channel
 
 from .protocol import Job, Setup
 
@@ -27,25 +30,30 @@ class Place(NamedTuple):
     lock: str
 
 
-class Channel:
-    """Standard input and output, moved aside so that the user's code can neither read nor disturb them."""
+class Lines:
+    """A pipe, line by line. An empty line is its end."""
 
-    def __init__(self) -> None:
-        self.input = os.fdopen(os.dup(0), "rb")
-        self.output = os.fdopen(os.dup(1), "wb")
-        with open(os.devnull, "rb") as nothing:
-            os.dup2(nothing.fileno(), 0)
-        os.dup2(2, 1)
+    def __init__(self, fd: int) -> None:
+        self._fd, self._buffer = fd, b""
 
-    def send(self, line: bytes) -> None:
-        self.output.write(line + b"\n")
-        self.output.flush()
+    def get(self) -> bytes:
+        while b"\n" not in self._buffer:
+            chunk = os.read(self._fd, 1 << 16)
+            if not chunk:
+                return b""
+            self._buffer += chunk
+        line, _, self._buffer = self._buffer.partition(b"\n")
+        return line + b"\n"
 
-    def jobs(self) -> Iterator[tuple[int, bytes]]:
-        """Each line is a lane's number and a job, or the number alone to cancel what the lane is doing."""
-        for line in self.input:
-            lane, _, job = line.partition(b" ")
-            yield int(lane), job
+    def empty(self) -> bool:
+        return not self._buffer and not select.select([self._fd], [], [], 0)[0]
+
+
+def requests(channel: Channel) -> Iterator[tuple[int, bytes]]:
+    """Each line is a lane's number and a job, or the number alone to cancel what the lane is doing."""
+    for line in iter(Lines(channel.input).get, b""):
+        lane, _, job = line.partition(b" ")
+        yield int(lane), job
 
 
 class Home(NamedTuple):
@@ -117,7 +125,7 @@ def begin(channel: Channel, setup: Setup, hello: dict[str, Any]) -> Home:
     with open(os.devnull, "wb") as nothing:
         os.dup2(nothing.fileno(), 1)
         os.dup2(nothing.fileno(), 2)
-    channel.send(json.dumps({"hello": {**hello, "lock": lock}}).encode())
+    channel.send({"hello": {**hello, "lock": lock}})
     return Home(folder, lock)
 
 

@@ -10,8 +10,6 @@ from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import CodeType, ModuleType
 from typing import Any
 
-from _pytest.assertion.rewrite import AssertionRewritingHook, rewrite_asserts
-
 from .patch import Patch, compile_quietly, real_path
 
 
@@ -24,7 +22,7 @@ class _Loader(SourceFileLoader):
     def get_source(self, fullname: str) -> str:
         return self._patch.text()
 
-    def get_code(self, fullname: str | None) -> CodeType:
+    def get_code(self, fullname: str) -> CodeType:
         code: CodeType | None = None
         if type(self._usual) is SourceFileLoader:
             try:
@@ -32,7 +30,10 @@ class _Loader(SourceFileLoader):
             except SyntaxError:  # The change may be what mends the file.
                 module = None
             code = self._patch.spliced(module) if module else None
-        elif isinstance(self._usual, AssertionRewritingHook):
+        elif type(self._usual).__name__ == "AssertionRewritingHook":
+            # Imported late, because the subprocesses of tests load this module and have no need of pytest.
+            from _pytest.assertion.rewrite import rewrite_asserts
+
             tree = compile_quietly(self._patch.text(), self.path, ast.PyCF_ONLY_AST)
             rewrite_asserts(tree, self._patch.text().encode(), self.path, self._usual.config)
             code = compile_quietly(tree, self.path)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import importlib
 import os
 import sys
@@ -16,9 +17,13 @@ from typing import Any
 import pytest
 from _pytest.assertion import util as assertion_state
 from _pytest.runner import runtestprotocol
+from whotests_plugin.bytecode import distrust_racy_bytecode
+from whotests_plugin.channel import Channel
+from whotests_plugin.identity import Names, prefixes_of, without_parameters
+from whotests_plugin.project import Project
 
 from .forking import serve_by_forking
-from .lanes import Channel, Place
+from .lanes import Place
 from .loader import serve_changes
 from .patch import LiveFunctions, Patch, module_files
 from .protocol import IMPORTING, Job, Refused, Setup
@@ -39,9 +44,8 @@ def _turn_off(options: Any) -> None:
 class Tests:
     """The collected tests, by their ids relative to the workspace."""
 
-    def __init__(self, items: list[pytest.Item], root: str) -> None:
-        files = {path: _relative(path, root) for path in {item.path for item in items}}
-        self._items = {files[item.path] + "".join(item.nodeid.partition("::")[1:]): item for item in items}
+    def __init__(self, items: list[pytest.Item], names: Names) -> None:
+        self._items = {names.id_of(item): item for item in items}
 
     def choose(self, asked: list[str]) -> Chosen:
         chosen = [(index, name) for index, test in enumerate(asked) for name in self._named(test)]
@@ -51,20 +55,16 @@ class Tests:
         if test in self._items:
             return [test]
         # Parameters can be made from the clock, so an id that is gone stands for its function.
-        file, colons, rest = test.partition("::")
-        stem = (file + colons + rest.partition("[")[0]).rstrip("/")
-        starts = (stem + "[", stem + "::", stem + "/" if stem != "." else "")
-        return [name for name in self._items if name == stem or name.startswith(starts)]
-
-
-def _relative(path: Path, root: str) -> str:
-    return os.path.relpath(path, root).replace(os.sep, "/")
+        stem = without_parameters(test).rstrip("/")
+        return [name for name in self._items if stem == "." or (stem in name and stem in prefixes_of(name))]
 
 
 class Worker:
     def __init__(self, setup: Setup, channel: Channel) -> None:
         self._setup, self._channel = setup, channel
-        self._root = os.path.abspath(setup["root"])
+        self._project = Project(setup["root"])
+        self._root = self._project.root
+        distrust_racy_bytecode(self._project)
         self._environment: dict[str, str] = {}
         self._threads: set[threading.Thread] = set()
         self._broken: list[str] = []
@@ -72,7 +72,7 @@ class Worker:
         self.trial: Trial | None = None
 
     def begin(self, job: Job, place: Place, pipe: int | None = None) -> Trial:
-        self.trial = Trial(job, place, self._root, self._setup["lanes"], pipe)
+        self.trial = Trial(job, place, self._project, self._setup["lanes"], pipe)
         return self.trial
 
     def patches(self, job: Job) -> list[Patch]:
@@ -90,6 +90,7 @@ class Worker:
         self._environment = dict(os.environ)
         if self._setup["stage"] == "bare":
             self._serve_before_import()
+        gc.enable()
         with self._noting_threads():
             outcome = yield
         if self.trial and outcome.excinfo:
@@ -142,7 +143,7 @@ class Worker:
     def pytest_exception_interact(self, node: Any, call: pytest.CallInfo[Any]) -> None:
         if not isinstance(node, pytest.Collector):
             return
-        path = _relative(node.path, self._root)
+        path = self._project.shown(str(node.path))
         self._broken.append(path)
         if self.trial:
             self.trial.journal.note("broken", path)
@@ -154,7 +155,7 @@ class Worker:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
-        tests = Tests(session.items, self._root)
+        tests = Tests(session.items, Names(self._project, session.config))
         if self.trial:
             self.trial.end()
             self.trial.run(session, tests.choose(self.trial.job["tests"]))

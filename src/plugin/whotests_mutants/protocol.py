@@ -8,6 +8,8 @@ from typing import Any, Literal, TypedDict
 
 #: The index of importing and collecting, where a test's index is expected.
 IMPORTING = -1
+#: The built-in function that a mutant calls just before it does anything.
+PROBE = "__whotests_reached__"
 
 
 class Setup(TypedDict):

@@ -10,7 +10,9 @@ import subprocess
 import sys
 import threading
 
-from .lanes import Channel, Lane, Place, begin, kill_group
+from whotests_plugin.channel import Channel
+
+from .lanes import Lane, Place, begin, kill_group, requests
 from .protocol import Job, Setup
 
 
@@ -44,7 +46,7 @@ def serve_by_spawning(channel: Channel, setup: Setup) -> None:
 
     def send(line: bytes) -> None:
         with lock, contextlib.suppress(OSError):
-            channel.send(line)
+            channel.send_text(line.decode())
 
     def work(lane: Lane) -> None:
         for job in lane.jobs():
@@ -55,7 +57,7 @@ def serve_by_spawning(channel: Channel, setup: Setup) -> None:
     threads = [threading.Thread(target=work, args=[lane]) for lane in lanes]
     for thread in threads:
         thread.start()
-    for number, job in channel.jobs():
+    for number, job in requests(channel):
         inboxes[number].put(job)
     for inbox in inboxes:
         inbox.put(b"")

@@ -11,10 +11,13 @@ from time import perf_counter, process_time
 from typing import Any, NoReturn
 
 import pytest
+from whotests_plugin.observer import STARTUP_FOLDER
+from whotests_plugin.project import Project
 
-from .bounds import limit_memory, limit_time, take_turns, use_temporary_folder
+from .bounds import limit_memory, limit_time, use_temporary_folder, watch_outside
 from .lanes import Place
-from .protocol import IMPORTING, Job, Journal
+from .protocol import IMPORTING, PROBE, Job, Journal
+from .subprocesses import pass_on
 
 #: A test is run again this often at most, and after the first time only while it has taken this little.
 _STEADY_RUNS, _STEADY_SECONDS = 6, 0.005
@@ -24,20 +27,19 @@ Chosen = Sequence[tuple[int, str, pytest.Item]]
 
 
 class Trial:
-    def __init__(self, job: Job, place: Place, root: str, lanes: int, pipe: int | None = None) -> None:
+    def __init__(self, job: Job, place: Place, project: Project, lanes: int, pipe: int | None = None) -> None:
         self.job = job
         self.journal = Journal(place.journal)
-        self._root, self._pipe, self._pid = root, pipe, os.getpid()
+        self._project, self._pipe, self._pid = project, pipe, os.getpid()
         self._reached = False
         self._outcome = "passed"
         self._failure: dict[str, Any] | None = None
         self._started = (0.0, 0.0)
         use_temporary_folder(place.temporary)
         limit_memory(job["megabytes"])
-        if lanes > 1:
-            take_turns(place.lock, place.temporary, self.journal)
-        # A mutant's text calls this just before it does anything.
-        builtins.__dict__["__whotests_reached__"] = self._reach
+        watch_outside(place.lock if lanes > 1 else None, place.temporary, self.journal)
+        pass_on(job["changes"], project.root, place.journal, STARTUP_FOLDER)
+        builtins.__dict__[PROBE] = self._reach
 
     def _reach(self) -> None:
         if not self._reached:
@@ -64,7 +66,8 @@ class Trial:
     def fail(self, error: BaseException | None, message: str = "") -> None:
         if self._failure is None:
             self._outcome = "failed"
-            self._failure = describe(error, self._root) if error else {"kind": "assertion", "type": "Failed"}
+            unexplained = {"kind": "assertion", "type": "Failed"}
+            self._failure = describe(error, self._project) if error else unexplained
             self._failure.setdefault("message", message)
 
     def observe(self, report: pytest.TestReport, error: BaseException | None) -> None:
@@ -131,7 +134,7 @@ class Trial:
         os._exit(0)
 
 
-def describe(error: BaseException, root: str) -> dict[str, Any]:
+def describe(error: BaseException, project: Project) -> dict[str, Any]:
     """What was raised and where, and whether it is a test's own check that failed."""
     error = _innermost(error)
     failure: dict[str, Any] = {"type": type(error).__name__}
@@ -146,8 +149,7 @@ def describe(error: BaseException, root: str) -> dict[str, Any]:
     traceback = error.__traceback__
     while traceback:
         code = traceback.tb_frame.f_code
-        if code.co_filename.startswith(root + os.sep) and "site-packages" not in code.co_filename:
-            path = code.co_filename[len(root) + 1 :].replace(os.sep, "/")
+        if path := project.source_of(code.co_filename):
             failure["frame"] = {"path": path, "line": traceback.tb_lineno, "function": code.co_name}
         traceback = traceback.tb_next
     return failure

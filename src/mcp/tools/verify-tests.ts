@@ -1,0 +1,26 @@
+import { z } from 'zod';
+import { verifyReply } from '../../replies/verify.ts';
+import { verifyTests } from '../../workspace/verify.ts';
+import { defineTool, PAGING } from '../tool.ts';
+
+/** Clients give up after 60 seconds. */
+const DEFAULT_BUDGET_SECONDS = 45;
+
+export const verifyTestsTool = defineTool({
+  name: 'verify_tests',
+  description:
+    'Would the tests notice if this code broke? Runs in-memory mutants of an element, a git change, what given tests run, or the project.',
+  input: {
+    element: z.string().optional(),
+    tests: z.array(z.string()).optional(),
+    since: z.string().optional(),
+    depth: z.enum(['quick', 'full']).optional(),
+    budget_seconds: z.number().positive().optional(),
+    ...PAGING,
+  },
+  annotations: { destructiveHint: false, openWorldHint: false },
+  async run(workspace, { budget_seconds = DEFAULT_BUDGET_SECONDS, limit, cursor, ...request }, job) {
+    const verification = await verifyTests(workspace, { ...request, budgetSeconds: budget_seconds }, job);
+    return verifyReply(verification, { limit, cursor });
+  },
+});

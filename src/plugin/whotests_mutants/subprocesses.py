@@ -1,0 +1,31 @@
+"""Carries a job's changes into the Python processes that its tests start."""
+
+from __future__ import annotations
+
+import builtins
+import functools
+import json
+import os
+
+from .loader import serve_changes
+from .patch import Patch
+from .protocol import PROBE, Change, Journal
+
+_VARIABLE = "WHOTESTS_MUTANT"
+
+
+def pass_on(changes: list[Change], root: str, journal: str, startup_folder: str) -> None:
+    """Runs without changes get the same set-up, so that it cannot be what fails a test."""
+    with open(journal + ".changes", "wb", buffering=0) as file:
+        file.write(json.dumps([root, changes]).encode())
+    os.environ[_VARIABLE] = journal
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [startup_folder, os.environ.get("PYTHONPATH")]))
+
+
+def mutate_this_subprocess() -> None:
+    """Called at start-up by our sitecustomize."""
+    journal = os.environ[_VARIABLE]
+    with open(journal + ".changes", "rb") as file:
+        root, changes = json.load(file)
+    builtins.__dict__[PROBE] = functools.cache(lambda: Journal(journal).note("reached"))
+    serve_changes([Patch(root, change) for change in changes])

@@ -1,0 +1,191 @@
+import type { Assessment } from '../verify/assess.ts';
+import { catchesNothing, type TestReport } from '../verify/test-reports.ts';
+import type { FunctionVerdict, Status, Survivor, Verdict } from '../verify/verdict.ts';
+import type { Verification } from '../workspace/verify.ts';
+import { budgetBeside, pageOf, type Paging } from './page.ts';
+import { clip, count, lines, type Reply } from './reply.ts';
+
+type Counts = Readonly<Record<Status, number>>;
+
+/** What is most worth a reader's time comes first. */
+const VERDICTS: readonly Verdict[] = [
+  'pseudo-tested',
+  'partly-checked',
+  'executed',
+  'import-only',
+  'untested',
+  'checked',
+];
+const LONGEST_ID = 120;
+const LONGEST_NOTE = 160;
+
+/** A line, under a heading that is printed when it changes. So is the test to strengthen. */
+interface Row {
+  readonly heading?: string;
+  readonly text?: string;
+  readonly test?: string | undefined;
+}
+
+export function verifyReply(verification: Verification, paging: Paging, failUnder?: number): Reply {
+  const { functions, counts, stopped, byGivenTests } = verification;
+  const score = scoreOf(counts);
+  const gate = failUnder === undefined ? undefined : shortfall(verification, failUnder);
+  const data = { ...verification, score };
+  if (stopped === 'recording') {
+    const text =
+      'Nothing verified: the time ran out while the tests were being recorded. Ask again, or allow more time.';
+    return { text, data, failed: gate !== undefined };
+  }
+  const isSingle = functions.length === 1 && !byGivenTests;
+  const head = isSingle ? undefined : headOf(verification);
+  const notes = [
+    leftText(verification),
+    ...verification.notes.slice(0, 2).map((note) => clip(note, LONGEST_NOTE)),
+    gate,
+  ];
+  const ranked = functions.toSorted((a, b) => rankOf(a) - rankOf(b));
+  const rows = [
+    ...(byGivenTests ? testRows(verification) : []),
+    ...ranked.flatMap((each) => (byGivenTests && each.survivors.length === 0 ? [] : rowsOf(each, isSingle))),
+  ];
+  const hints = new Map(verification.hints.map(({ test, message }) => [test, message]));
+  const page = pageOf(rows, paging, budgetBeside(head ?? '', lines(...notes)), (row, previous) => {
+    const isNewTest =
+      row.test && row.test !== previous?.test && !(byGivenTests && verification.tests.length === 1);
+    const hint = hints.has(row.test ?? '') ? `, which ${hints.get(row.test!)}` : '';
+    const advice = isNewTest ? `; strengthen ${clip(row.test, LONGEST_ID)}${hint}` : '';
+    return lines(row.heading !== previous?.heading && row.heading, row.text && row.text + advice);
+  });
+  return {
+    text: lines(head, ...page.rows, page.footer, ...notes),
+    data,
+    failed: gate !== undefined,
+    unable: stopped === 'cancelled',
+  };
+}
+
+/** `a < b → a <= b`, or what took the place of the body. */
+export function survivorLine({ operator, before, after }: Survivor): string {
+  return operator === 'body' ? `the body replaced by \`${after}\`` : `${before} → ${after}`;
+}
+
+const caughtIn = (counts: Counts): number => counts.assertion + counts.crash + counts.timeout;
+const decidedIn = (counts: Counts): number => caughtIn(counts) + counts.survived + counts.uncovered;
+
+/** The percentage of decided mutants that were caught, rounded down to a tenth. */
+function scoreOf(counts: Counts): number | undefined {
+  return decidedIn(counts) === 0 ? undefined : Math.floor((1000 * caughtIn(counts)) / decidedIn(counts)) / 10;
+}
+
+/** A gate passes only on what has been shown, so an undecided mutant counts against it. */
+function shortfall({ counts, stopped }: Verification, needed: number): string | undefined {
+  const undecided = counts.pending + counts.unverified;
+  const total = decidedIn(counts) + undecided;
+  if (stopped !== 'recording' && 100 * caughtIn(counts) >= needed * total) return undefined;
+  return `Below the required ${needed}%${undecided > 0 ? `, counting ${undecided} undecided as missed` : ''}.`;
+}
+
+function tally(parts: readonly (readonly [number, string])[]): string {
+  return parts.flatMap(([n, label]) => (n > 0 ? `${n} ${label}` : [])).join(', ');
+}
+
+function caughtText(counts: Counts): string {
+  const ways = tally([
+    [counts.assertion, 'by assertion'],
+    [counts.crash, 'by crash'],
+    [counts.timeout, 'by timeout'],
+  ]);
+  const rest = tally([
+    [counts.survived, 'survived'],
+    [counts.uncovered, 'not run by any test'],
+    [counts.unverified, 'unverified'],
+  ]);
+  return `${caughtIn(counts)} of ${count(decidedIn(counts), 'mutant')} caught${ways && ` (${ways})`}${rest && `; ${rest}`}`;
+}
+
+function headOf({ functions, counts, depth, tests, byGivenTests }: Verification): string {
+  if (!byGivenTests && functions.length === 0) return 'There is no function to verify.';
+  const verdicts = tally(
+    VERDICTS.map((verdict) => [functions.filter((each) => each.verdict === verdict).length, verdict]),
+  );
+  const score = scoreOf(counts);
+  const idle = tests.filter(catchesNothing).length;
+  return lines(
+    byGivenTests
+      ? `${count(tests.length, 'test')} against ${count(functions.length, 'function')}, ${depth} depth${idle > 0 && tests.length > 1 ? `: ${idle} checking nothing` : ''}`
+      : `${count(functions.length, 'function')}, ${depth} depth: ${verdicts}`,
+    score !== undefined && `${score}%: ${caughtText(counts)}`,
+  );
+}
+
+function leftText({ counts, functions, stopped }: Verification): string | undefined {
+  if (counts.pending === 0) return undefined;
+  const left = `${count(counts.pending, 'mutant')} in ${count(functions.filter((each) => each.counts.pending > 0).length, 'function')} left`;
+  return stopped === 'budget' ? `Out of time: ${left}. Ask again to go on.` : `Stopped: ${left}.`;
+}
+
+const isUnasserted = ({ verdict, counts }: FunctionVerdict): boolean =>
+  verdict === 'checked' && counts.assertion === 0;
+
+function rankOf(verdict: FunctionVerdict): number {
+  if (verdict.verdict === 'executed' && verdict.counts.unverified === 0) return VERDICTS.length;
+  return VERDICTS.indexOf(verdict.verdict) - (isUnasserted(verdict) ? 0.5 : 0);
+}
+
+function rowsOf(assessment: Assessment, isSingle: boolean): Row[] {
+  const { path, name, verdict, depth, counts, survivors, mutants, reason } = assessment;
+  const detail =
+    isSingle && depth
+      ? ` at ${depth} depth; ${caughtText(counts)}`
+      : isUnasserted(assessment)
+        ? ', but by no assertion'
+        : '';
+  const heading = `${clip(`${path}::${name}`, LONGEST_ID)}: ${verdict}${detail}`;
+  const bodyCanGo = verdict === 'pseudo-tested' || verdict === 'import-only';
+  const rows: Row[] = (bodyCanGo ? survivors.slice(0, 1) : survivors).map((survivor) => {
+    const passing = `${count(survivor.testCount, 'test')} ${survivor.testCount === 1 ? 'passes' : 'pass'}`;
+    const text =
+      survivor.operator === 'body'
+        ? ` ${passing} with ${survivorLine(survivor)}`
+        : ` ${survivor.line}: ${survivorLine(survivor)}; ${passing}`;
+    return { heading, text, test: survivor.tests[0] };
+  });
+  const unrun = [...new Set(mutants.filter(({ status }) => status === 'uncovered').map(({ line }) => line))];
+  if (verdict === 'partly-checked' && unrun.length > 0) {
+    rows.push({ heading, text: ` no test runs the code at ${clip(unrun.join(', '), 60)}` });
+  }
+  if (reason) rows.push({ heading, text: ` not verified: ${clip(reason, LONGEST_NOTE)}` });
+  return rows.length > 0 ? rows : [{ heading }];
+}
+
+function testRows({ tests, hints }: Verification): Row[] {
+  return tests
+    .toSorted((a, b) => a.assertion - b.assertion)
+    .map((report) => {
+      const hint = hints.find(({ test }) => test === report.test);
+      return {
+        text: `${clip(report.test, LONGEST_ID)}: ${catchText(report)}${hint ? `; hint: it ${hint.message}` : ''}`,
+      };
+    });
+}
+
+function catchText(report: TestReport): string {
+  const { assertion, crash, timeout, missed, untried, checks } = report;
+  const tried = assertion + crash + timeout + missed;
+  if (tried === 0) return untried > 0 ? 'undecided' : 'runs no code that can be mutated';
+  const indirect = tally([
+    [crash, 'by crash'],
+    [timeout, 'by timeout'],
+  ]);
+  if (catchesNothing(report)) {
+    return indirect
+      ? `checks nothing: of ${count(tried, 'mutant')} it only notices ${indirect}`
+      : `catches nothing of ${count(tried, 'mutant')}`;
+  }
+  const names = checks.map((id) => id.slice(id.indexOf('::') + 2));
+  const where =
+    names.length > 0
+      ? ` in ${names.slice(0, 2).join(', ')}${names.length > 2 ? ` +${names.length - 2}` : ''}`
+      : '';
+  return `of ${count(tried, 'mutant')} it catches ${assertion} by assertion${where}${indirect && `; ${indirect}`}`;
+}

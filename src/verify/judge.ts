@@ -1,0 +1,238 @@
+import { fileOf } from '../history/run.ts';
+import { Controls, type Suite } from './controls.ts';
+import type { Change, TestOutcome, Trial, TrialResult } from './trial.ts';
+import type { Kill } from './verdict.ts';
+import type { Worker } from './worker.ts';
+
+/** A mutant, ready to be tried. */
+export interface Case {
+  readonly change: Change;
+  /** Its line runs at import, so replacing the function's code afterwards would not be the same. */
+  readonly fresh: boolean;
+  /** The likeliest killer first. */
+  readonly tests: readonly string[];
+  /** They are the whole suite, rather than those that run its line. */
+  readonly wide: boolean;
+  /** How many more tests may look for a failed assertion once one has crashed. */
+  readonly patience: number;
+}
+
+export interface Catch {
+  readonly status: Kill;
+  /** Absent when the project could not even be imported. */
+  readonly killer?: string;
+  /** The exception's class. */
+  readonly reason: string;
+}
+
+export interface Escape {
+  readonly status: 'survived';
+  /** The tests that passed, and those of them in which the mutant ran. */
+  readonly passed: readonly string[];
+  readonly reaching: readonly string[];
+  readonly reached: boolean;
+  /** The tests that started another program and never ran the mutant: that program may have run the original. */
+  readonly elsewhere: readonly string[];
+  /** Its result is kept, by a cache or since import, where tests that never run its line can see it. */
+  readonly lingers: boolean;
+}
+
+export type Finding = Catch | Escape | { readonly status: 'unverified'; readonly reason: string };
+
+/** Most mutants die within these, and a short job is cheaper to send and to start. */
+const FIRST_BATCH = 12;
+/** Unmutated tests of about this many seconds cost less than a second import or a second timeout. */
+const CHEAP_SECONDS = 0.1;
+
+const reachedIn = ({ importing, outcomes }: TrialResult): boolean =>
+  [importing, ...outcomes].some((outcome) => outcome?.reached);
+
+/** Decides mutants. A failure counts only when the mutant ran and the same test passes without it. */
+export class Judge {
+  readonly controls: Controls;
+
+  constructor(
+    private readonly worker: Worker,
+    private readonly suite: Suite,
+    private readonly signal: AbortSignal,
+    private readonly isTestFile: (path: string) => boolean,
+  ) {
+    this.controls = new Controls(worker, suite, signal);
+  }
+
+  async decide(subject: Case): Promise<Finding> {
+    const { unsound } = this.controls;
+    const escape = {
+      passed: [] as string[],
+      reaching: [] as string[],
+      elsewhere: [] as string[],
+      reached: false,
+      lingers: subject.fresh,
+    };
+    const settled = new Set<string>();
+    for (let round = 0; ; round++) {
+      const waiting = subject.tests.filter((test) => !settled.has(test) && !unsound.has(test));
+      if (waiting.length === 0) break;
+      const tests = round === 0 && !subject.wide && !subject.fresh ? waiting.slice(0, FIRST_BATCH) : waiting;
+      const limit = new Map(tests.map((test) => [test, this.controls.limit(test)]));
+      const collectAll = subject.wide;
+      const again = escape.lingers || subject.wide ? undefined : 'reach';
+      const result = await this.run(subject, { tests, collectAll, again, patience: subject.patience });
+      if (result.invalid)
+        return { status: 'unverified', reason: `it cannot be compiled (${result.invalid})` };
+      if (result.importing?.failure) return this.failedImport(result.importing, { tests, collectAll });
+
+      const failures = result.outcomes.filter(({ failure }) => failure);
+      // A failed assertion says more than a crash before it.
+      for (const failure of failures.toSorted((a, b) => +this.asserts(b) - +this.asserts(a))) {
+        const guilt = await this.blame(subject, result, failure, limit.get(failure.asked)!);
+        if (guilt === 'mutant') return this.caught(failure);
+        if (guilt === 'test') settled.add(failure.asked);
+      }
+      const isRetried = (test: string): boolean => failures.some(({ asked }) => asked === test);
+      const ran =
+        failures.length > 0 ? tests.slice(0, tests.indexOf(result.outcomes.at(-1)!.asked) + 1) : tests;
+      for (const test of ran) if (!isRetried(test)) settled.add(test);
+      for (const { asked, status, reached, spawned } of result.outcomes) {
+        if (spawned && !reached) escape.elsewhere.push(asked);
+        if (status === 'passed') escape.passed.push(asked);
+        if (status === 'passed' && reached) escape.reaching.push(asked);
+      }
+      escape.reached ||= reachedIn(result);
+      escape.lingers ||= result.again.some(({ status, reached }) => status === 'passed' && !reached);
+    }
+
+    for (const test of subject.tests.filter((each) => unsound.get(each) === 'dependent')) {
+      const company = await this.controls.company(test, subject.fresh);
+      if (!company) return { status: 'unverified', reason: `${test} fails in the worker without any mutant` };
+      const result = await this.run(subject, company);
+      const outcome = result.outcomes.find(({ asked }) => asked === test);
+      if (!outcome)
+        return { status: 'unverified', reason: `${test} could not be run after the tests it needs` };
+      if (outcome.failure && reachedIn(result)) return this.caught(outcome);
+      escape.passed.push(test);
+      if (outcome.reached) escape.reaching.push(test);
+      escape.reached ||= reachedIn(result);
+    }
+    if (escape.passed.length === 0 && !subject.wide && subject.tests.some((test) => unsound.has(test))) {
+      return { status: 'unverified', reason: 'the only tests that run it are flaky' };
+    }
+    return { status: 'survived', ...escape };
+  }
+
+  /** Runs every test against a mutant, and gives each one that notices it. */
+  async poll(subject: Case): Promise<{ finding: Finding; catches: Catch[] }> {
+    const { tests, fresh } = subject;
+    const control = await this.controls.failures({ tests, fresh });
+    // This also sets the time limits by what the tests take on their own.
+    await this.controls.soundness(tests[0]!, fresh);
+    const result = await this.run(subject, { tests });
+    const catches: Catch[] = [];
+    for (const outcome of reachedIn(result) ? result.outcomes : []) {
+      if (!outcome.failure || control.has(outcome.asked)) continue;
+      if ((await this.controls.soundness(outcome.asked, fresh)) !== 'flaky')
+        catches.push(this.caught(outcome));
+    }
+    const best = catches.find(({ status }) => status === 'assertion') ?? catches[0];
+    if (best) return { finding: best, catches };
+    if (result.invalid || result.importing?.failure || result.outcomes.some(({ failure }) => failure)) {
+      const finding = await this.decide(subject);
+      return { finding, catches: 'killer' in finding ? [finding] : [] };
+    }
+    const passed = result.outcomes.map(({ asked }) => asked);
+    const reaching = result.outcomes.filter(({ reached }) => reached).map(({ asked }) => asked);
+    const elsewhere = result.outcomes
+      .filter(({ spawned, reached }) => spawned && !reached)
+      .map(({ asked }) => asked);
+    return {
+      finding: {
+        status: 'survived',
+        passed,
+        reaching,
+        elsewhere,
+        reached: reachedIn(result),
+        lingers: false,
+      },
+      catches,
+    };
+  }
+
+  /** Whether these tests run the changed code at all. */
+  async reaches(subject: Case): Promise<boolean> {
+    return reachedIn(await this.run(subject, { tests: subject.tests, patience: 0 }));
+  }
+
+  /** Whose doing a failure is. `limit` means that the test had too little time, and must run again. */
+  private async blame(
+    subject: Case,
+    result: TrialResult,
+    { asked: test, failure }: TestOutcome,
+    allowed: number,
+  ): Promise<'mutant' | 'test' | 'limit'> {
+    const { controls } = this;
+    const fresh = result.importing !== undefined;
+    if ((await controls.soundness(test, fresh)) !== 'sound') return 'test';
+    if (failure!.kind === 'timeout' && controls.limit(test) > 2 * allowed) return 'limit';
+    const outcomes = result.outcomes.slice(
+      0,
+      result.outcomes.findLastIndex(({ asked }) => asked === test) + 1,
+    );
+    const tests = [...new Set(outcomes.map(({ asked }) => asked))];
+    if (!reachedIn({ ...result, outcomes })) return 'test';
+
+    // A stall can be the machine's doing, so it must be seen twice.
+    const isCertain = failure!.type !== 'Stall';
+    if (isCertain && tests.length === 1) return 'mutant';
+    // The tests before it may be the cause.
+    const passesAfterThem = async (): Promise<boolean> => !(await controls.failures({ tests })).has(test);
+    const isCheap = tests.reduce((sum, each) => sum + this.suite.seconds(each), 0) < CHEAP_SECONDS;
+    if (isCertain && isCheap && (fresh || failure!.kind === 'timeout') && (await passesAfterThem()))
+      return 'mutant';
+    const failsIn = async (sequence: string[]): Promise<boolean> => {
+      const second = await this.run(subject, { tests: sequence });
+      return reachedIn(second) && second.outcomes.some(({ asked, failure }) => asked === test && failure);
+    };
+    if (await failsIn([test])) return 'mutant';
+    return tests.length > 1 && (await passesAfterThem()) && (await failsIn(tests)) ? 'mutant' : 'test';
+  }
+
+  private async failedImport(
+    importing: TestOutcome,
+    { tests, collectAll }: Pick<Trial, 'tests' | 'collectAll'>,
+  ): Promise<Finding> {
+    // An id that selects nothing has its file collected, and runs no test.
+    const files = collectAll ? [] : [...new Set(tests.map((test) => `${fileOf(test)}::`))].sort();
+    const control = await this.controls.failures({
+      tests: files,
+      fresh: true,
+      collectAll: collectAll ?? false,
+    });
+    if (control.has('') || !importing.reached) {
+      return {
+        status: 'unverified',
+        reason: `the project cannot be imported anew (${importing.failure!.type})`,
+      };
+    }
+    return {
+      status: importing.failure!.kind === 'timeout' ? 'timeout' : 'crash',
+      reason: importing.failure!.type,
+    };
+  }
+
+  /** An `assert` in the code under test is a crash like any other: no test is checking anything. */
+  private asserts({ failure }: TestOutcome): boolean {
+    const frame = failure?.frame;
+    const isTests = !frame || this.isTestFile(frame.path) || /assert|check/i.test(frame.function);
+    return failure?.kind === 'assertion' && isTests;
+  }
+
+  private caught(outcome: TestOutcome): Catch {
+    const { kind, type } = outcome.failure!;
+    const status = kind === 'timeout' ? kind : this.asserts(outcome) ? 'assertion' : 'crash';
+    return { status, killer: outcome.asked, reason: type };
+  }
+
+  private run({ change, fresh }: Case, trial: Omit<Trial, 'changes'>): Promise<TrialResult> {
+    return this.worker.run({ changes: [change], fresh, limit: this.controls.limit, ...trial }, this.signal);
+  }
+}

@@ -1,0 +1,33 @@
+import type { Appeal, Examiner } from './examiner.ts';
+import type { Result } from './ledger.ts';
+import type { Mutant } from './mutants.ts';
+import type { Subject } from './subject.ts';
+
+export type Task = readonly [Subject, Mutant];
+
+/**
+ * Tries mutants, `width` at a time, the most useful first, so that a budget cuts off what matters least:
+ * replaced bodies, which decide whether a function is tested at all, and of each kind the cheap ones.
+ */
+export async function tryAll(
+  tasks: readonly Task[],
+  examiner: Examiner,
+  width: number,
+  onResult: (result: Result, subject: Subject) => void,
+): Promise<void> {
+  // For bodies and then for the rest: swapped in, imported anew, and needing the whole suite.
+  const queues = Array.from({ length: 6 }, (): (() => Promise<void>)[] => []);
+  for (const [subject, mutant] of tasks.toReversed()) {
+    const tier = mutant.operator === 'body' ? 0 : 3;
+    const appeal = (rest: Appeal) => async () => onResult(await rest(), subject);
+    queues[tier + Number(subject.exposure(mutant).atImport)]!.push(async () => {
+      const outcome = await examiner.examine(subject, mutant);
+      if (typeof outcome === 'function') queues[tier + 2]!.push(appeal(outcome));
+      else onResult(outcome, subject);
+    });
+  }
+  const work = async (): Promise<void> => {
+    for (let next; (next = queues.find((queue) => queue.length > 0)?.pop());) await next();
+  };
+  await Promise.all(Array.from({ length: width }, work));
+}

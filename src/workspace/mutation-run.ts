@@ -1,0 +1,153 @@
+import { setMaxListeners } from 'node:events';
+import type { Job } from '../job.ts';
+import { rootOf } from '../runner/roots.ts';
+import { assess } from '../verify/assess.ts';
+import { Examiner, type Courts } from '../verify/examiner.ts';
+import { Judge } from '../verify/judge.ts';
+import type { Result } from '../verify/ledger.ts';
+import type { Depth } from '../verify/mutants.ts';
+import { tryAll, type Task } from '../verify/schedule.ts';
+import type { Grounds, Subject } from '../verify/subject.ts';
+import { lanesOf, leaseWorker, type Lease } from './mutant-workers.ts';
+import { pytestRoots } from './pytest-roots.ts';
+import type { Workspace } from './workspace.ts';
+
+export interface MutationRun {
+  /** How many mutants were decided. */
+  readonly tried: number;
+  /** A file that was saved meanwhile, which ended the run. */
+  readonly edited?: string | undefined;
+  /** Tests that passed and failed on the same code. */
+  readonly flaky: readonly string[];
+}
+
+const SAVE_EVERY_MS = 500;
+
+/** Tries mutants until they are done or the signal aborts, and stores results as they come. */
+export async function runMutants(
+  workspace: Workspace,
+  grounds: Grounds,
+  { tasks, depth, jobs }: { tasks: readonly Task[]; depth: Depth; jobs: number | undefined },
+  job: Job,
+): Promise<MutationRun> {
+  const stop = new AbortController();
+  const signal = AbortSignal.any([stop.signal, ...(job.signal ? [job.signal] : [])]);
+  setMaxListeners(0, signal);
+  const lanes = await lanesOf(workspace, jobs);
+  const roots = await pytestRoots(workspace);
+  const courts = new WorkerCourts(workspace, grounds, roots, lanes, signal);
+
+  const loaded = [...grounds.attribution.recording.files]
+    .filter(([, file]) => file.outside.lines.length + file.footprints.length > 0)
+    .map(([path]) => [path, grounds.attribution.file(path)?.source.hash ?? ''] as const);
+  let unsaved: [Result, Subject][] = [];
+  let [tried, edited] = [0, undefined as string | undefined];
+  const save = (): void => {
+    // A result from after an edit may be of neither the old code nor the new.
+    edited ??= loaded.find(([path, hash]) => workspace.files.hash(path) !== hash)?.[0];
+    if (edited) return stop.abort();
+    const subjects = new Set(unsaved.map(([, subject]) => subject));
+    for (const [result] of unsaved) grounds.ledger.add(result);
+    tried += unsaved.length;
+    unsaved = [];
+    keep(workspace, grounds, [...subjects], depth);
+  };
+  let fault: Error | undefined;
+  const timer = setInterval(() => {
+    try {
+      save();
+    } catch (error) {
+      fault = error as Error;
+      stop.abort();
+    }
+  }, SAVE_EVERY_MS);
+
+  try {
+    // One more than there are lanes, so that no lane waits while its next job is worked out.
+    await tryAll(tasks, new Examiner(grounds, courts), lanes + 1, (result, subject) => {
+      unsaved.push([result, subject]);
+      job.onProgress?.({
+        message: `${subject.path}::${subject.name}`,
+        done: tried + unsaved.length,
+        total: tasks.length,
+      });
+    });
+  } catch (error) {
+    if (!signal.aborted) fault = error as Error;
+  }
+  clearInterval(timer);
+  stop.abort();
+  const flaky = await courts.close();
+  save();
+  // An edit can also break a worker, and is then the better explanation.
+  if (fault && !edited) throw fault;
+  grounds.ledger.compact((path) => workspace.files.hash(path) !== '');
+  return { tried, edited, flaky };
+}
+
+/** Stores the ledger's new results, with the verdicts that they lead to. */
+export function keep(
+  workspace: Workspace,
+  { ledger, only }: Grounds,
+  subjects: readonly Subject[],
+  asked: Depth,
+): void {
+  for (const subject of only ? [] : subjects) {
+    const { path, name, fingerprint } = subject;
+    const before = ledger.summary(path, name);
+    const deep = asked === 'full' || before?.depth === 'full' ? assess(subject, 'full') : undefined;
+    const { verdict, depth } = deep?.depth === 'full' ? deep : assess(subject, 'quick');
+    const isKnown =
+      before?.verdict === verdict && before.depth === depth && before.fingerprint === fingerprint;
+    if (depth && !isKnown) ledger.add({ path, name, time: Date.now(), verdict, depth, fingerprint });
+  }
+  if (ledger.flush())
+    workspace.emit({ kind: 'verdicts', paths: [...new Set(subjects.map(({ path }) => path))] });
+}
+
+class WorkerCourts implements Courts {
+  private readonly opened = new Map<string, Promise<{ judge: Judge; lease: Lease }>>();
+
+  constructor(
+    private readonly workspace: Workspace,
+    private readonly grounds: Grounds,
+    private readonly roots: readonly string[],
+    private readonly lanes: number,
+    private readonly signal: AbortSignal,
+  ) {}
+
+  rootOf(testOrPath: string): string {
+    return (this.roots.length > 1 && rootOf(this.roots, testOrPath)) || this.roots[0]!;
+  }
+
+  async judge(root: string): Promise<Judge> {
+    this.signal.throwIfAborted();
+    if (!this.opened.has(root)) this.opened.set(root, this.open(root));
+    return (await this.opened.get(root)!).judge;
+  }
+
+  /** Gives the tests that turned out to be flaky. */
+  async close(): Promise<string[]> {
+    const opened = (await Promise.allSettled(this.opened.values())).flatMap((each) =>
+      'value' in each ? [each.value] : [],
+    );
+    for (const { lease } of opened) lease.release();
+    return opened.flatMap(({ judge }) =>
+      [...judge.controls.unsound].flatMap(([test, why]) => (why === 'flaky' ? [test] : [])),
+    );
+  }
+
+  private async open(root: string): Promise<{ judge: Judge; lease: Lease }> {
+    const { attribution, usable } = this.grounds;
+    const seconds = new Map([...usable].map(([index, { seconds }]) => [attribution.tests[index]!, seconds]));
+    const suite = {
+      tests: [...seconds.keys()].filter((test) => this.rootOf(test) === root),
+      seconds: (test: string) => seconds.get(test) ?? 0,
+    };
+    const lease = await leaseWorker(this.workspace, root, this.lanes);
+    return {
+      lease,
+      judge: new Judge(lease.worker, suite, this.signal, (path) => attribution.isTestFile(path)),
+    };
+  }
+}

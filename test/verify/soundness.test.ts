@@ -1,0 +1,188 @@
+import { expect, test } from 'vitest';
+import { named, opened, verdicts } from './support.ts';
+
+test('caches neither hide a kill nor fake one', async () => {
+  const { verify } = opened({
+    'm.py': `
+      import functools
+
+      @functools.lru_cache
+      def filled_by_a_weak_test():
+          return 7
+
+      def behind_a_cache():
+          return 8
+
+      _memo = {}
+      def memoised():
+          if not _memo:
+              _memo["value"] = behind_a_cache()
+          return _memo["value"]
+
+      @functools.lru_cache
+      def filled_at_import():
+          return 9
+
+      def key(name):
+          return "key:" + name
+
+      TABLE = {key("a"): filled_at_import()}
+
+      _seen = set()
+      def visit(name):
+          if name in _seen:
+              return 100
+          _seen.add(name)
+          return 0
+    `,
+    'test_m.py': `
+      import m
+      def test_weak():
+          m.filled_by_a_weak_test(), m.memoised(), m.visit("a")
+      def test_first():
+          assert m.filled_by_a_weak_test() == 7
+      def test_second():
+          assert m.memoised() == 8
+      def test_third():
+          assert m.filled_at_import() == 9
+      def test_lookup():
+          assert m.key("a") in m.TABLE
+      def test_revisit():
+          assert m.visit("a") in (0, 100)
+    `,
+  });
+  const result = await verify({ depth: 'full' });
+  expect(verdicts(result)).toMatchObject({
+    filled_by_a_weak_test: 'checked',
+    behind_a_cache: 'checked',
+    filled_at_import: 'checked',
+    // Both sides of the lookup change together, as they would in a file.
+    key: 'pseudo-tested',
+  });
+  expect(named(result, 'visit').mutants.find(({ replacement }) => replacement === '101').status).toBe(
+    'assertion',
+  );
+});
+
+test('failing, flaky and order-dependent tests kill nothing that they do not catch', async () => {
+  const { verify } = opened({
+    'm.py': ['failing', 'mixed', 'flaky', 'dependent', 'idle_dependent', 'victim']
+      .map((name) => `def ${name}():\n    return 5\n`)
+      .join('\n'),
+    'test_m.py': `
+      import os, m
+      STATE = []
+
+      def test_failing():
+          assert m.failing() + m.mixed() == 0
+      def test_mixed():
+          m.mixed()
+
+      def test_flaky():
+          m.flaky()
+          with open("runs", "a") as file:
+              file.write(".")
+          assert os.path.getsize("runs") % 3 == 1
+
+      def test_prepare():
+          STATE.append("ready")
+      def test_dependent():
+          m.idle_dependent()
+          assert "ready" in STATE and m.dependent() == 5
+
+      def test_innocent():
+          m.victim()
+          assert "dirty" not in STATE
+      def test_victim_polluter():
+          m.victim()
+          STATE.append("dirty")
+    `,
+  });
+  const result = await verify({ element: 'm.py' });
+  expect(verdicts(result)).toEqual({
+    failing: 'executed',
+    mixed: 'pseudo-tested',
+    flaky: expect.stringMatching(/executed|pseudo-tested/),
+    dependent: 'checked',
+    idle_dependent: 'pseudo-tested',
+    victim: 'pseudo-tested',
+  });
+  expect(named(result, 'flaky').counts).toMatchObject({ assertion: 0, crash: 0 });
+  expect(named(result, 'failing').reason).toMatch(/fail/);
+  expect(result.notes.join()).toMatch(/Not counted, as failing or flaky: test_m.py::test_flaky and 1 more/);
+});
+
+test('tells assertions from crashes and timeouts, and code that is passed by from survivors', async () => {
+  const { verify } = opened({
+    'm.py': `
+      def count_down(n):
+          while n:
+              n -= 1
+
+      def pair():
+          return (1, 2)
+
+      def guarded():
+          return "ok"
+
+      def use():
+          assert guarded() == "ok"
+
+      def either(a):
+          return a or 5
+
+      def crash_first():
+          return [3]
+    `,
+    'test_m.py': `
+      import m
+      def test_count():
+          m.count_down(2)
+      def test_pair():
+          a, b = m.pair()
+      def test_use():
+          m.use()
+      def test_either():
+          assert m.either(2) == 2
+      def test_crash_first():
+          m.crash_first()[0]
+      def test_value():
+          assert m.crash_first() == [3]
+    `,
+  });
+  const result = await verify({ depth: 'full' });
+  const status = (name, text) =>
+    named(result, name).mutants.find(({ replacement }) => replacement === text).status;
+  expect(status('count_down', 'n += 1')).toBe('timeout');
+  expect(status('pair', 'return ()')).toBe('crash');
+  expect(status('guarded', 'return "x"')).toBe('crash');
+  expect(status('either', '6')).toBe('uncovered');
+  expect(status('crash_first', 'return []')).toBe('assertion');
+});
+
+test('a thread from import, a slow shared fixture and a second project all work', async () => {
+  const { verify } = opened({
+    'a/.venv/pyvenv.cfg': '',
+    'a/pytest.ini': '[pytest]\n',
+    'a/pool.py': `
+      from concurrent.futures import ThreadPoolExecutor
+      POOL = ThreadPoolExecutor(1)
+      POOL.submit(int).result()
+      def threaded():
+          return POOL.submit(int, "4").result()
+    `,
+    'a/test_pool.py': 'import pool\ndef test_pool():\n    assert pool.threaded() == 4\n',
+    'm.py': 'def slow():\n    print(5)\n',
+    'test_m.py': `
+      import time, pytest, m
+      @pytest.fixture(scope="session")
+      def costly():
+          start = time.process_time()
+          while time.process_time() - start < 0.7: pass
+      def test_pays(costly): pass
+      def test_slow(costly):
+          m.slow()
+    `,
+  });
+  expect(verdicts(await verify())).toEqual({ threaded: 'checked', slow: 'pseudo-tested' });
+});
