@@ -1,6 +1,8 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { systemCode, WhoTestsError } from '../errors.ts';
+import { hashOf } from '../hash.ts';
+import { STORE_FOLDER } from '../store/store.ts';
 import { readCoverageConfig, type CoverageConfig } from './config.ts';
 import { globSource } from './globs.ts';
 import { folderOf, isFolder, nameOf, under, within } from './places.ts';
@@ -95,10 +97,19 @@ function inFolder(root: string, folder: string, config: CoverageConfig | undefin
   );
   const places = [config?.jsonOutput ?? [], JSON_PLACES.map((place) => under(folder, place))].flat();
   const reports = described(root, [...new Set(places)]).filter(
-    (report) => !databases.some((database) => supersedes(database, report, sniffed)),
+    (report) =>
+      !isOwnExport(root, sniffed(report)) &&
+      !databases.some((database) => supersedes(database, report, sniffed)),
   );
   return [...databases, ...reports].map((file) =>
     folderOf(file.path) === folder ? file : { ...file, folder },
+  );
+}
+
+/** Reading one back would pass old lines off as a new run. */
+function isOwnExport(root: string, json: Sniffed | undefined): boolean {
+  return (
+    !!json?.head.includes(`"workspace":"${hashOf(root)}"`) && isFolder(join(root, STORE_FOLDER, 'exports'))
   );
 }
 

@@ -1,5 +1,6 @@
 import { testOf, type RecordedFile, type Recording } from '../attribution/recording.ts';
 import type { SourceFile, SourceTree } from '../python/structure-types.ts';
+import { fits } from './fit.ts';
 
 /** So many tests hardly ever run without sharing a line. */
 const SIZEABLE_SUITE = 20;
@@ -30,7 +31,8 @@ export function creditsFirstTestOnly({ tests, files }: Recording, sources: Sourc
  * No real call does that, unless it resumes a generator or reaches a nested function.
  */
 function entriesMissed(source: SourceFile | undefined, file: RecordedFile): boolean[] {
-  if (!source || file.footprints.length < 2) return [];
+  // In a file that has changed, functions are no longer where their lines were recorded.
+  if (!source || file.footprints.length < 2 || !fits(file, source)) return [];
   const byLine = testsByLine(file);
   const text = source.text.split('\n');
   const outside = new Set(file.outside.lines);

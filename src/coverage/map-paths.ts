@@ -95,7 +95,12 @@ function mapRelative(
   for (const [file, path] of paths) {
     if (direct.has(file) || !path.includes('/')) continue;
     const [only, ...others] = index.endingWith(path);
-    if (only && others.length === 0 && index.isImportRoot(headOf(only, path)) && fits(file, only, sources)) {
+    if (
+      only &&
+      others.length === 0 &&
+      index.isImportRoot(headOf(only, path)) &&
+      fits(file, sources.read(only))
+    ) {
       direct.set(file, only);
     }
   }
@@ -113,7 +118,7 @@ function sourceOfInstalled(
     return index.isImportRoot(folder) || configs.some(({ source }) => source.includes(folder));
   });
   const near = candidates.length > 1 ? candidates.filter((path) => isUnder(home, path)) : candidates;
-  return near.length === 1 && fits(file, near[0]!, sources) ? near[0] : undefined;
+  return near.length === 1 && fits(file, sources.read(near[0]!)) ? near[0] : undefined;
 }
 
 /** Each rule under `[paths]`, as a function of a measured path and of its part within the workspace. */

@@ -1,4 +1,4 @@
-import type { Footprint, ReportedAnalysis, Trace } from '../attribution/recording.ts';
+import type { ReportedAnalysis, Trace } from '../attribution/recording.ts';
 
 /** A coverage file in its own terms: paths as they were written, contexts as they were spelled. */
 export interface Measured {
@@ -10,23 +10,22 @@ export interface Measured {
 
 export interface MeasuredFile {
   readonly path: string;
-  /** Here, `contexts` are indexes into `Measured.contexts`. */
-  readonly footprints: readonly Footprint[];
+  readonly footprints: readonly MeasuredFootprint[];
   /** What ran, by whom the file does not say. */
-  readonly anonymous?: Trace;
+  readonly outside?: Trace;
   readonly reported?: ReportedAnalysis;
 }
 
-/** Every line that ran, whoever ran it. */
-export function linesOf(file: MeasuredFile): Set<number> {
-  const lines = new Set(file.anonymous?.lines);
-  for (const footprint of file.footprints) for (const line of footprint.lines) lines.add(line);
-  return lines;
+export interface MeasuredFootprint extends Trace {
+  /** Indexes into `Measured.contexts`. */
+  readonly contexts: readonly number[];
 }
 
-/** Sorted, each once. */
-export function ascending(numbers: Iterable<number>): Uint32Array {
-  const sorted = new Uint32Array(Array.isArray(numbers) ? numbers : [...numbers]).sort();
+/** Sorted, each once. Most lists come that way, and then cost no more than the copy. */
+export function ascending(numbers: readonly number[]): Uint32Array {
+  const sorted = new Uint32Array(numbers);
+  if (numbers.every((number, i) => i === 0 || number > numbers[i - 1]!)) return sorted;
+  sorted.sort();
   let kept = 0;
   for (const number of sorted) if (kept === 0 || number !== sorted[kept - 1]) sorted[kept++] = number;
   return kept === sorted.length ? sorted : sorted.slice(0, kept);

@@ -41,7 +41,7 @@ export function followMoves(
     .map(({ move, named }) => ({
       ...move,
       // Files that never ran fit any text, and some may have been edited since.
-      fitting: named.filter(([file, path]) => fits(file, path, sources)).length,
+      fitting: named.filter(([file, path]) => fits(file, sources.read(path))).length,
       named: named.length,
     }))
     .filter(({ fitting, named }) => fitting * 2 >= named)

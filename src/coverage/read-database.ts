@@ -3,7 +3,7 @@ import { copyFile, mkdtemp, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import sqlite, { type Database } from 'node-sqlite3-wasm';
-import type { Footprint, Trace } from '../attribution/recording.ts';
+import type { Trace } from '../attribution/recording.ts';
 import type { CoverageFile } from './find.ts';
 import { ascending, type Measured } from './measured.ts';
 import type { Pace } from './pace.ts';
@@ -80,10 +80,10 @@ async function readTables(database: Database, path: string, pace: Pace): Promise
   };
   const files = [];
   for (const file of rows<{ id: number; path: unknown }>(database, 'SELECT * FROM file')) {
-    const footprints = [...(ways.get(file.id) ?? [])].map(([way, ids]): Footprint => ({
-      ...(branches ? traceOfArcs(way) : traceOfBits(way)),
-      contexts: new Uint32Array(ids).map(indexOf),
-    }));
+    const footprints = Array.from(ways.get(file.id) ?? [], ([way, ids]) => {
+      const { lines, arcs } = branches ? traceOfArcs(way) : traceOfBits(way);
+      return { lines, arcs, contexts: ids.map(indexOf) };
+    });
     ways.delete(file.id);
     files.push({ path: String(file.path), footprints });
     if (pace.due) await pace.pause();

@@ -1,8 +1,8 @@
 import { closeSync, openSync, readSync } from 'node:fs';
-import type { Footprint, ReportedAnalysis } from '../attribution/recording.ts';
+import type { ReportedAnalysis } from '../attribution/recording.ts';
 import type { CoverageFile } from './find.ts';
 import { JsonError, JsonScanner, type ByteSource } from './json-scanner.ts';
-import { ascending, type Measured, type MeasuredFile } from './measured.ts';
+import { ascending, type Measured, type MeasuredFile, type MeasuredFootprint } from './measured.ts';
 import type { Pace } from './pace.ts';
 import { cutOffFile, damagedFile, foreignFile } from './problems.ts';
 import type { Sniffed } from './sniff.ts';
@@ -76,7 +76,7 @@ class Report {
   private async readFile(path: string): Promise<MeasuredFile> {
     const { json } = this;
     const fields: Record<string, unknown> = {};
-    let footprints: Footprint[] | undefined;
+    let footprints: MeasuredFootprint[] | undefined;
     if (!json.atObject) throw this.foreign(`its entry for ${path} is not an object`);
     for (const key of json.keys()) {
       if (key === 'contexts' && json.atObject) footprints = await this.readContexts(path);
@@ -103,22 +103,22 @@ class Report {
       path,
       footprints: footprints ?? [],
       // The report does not say which test took a branch.
-      anonymous: { lines: footprints?.length ? new Uint32Array() : executed, ...(arcs && { arcs }) },
+      outside: { lines: footprints?.length ? new Uint32Array() : executed, ...(arcs && { arcs }) },
       reported: analysisOf(fields['summary'], executed, lines('missing_lines'), lines('excluded_lines')),
     };
   }
 
   /** Lines that have the same contexts make one footprint. */
-  private async readContexts(path: string): Promise<Footprint[]> {
+  private async readContexts(path: string): Promise<MeasuredFootprint[]> {
     const { json } = this;
-    const groups = new Map<string, { lines: number[]; contexts: Uint32Array }>();
+    const groups = new Map<string, { lines: number[]; contexts: number[] }>();
     let previous: { bytes: Buffer; lines: number[] } | undefined;
     for (const key of json.keys()) {
       // Neighbouring lines mostly have the same list, to the byte.
       if (!previous || !json.skipIf(previous.bytes)) {
         const bytes = Buffer.from(json.bytes());
         const contexts = this.intern(json.decode(bytes), path);
-        const name = Buffer.from(contexts.buffer).toString('latin1');
+        const name = contexts.join();
         if (!groups.has(name)) groups.set(name, { lines: [], contexts });
         previous = { bytes, lines: groups.get(name)!.lines };
         if (this.pace.due) await this.pause();
@@ -131,12 +131,14 @@ class Report {
     return [...groups.values()].map(({ lines, contexts }) => ({ lines: ascending(lines), contexts }));
   }
 
-  private intern(names: unknown, path: string): Uint32Array {
+  private intern(names: unknown, path: string): number[] {
     if (!Array.isArray(names) || !names.every((name) => typeof name === 'string')) {
       throw damagedFile(this.file.path, `the contexts of ${path} are not lists of names`);
     }
     const { contexts } = this;
-    return ascending(names.map((name) => contexts.get(name) ?? contexts.set(name, contexts.size).size - 1));
+    return names
+      .map((name) => contexts.get(name) ?? contexts.set(name, contexts.size).size - 1)
+      .sort((a, b) => a - b);
   }
 
   private async skip(): Promise<void> {

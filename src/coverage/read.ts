@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { join, sep } from 'node:path';
 import {
   EMPTY_RECORDING,
   type Footprint,
@@ -13,7 +13,6 @@ import type { CoverageConfig } from './config.ts';
 import { FileIndex } from './file-index.ts';
 import { configOf, type CoverageFile } from './find.ts';
 import { creditsFirstTestOnly } from './first-test-only.ts';
-import { fits } from './fit.ts';
 import { mapPaths, type Surroundings } from './map-paths.ts';
 import { ascending, type Measured, type MeasuredFile } from './measured.ts';
 import { Pace } from './pace.ts';
@@ -52,7 +51,9 @@ export async function readCoverageFile(
   const configs = [home === config.folder ? [] : (configOf(root, home) ?? []), config].flat();
   const around: Surroundings = { root, home, configs, sources, index: new FileIndex(root, sources.list()) };
   const paths = mapPaths(measured.files, around);
-  const unmapped = measured.files.filter((one) => !paths.has(one)).map(({ path }) => path);
+  const unmapped = measured.files
+    .filter((one) => !paths.has(one))
+    .map(({ path }) => (path.startsWith(root + sep) ? path.slice(root.length + 1) : path));
   if (paths.size === 0) throw otherProject(file.path, some(unmapped));
 
   const ran = new Set([...paths].flatMap(([one, path]) => (one.footprints.length > 0 ? path : [])));
@@ -60,27 +61,22 @@ export async function readCoverageFile(
   const copies = new Map<string, MeasuredFile[]>();
   for (const [one, path] of paths) if (!copies.get(path)?.push(one)) copies.set(path, [one]);
   const files = new Map<string, RecordedFile>();
-  const altered = new Set<string>();
   for (const [path, same] of copies) {
     files.set(path, recordedFile(same, contexts, measured.branches));
-    if (!same.every((one) => fits(one, path, sources))) altered.add(path);
     if (pace.due) await pace.pause();
   }
   const { branches } = measured;
   const recording = { ...EMPTY_RECORDING, time: file.modified, tests, files, branches };
 
-  // Functions are where they were only in files that have not changed.
-  const unaltered = new Map([...files].filter(([path]) => !altered.has(path)));
-  if (creditsFirstTestOnly({ ...recording, files: unaltered }, sources)) {
+  if (creditsFirstTestOnly(recording, sources)) {
     warnings.unshift(
       `seems to credit each line only to the first test that ran it, as coverage.py's sys.monitoring core does. Record with \`${RECORD_COMMAND}\`.`,
     );
   }
-  if (altered.size > 0) {
-    warnings.push(`measured another version of ${some([...altered])}: line numbers there may be wrong.`);
-  }
-  if (unmapped.length > 0) {
-    warnings.push(`measures ${some(unmapped, 1)}, not found among the workspace's Python files: left out.`);
+  // Templates and the like are measured through plugins, and are nothing that we would show.
+  const lost = unmapped.filter((path) => /\.py[wx]?$|(^|[\\/])[^.]+$/.test(path));
+  if (lost.length > 0) {
+    warnings.push(`also measures ${some(lost, 1)}, not among the workspace's Python files: left out.`);
   }
   return { recording, warnings: [...warnings.map((text) => `${file.path} ${text}`), ...measured.warnings] };
 }
@@ -120,7 +116,7 @@ function recordedFile(
   resolved: readonly (readonly number[])[],
   branches: boolean,
 ): RecordedFile {
-  const outside: Trace[] = copies.flatMap(({ anonymous }) => anonymous ?? []);
+  const outside: Trace[] = copies.flatMap((copy) => copy.outside ?? []);
   const footprints: Footprint[] = [];
   for (const footprint of copies.flatMap((copy) => copy.footprints)) {
     const contexts: number[] = [];
@@ -130,9 +126,9 @@ function recordedFile(
       for (const context of resolved[spelled]!) contexts.push(context);
     }
     if (anonymous) outside.push(footprint);
-    if (contexts.length > 0 && footprint.lines.length > 0) {
-      footprints.push({ ...footprint, contexts: ascending(contexts) });
-    }
+    const { lines, arcs } = footprint;
+    if (contexts.length > 0 && lines.length > 0)
+      footprints.push({ lines, arcs, contexts: ascending(contexts) });
   }
   const reported = copies.length === 1 ? copies[0]!.reported : undefined;
   return {

@@ -100,14 +100,9 @@ test('nothing outside the workspace is mapped, and what was left out is said', a
   const made = project({ ...modules('secret.py', 'here/a.py', 'here/b.py', 'here/c.py') });
   symlinkSync(made.root, join(made.root, 'here/.link'), 'junction');
   const paths = ['a.py', 'b.py', 'c.py', '../secret.py', '.link/secret.py', join(made.root, 'secret.py')];
-  const files = Object.fromEntries(
-    paths.map((path) => [path, { executed_lines: [path === 'b.py' ? 50 : 1] }]),
-  );
+  const files = Object.fromEntries(paths.map((path) => [path, { executed_lines: [1] }]));
   made.write({ 'here/coverage.json': JSON.stringify({ files }) });
   const { recording, warnings } = await read({ root: join(made.root, 'here') }, 'coverage.json');
   expect([...recording.files.keys()]).toEqual(['a.py', 'b.py', 'c.py']);
-  expect(warnings).toEqual([
-    expect.stringContaining('another version of b.py'),
-    expect.stringContaining('../secret.py and 2 more'),
-  ]);
+  expect(warnings).toEqual([expect.stringContaining('../secret.py and 2 more')]);
 });

@@ -1,3 +1,4 @@
 import type { Tool } from '../tool.ts';
+import { exportResultsTool } from './export-results.ts';
 
-export const tools: Tool[] = [];
+export const tools: Tool[] = [exportResultsTool];

@@ -3,8 +3,8 @@ import { existsSync, renameSync } from 'node:fs';
 import { join } from 'node:path';
 import { checkout } from '../corpus.ts';
 
-/** The release that writes a copy of each file's contexts into every function and class. */
-const COVERAGE = 'coverage==7.16.*';
+/** 7.16 copies each file's contexts into every function and class, which is what makes gigabytes. */
+const releaseFor = (name) => `coverage==${['marshmallow3', 'jinja2'].includes(name) ? '7.16' : '7.18'}.*`;
 
 /** Runs Python in a checkout, and gives what it printed. */
 export function python({ root, env, python }, args, accepted = [0]) {
@@ -16,7 +16,7 @@ export function python({ root, env, python }, args, accepted = [0]) {
 
 /** A project whose tests have run under pytest-cov with contexts. It has a `.coverage`. */
 export function recorded(name) {
-  const project = checkout(name, 'coverage-files', [COVERAGE, 'pytest-cov']);
+  const project = checkout(name, 'coverage-files', [releaseFor(name), 'pytest-cov']);
   if (!existsSync(join(project.root, '.coverage'))) {
     python(project, ['-m', 'pytest', '-q', '--cov', '--cov-context=test', '--cov-report='], [0, 1]);
   }

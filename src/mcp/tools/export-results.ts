@@ -1,0 +1,14 @@
+import { z } from 'zod';
+import { exportReply } from '../../replies/export.ts';
+import { FORMAT_NAMES } from '../../workspace/export-formats.ts';
+import { exportResults } from '../../workspace/exports.ts';
+import { defineTool } from '../tool.ts';
+
+export const exportResultsTool = defineTool({
+  name: 'export_results',
+  description: 'Write the latest results or coverage to a file. Replaces only earlier exports.',
+  input: { format: z.enum(FORMAT_NAMES), path: z.string().optional() },
+  annotations: { destructiveHint: false, idempotentHint: true, openWorldHint: false },
+  run: async (workspace, { format, path }, job) =>
+    exportReply(await exportResults(workspace, { format, path }, job)),
+});

@@ -1,0 +1,13 @@
+import type { Exported } from '../workspace/exports.ts';
+import { doubtsText } from './doubts.ts';
+import { count, lines, type Reply } from './reply.ts';
+
+export function exportReply(exported: Exported): Reply {
+  const { path, bytes, holds, doubts, notes } = exported;
+  const contents = Object.entries(holds).map(([noun, number]) => count(number, noun));
+  const size = bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${Math.round(bytes / 1e6)} MB`;
+  return {
+    text: lines(`Wrote ${path}: ${[...contents, size].join(', ')}`, ...notes, doubts && doubtsText(doubts)),
+    data: exported,
+  };
+}

@@ -1,0 +1,84 @@
+import { doubtsAbout } from '../attribution/doubts.ts';
+import { WHOLE_FILE } from '../attribution/file-attribution.ts';
+import { cobertura } from '../coverage/export/cobertura.ts';
+import { coverageJson } from '../coverage/export/coverage-json.ts';
+import { coveredIn, type Covered } from '../coverage/export/covered.ts';
+import { json } from '../coverage/export/json.ts';
+import { junit, type Outcomes } from '../coverage/export/junit.ts';
+import { lcov } from '../coverage/export/lcov.ts';
+import { Pace } from '../coverage/pace.ts';
+import { WhoTestsError } from '../errors.ts';
+import type { Job } from '../job.ts';
+import type { ExportContent } from './export-formats.ts';
+import { getRun, latestResults } from './results.ts';
+import type { Workspace } from './workspace.ts';
+
+type Content = (workspace: Workspace, job: Job) => Promise<ExportContent>;
+
+const ofCoverage =
+  (write: (covered: Covered, root: string) => Iterable<string>): Content =>
+  async (workspace, job) => {
+    const { covered, doubts } = await coverageIn(workspace, job);
+    return { pieces: write(covered, workspace.root), holds: { file: covered.files.length }, doubts };
+  };
+
+export const lcovContent = ofCoverage(lcov);
+export const coberturaContent = ofCoverage(cobertura);
+export const coverageJsonContent = ofCoverage(coverageJson);
+
+export const junitContent: Content = async (workspace) => {
+  const outcomes = await outcomesIn(workspace);
+  if (!outcomes) {
+    throw new WhoTestsError(
+      'no-results',
+      'No tests have been run here, and a coverage file holds no outcomes.',
+      'Run them with run_tests or `whotests run`.',
+    );
+  }
+  return { pieces: junit(outcomes), holds: { result: outcomes.results.length }, notes: outcomes.notes };
+};
+
+export const jsonContent: Content = async (workspace, job) => {
+  const outcomes = await outcomesIn(workspace);
+  const { covered, doubts } =
+    (await coverageIn(workspace, job).catch((error: unknown) => {
+      if (outcomes && error instanceof WhoTestsError && error.code === 'no-coverage') return undefined;
+      throw error;
+    })) ?? {};
+  return {
+    pieces: json(outcomes, covered, doubts),
+    holds: {
+      ...(outcomes && { result: outcomes.results.length }),
+      ...(covered && { file: covered.files.length }),
+    },
+    doubts,
+    notes: outcomes?.notes,
+  };
+};
+
+async function coverageIn(workspace: Workspace, job: Job) {
+  const covered = await coveredIn(await workspace.attribution(job), new Pace('Exporting coverage', job));
+  const places = covered.files.map(({ file }) => ({ file, region: WHOLE_FILE }));
+  return { covered, doubts: doubtsAbout(covered.attribution, places) };
+}
+
+async function outcomesIn(workspace: Workspace): Promise<(Outcomes & { notes: string[] }) | undefined> {
+  const results = await latestResults(workspace);
+  const last = await getRun(workspace).catch((error: unknown) => {
+    if (error instanceof WhoTestsError) return undefined;
+    throw error;
+  });
+  if (!last) return undefined;
+  const problems = last.problems.filter(({ warning }) => !warning);
+  const unfinished = last.selected - last.results.length;
+  if (unfinished > 0 && problems.length === 0 && last.ending !== 'stopped') {
+    const cause = `The last run left ${unfinished} of its ${last.selected} tests unfinished.`;
+    problems.push({ code: 'incomplete', cause, fix: 'Run the tests again.' });
+  }
+  const earlier = results.filter(({ run }) => run !== last.id).length;
+  const notes = [
+    ...(earlier > 0 ? [`From runs before the last: ${earlier} of the results.`] : []),
+    ...problems.slice(0, 1).map(({ code }) => `The last run was not complete (${code}); the file says so.`),
+  ];
+  return { results, problems, time: last.time, notes };
+}
