@@ -41,7 +41,8 @@ def _make_hook() -> Callable[[str, tuple[Any, ...]], None]:
         if event in listeners:
             for listener in listeners[event]:
                 try:
-                    listener(args, current_frame(1))
+                    # A script is started by the interpreter itself, with no frame.
+                    listener(args, current_frame().f_back or current_frame())
                 except Refusal:
                     raise
                 except Exception:
