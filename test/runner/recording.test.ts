@@ -85,6 +85,7 @@ describe.each([
       ...more,
       'lib.py': LIBRARY,
       'data.txt': '',
+      'script.py': 'x = 1',
       'test_a.py': `
         import multiprocessing, os, subprocess, sys, pytest, lib
         def python(code, *flags, **options):
@@ -103,6 +104,7 @@ describe.each([
         class TestServer:
             def test_one(self, server): server.stdin.write(b"\\n"); server.stdout.readline()
             test_two = test_one
+        def test_script(): subprocess.run([sys.executable, "script.py"], check=True)
         def test_isolated(): python("pass", "-I")
         def test_own_environment(): python("pass", env={k: v for k, v in os.environ.items() if k != "PYTHONPATH"})
         def test_git(): subprocess.run(["git", "--version"])
@@ -114,6 +116,7 @@ describe.each([
     const lines = linesOf(result, 'lib.py');
     const bodies = (key) => lines[key]?.filter((line) => line % 2 === 0);
     expect(bodies('test_exit run')).toEqual([2]);
+    expect(linesOf(result, 'script.py')).toEqual({ 'test_script run': [1] });
     expect(bodies('test_pool[spawn] run')).toEqual([2, 4]);
     if (process.platform !== 'win32') expect(bodies('test_pool[fork] run')).toEqual([2, 4]);
     expect(bodies('TestServer::test_two indirect')).toEqual([6]);

@@ -1,19 +1,25 @@
-"""On PYTHONPATH while tests are recorded, so that the Python processes that they start record too."""
+"""On PYTHONPATH while tests run, so that the Python processes that they start are recorded or mutated."""
 
 import os
 import sys
+
+_SERVICES = {
+    "WHOTESTS_SUBPROCESS": ("whotests_plugin.subprocesses", "record_this_subprocess"),
+    "WHOTESTS_MUTANT": ("whotests_mutants.subprocesses", "mutate_this_subprocess"),
+}
 
 
 def _start() -> None:
     here = os.path.dirname(__file__)
     sys.path[:] = [entry for entry in sys.path if entry != here]
-    if "WHOTESTS_SUBPROCESS" in os.environ and sys.version_info[:2] >= (3, 9):
-        sys.path.append(os.path.dirname(os.path.dirname(here)))
-        try:
-            from whotests_plugin.subprocesses import record_this_subprocess
-        finally:
-            sys.path.pop()
-        record_this_subprocess()
+    for variable, (module, function) in _SERVICES.items():
+        if variable in os.environ and sys.hexversion >= 0x03090000:
+            sys.path.append(os.path.dirname(os.path.dirname(here)))
+            try:
+                service = getattr(__import__(module, fromlist=[function]), function)
+            finally:
+                sys.path.pop()
+            service()
 
     # This module hides any sitecustomize that the environment has, which must still run.
     ours = sys.modules.pop("sitecustomize")
