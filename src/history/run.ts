@@ -23,12 +23,22 @@ export interface Run {
   readonly coverage?: RunCoverage | undefined;
   /** Absent when files changed while it ran. */
   readonly conditions?: Conditions | undefined;
-  /** Shards of one split have the same `plan`. */
-  readonly shard?: { readonly index: number; readonly count: number; readonly plan: string } | undefined;
+  readonly shard?: RunShard | undefined;
   /** What its order was shuffled with. */
   readonly seed?: number | undefined;
   /** It ran code that was passed as text, and says nothing about the workspace's tests. */
   readonly snippet?: boolean | undefined;
+}
+
+export interface RunShard {
+  readonly index: number;
+  readonly count: number;
+  /** A hash of the durations and options that the split came from. */
+  readonly plan: string;
+  /** How many tests were found, for this shard and the others. */
+  readonly total: number;
+  /** Whether it is a part of the whole suite, rather than of a selection. */
+  readonly ofWhole: boolean;
 }
 
 export interface RunProblem extends Omit<Problem, 'code'> {

@@ -76,7 +76,7 @@ export function addRun(summary: Summary, run: Run, removed: readonly string[]): 
   }
 }
 
-function fixtureKey(fixture: FixtureCost): string {
+export function fixtureKey(fixture: FixtureCost): string {
   return `${fixture.location?.path ?? ''}::${fixture.name}`;
 }
 

@@ -14,13 +14,14 @@ export type Detail = (typeof DETAILS)[number];
 
 const BUDGETS = { brief: 150, stack: 700, full: 2500 };
 const FOOTER = 16;
+const SUSPECTS = 24;
 const STALE = 'The code has changed since: run it again.';
 
 /** `brief` pages through causes; `stack` and `full` through the lines of the first. */
 export function failureReply(failures: Failures, detail: Detail, paging: Paging): Reply {
-  const { causes, others, stale } = failures;
+  const { causes, others, stale, suspects } = failures;
   const problems = distinct(failures.problems);
-  const data = { causes, problems, stale };
+  const data = { causes, problems, stale, suspects: suspects.slice(0, 10) };
   if (causes.length + problems.length === 0) {
     const counts = Object.entries(tally(others)).flatMap(([outcome, n]) => (n > 0 ? `${n} ${outcome}` : []));
     const reason = others.length === 1 && others[0]!.reason ? `: ${fit(oneLine(others[0]!.reason), 60)}` : '';
@@ -33,14 +34,16 @@ export function failureReply(failures: Failures, detail: Detail, paging: Paging)
   if (detail === 'brief') {
     const room = budget - (causes.length + problems.length > 1 ? FOOTER : 0);
     const page = pageOf([...causes, ...problems], paging, room, (item) => {
-      return 'code' in item ? problemText(item, room) : causeText(item, room);
+      if ('code' in item) return problemText(item, room);
+      const hint = item === causes[0] ? suspectsLine(suspects) : '';
+      return lines(causeText(item, room - estimateTokens(hint) - 1), hint);
     });
     return { text: lines(...page.rows, page.footer, tail), data };
   }
   const [cause] = causes;
   const problem = problems[0]!;
   const all = cause
-    ? causeLines(cause, detail)
+    ? causeLines(cause, detail, suspects)
     : [
         `${problem.code}: ${problem.cause}`,
         ...(problem.failure ? failureLines(problem.failure, detail) : []),
@@ -59,11 +62,22 @@ export function failureReply(failures: Failures, detail: Detail, paging: Paging)
   };
 }
 
-function causeLines([first, ...rest]: Cause, detail: Detail): string[] {
+/** The top three, with a path said once. */
+function suspectsLine(suspects: Failures['suspects']): string {
+  const places = suspects
+    .slice(0, 3)
+    .map(({ path, line }, i) => (path === suspects[i - 1]?.path ? `:${line}` : `${path}:${line}`));
+  while (places.length > 1 && estimateTokens(places.join(', ')) > SUSPECTS) places.pop();
+  return places.length > 0 ? ` Suspects: ${fit(places.join(', '), SUSPECTS)}` : '';
+}
+
+function causeLines([first, ...rest]: Cause, detail: Detail, suspects: Failures['suspects']): string[] {
   const failures = [first.failure ?? [], first.otherFailures ?? []].flat();
   return [
     first.id,
     ...failures.flatMap((failure) => failureLines(failure, detail)),
+    ...(suspects.length > 0 ? ['Suspects:'] : []),
+    ...suspects.slice(0, 5).map(({ path, line, source }) => ` ${path}:${line}: ${source}`),
     ...(rest.length > 0 ? ['With the same cause:', ...rest.map(({ id }) => ` ${id}`)] : []),
   ];
 }

@@ -30,12 +30,12 @@ class ActiveRuns {
   constructor(private readonly store: Store) {}
 
   /** Calls `work` when all earlier runs have ended, or at once when this one is cancelled. */
-  start<T>(work: (active: ActiveRun) => Promise<T>): { active: ActiveRun; done: Promise<T> } {
+  start<T>(work: (active: ActiveRun) => Promise<T>, queued = true): { active: ActiveRun; done: Promise<T> } {
     const active: ActiveRun = { start: emptyRun(), selected: 0, results: [], cancel: new AbortController() };
     const { id } = active.start;
     const cancelled = new Promise((resolve) => active.cancel.signal.addEventListener('abort', resolve));
     const heartbeat = setInterval(() => this.publish(id), HEARTBEAT_MS).unref();
-    const done = Promise.race([this.#queue, cancelled])
+    const done = Promise.race([queued && this.#queue, cancelled])
       .then(() => work(active))
       .finally(() => {
         clearInterval(heartbeat);
@@ -44,10 +44,11 @@ class ActiveRuns {
         this.store.sweep(FOLDER, () => false);
       });
     const earlier = this.#queue;
-    this.#queue = done.then(
+    const ended = done.then(
       () => earlier,
       () => earlier,
     );
+    if (queued) this.#queue = ended;
     this.#runs.set(id, { active, done });
     return { active, done };
   }
@@ -75,6 +76,6 @@ class ActiveRuns {
 
   async dispose(): Promise<void> {
     for (const { active } of this.#runs.values()) active.cancel.abort();
-    await this.#queue;
+    await Promise.allSettled([...this.#runs.values()].map(({ done }) => done));
   }
 }

@@ -1,4 +1,5 @@
 import { setImmediate as turn } from 'node:timers/promises';
+import { WHOLE_FILE } from '../attribution/file-attribution.ts';
 import { displayPercent, percentOf, sumOf } from '../attribution/percentage.ts';
 import { explain } from '../errors.ts';
 import type { Conditions, Run, RunCoverage, RunProblem } from '../history/run.ts';
@@ -106,16 +107,7 @@ export class Bookkeeping {
     const complete = recording.complete && !order.args?.length;
     await workspace.record({ ...recording, complete }, this.#snapshot, { existing });
     if (!this.wantsCoverage || order.shard) return undefined;
-    const attribution = await workspace.attribution();
-    if (!attribution.recording.complete) return undefined;
-    const { WHOLE_FILE } = await import('../attribution/file-attribution.ts');
-    const files = attribution
-      .paths()
-      .flatMap((path) => (attribution.counts(path) && attribution.file(path)) || []);
-    const percent = percentOf(
-      sumOf(files.map((file) => file.tally(WHOLE_FILE, attribution.recording.branches))),
-    );
-    return { percent, display: displayPercent(percent, attribution.provenance.precision) };
+    return coverageFigure(workspace);
   }
 
   #conditions({ recording }: Joined): Conditions {
@@ -144,4 +136,17 @@ export class Bookkeeping {
     if (this.#problems.some((problem) => problem.code === code)) return;
     this.#problems.push({ code, cause: `The run was not fully recorded: ${message}`, fix, warning: true });
   }
+}
+
+/** The workspace's coverage, once the whole suite has run: before that, a figure would mislead. */
+export async function coverageFigure(workspace: Workspace): Promise<RunCoverage | undefined> {
+  const attribution = await workspace.attribution();
+  if (!attribution.recording.complete) return undefined;
+  const files = attribution
+    .paths()
+    .flatMap((path) => (attribution.counts(path) && attribution.file(path)) || []);
+  const percent = percentOf(
+    sumOf(files.map((file) => file.tally(WHOLE_FILE, attribution.recording.branches))),
+  );
+  return { percent, display: displayPercent(percent, attribution.provenance.precision) };
 }

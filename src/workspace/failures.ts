@@ -2,9 +2,11 @@ import { resolveTestElement } from '../attribution/test-elements.ts';
 import { WhoTestsError } from '../errors.ts';
 import { groupByCause, type Cause } from '../history/causes.ts';
 import { isFailure, type RunProblem } from '../history/run.ts';
+import type { Suspect } from '../repair/suspects.ts';
 import type { TestResult } from '../runner/types.ts';
 import { pytestRoots } from './pytest-roots.ts';
 import { codeHash, getRun, history } from './results.ts';
+import { suspectsOf } from './suspects.ts';
 import type { Workspace } from './workspace.ts';
 
 export interface Failures {
@@ -16,6 +18,8 @@ export interface Failures {
   readonly others: readonly TestResult[];
   /** Python files or pytest's configuration have changed since the first cause's test ran. */
   readonly stale: boolean;
+  /** The statements most likely to be behind the first cause. */
+  readonly suspects: readonly Suspect[];
 }
 
 /** What is failing now, of all tests or of those under `test`, whichever run found it. */
@@ -49,5 +53,7 @@ export async function getFailure(
   const first = causes[0]?.[0] ?? results[0];
   const record = first && !(last.snippet && ofLast.has(first.id)) ? tests.get(first.id) : undefined;
   const stale = record !== undefined && record.code !== codeHash(workspace, await pytestRoots(workspace));
-  return { causes, problems, others: results.filter((result) => !isFailure(result)), stale };
+  // They are a help, and the failure stands without them.
+  const suspects = record && causes[0] ? await suspectsOf(workspace, causes[0]).catch(() => []) : [];
+  return { causes, problems, others: results.filter((result) => !isFailure(result)), stale, suspects };
 }

@@ -76,7 +76,13 @@ export async function runInRoots(
     runs.push(run);
     if (run.ending === 'cancelled' || (order.failFast && run.results.some(({ failure }) => failure))) break;
   }
-  return join(runs, problems, shares.size);
+  const joined = join(runs, problems, shares.size);
+  // The whole suite with some tests put first is still the whole suite.
+  const isWhole =
+    order.tests?.includes('') && !order.keyword && !order.marker && !order.shard && !order.collectOnly;
+  if (!isWhole || joined.ending !== 'finished' || joined.problems.some(({ failure }) => failure))
+    return joined;
+  return { ...joined, recording: { ...joined.recording, complete: true } };
 }
 
 async function launchOf(workspace: Workspace, directory: string, order: Order) {

@@ -43,7 +43,7 @@ export function startTests(
   seconds: number,
   job: TestJob,
 ): Promise<Run> {
-  return runWithin(workspace, seconds, job, (active, own) => perform(workspace, request, active, own));
+  return runWithin(workspace, { seconds }, job, (active, own) => perform(workspace, request, active, own));
 }
 
 /** Waits up to `seconds` for a run to end, whichever process runs it. Cancelling the job cancels our own. */
@@ -87,7 +87,7 @@ export async function cancelRun(workspace: Workspace, id: string): Promise<Run> 
 /** Gives `work` its turn, and a job that follows the caller's only for as long as the caller waits. */
 export async function runWithin(
   workspace: Workspace,
-  seconds: number,
+  { seconds, queued = true }: { readonly seconds: number; readonly queued?: boolean },
   job: TestJob,
   work: (active: ActiveRun, job: TestJob) => Promise<Run>,
 ): Promise<Run> {
@@ -119,7 +119,7 @@ export async function runWithin(
       workspace.service(history).append({ ...run, snippet: true });
       return run;
     }
-  });
+  }, queued);
   const cancel = (): void => active.cancel.abort();
   if (job.signal?.aborted) cancel();
   job.signal?.addEventListener('abort', cancel);
@@ -166,11 +166,13 @@ async function perform(
       0,
       8,
     );
+    const total = outcome.collected.length + outcome.deselected;
+    const ofWhole = !(order.tests ?? order.keyword ?? order.marker ?? args?.length);
     run = await books.close(outcome, {
       ...start,
       seconds: (Date.now() - start.time) / 1000,
       notes: selection.notes,
-      shard: request.shard && { ...request.shard, plan },
+      shard: request.shard && { ...request.shard, plan, total, ofWhole },
       seed: shuffleSeed,
     });
     return run;

@@ -1,8 +1,11 @@
-import { InvalidArgumentError, Option } from 'commander';
+import { Argument, InvalidArgumentError, Option } from 'commander';
+import { HEALTH_KINDS, type HealthKind } from '../../history/health-kinds.ts';
 import type { Paging } from '../../replies/page.ts';
 import type { Detail } from '../../replies/failure.ts';
 import type { ListRequest } from '../../workspace/listing.ts';
+import type { WatchRequest } from '../../workspace/live.ts';
 import type { TestRequest } from '../../workspace/runs.ts';
+import type { StabilityRequest } from '../../workspace/stability.ts';
 import { positiveInteger, withPaging, type Commands } from '../command.ts';
 
 export const commands: Commands = (program, terminal) => {
@@ -57,6 +60,73 @@ export const commands: Commands = (program, terminal) => {
         const { getFailure } = await import('../../workspace/failures.ts');
         const { failureReply } = await import('../../replies/failure.ts');
         return failureReply(await getFailure(workspace, { test }), options.detail, options);
+      }),
+    );
+
+  program
+    .command('watch [tests...]')
+    .description('run the affected tests after every save')
+    .option('-k, --keyword <expression>', "pytest's -k")
+    .option('-m, --marker <expression>', "pytest's -m")
+    .option('-x, --fail-fast', 'stop each run at its first failure')
+    .option(
+      '--timeout <seconds>',
+      'the longest that one test may take (default: 300; 0 is no limit)',
+      seconds,
+    )
+    .action((tests: string[], options: WatchRequest) =>
+      terminal.answer(
+        async (workspace, job) => {
+          const { watchTests } = await import('../../workspace/live.ts');
+          const { watchReplies } = await import('../../replies/watch.ts');
+          const onEvent = watchReplies((reply) => terminal.print(reply));
+          // The workspace's watchers do not keep a process alive.
+          const alive = setInterval(() => {}, 2 ** 30);
+          await watchTests(workspace, { ...options, tests }, { ...job, onEvent }).finally(() =>
+            clearInterval(alive),
+          );
+          return undefined;
+        },
+        { watch: true },
+      ),
+    );
+
+  withPaging(program.command('health'))
+    .description('find slow, flaky, order-dependent and idle tests')
+    .addArgument(new Argument('[kind]', 'one list in full').choices(HEALTH_KINDS))
+    .option(
+      '--repeat <n>',
+      'run the tests in order, reversed and n times shuffled, and explain what varies',
+      positiveInteger,
+    )
+    .option('--seed <seed>', 'the first shuffle (default: random)', wholeNumber)
+    .option('--tests <ids...>', 'repeat only these')
+    .action(
+      (
+        kind: HealthKind | undefined,
+        { repeat, seed, tests, ...paging }: Partial<StabilityRequest> & Paging,
+      ) =>
+        terminal.answer(async (workspace, job) => {
+          const { checkStability } = await import('../../workspace/stability.ts');
+          const { testHealth } = await import('../../workspace/health.ts');
+          const { healthReply } = await import('../../replies/health.ts');
+          const asked = (repeat ?? seed ?? tests) !== undefined;
+          const check = asked
+            ? await checkStability(workspace, { repeat: repeat ?? 1, seed, tests }, job)
+            : undefined;
+          const reply = healthReply(await testHealth(workspace, { kind }, job), kind, paging);
+          return { ...reply, failed: Boolean(check?.findings.length) };
+        }),
+    );
+
+  program
+    .command('merge <folders...>')
+    .description("join other checkouts' .whotests folders, such as CI's shards, into one run")
+    .action((folders: string[]) =>
+      terminal.answer(async (workspace) => {
+        const { mergeRuns } = await import('../../workspace/merge.ts');
+        const { runReply } = await import('../../replies/run.ts');
+        return runReply(await mergeRuns(workspace, folders), { terminal: true });
       }),
     );
 };

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { WhoTestsError } from '../../errors.ts';
 import { runReply } from '../../replies/run.ts';
 import { awaitRun, cancelRun, startTests } from '../../workspace/runs.ts';
+import { runSnippets } from '../../workspace/snippets.ts';
 import { defineTool } from '../tool.ts';
 
 /** Clients give up on a request after 60 s. */
@@ -44,7 +45,10 @@ export const runTestsTool = defineTool({
       return runReply(await (cancel ? cancelRun(workspace, id) : awaitRun(workspace, id, seconds, job)));
     if (cancel)
       throw new WhoTestsError('bad-arguments', 'cancel needs a run_id.', 'Pass the id from the reply.');
-    void [source_code, test_code];
+    if (source_code !== undefined || test_code !== undefined) {
+      const snippets = { ...request, failFast, sourceCode: source_code ?? '', testCode: test_code ?? '' };
+      return runReply(await runSnippets(workspace, snippets, seconds, job));
+    }
     return runReply(await startTests(workspace, { ...request, lastFailed, failFast }, seconds, job));
   },
 });
