@@ -4,6 +4,7 @@ import { createServer as createHttpServer, type IncomingMessage, type ServerResp
 import type { AddressInfo } from 'node:net';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
 import type { Workspace } from '../workspace/workspace.ts';
+import { isSessionless } from './identity.ts';
 import { createServer } from './server.ts';
 
 export interface HttpEndpoint {
@@ -15,6 +16,7 @@ export interface HttpEndpoint {
 
 /** Clients often leave without a goodbye. Past this many, the one unheard from for longest is dropped. */
 const MOST_SESSIONS = 64;
+const LARGEST_BODY = 32 << 20;
 const LOOPBACK = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 
 /** Serves streamable HTTP on a free loopback port, to clients that hold a random token. */
@@ -38,11 +40,16 @@ export async function serveHttp(workspace: Workspace): Promise<HttpEndpoint> {
   async function handle(request: IncomingMessage, response: ServerResponse): Promise<void> {
     const refusal = refusalOf(request, authorization);
     if (refusal) return refuse(response, ...refusal);
+    const body = request.method === 'POST' ? await jsonOf(request) : null;
+    if (body === undefined)
+      return refuse(response, 400, `The body must be JSON of at most ${LARGEST_BODY >> 20} MB.`);
+    if (isSessionless(body))
+      return (await import('./sessionless.ts')).answerHttp(workspace, request, body, response);
     const id = request.headers['mcp-session-id']?.toString();
     const transport = id === undefined ? await openSession() : sessions.get(id);
     if (!transport) return refuse(response, 404, 'The session has ended. Initialize a new one.');
     if (id !== undefined && sessions.delete(id)) sessions.set(id, transport);
-    await transport.handleRequest(request, response);
+    await transport.handleRequest(request, response, body ?? undefined);
     if (transport.sessionId === undefined) await transport.close();
   }
 
@@ -75,6 +82,19 @@ function refusalOf({ headers, url }: IncomingMessage, authorization: string): [n
     return [401, "The Authorization header must hold this server's token."];
   }
   return url?.split('?')[0] === '/mcp' ? undefined : [404, 'The server is at /mcp.'];
+}
+
+/** Undefined when the body is too large, or no JSON. */
+async function jsonOf(request: IncomingMessage): Promise<unknown> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  for await (const chunk of request as AsyncIterable<Buffer>)
+    if ((size += chunk.length) <= LARGEST_BODY) chunks.push(chunk);
+  try {
+    return size <= LARGEST_BODY ? JSON.parse(Buffer.concat(chunks).toString()) : undefined;
+  } catch {
+    return undefined;
+  }
 }
 
 function refuse(response: ServerResponse, status: number, message: string): void {

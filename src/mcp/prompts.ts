@@ -1,5 +1,5 @@
-import type { Server } from '@modelcontextprotocol/sdk/server/index.js';
-import { ErrorCode, GetPromptRequestSchema, ListPromptsRequestSchema, McpError } from '@modelcontextprotocol/sdk/types.js';
+import { ErrorCode, McpError } from '@modelcontextprotocol/sdk/types.js';
+import type { GetPromptRequest, GetPromptResult, Prompt as Listed } from '@modelcontextprotocol/sdk/types.js';
 
 interface Prompt {
   readonly name: string;
@@ -35,15 +35,16 @@ const PROMPTS: readonly Prompt[] = [
   },
 ];
 
-export function servePrompts(server: Server): void {
-  server.setRequestHandler(ListPromptsRequestSchema, () => ({
+export function listPrompts(): { prompts: Listed[] } {
+  return {
     prompts: PROMPTS.map(({ name, description, argument }) => ({ name, description, arguments: [argument] })),
-  }));
-  server.setRequestHandler(GetPromptRequestSchema, ({ params }) => {
-    const prompt = PROMPTS.find(({ name }) => name === params.name);
-    if (!prompt) throw new McpError(ErrorCode.InvalidParams, `There is no prompt "${params.name}".`);
-    const steps = prompt.steps(params.arguments?.[prompt.argument.name] || undefined);
-    const text = [prompt.description, ...steps.map((step, index) => `${index + 1}. ${step}`)].join('\n');
-    return { messages: [{ role: 'user', content: { type: 'text', text } }] };
-  });
+  };
+}
+
+export function getPrompt(params: GetPromptRequest['params']): GetPromptResult {
+  const prompt = PROMPTS.find(({ name }) => name === params.name);
+  if (!prompt) throw new McpError(ErrorCode.InvalidParams, `There is no prompt "${params.name}".`);
+  const steps = prompt.steps(params.arguments?.[prompt.argument.name] || undefined);
+  const text = [prompt.description, ...steps.map((step, index) => `${index + 1}. ${step}`)].join('\n');
+  return { messages: [{ role: 'user', content: { type: 'text', text } }] };
 }

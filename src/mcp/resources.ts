@@ -1,4 +1,10 @@
 import { ErrorCode, McpError } from '@modelcontextprotocol/sdk/types.js';
+import type {
+  CompleteRequest,
+  CompleteResult,
+  ReadResourceResult,
+  ResourceTemplate,
+} from '@modelcontextprotocol/sdk/types.js';
 import { explain } from '../errors.ts';
 import { errorText } from '../replies/error.ts';
 import { completeSource, completeTest } from '../workspace/completions.ts';
@@ -14,7 +20,7 @@ interface Resource {
   complete(workspace: Workspace, typed: string): Promise<string[]>;
 }
 
-export const RESOURCES: readonly Resource[] = [
+const RESOURCES: readonly Resource[] = [
   {
     name: 'of-test-elements-covering',
     description: 'All tests that run a line, function, class, file or folder, the most specific first.',
@@ -32,12 +38,40 @@ export const RESOURCES: readonly Resource[] = [
 ];
 
 const RESOURCE_NOT_FOUND = -32002;
+const MOST_COMPLETIONS = 100;
+const mimeType = 'application/json';
 
-export const prefixOf = ({ name }: Resource): string => `attribution://${name}/`;
-export const templateOf = (resource: Resource): string => `${prefixOf(resource)}{${resource.variable}}`;
+const prefixOf = ({ name }: Resource): string => `attribution://${name}/`;
+const templateOf = (resource: Resource): string => `${prefixOf(resource)}{${resource.variable}}`;
+
+export function listTemplates(): { resourceTemplates: ResourceTemplate[] } {
+  return {
+    resourceTemplates: RESOURCES.map((resource) => {
+      const { name, description } = resource;
+      return { name, description, mimeType, uriTemplate: templateOf(resource) };
+    }),
+  };
+}
+
+export async function complete(
+  workspace: Workspace,
+  { ref, argument }: CompleteRequest['params'],
+): Promise<CompleteResult> {
+  const resource = RESOURCES.find(
+    (each) => ref.type === 'ref/resource' && ref.uri.startsWith(prefixOf(each)),
+  );
+  const all = (await resource?.complete(workspace, argument.value)) ?? [];
+  return {
+    completion: {
+      values: all.slice(0, MOST_COMPLETIONS),
+      total: all.length,
+      hasMore: all.length > MOST_COMPLETIONS,
+    },
+  };
+}
 
 /** The JSON at a URI. Its path may be raw or percent-encoded; a parameter id may itself hold a `%`. */
-export async function readResource(workspace: Workspace, uri: string): Promise<string> {
+export async function readResource(workspace: Workspace, uri: string): Promise<ReadResourceResult> {
   const resource = RESOURCES.find((each) => uri.startsWith(prefixOf(each)));
   if (!resource)
     throw new McpError(
@@ -49,7 +83,7 @@ export async function readResource(workspace: Workspace, uri: string): Promise<s
   const failures: unknown[] = [];
   for (const element of new Set([decoded(raw), raw])) {
     try {
-      return JSON.stringify(await resource.read(workspace, element));
+      return { contents: [{ uri, mimeType, text: JSON.stringify(await resource.read(workspace, element)) }] };
     } catch (error) {
       failures.push(error);
     }

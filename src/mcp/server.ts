@@ -1,66 +1,36 @@
 import { Server } from '@modelcontextprotocol/sdk/server/index.js';
 import {
+  CallToolRequestSchema,
   CompleteRequestSchema,
+  GetPromptRequestSchema,
+  ListPromptsRequestSchema,
   ListResourcesRequestSchema,
   ListResourceTemplatesRequestSchema,
+  ListToolsRequestSchema,
   ReadResourceRequestSchema,
   SubscribeRequestSchema,
   UnsubscribeRequestSchema,
 } from '@modelcontextprotocol/sdk/types.js';
-import { productVersion } from '../assets.ts';
 import type { Workspace } from '../workspace/workspace.ts';
-import { servePrompts } from './prompts.ts';
-import { prefixOf, readResource, RESOURCES, templateOf } from './resources.ts';
+import { IDENTITY, OFFER } from './identity.ts';
+import { getPrompt, listPrompts } from './prompts.ts';
+import { complete, listTemplates, readResource } from './resources.ts';
 import { Subscriptions } from './subscriptions.ts';
-import { serveTools } from './tool-calls.ts';
+import { callTool, listTools } from './tool-calls.ts';
 
-const INSTRUCTIONS = `Answers for this pytest project: which tests run this code, and would they notice if it broke?
-Use run_tests, not pytest in a shell: it records what each test runs, and replies briefly.
-Before changing code: tests_covering. After: run_tests with affected, then get_failure.
-After writing a test: verify_tests, because coverage does not show that a test checks anything.`;
-
-const MOST_COMPLETIONS = 100;
-
-/** One client's server. All state but its subscriptions is the workspace's. */
+/** One client's server, for revisions up to 2025-11-25. All state but its subscriptions is the workspace's. */
 export function createServer(workspace: Workspace): Server {
-  const server = new Server(
-    { name: 'whotests', title: 'WhoTests', version: productVersion() },
-    {
-      instructions: INSTRUCTIONS,
-      capabilities: { tools: {}, prompts: {}, resources: { subscribe: true }, completions: {} },
-    },
+  const server = new Server(IDENTITY, OFFER);
+  server.setRequestHandler(ListToolsRequestSchema, listTools);
+  server.setRequestHandler(CallToolRequestSchema, ({ params }, { signal, sendNotification }) =>
+    callTool(workspace, params, signal, sendNotification),
   );
-  serveTools(server, workspace);
-  serveResources(server, workspace);
-  servePrompts(server);
-  return server;
-}
-
-function serveResources(server: Server, workspace: Workspace): void {
-  const mimeType = 'application/json';
+  server.setRequestHandler(ListPromptsRequestSchema, listPrompts);
+  server.setRequestHandler(GetPromptRequestSchema, ({ params }) => getPrompt(params));
   server.setRequestHandler(ListResourcesRequestSchema, () => ({ resources: [] }));
-  server.setRequestHandler(ListResourceTemplatesRequestSchema, () => ({
-    resourceTemplates: RESOURCES.map((resource) => {
-      const { name, description } = resource;
-      return { name, description, mimeType, uriTemplate: templateOf(resource) };
-    }),
-  }));
-  server.setRequestHandler(ReadResourceRequestSchema, async ({ params: { uri } }) => ({
-    contents: [{ uri, mimeType, text: await readResource(workspace, uri) }],
-  }));
-  server.setRequestHandler(CompleteRequestSchema, async ({ params: { ref, argument } }) => {
-    const resource = RESOURCES.find(
-      (each) => ref.type === 'ref/resource' && ref.uri.startsWith(prefixOf(each)),
-    );
-    const all = (await resource?.complete(workspace, argument.value)) ?? [];
-    return {
-      completion: {
-        values: all.slice(0, MOST_COMPLETIONS),
-        total: all.length,
-        hasMore: all.length > MOST_COMPLETIONS,
-      },
-    };
-  });
+  server.setRequestHandler(ListResourceTemplatesRequestSchema, listTemplates);
+  server.setRequestHandler(ReadResourceRequestSchema, ({ params }) => readResource(workspace, params.uri));
+  server.setRequestHandler(CompleteRequestSchema, ({ params }) => complete(workspace, params));
 
   const subscriptions = new Subscriptions(workspace, (uri) => server.sendResourceUpdated({ uri }));
   server.setRequestHandler(SubscribeRequestSchema, async ({ params }) => {
@@ -72,4 +42,5 @@ function serveResources(server: Server, workspace: Workspace): void {
     return {};
   });
   server.onclose = () => subscriptions.dispose();
+  return server;
 }

@@ -46,6 +46,6 @@ export class Subscriptions {
   }
 
   #answer(uri: string): Promise<string> {
-    return readResource(this.workspace, uri).then(hashOf, String);
+    return readResource(this.workspace, uri).then((answer) => hashOf(JSON.stringify(answer)), String);
   }
 }

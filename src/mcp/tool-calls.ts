@@ -1,11 +1,10 @@
-import type { Server } from '@modelcontextprotocol/sdk/server/index.js';
-import {
-  CallToolRequestSchema,
-  ErrorCode,
-  ListToolsRequestSchema,
-  McpError,
+import { ErrorCode, McpError } from '@modelcontextprotocol/sdk/types.js';
+import type {
+  CallToolRequest,
+  CallToolResult,
+  ProgressNotification,
+  Tool as Listed,
 } from '@modelcontextprotocol/sdk/types.js';
-import type { CallToolResult, ServerNotification, Tool as Listed } from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
 import { WhoTestsError } from '../errors.ts';
 import type { Job } from '../job.ts';
@@ -16,25 +15,26 @@ import { TOOLS } from './tool-list.ts';
 
 const PROGRESS_EVERY_MS = 200;
 
-export function serveTools(server: Server, workspace: Workspace): void {
-  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: TOOLS.map(listing) }));
-  server.setRequestHandler(CallToolRequestSchema, ({ params }, { signal, sendNotification }) => {
-    const tool = TOOLS.find(({ name }) => name === params.name);
-    if (!tool) throw new McpError(ErrorCode.InvalidParams, `There is no tool "${params.name}".`);
-    const token = params._meta?.progressToken;
-    const onProgress = token === undefined ? undefined : progressSender(token, sendNotification);
-    return call(tool, workspace, params.arguments ?? {}, { signal, onProgress });
-  });
-}
+type Send = (notification: ProgressNotification) => Promise<void>;
 
-async function call(
-  tool: Tool,
+export const listTools = (): { tools: Listed[] } => ({ tools: TOOLS.map(listing) });
+
+export async function callTool(
   workspace: Workspace,
-  given: Record<string, unknown>,
-  job: Job,
+  params: CallToolRequest['params'],
+  signal: AbortSignal,
+  send: Send,
 ): Promise<CallToolResult> {
+  const tool = TOOLS.find(({ name }) => name === params.name);
+  if (!tool) throw new McpError(ErrorCode.InvalidParams, `There is no tool "${params.name}".`);
+  const token = params._meta?.progressToken;
+  const job = { signal, onProgress: token === undefined ? undefined : progressSender(token, send) };
   try {
-    const { text, structured, unable } = await tool.run(workspace, argumentsOf(tool, given), job);
+    const { text, structured, unable } = await tool.run(
+      workspace,
+      argumentsOf(tool, params.arguments ?? {}),
+      job,
+    );
     return {
       content: [{ type: 'text', text }],
       ...(structured && { structuredContent: structured }),
@@ -77,10 +77,7 @@ function listing({ name, description, input, annotations }: Tool): Listed {
 }
 
 /** The protocol wants a figure that only grows, while each stage of a job counts from nought. */
-function progressSender(
-  progressToken: string | number,
-  send: (notification: ServerNotification) => Promise<void>,
-): Job['onProgress'] {
+function progressSender(progressToken: string | number, send: Send): Job['onProgress'] {
   let [base, last, sentAt] = [0, -1, 0];
   return ({ message, done, total }) => {
     if (Date.now() - sentAt < PROGRESS_EVERY_MS && done !== total) return;

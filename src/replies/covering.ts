@@ -2,15 +2,17 @@ import type { CoveringTest } from '../attribution/attribution.ts';
 import { byTestFunction } from '../attribution/test-ids.ts';
 import type { Covering } from '../workspace/covering.ts';
 import { doubtsText } from './doubts.ts';
+import { fit } from './fit.ts';
 import { budgetBeside, pageOf, type Paging } from './page.ts';
 import { rangesText } from './ranges.ts';
 import { clip, count, lines, type Reply } from './reply.ts';
+import { survivorLine } from './verify.ts';
 
 const LONGEST_ID = 160;
 
 export function coveringReply(covering: Covering, paging: Paging): Reply {
   const head = `${covering.element}: ${covering.verdict}; ${summary(covering)}`;
-  const doubts = doubtsText(covering);
+  const doubts = lines(findings(covering), doubtsText(covering));
   const page = pageOf([...byTestFunction(covering.tests)], paging, budgetBeside(head, doubts), row);
   const isPaged = paging.limit !== undefined || paging.cursor !== undefined;
   const tests = isPaged ? page.items.flatMap(([, cases]) => cases) : covering.tests;
@@ -46,4 +48,23 @@ function row([id, cases]: [string, CoveringTest[]]): string {
       : `${clip(id, LONGEST_ID)}[×${cases.length}]`;
   const roles = new Set(cases.flatMap((each) => each.roles));
   return roles.has('run') ? name : `${name} (${[...roles].join(', ')})`;
+}
+
+/** What mutation testing found: of a function its first survivor, of more code the count of each verdict. */
+function findings({ element, verified }: Covering): string | undefined {
+  const own = verified.find(({ path, name }) => element === `${path}::${name}`);
+  if (!own) {
+    const labels = verified.map(({ verdict, stale }) => (stale ? 'stale' : verdict));
+    const counts = [...new Set(labels)].map(
+      (label) => `${labels.filter((each) => each === label).length} ${label}`,
+    );
+    return counts.length > 0 ? `Verified functions: ${counts.join(', ')}.` : undefined;
+  }
+  const [survivor, ...others] = own.survivors;
+  if (own.stale) return `It was ${own.verdict} before an edit; verify it again.`;
+  if (!survivor)
+    return own.verdict === 'checked' && own.depth === 'quick' ? 'Verified at quick depth only.' : undefined;
+  const more = others.length > 0 ? ` (${others.length} more: verify_tests)` : '';
+  const advice = survivor.tests[0] ? ` Strengthen ${fit(survivor.tests[0], 30)}.` : '';
+  return `All pass with ${fit(survivorLine(survivor), 40)}${more}.${advice}`;
 }

@@ -1,3 +1,4 @@
+import { productVersion } from '../assets.ts';
 import type { Recording } from '../attribution/recording.ts';
 import type { CoverageConfig } from '../coverage/config.ts';
 import type { CoverageFile } from '../coverage/find.ts';
@@ -39,6 +40,7 @@ interface Surroundings {
 
 /** The user's coverage files. Each is read once for as long as it is unchanged, across processes too. */
 export class ImportedCoverage {
+  readonly #version = productVersion();
   #good = new Map<string, Imported>();
   #bad = new Map<string, { stamp: string; problem: WhoTestsError }>();
 
@@ -46,7 +48,7 @@ export class ImportedCoverage {
     const good = new Map<string, Imported>();
     const bad = new Map<string, { stamp: string; problem: WhoTestsError }>();
     for (const file of found.toSorted((a, b) => a.modified - b.modified)) {
-      const stamp = `${file.size} ${file.modified} ${hashOf(JSON.stringify(around.config.paths))}`;
+      const stamp = `${identityOf(file)} ${hashOf(JSON.stringify([this.#version, around.config.paths]))}`;
       const cacheName = `${CACHE}/${hashOf(file.path)}`;
       let known = this.#good.get(file.path);
       const failed = this.#bad.get(file.path);
@@ -55,7 +57,7 @@ export class ImportedCoverage {
         known = cached(around.store, cacheName) ?? known;
         try {
           if (known?.extra.stamp !== stamp) {
-            known = await read(file, stamp, around, job);
+            known = await read(file, stamp, known, around, job);
             around.store.writeCache(cacheName, encodeRecording(known));
           }
         } catch (error) {
@@ -91,7 +93,15 @@ function cached(store: Store, name: string): Imported | undefined {
   return bytes && decodeRecording<Imported['extra']>(bytes);
 }
 
-async function read(file: CoverageFile, stamp: string, around: Surroundings, job: Job): Promise<Imported> {
+const identityOf = ({ size, modified }: CoverageFile): string => `${size} ${modified}`;
+
+async function read(
+  file: CoverageFile,
+  stamp: string,
+  earlier: Imported | undefined,
+  around: Surroundings,
+  job: Job,
+): Promise<Imported> {
   const [{ readCoverageFile }, { pinSources }] = await Promise.all([
     import('../coverage/read.ts'),
     import('./recorded-source.ts'),
@@ -102,6 +112,15 @@ async function read(file: CoverageFile, stamp: string, around: Surroundings, job
     { root: files.root, config, sources },
     job,
   );
-  const { recording, unverified } = await pinSources(raw, around);
+  // The same file, read anew after an upgrade, measured the same texts as before.
+  const same = earlier?.extra.stamp.startsWith(`${identityOf(file)} `) ? earlier : undefined;
+  const settled = [...(same?.recording.files ?? [])].filter(
+    ([path]) => !same?.extra.unverified.includes(path),
+  );
+  const { recording, unverified } = await pinSources(
+    raw,
+    new Map(settled.map(([path, { source }]) => [path, source])),
+    around,
+  );
   return { recording, extra: { path: file.path, stamp, warnings, unverified } };
 }

@@ -15,10 +15,11 @@ const CLOCK_SLACK_MS = 5;
 /**
  * A coverage file does not say which text it measured. This settles it for each source file, and keeps
  * that text: today's when it was saved before the recording, else git's of that time when the recorded
- * lines fit it. Files for which neither holds are returned as unverified.
+ * lines fit it. Files for which neither holds are returned as unverified. `settled` has known hashes.
  */
 export async function pinSources(
   recording: Recording,
+  settled: ReadonlyMap<string, string | undefined>,
   { files, sources, store }: { files: ProjectFiles; sources: Sources; store: Store },
 ): Promise<{ recording: Recording; unverified: string[] }> {
   const present = [...recording.files.keys()].flatMap((path) => sources.read(path) ?? []);
@@ -35,6 +36,7 @@ export async function pinSources(
   const unverified: string[] = [];
   const pinned = present.map((today): [string, RecordedFile] => {
     const recorded = recording.files.get(today.path)!;
+    if (settled.has(today.path)) return [today.path, { ...recorded, source: settled.get(today.path) }];
     const text = committed.get(today.path);
     const earlier = text === undefined ? undefined : sources.parse(today.path, text);
     const source = doubtful.has(today) ? earlier && (fits(recorded, earlier) ? earlier : undefined) : today;

@@ -4,6 +4,7 @@ import { onTestFinished } from 'vitest';
 import { serveHttp } from '../../src/mcp/http.ts';
 import { open } from './covered.ts';
 import { CLI } from './project.ts';
+import { PYTHON } from './python.ts';
 
 /** The SDK's client on `transport`, with `call`, whose result also has its `text`. It closes with the test. */
 export async function clientOn(transport) {
@@ -35,7 +36,7 @@ export function connect({ root, env }, moreEnv = {}) {
 
 /** The HTTP server on a project, as the editor starts it. */
 export async function listen(made) {
-  const endpoint = await serveHttp(open(made, { watch: true }));
+  const endpoint = await serveHttp(open(made, { watch: true, settings: { python: PYTHON } }));
   onTestFinished(() => endpoint.close());
   return endpoint;
 }
