@@ -17,12 +17,17 @@ export interface Analysis {
 const HIGH_COMPLEXITY = 10;
 
 /** What a file holds, from its text alone. `loadParser()` must have finished. */
-export function analyzeSource(text: string): Analysis {
+export function analyzeSource(
+  text: string,
+  inFocus: (first: number, last: number) => boolean = () => true,
+): Analysis {
   return withTree(text, (root) => {
-    const definitions = measureDefinitions(root).map(({ node, entry }) => ({
-      ...entry,
-      ...signatureOf(node),
-    }));
+    const definitions = measureDefinitions(root)
+      .filter(({ entry }) => inFocus(entry.line, entry.lastLine))
+      .map(({ node, entry }) => ({
+        ...entry,
+        ...signatureOf(node),
+      }));
     const functions = definitions.filter(({ kind }) => kind !== 'class');
     const places = functions.flatMap(annotatable);
     const complex = functions
@@ -35,7 +40,7 @@ export function analyzeSource(text: string): Analysis {
     return {
       definitions,
       annotations: { present: places.filter(Boolean).length, possible: places.length },
-      warnings: [...warningsOf(root), ...complex],
+      warnings: [...warningsOf(root).filter(({ line }) => inFocus(line, line)), ...complex],
     };
   });
 }

@@ -1,0 +1,87 @@
+import { availableParallelism } from 'node:os';
+import { WhoTestsError } from '../errors.ts';
+import type { Lab } from './lab.ts';
+import type { Draft, Imports } from './protocol.ts';
+
+export interface Confirmed {
+  /** Empty when no test is left. */
+  readonly code: string;
+  readonly tests: readonly { name: string; drafts: Draft[]; cases: number; lines: number[] }[];
+  /** Candidates that passed once, and not again. */
+  readonly dropped: number;
+}
+
+/** Each run is a new process, with its own order, hashing and time zone. */
+export const RUNS = [
+  { order: 'written', hashSeed: 1, timeZone: 'UTC' },
+  { order: 'reversed', hashSeed: 2, timeZone: 'AAA-9' },
+  { order: 'shuffled', hashSeed: 3, timeZone: 'BBB+8' },
+] as const;
+/** A test that depends on the order of a set of two passes half the time, so three runs would miss some. */
+const MORE_HASH_SEEDS = [4, 5, 6, 7, 8];
+const CHANCY =
+  /\b(set|frozenset|hash|secrets|urandom|SystemRandom|Random)\b|[=(] ?\{[^:{}]+(,| for )[^:{}]*\}|\.keys\(\) [-&|^]/;
+const MOST_ROUNDS = 6;
+const LIMIT_SECONDS = 20;
+
+/** Writes the best drafts as one file, and drops what fails until pytest passes all of it in every order. */
+export async function confirm(lab: Lab, candidates: readonly Draft[], imports: Imports): Promise<Confirmed> {
+  let drafts = candidates;
+  const drop = (indexes: readonly number[]): void => {
+    drafts = drafts.filter((_, at) => !indexes.includes(at));
+  };
+  if (CHANCY.test(lab.subject.source.replace(/"""[^]*?"""|#.*/g, '')) && drafts.length > 0) {
+    const replays = await inTurns(MORE_HASH_SEEDS, (hashSeed) =>
+      lab.run('replay', { drafts, imports }, { hashSeed, limitSeconds: LIMIT_SECONDS }),
+    );
+    drop(replays.flatMap((replay) => ('failed' in replay ? replay.failed : [])));
+  }
+  for (let round = 1; round <= MOST_ROUNDS; round++) {
+    if (drafts.length === 0) return { code: '', tests: [], dropped: candidates.length };
+    const runs = await inTurns(RUNS, ({ order, ...conditions }) =>
+      lab.run('confirm', { drafts, imports, order }, { ...conditions, limitSeconds: LIMIT_SECONDS }),
+    );
+    const answers = runs.flatMap((run) => ('crashed' in run || run.broken ? [] : [run]));
+    const [first] = answers;
+    if (!first || answers.length < runs.length) {
+      const theirs = drafts.flatMap(({ basis }, at) => (basis === 'model' ? [at] : []));
+      if (theirs.length === 0) throw unconfirmed(runs.find((run) => 'broken' in run && run.broken));
+      drop(theirs);
+      continue;
+    }
+    const failed = answers.flatMap((answer) => answer.failed);
+    if (failed.length === 0) {
+      const measured = answers.at(-1)!.tests;
+      const tests = measured.map((test) => ({ ...test, drafts: test.drafts.map((at) => drafts[at]!) }));
+      return { code: first.code, tests, dropped: candidates.length - drafts.length };
+    }
+    // Others may stand in for those that failed, but only at first: they tend to fail in the same way.
+    const chosen = new Set(first.tests.flatMap((test) => test.drafts));
+    drop([...failed, ...(round > 1 ? [...drafts.keys()].filter((at) => !chosen.has(at)) : [])]);
+  }
+  throw unconfirmed(undefined);
+}
+
+function unconfirmed(run: object | undefined): WhoTestsError {
+  const why = run && 'broken' in run ? `: ${String(run.broken)}` : '';
+  return new WhoTestsError(
+    'unconfirmed',
+    `The tests that were found did not pass reliably under pytest${why}.`,
+    'Ask for one function at a time, as in mod.py::name.',
+  );
+}
+
+/** As many at once as there are cores. Every process has ended by the time that it rejects. */
+async function inTurns<T, Result>(
+  items: readonly T[],
+  work: (item: T) => Promise<Result>,
+): Promise<Result[]> {
+  const results: Result[] = [];
+  const queue = items.entries();
+  const lane = async (): Promise<void> => {
+    for (const [at, item] of queue) results[at] = await work(item);
+  };
+  const lanes = await Promise.allSettled(Array.from({ length: Math.max(3, availableParallelism()) }, lane));
+  for (const ended of lanes) if (ended.status === 'rejected') throw ended.reason;
+  return results;
+}

@@ -1,0 +1,111 @@
+// What passes between Node and whotests_generate. Its protocol.py and drafts.py are the other side.
+
+/** Lines `first` to `last` replaced by `text`. It can only show in a test that runs `line`. */
+export interface MutantText {
+  readonly id: number;
+  readonly line: number;
+  readonly first: number;
+  readonly last: number;
+  readonly text: string;
+}
+
+/** A call that an existing test made, as source, and the imports that this source needs. */
+export interface SeenCall {
+  readonly text: string;
+  readonly imports: Imports;
+}
+
+/** The statement that binds each name. */
+export type Imports = Readonly<Record<string, string>>;
+
+/**
+ * What says that a test's expectation is right. `pinned`: nothing; it records today's output.
+ * `model`: a model's reading of the code.
+ */
+export type Basis = 'doctest' | 'raises' | 'pinned' | 'model';
+
+/** A candidate test. Python alone reads its other fields. */
+export interface Draft {
+  readonly definition: string;
+  readonly basis: Basis;
+  readonly lines: readonly number[];
+  readonly kills: readonly number[];
+}
+
+export interface SuspectedBug {
+  readonly definition: string;
+  readonly line: number;
+  /** What the code contradicts. */
+  readonly kind: 'doctest' | 'annotation';
+  readonly problem: string;
+}
+
+export interface BlockedCall {
+  /** Empty when the import did it. */
+  readonly definition: string;
+  readonly kind: 'write' | 'network' | 'process' | 'descriptor';
+  readonly detail: string;
+}
+
+/** What every stage is told. */
+export interface Subject {
+  readonly module: string;
+  readonly source: string;
+  /** Relative to the interpreter's directory. Null when the source is all there is. */
+  readonly path: string | null;
+  readonly importRoot: string;
+  /** The first and last line to be tested, when that is not the whole module. */
+  readonly focus: readonly [number, number] | null;
+  /** Statements that no existing test runs. */
+  readonly wantedLines: readonly number[];
+}
+
+export interface Stages {
+  search: {
+    request: {
+      mutants: readonly MutantText[];
+      seen: readonly SeenCall[];
+      edgeCases: boolean;
+      seed: number;
+      seconds: number;
+    };
+    result: {
+      drafts: Draft[];
+      imports: Imports;
+      bugs: SuspectedBug[];
+      blocked: BlockedCall[];
+      suspectLines: number[];
+      importedLines: number[];
+      /** For each definition that should have a test, why it may have none. */
+      reasons: Record<string, string>;
+      /** Whether Python finds the module without our help. */
+      importable: boolean;
+      /** The search ran out of ideas before it ran out of time. */
+      exhausted: boolean;
+    };
+  };
+  judge: {
+    request: {
+      proposal: string;
+      imports: Imports;
+      mutants: readonly MutantText[];
+      suspectLines: readonly number[];
+    };
+    result: { drafts: Draft[]; imports: Imports; rejected: Record<string, string> };
+  };
+  replay: {
+    request: { drafts: readonly Draft[]; imports: Imports };
+    result: { failed: number[] };
+  };
+  confirm: {
+    request: { drafts: readonly Draft[]; imports: Imports; order: 'written' | 'reversed' | 'shuffled' };
+    result: {
+      code: string;
+      /** `drafts` and `failed` are indexes into the request's drafts. */
+      tests: { name: string; drafts: number[]; cases: number; lines: number[] }[];
+      failed: number[];
+      /** Why pytest could not run the file. */
+      broken: string;
+    };
+  };
+}

@@ -1,0 +1,41 @@
+import { z } from 'zod';
+import { generatedReply } from '../../replies/generate.ts';
+import { freePath, generateTests, writeTests } from '../../workspace/generate.ts';
+import { defineTool } from '../tool.ts';
+
+const flag = z.boolean().optional();
+
+export const generateTestsTool = defineTool({
+  name: 'generate_tests',
+  description:
+    'Finds and runs pytest tests that add lines or kill mutants, for a file, file::function or code. ' +
+    'Gives test_code, suspected bugs and gaps left. write saves a new file.',
+  input: {
+    file_path: z.string().optional(),
+    code: z.string().optional(),
+    include_edge_cases: flag,
+    use_ai: flag,
+    write: flag,
+    budget_seconds: z.number().min(1).max(3600).optional(),
+  },
+  // Open-world: with use_ai, code goes to a model.
+  annotations: { destructiveHint: false },
+  async run(workspace, args, job) {
+    if (args.write && args.code) freePath(workspace, undefined);
+    const generated = await generateTests(
+      workspace,
+      {
+        filePath: args.file_path,
+        code: args.code,
+        includeEdgeCases: args.include_edge_cases,
+        useAi: args.use_ai,
+        budgetSeconds: args.budget_seconds,
+      },
+      job,
+    );
+    return generatedReply(
+      generated,
+      args.write && generated.testCode ? await writeTests(workspace, generated) : undefined,
+    );
+  },
+});

@@ -1,0 +1,52 @@
+"""One stage of generation: a request on stdin, and its result as one line on stdout."""
+
+from __future__ import annotations
+
+import importlib.util
+import os
+import re
+import sys
+import traceback
+from typing import Any
+
+from .protocol import Channel, Refusal, Request
+
+
+def stage(request: Request) -> dict[str, Any]:
+    if importlib.util.find_spec("pytest") is None:
+        fix = f"Install it: {sys.executable} -m pip install pytest"
+        raise Refusal("no-pytest", "Generated tests are run with pytest, which is not installed.", fix)
+    for name in list(os.environ):
+        if name != "TZ" and not re.match(request["keptVariables"], name, re.IGNORECASE):
+            del os.environ[name]
+    os.makedirs(request["scratch"], exist_ok=True)
+    # `python -m` puts the project first, where a file such as random.py would shadow what we import.
+    project = [sys.path.pop(0)] if os.path.abspath(sys.path[0]) == os.getcwd() else []
+    from . import confirm, proposals, search
+
+    sys.path[:0] = project
+
+    if request["stage"] == "search":
+        return search.Search(request).run()
+    return {"confirm": confirm.confirm, "replay": confirm.replay, "judge": proposals.judge}[request["stage"]](
+        request
+    )
+
+
+def main() -> None:
+    channel = Channel()
+    channel.send(started=True)
+    try:
+        channel.send(result=stage(channel.request))
+    except Refusal as refusal:
+        channel.send(refusal=refusal.problem)
+    except BaseException:
+        cause = " ".join(traceback.format_exc(-2).split())
+        channel.send(
+            refusal=Refusal("internal", cause, "This is a fault in WhoTests: please report it.").problem
+        )
+    # Threads and exit handlers of the user's code must not hold the process up.
+    os._exit(0)
+
+
+main()

@@ -1,0 +1,251 @@
+"""Makes tests of the examples in docstrings, and finds the examples that the code contradicts."""
+
+from __future__ import annotations
+
+import ast
+import doctest
+import re
+import traceback
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from .checks import Check, Checks
+from .drafts import Draft
+from .examples import Examples, free_names, import_global
+from .layout import renamed, requoted
+from .names import snake_case
+from .probes import FUNCTIONS
+from .sandbox import Run
+from .trials import Trials
+from .values import Case, quoted
+
+LENIENT = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
+EXAMPLE_CPU_SECONDS = 0.5
+
+
+class Docstring(NamedTuple):
+    definition: str
+    line: int
+    examples: list[doctest.Example]
+
+
+class Shown(NamedTuple):
+    run: Run
+    value: Any
+    printed: str
+    warned: bool
+
+    def text(self) -> str:
+        if self.run.error:
+            return traceback.format_exception_only(type(self.run.error), self.run.error)[-1]
+        with suppress(Exception):
+            return self.printed + ("" if self.value is None else f"{self.value!r}\n")
+        return ""
+
+
+class Reading(NamedTuple):
+    drafts: list[Draft]
+    cases: list[Case]
+    # The line, what is wrong, and the probes that the example ran.
+    contradiction: tuple[int, str, frozenset[int]] | None
+
+
+def docstrings(source: str) -> list[Docstring]:
+    found, pending = [], [("", ast.parse(source))]
+    for path, node in pending:
+        inner = [each for each in node.body if isinstance(each, (*FUNCTIONS, ast.ClassDef))]
+        if not isinstance(node, FUNCTIONS):
+            pending += [(f"{path}::{each.name}".lstrip(":"), each) for each in inner]  # type: ignore[misc]
+        text = ast.get_docstring(node, clean=False) or ""
+        with suppress(ValueError):
+            examples = [
+                each
+                for each in doctest.DocTestParser().get_examples(text)
+                if not each.options.get(doctest.SKIP)
+            ]
+            if examples:
+                found.append(Docstring(path, node.body[0].lineno, examples))
+    return found
+
+
+def read(trials: Trials, docstring: Docstring) -> Reading:
+    first, second = _replay(trials, docstring, False), _replay(trials, docstring, True)
+    examples, cases, contradiction = Examples(trials.targets), [], None
+    statements: list[str] = []
+    for example, shown, again in zip(docstring.examples, first, second):
+        error = shown.run.error
+        if shown.run.spoiled or isinstance(error, (NameError, ImportError, SyntaxError)) or shown.warned:
+            break
+        tree = ast.parse(example.source)
+        if not tree.body:
+            continue
+        node = tree.body[0]
+        if isinstance(node, (ast.Import, ast.ImportFrom)):
+            if not _hoist(trials, node):
+                break
+            continue
+        cases += examples.cases(node)
+        unsteady = (
+            shown.run.used_random
+            or shown.text() != again.text()
+            or (isinstance(error, OSError) and not example.exc_msg)
+        )
+        if not _agrees(example, shown):
+            if (
+                not unsteady
+                and shown.run.probes
+                and (example.want or error)
+                and not _may_differ(example, shown)
+            ):
+                want, got = (
+                    (example.exc_msg or example.want or "no error").strip(),
+                    shown.text().strip() or "None",
+                )
+                problem = (
+                    f"{example.source.strip()} should give {want:.80} by its doctest, but gives {got:.80}"
+                )
+                contradiction = (docstring.line + example.lineno, " ".join(problem.split()), shown.run.probes)
+            if example.want or error:
+                break
+        if unsteady:
+            break
+        try:
+            statements.append(_statement(trials, example, node, shown, statements))
+        except LookupError:
+            break
+    return Reading(_drafts(trials, docstring, statements), cases, contradiction)
+
+
+def _replay(trials: Trials, docstring: Docstring, later: bool) -> list[Shown]:
+    sandbox, shown = trials.sandbox, []
+    scope = {**vars(sandbox.module), "__name__": "__main__"}
+    values: list[Any] = []
+
+    def evaluate(source: str) -> None:
+        try:
+            code = compile(source, "<doctest>", "eval", dont_inherit=True)
+        except SyntaxError:
+            exec(compile(source, "<doctest>", "exec", dont_inherit=True), scope)
+        else:
+            values.append(eval(code, scope))
+
+    sandbox.probes.later = later
+    for example in docstring.examples:
+        values.clear()
+        run = sandbox.run(lambda source=example.source: evaluate(source), EXAMPLE_CPU_SECONDS)  # type: ignore[misc]
+        value = values[0] if values else None
+        result = Shown(run, value, "" if sandbox.out.closed else sandbox.out.take(), bool(sandbox.warned))
+        # Later examples may change the value, so its text is taken now.
+        shown.append(result._replace(value=None if value is None else Frozen(trials, value)))
+        # The sandbox undoes these after each example, so later ones would not see what the docstring means.
+        if run.spoiled or run.changed_state or run.used_files or run.used_random:
+            break
+    sandbox.probes.later = False
+    return shown
+
+
+class Frozen:
+    def __init__(self, trials: Trials, value: Any) -> None:
+        self.text, self.kind = "", type(value)
+        self.checks: list[Check] = []
+
+        def look() -> None:
+            self.text = repr(value)
+            self.checks = Checks(trials.speller, "").of("", value, depth=2)
+
+        trials.sandbox.run(look)
+
+    def __repr__(self) -> str:
+        return self.text
+
+
+def _agrees(example: doctest.Example, shown: Shown) -> bool:
+    if shown.run.error or example.exc_msg:
+        wanted = (example.exc_msg or "").partition(":")[0].strip().rpartition(".")[2]
+        return wanted in [cls.__name__ for cls in type(shown.run.error).__mro__]
+    if doctest.OutputChecker().check_output(example.want, shown.text(), LENIENT):
+        return True
+    with suppress(Exception):
+        return bool(ast.literal_eval(example.want.strip()) == ast.literal_eval(shown.text().strip()))
+    return False
+
+
+def _may_differ(example: doctest.Example, shown: Shown) -> bool:
+    """The example shows something that differs between machines, or leaves out a float's last digits."""
+    with suppress(ValueError):
+        wanted, digits = float(example.want), len(example.want.strip().partition(".")[2])
+        return digits > 3 and abs(wanted - float(shown.text())) <= max(10.0**-digits, abs(wanted) * 1e-9)
+    return re.search(r"0x[0-9a-f]{4}", example.want + shown.text()) is not None
+
+
+def _hoist(trials: Trials, node: ast.Import | ast.ImportFrom) -> bool:
+    start = f"from {node.module} import" if isinstance(node, ast.ImportFrom) else "import"
+    return all(
+        alias.name != "*"
+        and trials.names.adopt(
+            (alias.asname or alias.name).partition(".")[0], f"{start} {ast.unparse(alias)}"
+        )
+        for alias in node.names
+    )
+
+
+def _statement(
+    trials: Trials, example: doctest.Example, node: ast.stmt, shown: Shown, earlier: list[str]
+) -> str:
+    is_expression = isinstance(node, ast.Expr)
+    is_call = isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)
+    source = requoted(ast.unparse(node))
+    if isinstance(node, ast.Assign) and isinstance(node.value, ast.Lambda):
+        source = requoted(
+            f"def {ast.unparse(node.targets[0])}({ast.unparse(node.value.args)}):\n    return {ast.unparse(node.value.body)}"
+        )
+    bare = f"_ = {source}" if is_expression and not is_call else source
+    if shown.run.error:
+        return f"with pytest.raises({trials.names.of(type(shown.run.error))}):\n    " + bare.replace(
+            "\n", "\n    "
+        )
+    if not example.want:
+        return bare
+    if shown.printed:
+        if "..." in example.want:
+            return bare
+        if (
+            is_call
+            and re.fullmatch(r"print\(.*\)", source)
+            and len(node.value.args) == 1
+            and not node.value.keywords
+        ):  # type: ignore[attr-defined]
+            return f"assert str{source[5:]} == {quoted(shown.printed[:-1])}"
+        forget = "capsys.readouterr()\n" * any("print" in each and "capsys" not in each for each in earlier)
+        return f"{forget}{bare}\nassert capsys.readouterr().out == {quoted(shown.printed)}"
+    if (
+        not isinstance(node, ast.Expr)
+        or shown.value is None
+        or "..." in example.want.replace(", ...", "...")
+        and not shown.value.checks
+    ):
+        return bare
+    loose = isinstance(node.value, (ast.Compare, ast.BoolOp, ast.IfExp, ast.UnaryOp, ast.Lambda))
+    if loose and shown.value.text == "True":
+        return f"assert {source}"
+    for _, operator, right in shown.value.checks:
+        return f"assert {f'({source})' if loose else source} {operator} {right}"
+    return f"assert repr({source}) == {quoted(shown.value.text)}"
+
+
+def _drafts(trials: Trials, docstring: Docstring, statements: list[str]) -> list[Draft]:
+    while statements and not re.search(r"(?m)^(assert |with pytest)", statements[-1]):
+        statements.pop()
+    body = renamed("\n".join(statements), {"l": "items", "O": "value", "I": "value"})
+    tree = ast.parse(body)
+    if not statements or not all(
+        name == "capsys" or import_global(trials.targets, name) for name in free_names(tree)
+    ):
+        return []
+    used = {
+        node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)
+    }
+    unused = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)} - used
+    body = renamed(body, {name: f"_{name}" for name in unused if not name.startswith("_")})
+    stem = snake_case(docstring.definition.replace("::__init__", "")) or "module"
+    return [Draft(docstring.definition, stem, "as_documented", "", "doctest", body, cost=len(body))]

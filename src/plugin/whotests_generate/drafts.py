@@ -1,0 +1,64 @@
+"""A candidate test: its body, what it rests on, and what it was seen to add."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass, field
+
+HOLE = re.compile("\0(\\d+)\0")
+# Definitions that a test may need beside it.
+HELPERS = {"collect": "async def collect(items):\n    return [item async for item in items]"}
+
+
+@dataclass(eq=False)
+class Draft:
+    definition: str
+    # The test is named `test_{stem}_{detail}`. `more` tells it from a namesake.
+    stem: str
+    detail: str
+    more: str
+    # What says that the expectation is right: doctest, raises, model, or nothing: pinned.
+    basis: str
+    # Holes mark the values that may differ between the rows of a parametrized test. A model's test is whole.
+    template: str
+    holes: list[list[str]] = field(default_factory=list)
+    cost: int = 0
+    # What makes it worth having beyond lines, such as being a function's first test.
+    goals: list[str] = field(default_factory=list)
+    lines: list[int] = field(default_factory=list)
+    kills: list[int] = field(default_factory=list)
+    used_files: bool = False
+    changed_state: list[str] = field(default_factory=list)
+    # The fixtures and helpers of a model's test.
+    needs: list[str] = field(default_factory=list)
+
+    def body(self) -> str:
+        return HOLE.sub(lambda hole: self.holes[int(hole[1])][1], self.template)
+
+    def hole(self, name: str, text: str) -> str:
+        self.holes.append([name, text])
+        return f"\0{len(self.holes) - 1}\0"
+
+
+def choose(drafts: list[Draft], wanted_lines: set[int]) -> list[Draft]:
+    """The few that between them add all that any adds. Each runs a line or kills a mutant that is new."""
+
+    def gains(draft: Draft) -> set[object]:
+        new: set[object] = {*wanted_lines.intersection(draft.lines), *(f"kills {id}" for id in draft.kills)}
+        return new | set(draft.goals) if new else new
+
+    # Documented behaviour comes first, and then the tests that are easiest to read.
+    ranked = sorted(drafts, key=lambda draft: (draft.basis != "doctest", draft.basis == "model", draft.cost))
+    chosen: dict[Draft, set[object]] = {}
+    shares: dict[object, int] = {}
+    for draft in ranked:
+        gained = gains(draft)
+        if not gained <= shares.keys():
+            chosen[draft] = gained
+            shares.update({gain: shares.get(gain, 0) + 1 for gain in gained})
+    # A later test may do all that an earlier one does.
+    for draft, gained in reversed(list(chosen.items())):
+        if draft.basis != "doctest" and all(shares[gain] > 1 for gain in gained):
+            del chosen[draft]
+            shares.update({gain: shares[gain] - 1 for gain in gained})
+    return list(chosen)

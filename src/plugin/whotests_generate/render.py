@@ -1,0 +1,227 @@
+"""Makes a test file of the chosen drafts: like cases become one parametrized test, and each gets a name."""
+
+from __future__ import annotations
+
+import ast
+import os
+import re
+import sys
+import sysconfig
+from collections import defaultdict
+from dataclasses import dataclass, field
+from textwrap import indent
+
+from .drafts import HELPERS, HOLE, Draft
+from .layout import WIDTH, lay_out
+from .names import Names, free_name
+
+PINNED = '"""Pins today\'s output."""'
+MOST_COLUMNS = 4
+LONGEST_NAME = 62
+
+
+@dataclass
+class Test:
+    drafts: list[Draft]
+    name: str = ""
+    columns: list[int] = field(default_factory=list)
+
+
+def render(drafts: list[Draft], names: Names, module: str, order: list[str]) -> tuple[str, list[Test]]:
+    """`order` is the module's definitions, so that the tests follow the source."""
+    place = {definition: at for at, definition in reversed(list(enumerate(order)))}
+    basis = {"doctest": 0, "pinned": 1, "raises": 2, "model": 3}
+    drafts = sorted(
+        drafts,
+        key=lambda d: (
+            place.get(d.definition, len(place) if d.definition else -1),
+            d.stem,
+            basis[d.basis],
+            d.cost,
+        ),
+    )
+    tests = _group(drafts)
+    _name(tests)
+    blocks = list(dict.fromkeys(need for draft in drafts for need in draft.needs))
+    changed = sorted({name for draft in drafts for name in draft.changed_state})
+    blocks += [_state_fixture(changed, names, module)] if changed else []
+    blocks += map(_write, tests)
+    used = {node.id for node in ast.walk(ast.parse("\n".join(blocks))) if isinstance(node, ast.Name)}
+    blocks = [
+        source for name, source in HELPERS.items() if name in used and name not in names.imports
+    ] + blocks
+    imports = _imports([statement for name, statement in names.imports.items() if name in used], module)
+    return f'"""Tests for {module}."""\n\n{imports}\n\n\n' + "\n\n\n".join(blocks) + "\n", tests
+
+
+def _group(drafts: list[Draft]) -> list[Test]:
+    tests: list[Test] = []
+    alike: dict[object, list[Test]] = defaultdict(list)
+    for draft in drafts:
+        kin = alike[draft.stem, draft.basis, draft.template, draft.used_files]
+        for test in kin:
+            columns = [
+                at
+                for at, hole in enumerate(draft.holes)
+                if at in test.columns or hole != test.drafts[0].holes[at]
+            ]
+            columns = [at for at in columns if f"\0{at}\0" in draft.template]
+            if 0 < len(columns) <= MOST_COLUMNS:
+                test.drafts.append(draft)
+                test.columns = columns
+                break
+        else:
+            kin.append(Test([draft]))
+            tests.append(kin[-1])
+    return tests
+
+
+def _name(tests: list[Test]) -> None:
+    taken: set[str] = set()
+    for test in tests:
+        draft = test.drafts[0]
+        more = draft.more if all(each.more == draft.more for each in test.drafts) else ""
+        base = "_".join(filter(None, ["test", draft.stem, draft.detail]))
+        while len(base) > LONGEST_NAME and draft.basis != "model":
+            base = base.rpartition("_")[0]
+        described = f"{base}_{more}" if more and len(base + more) < LONGEST_NAME else base
+        edge = re.match("for_(empty|no|zero|negative)", more) and not draft.detail
+        options = [
+            described if edge else base,
+            described,
+            *(f"{described}_{number}" for number in range(2, len(tests) + 2)),
+        ]
+        test.name = next(option for option in options if option not in taken)
+        taken.add(test.name)
+
+
+def _write(test: Test) -> str:
+    first = test.drafts[0]
+    if first.basis == "model":
+        return re.sub(rf"(?m)^(def|class) test_{re.escape(first.stem)}\b", f"def {test.name}", first.template)
+    fixtures = ["capsys"] * ("capsys." in first.template) + ["tmp_path", "monkeypatch"] * first.used_files
+    constant = HOLE.sub(
+        lambda hole: "" if int(hole[1]) in test.columns else first.holes[int(hole[1])][1], first.template
+    )
+    # A keyword argument's name is free to be a parameter's too.
+    taken = {
+        *fixtures,
+        *re.findall(r"(?<![\w.])[^\W\d]\w*\b(?!=)", re.sub(r'"(?:[^"\\]|\\.)*"', "", constant)),
+    }
+    parameters: dict[int, str] = {}
+    cells = {at: [draft.holes[at][1] for draft in test.drafts] for at in test.columns}
+    texts = [text for _, text in first.holes]
+    for at in test.columns:
+        texts[at] = parameters[at] = free_name(first.holes[at][0], taken)
+        taken.add(parameters[at])
+        if all(re.fullmatch(r"pytest\.approx\([^=]*\)", cell) for cell in cells[at]):
+            cells[at], texts[at] = [cell[14:-1] for cell in cells[at]], f"pytest.approx({texts[at]})"
+    body = re.sub(r"(?m) == None$", " is None", HOLE.sub(lambda hole: texts[int(hole[1])], first.template))
+    lines = [PINNED] * (first.basis == "pinned") + ["monkeypatch.chdir(tmp_path)"] * first.used_files + [body]
+    source = f"def {test.name}({', '.join([*parameters.values(), *fixtures])}):\n" + indent(
+        "\n".join(lines), "    "
+    )
+    if parameters:
+        rows = [row[0] if len(row) == 1 else f"({', '.join(row)})" for row in zip(*cells.values())]
+        header = ", ".join(f'"{name}"' for name in parameters.values())
+        source = _parametrize(header if len(parameters) == 1 else f"({header})", rows) + "\n" + source
+    return _space_definitions(lay_out(source))
+
+
+def _parametrize(header: str, rows: list[str]) -> str:
+    short = f"@pytest.mark.parametrize({header}, [{', '.join(rows)}])"
+    if len(short) <= WIDTH:
+        return short
+    return "\n".join(
+        [
+            "@pytest.mark.parametrize(",
+            f"    {header},",
+            "    [",
+            *(f"        {row}," for row in rows),
+            "    ],",
+            ")",
+        ]
+    )
+
+
+def _space_definitions(source: str) -> str:
+    """Formatters set a nested function or class off with blank lines."""
+    lines = source.split("\n")
+    outer = ast.parse(source).body[0]
+    for node in ast.walk(outer):
+        if node is not outer and isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
+            end = node.end_lineno or 0
+            start = min(each.lineno for each in (node, *node.decorator_list)) - 2
+            for at in [end - 1] * (end < len(lines)) + [start] * (
+                not lines[start].rstrip("\n").endswith(":")
+            ):
+                lines[at] = lines[at].rstrip("\n") + "\n"
+    return re.sub(r"\n\n\n+", "\n\n", "\n".join(lines))
+
+
+def _state_fixture(changed: list[str], names: Names, module: str) -> str:
+    lines = [
+        "@pytest.fixture(autouse=True)",
+        "def _own_state(monkeypatch):",
+        '    """Gives each test its own copy of the state that the module keeps."""',
+    ]
+    for path in changed:
+        holder, _, name = path.rpartition(".")
+        owner = names.member(module, holder) if holder else names.module(module)
+        value = eval(f"{owner}.{name}", names.scope)
+        copy = (
+            f"{names.member('copy', 'deepcopy')}({owner}.{name})"
+            if hasattr(value, "clear")
+            else f"{owner}.{name}"
+        )
+        lines.append(f'    monkeypatch.setattr({owner}, "{name}", {copy})')
+    return lay_out("\n".join(lines))
+
+
+def _imports(statements: list[str], module: str) -> str:
+    """In isort's order: the standard library, other packages, and the package under test."""
+    plain: dict[int, set[str]] = defaultdict(set)
+    members: dict[int, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+    for statement in statements:
+        words = statement.split(" ", 3)
+        top = words[1].partition(".")[0]
+        section = 2 if top == module.partition(".")[0] else 0 if _is_standard(top) else _home_of(top)
+        if words[0] == "import":
+            plain[section].add(statement)
+        else:
+            members[section][words[1]].add(words[3])
+    sections = []
+    for section in sorted({*plain, *members}):
+        lines = sorted(plain[section], key=str.lower)
+        for home, found in sorted(members[section].items(), key=lambda pair: pair[0].lower()):
+            ordered = sorted(found, key=_isort_key)
+            for group in filter(
+                None,
+                [[name for name in ordered if " " not in name], *([name] for name in ordered if " " in name)],
+            ):
+                line = f"from {home} import {', '.join(group)}"
+                lines.append(
+                    line
+                    if len(line) <= WIDTH
+                    else f"from {home} import (\n" + "".join(f"    {name},\n" for name in group) + ")"
+                )
+        sections.append("\n".join(lines))
+    return "\n\n".join(sections)
+
+
+def _isort_key(name: str) -> tuple[int, list[str]]:
+    kind = 0 if name.isupper() and len(name) > 1 else 1 if name[0].isupper() else 2
+    return kind, [part.zfill(9) if part.isdigit() else part for part in re.split(r"(\d+)", name.lower())]
+
+
+def _is_standard(top: str) -> bool:
+    origin = getattr(sys.modules.get(top), "__file__", None)
+    return top in sys.builtin_module_names or bool(
+        origin
+        and origin.startswith(os.path.dirname(sysconfig.get_path("stdlib")))
+        and "-packages" not in origin
+    )
+
+
+def _home_of(top: str) -> int:
+    return 1 if "-packages" in (getattr(sys.modules.get(top), "__file__", None) or "") else 2

@@ -1,0 +1,176 @@
+"""Runs one piece of the user's code under the guard and the timer, and tidies up after it."""
+
+from __future__ import annotations
+
+import gc
+import io
+import os
+import random
+import shutil
+import sys
+import threading
+import time
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Any, Callable
+
+from .guard import Guard, limit_memory
+from .loading import Loader
+from .probes import Probes
+from .protocol import Request
+from .state import ModuleState
+from .timer import Timer, TooSlow
+
+IMPORT_CPU_SECONDS = 12
+CALL_CPU_SECONDS = 0.05
+MOST_OUTPUT = 100_000
+
+
+@dataclass
+class Run:
+    probes: frozenset[int]
+    error: BaseException | None
+    # Why no test can be made of it, in words for the user; empty when one can.
+    spoiled: str
+    blocked: list[tuple[str, str]]
+    seconds: float
+    used_files: bool
+    used_random: bool
+    changed_state: list[str]
+
+
+class Output(io.StringIO):
+    def write(self, text: str) -> int:
+        if self.tell() > MOST_OUTPUT:
+            raise TooSlow
+        return super().write(text)
+
+    def take(self) -> str:
+        text = self.getvalue()
+        self.seek(0)
+        self.truncate()
+        return text
+
+
+class Sandbox:
+    """Guards the process, and imports the module in it."""
+
+    def __init__(self, request: Request, instrumented: bool = True) -> None:
+        self.loader = Loader(request)
+        self.probes = Probes()
+        self.loader.probes = self.probes if instrumented else None
+        self.guard = Guard(request["scratch"])
+        self.guard.install()
+        self.timer = Timer()
+        self.out, self.err = Output(), Output()
+        self.warned: list[type[Warning]] = []
+        self.timer.start(IMPORT_CPU_SECONDS, patient=False)
+        try:
+            self.module = self.loader.load()
+        finally:
+            self.timer.stop()
+        self.imported = frozenset(self.probes.hit)
+        self.blocked_at_import = self.guard.blocked[:]
+        limit_memory(512)
+        self.state = ModuleState(self.module)
+        self._environment = dict(os.environ)
+        self._variables = _raw_environment().copy()
+        random.seed(0)
+        self._random = random.getstate()
+        gc.freeze()
+
+    def run(self, action: Callable[[], object], cpu_seconds: float = CALL_CPU_SECONDS) -> Run:
+        guard, error, threads = self.guard, None, threading.active_count()
+        self.probes.hit.clear()
+        self.probes.operands.clear()
+        self.warned.clear()
+        guard.blocked = []
+        guard.used_files = guard.read_elsewhere = guard.wrote_home = False
+        if self.out.closed or self.err.closed:
+            self.out, self.err = Output(), Output()
+        self.out.take()
+        self.err.take()
+        sys.stdout, sys.stderr, sys.stdin = self.out, self.err, NO_INPUT
+        warnings.showwarning = self._warn
+        if not warnings.filters or warnings.filters[0][0] != "always":
+            warnings.simplefilter("always")
+        started = time.process_time()
+        try:
+            try:
+                self.timer.start(cpu_seconds)
+                action()
+            finally:
+                self.timer.stop()
+        except BaseException as raised:
+            self.timer.stop()
+            error = raised
+        seconds = time.process_time() - started
+        probes, used_files = frozenset(self.probes.hit), guard.used_files
+        spoiled = self._spoiled(error) or ("leaves a thread running" * (threading.active_count() > threads))
+        spoiled = self._tidy() or spoiled
+        used_random = random.getstate() != self._random
+        if used_random:
+            random.setstate(self._random)
+        return Run(
+            probes, error, spoiled, guard.blocked, seconds, used_files, used_random, self.state.restore()
+        )
+
+    def _warn(self, _message: Any, category: type[Warning], *_rest: Any, **_more: Any) -> None:
+        # It comes whenever the garbage of any earlier call is collected.
+        if category is not ResourceWarning and "never awaited" not in str(_message):
+            self.warned.append(category)
+
+    def _spoiled(self, error: BaseException | None) -> str:
+        if self.guard.blocked:
+            return "was blocked"
+        if self.timer.expired or isinstance(error, TooSlow):
+            return "did not finish in time"
+        if isinstance(error, (MemoryError, RecursionError)):
+            return "ran out of memory"
+        if self.guard.wrote_home:
+            return "writes outside the working folder"
+        return "reads this machine's files" if self.guard.read_elsewhere else ""
+
+    def empty_folder(self) -> None:
+        os.makedirs(self.guard.folder, exist_ok=True)
+        os.chdir(self.guard.folder)
+        for entry in list(os.scandir()):
+            with suppress(OSError):
+                (shutil.rmtree if entry.is_dir(follow_symlinks=False) else os.remove)(entry.path)
+
+    def _tidy(self) -> str:
+        folder, spoiled = self.guard.folder, ""
+        moved = True
+        with suppress(OSError):
+            moved = os.getcwd() != folder
+        if moved or self.guard.used_files:
+            self.empty_folder()
+            spoiled = "changes the working folder" * moved
+        if _raw_environment() != self._variables:
+            os.environ.clear()
+            os.environ.update(self._environment)
+            spoiled = "changes environment variables"
+        if sys.stdout is not self.out or sys.stderr is not self.err or self.out.closed or self.err.closed:
+            spoiled = "replaces or closes a standard stream"
+        return spoiled
+
+
+class NoInput(io.StringIO):
+    """Fails as stdin does under pytest."""
+
+    def read(self, *_: Any) -> Any:
+        raise OSError("reading from stdin")
+
+    readline = read
+
+    def close(self) -> None:
+        pass
+
+
+NO_INPUT = NoInput()
+
+
+def _raw_environment() -> dict[Any, Any]:
+    """Comparing os.environ itself decodes every variable, which costs as much as a call."""
+    return getattr(os.environ, "_data", None) or dict(os.environ)

@@ -1,0 +1,94 @@
+import type { Gap } from '../generate/gaps.ts';
+import type { Basis, BlockedCall } from '../generate/protocol.ts';
+import type { Generated } from '../workspace/generate.ts';
+import { printable } from './fit.ts';
+import { pageOf } from './page.ts';
+import { rangesText } from './ranges.ts';
+import { clip, count, lines, type Reply } from './reply.ts';
+
+const BASES: Record<Basis, string> = {
+  doctest: 'from doctests',
+  raises: 'on what it raises',
+  pinned: "pinning today's output (check the values)",
+  model: 'from the model',
+};
+const BLOCKED: Record<BlockedCall['kind'], string> = {
+  write: 'a write outside the temporary folder',
+  network: 'the network',
+  process: 'starting or signalling a process',
+  descriptor: 'a file descriptor that it had not opened',
+};
+
+/** The evidence. The code itself is `test_code` in the structured content, so that no model reads it twice. */
+export function generatedReply(generated: Generated, written?: string): Reply {
+  const { testCode, suspectedBugs, blocked, gaps, notes, model } = generated;
+  const some = <T>(all: readonly T[], budget: number, what: string, row: (item: T) => string): string[] => {
+    const { rows, total } = pageOf(all, {}, budget, row);
+    return rows.length < total ? [...rows, `+${total - rows.length} more ${what}`] : [...rows];
+  };
+  const text = printable(
+    lines(
+      ...headline(generated),
+      written && `Written to ${written}.`,
+      ...some(
+        suspectedBugs,
+        250,
+        'suspected bugs',
+        ({ line, problem }) => `Suspected bug, line ${line}: ${problem}`,
+      ),
+      ...some(
+        blocked,
+        100,
+        'blocked',
+        ({ definition, kind, detail }) =>
+          `Blocked in ${definition || 'the import'}: ${BLOCKED[kind]} (${clip(detail, 60)})`,
+      ),
+      model &&
+        model.rounds > 0 &&
+        `${model.name} proposed ${count(model.proposed, 'test')} in ${count(model.rounds, 'round')}.`,
+      ...notes,
+      gaps.length > 0 && `Gaps left${generated.outOfTime ? ' (a larger budget may close some)' : ''}:`,
+      ...some(gaps, 200, 'functions', gapRow),
+    ),
+  );
+  return {
+    text,
+    data: { ...generated, ...(written && { written }) },
+    structured: {
+      test_code: testCode,
+      ...(generated.testPath && { test_path: written ?? generated.testPath }),
+      evidence: text,
+    },
+  };
+}
+
+function headline({ subject, tests, runs, lines: run, mutants, gaps }: Generated): string[] {
+  if (tests.length === 0) {
+    const nothing =
+      run.total === 0
+        ? 'it has no function to test'
+        : 'the existing tests run every line, and leave no mutant known to survive';
+    return [
+      `No tests for ${subject}: ${gaps.length === 0 ? nothing : 'none was found that runs a new line or kills a new mutant'}.`,
+    ];
+  }
+  const cases = tests.reduce((sum, test) => sum + test.cases, 0);
+  const kinds = Object.entries(BASES).flatMap(([basis, words]) => {
+    const { length } = tests.filter((test) => test.basis === basis);
+    return length > 0 ? `${length} ${words}` : [];
+  });
+  return [
+    `${count(tests.length, 'test')}${cases > tests.length ? ` (${cases} cases)` : ''} for ${subject}, passing in ${runs} orders: ${kinds.join(', ')}.`,
+    `Lines run in functions: ${run.before} → ${run.after} of ${run.total}. Mutants killed: ${mutants.killed} of ${mutants.open}${run.before > 0 ? ' that the existing tests miss' : ''}.`,
+  ];
+}
+
+function gapRow({ definition, reason, missing, survivors }: Gap): string {
+  const [first] = survivors;
+  const parts = [
+    reason ? `no test: it ${reason}` : missing.length > 0 && `not run: ${rangesText(missing)}`,
+    first &&
+      `unnoticed at ${first.line}: \`${first.before}\` → \`${first.after}\`${survivors.length > 1 ? ` (+${survivors.length - 1})` : ''}`,
+  ];
+  return `${definition}: ${parts.filter(Boolean).join('; ')}`;
+}
