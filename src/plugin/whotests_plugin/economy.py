@@ -1,19 +1,104 @@
-"""Wins back time that pytest spends on what no one will see."""
+"""Wins back time that pytest spends on what no one will see.
+
+Each saving leans on a detail of pytest, and is left out where that detail is not as expected.
+"""
 
 from __future__ import annotations
 
 import gc
+from collections.abc import Callable
 from typing import Any
+
+import pytest
+
+# Collection makes many objects and little garbage.
+COLLECTION_THRESHOLD = 100_000
+# The hooks through which a plugin may read a rendered traceback.
+REPORT_HOOKS = (
+    "runtest_makereport",
+    "runtest_logreport",
+    "exception_interact",
+    "terminal_summary",
+    "sessionfinish",
+)
+# They do nothing with it, or not unless an option asks them to.
+BLIND_PLUGINS = ("_pytest.", "whotests_", "xdist.", "pytest_cov.", "pytest_asyncio.", "anyio.")
+
+_usual_thresholds = gc.get_threshold()
 
 
 def before_project() -> None:
+    """What pytest has made so far lasts to the end, so the collector need never look at it."""
     gc.freeze()
+    gc.set_threshold(COLLECTION_THRESHOLD)
     gc.enable()
 
 
 def after_collection() -> None:
-    pass
+    """Tests run under the usual collector, or under whatever the project has chosen."""
+    if gc.get_threshold()[0] == COLLECTION_THRESHOLD:
+        gc.set_threshold(*_usual_thresholds)
 
 
 def spare_the_terminal(config: Any) -> None:
-    pass
+    """Drops the line of progress. The terminal's summary, and what other plugins add to it, stay."""
+    reporter = config.pluginmanager.get_plugin("terminalreporter")
+    if type(reporter).__module__ != "_pytest.terminal" or not hasattr(reporter, "_add_stats"):
+        return
+    status_of, add = config.hook.pytest_report_teststatus, reporter._add_stats
+
+    def count(report: Any) -> None:
+        reporter._tests_ran = True
+        add(status_of(report=report, config=config)[0], [report])
+
+    replacements: dict[str, Callable[..., None]] = {
+        "pytest_runtest_logstart": lambda *_: None,
+        "pytest_runtest_logfinish": lambda *_: None,
+        "pytest_runtest_logreport": count,
+    }
+    for name, replacement in replacements.items():
+        for hook in getattr(config.hook, name).get_hookimpls():
+            if hook.plugin is reporter and (replacement is not count or hook.argnames == ("report",)):
+                hook.function = replacement
+
+
+def spare_tracebacks(config: Any) -> None:
+    """Rendering one takes longer than most tests, and we describe failures ourselves."""
+    options = config.option
+    if (
+        hasattr(config, "workerinput")
+        or getattr(options, "xmlpath", None)
+        or getattr(options, "pastebin", None)
+    ):
+        return
+    hooks = (hook for name in REPORT_HOOKS for hook in getattr(config.hook, f"pytest_{name}").get_hookimpls())
+    if all((getattr(hook.function, "__module__", None) or "").startswith(BLIND_PLUGINS) for hook in hooks):
+        options.tbstyle = "no"
+
+
+def remember_hook_proxies(session: Any) -> None:
+    """pytest works out which conftest files apply to a test ten times for each, long after they are known."""
+    plugins, find = session.config.pluginmanager, session.gethookproxy
+    conftests = getattr(plugins, "_conftest_plugins", None)
+    if conftests is not None:
+        last: list[Any] = [None, None, 0]
+
+        def gethookproxy(fspath: Any) -> Any:
+            if fspath is not last[0] or len(conftests) != last[2]:
+                last[:] = fspath, find(fspath), len(conftests)
+            return last[1]
+
+        session.gethookproxy = gethookproxy
+
+
+def share_locations(items: list[pytest.Item]) -> None:
+    """A function's cases differ only in name, and finding one's place takes a look at the disk."""
+    first: Any = None
+    for item in items:
+        if type(item) is not pytest.Function or "location" in item.__dict__:
+            continue
+        if first is None or item.parent is not first.parent or item.originalname != first.originalname:
+            first = item
+        else:
+            path, line, name = first.location
+            item.__dict__["location"] = (path, line, name.removesuffix(first.name) + item.name)

@@ -133,11 +133,14 @@ class Run:
         limit_captured_output(config, self.outlet)
 
     @pytest.hookimpl(hookwrapper=True)
-    def pytest_collection_finish(self) -> Generator[None, Any, None]:
+    def pytest_collection_finish(self, session: pytest.Session) -> Generator[None, Any, None]:
         if self._launch.standby:
             self._launch.standby.after_collection()
-        economy.after_collection()
+        economy.spare_tracebacks(session.config)
+        economy.remember_hook_proxies(session)
+        economy.share_locations(session.items)
         yield
+        economy.after_collection()
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self.outlet.send({"event": "interrupted", "message": excinfo.exconly()[:400]})

@@ -1,0 +1,127 @@
+import { spawnSync } from 'node:child_process';
+import { readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { JOURNAL_FOLDER } from '../../src/store/journal.ts';
+import { checkout } from './corpus.ts';
+import { interleave, median, ROUNDS, spread, table, WHOTESTS } from './measure.ts';
+import { compareLines, compareOutcomes, stored } from './recording/equality.ts';
+import { timedTree } from './recording/tree.ts';
+
+// A project may be narrowed to a folder: `networkx:networkx/classes`. WHOTESTS_BENCH_ONLY=plain,whotests
+// runs only those contenders.
+const PROJECTS = ['jinja2', 'marshmallow', 'click', 'boltons', 'more-itertools', 'networkx'];
+const ONLY = process.env.WHOTESTS_BENCH_ONLY?.split(',');
+
+function copyOf(name, label, packages) {
+  const copy = checkout(name, label, packages);
+  // Every run takes the same paths, so that their lines can be compared.
+  Object.assign(copy.env, { PYTHONHASHSEED: '0', COVERAGE_CORE: 'ctrace' });
+  spawnSync(copy.python, ['-m', 'pytest', '--collect-only'], {
+    cwd: copy.root,
+    env: copy.env,
+    stdio: 'ignore',
+  });
+  return copy;
+}
+
+/** A first recording each time: whatever the tool stored before is removed. */
+function afresh(copy, state, command) {
+  for (const name of readdirSync(copy.root).filter((entry) => entry.startsWith(state))) {
+    rmSync(join(copy.root, name), { recursive: true });
+  }
+  return timedTree(copy, command);
+}
+
+function pytest(copy, state, args) {
+  const env = { ...copy.env, PYTHONPATH: join(import.meta.dirname, 'recording') };
+  return afresh({ ...copy, env }, state, [copy.python, '-m', 'pytest', '-q', '-p', 'outcomes', ...args]);
+}
+
+function bytesIn(folder) {
+  const files = readdirSync(folder, { recursive: true }).map((name) => statSync(join(folder, name)));
+  return files.reduce((sum, file) => sum + (file.isFile() ? file.size : 0), 0);
+}
+
+async function measure(project) {
+  const [name, ...paths] = project.split(':');
+  const wanted = (contender) => !ONLY || ONLY.includes(contender);
+  const plain = copyOf(name, 'recording');
+  const cov = wanted('cov') && copyOf(name, 'recording-cov', ['pytest-cov']);
+  const testmon = wanted('testmon') && copyOf(name, 'recording-testmon', ['pytest-testmon']);
+  // Lines only and no report, whatever the project configures: pytest-cov at its quickest.
+  if (cov) writeFileSync(join(cov.root, '.venv/coveragerc'), '[run]\n');
+  const covArgs = [
+    `--cov=${plain.source}`,
+    '--cov-context=test',
+    '--cov-report=',
+    '--cov-config=.venv/coveragerc',
+  ];
+  const contenders = Object.entries({
+    plain: () => pytest(plain, '.coverage.', paths),
+    whotests: () => afresh(plain, '.whotests', [...WHOTESTS, 'run', ...paths]),
+    cov: () => pytest(cov, '.coverage.', [...covArgs, ...paths]),
+    testmon: () => pytest(testmon, '.testmondata', ['--testmon-noselect', ...paths]),
+  }).filter(([contender]) => wanted(contender));
+  const samples = await interleave(Object.fromEntries(contenders), name === 'networkx' ? 1 : ROUNDS);
+  return { project, plain, cov, samples };
+}
+
+export default async function recording(projects) {
+  const [times, memory, sameness, ratios] = [[], [], [], []];
+  for (const each of projects.length > 0 ? projects : PROJECTS) {
+    const { project, plain, cov, samples } = await measure(each);
+    const of = (contender, key) => samples[contender]?.map((sample) => sample[key]);
+    const base = median(of('plain', 'seconds') ?? [NaN]);
+    const time = (contender) => {
+      const seconds = of(contender, 'seconds');
+      return seconds ? `${spread(seconds)}, ${(median(seconds) / base).toFixed(2)}×` : '';
+    };
+    const megabytes = (contender, key) => (samples[contender] ? median(of(contender, key)).toFixed(0) : '');
+    times.push({
+      project,
+      'pytest -q, s': spread(of('plain', 'seconds') ?? [NaN]),
+      'whotests run': time('whotests'),
+      'pytest-cov': time('cov'),
+      'pytest-testmon': time('testmon'),
+    });
+    memory.push({
+      project,
+      'pytest, MB': megabytes('plain', 'total'),
+      'whotests: largest process': megabytes('whotests', 'largest'),
+      'whotests: all processes': megabytes('whotests', 'total'),
+      'pytest-cov': megabytes('cov', 'total'),
+    });
+    if (!samples.whotests || !samples.plain) continue;
+    ratios.push(median(of('whotests', 'seconds')) / base);
+
+    const ours = await stored(plain);
+    const outcomes = compareOutcomes(ours, plain);
+    const lines = cov ? compareLines(ours, cov) : undefined;
+    const size = bytesIn(join(plain.root, '.whotests', JOURNAL_FOLDER));
+    sameness.push({
+      project,
+      tests: outcomes.tests,
+      'outcomes that differ': outcomes.differences.length,
+      "pytest-cov's (test, phase, line)": lines?.pairs,
+      'ours as indirect': lines?.shared,
+      'only theirs': lines?.missing.length,
+      'only ours': lines?.extra.length,
+      'stored, kB': (size / 1000).toFixed(0),
+      'all of .whotests, kB': (bytesIn(join(plain.root, '.whotests')) / 1000).toFixed(0),
+      'coverage.json at least, kB': lines && (lines.contextBytes / 1000).toFixed(0),
+    });
+    const differences = {
+      outcomes: outcomes.differences,
+      onlyTheirs: lines?.missing,
+      onlyOurs: lines?.extra,
+    };
+    writeFileSync(join(plain.root, '.venv/differences.json'), JSON.stringify(differences, null, 1));
+  }
+  for (const rows of [times, memory, sameness]) {
+    table(rows);
+    console.log();
+  }
+  const mean = Math.exp(ratios.reduce((sum, ratio) => sum + Math.log(ratio), 0) / ratios.length);
+  console.log(`whotests run against plain pytest, geometric mean: ${mean.toFixed(2)}×`);
+  console.log('Each difference is listed in .venv/differences.json, in the "recording" copy of its project.');
+}
