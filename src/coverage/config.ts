@@ -26,8 +26,6 @@ export interface CoverageConfig {
   readonly branch?: boolean;
   /** Decimal places in a percentage. */
   readonly precision: number;
-  /** Whether files that never ran count even in folders without `__init__.py`. */
-  readonly namespacePackages: boolean;
   readonly exclusions: Exclusions;
   readonly dataFile?: string;
   readonly jsonOutput?: string;
@@ -59,7 +57,6 @@ export function readCoverageConfig(root: string, folder = ''): CoverageConfig {
     paths: Object.keys(file?.sections['paths'] ?? {}).map((name) => list('paths', name)),
     branch: flag('run', 'branch'),
     precision,
-    namespacePackages: flag('report', 'include_namespace_packages') ?? false,
     exclusions: {
       lines: patterns('exclude_lines'),
       also: patterns('exclude_also'),

@@ -56,6 +56,11 @@ export const jsonContent: Content = async (workspace, job) => {
   };
 };
 
+export const strykerContent: Content = async (workspace) => {
+  const { mutationReport } = await import('./mutation-report.ts');
+  return { pieces: [await mutationReport(workspace)], holds: {} };
+};
+
 async function coverageIn(workspace: Workspace, job: Job) {
   const covered = await coveredIn(await workspace.attribution(job), new Pace('Exporting coverage', job));
   const places = covered.files.map(({ file }) => ({ file, region: WHOLE_FILE }));

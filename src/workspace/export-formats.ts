@@ -32,6 +32,7 @@ export const FORMATS: Readonly<Record<string, Format>> = {
     file: 'coverage.json',
     content: async (...args) => (await contents()).coverageJsonContent(...args),
   },
+  stryker: { file: 'mutation.json', content: async (...args) => (await contents()).strykerContent(...args) },
 };
 
 export const FORMAT_NAMES = Object.keys(FORMATS);

@@ -33,7 +33,7 @@ async function compare(workspace, { functions, percentages }) {
     covering.push([element, tests, (await testsCovering(workspace, element)).tests.map(({ id }) => id)]);
     // What a test covers is the code under test, not other tests.
     if (attribution.isTestFile(splitTestId(element).path)) continue;
-    for (const test of tests) byTest.get(test)?.push(element) ?? byTest.set(test, [element]);
+    for (const test of tests) if (!byTest.get(test)?.push(element)) byTest.set(test, [element]);
   }
   const coveredBy = [];
   for (const [test, elements] of byTest) {

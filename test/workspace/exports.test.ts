@@ -1,5 +1,8 @@
 import { existsSync, readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
+import { Ajv } from 'ajv';
+import addFormats from 'ajv-formats';
+import { schema } from 'mutation-testing-report-schema';
 import { expect, test } from 'vitest';
 import { CART, pytestCov, python, read, SHOP, whoRan, writeJson } from '../coverage/support.ts';
 import { connect } from '../support/mcp.ts';
@@ -143,6 +146,15 @@ test('a run that could not collect is an error in JUnit XML, not a pass', () => 
   const { counts, texts } = printed(shop, READ_JUNIT, exported(shop, 'junit'));
   expect(counts[2]).toBe(1);
   expect(texts.join()).toContain('absent');
+});
+
+test("mutants are exported to Stryker's schema, over an earlier export", () => {
+  const shop = project(SHOP);
+  shop.whotests('verify', 'shop/cart.py::total');
+  exported(shop, 'stryker');
+  const report = JSON.parse(shop.read(exported(shop, 'stryker')));
+  expect(addFormats(new Ajv({ strict: false })).validate(schema, report)).toBe(true);
+  expect(report.files['shop/cart.py'].mutants).toContainEqual(expect.objectContaining({ status: 'Killed' }));
 });
 
 const REPORT = JSON.stringify({

@@ -3,4 +3,4 @@ export const MARK = 'WhoTests';
 
 /** The mark as each format carries it. */
 export const MARKED =
-  /^(TN:WhoTests\n|<\?xml [^>]*>\s*<!-- Written by WhoTests -->|\{[^]*"(generator|name)": ?"WhoTests")/;
+  /^(TN:WhoTests\n|<\?xml [^>]*>\s*<!-- Written by WhoTests -->|\{.*("generator"|"framework":\{"name"):"WhoTests")/;

@@ -12,8 +12,9 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-import coverage
 from coverage.numbits import nums_to_numbits
+
+import coverage
 
 FUNCTIONS = 10
 SHARED = 5
