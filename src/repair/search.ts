@@ -6,7 +6,7 @@ export interface Search {
   /** The tests to make pass, the quickest first. */
   readonly failing: readonly string[];
   /** Repairs for the fault that these tests show, the likeliest first. */
-  readonly candidates: (failing: readonly string[]) => readonly Edit[];
+  readonly candidates: (failing: readonly string[]) => Promise<readonly Edit[]>;
   /** Whether a patch that makes all of `failing` pass holds up against the rest of the suite. */
   readonly accept: (edits: readonly Edit[]) => Promise<boolean>;
   /** Whether to try each candidate on the passing tests near it. */
@@ -40,18 +40,30 @@ export async function searchRepairs(search: Search): Promise<Found> {
   while (left.length > 0 && edits.length < MOST_EDITS && Date.now() < search.deadline) {
     const open = left.filter((id) => !hopeless.has(id));
     if (open.length === 0 || hopeless.size > 2) break;
-    const best = await bestEdit(search, edits, [...open, ...left.filter((id) => hopeless.has(id))], nearMisses);
+    const best = await bestEdit(
+      search,
+      edits,
+      [...open, ...left.filter((id) => hopeless.has(id))],
+      nearMisses,
+    );
     if (best) edits.push(best.edit);
     else hopeless.add(open[0]!);
     left = left.filter((id) => !best?.fixed.includes(id));
   }
-  return { edits, stillFailing: left, nearMisses, outOfTime: left.length > 0 && Date.now() >= search.deadline };
+  return {
+    edits,
+    stillFailing: left,
+    nearMisses,
+    outOfTime: left.length > 0 && Date.now() >= search.deadline,
+  };
 }
 
 async function bestEdit(search: Search, kept: readonly Edit[], left: readonly string[], nearMisses: Edit[]) {
   const { judge } = search;
   const fixedEarlier = search.failing.filter((id) => !left.includes(id));
-  const candidates = search.candidates(left).filter((edit) => !kept.some((other) => overlaps(edit, other)));
+  const candidates = (await search.candidates(left)).filter(
+    (edit) => !kept.some((other) => overlaps(edit, other)),
+  );
   let best: { edit: Edit; fixed: string[]; index: number } | undefined;
   let [next, end] = [0, candidates.length];
 
@@ -68,7 +80,12 @@ async function bestEdit(search: Search, kept: readonly Edit[], left: readonly st
     const fixesAll = fixed.length === left.length;
     if (fixesAll && (index >= end || !(await search.accept(edits)))) return;
     // Lanes finish in any order; of two edits that fix as much, the likelier wins.
-    if (!best || fixed.length > best.fixed.length || (fixed.length === best.fixed.length && index < best.index)) best = { edit, fixed, index };
+    if (
+      !best ||
+      fixed.length > best.fixed.length ||
+      (fixed.length === best.fixed.length && index < best.index)
+    )
+      best = { edit, fixed, index };
     end = Math.min(end, fixesAll ? index : index + LOOK_FURTHER);
   }
 

@@ -24,7 +24,7 @@ export class Store {
     private readonly readOnly = false,
   ) {}
 
-  /** The workspace's store; in the user's cache folder when the workspace is read-only. */
+  /** The workspace's store; a copy in the user's cache folder when the workspace is read-only. */
   static of(root: string, readOnly = false): Store {
     const own = join(root, STORE_FOLDER);
     if (readOnly) return new Store(own, true);
@@ -33,7 +33,9 @@ export class Store {
       return new Store(own);
     } catch {
       const cache = process.env.XDG_CACHE_HOME || join(homedir(), '.cache');
-      return new Store(join(cache, 'whotests', 'workspaces', hashOf(root)));
+      const copy = join(cache, 'whotests', 'workspaces', hashOf(root));
+      // Where the cache cannot be written either, what is stored can still be read.
+      return copyNew(own, copy) ? new Store(copy) : new Store(own, true);
     }
   }
 
@@ -108,6 +110,21 @@ export class Store {
     if (!this.read('.gitignore')?.length) writeFileSync(this.path('.gitignore'), '*\n');
     if (!this.#prepared) this.sweep('tmp', () => false);
     this.#prepared = true;
+  }
+}
+
+/** Stored files never change, so those that are there already need no copying. */
+function copyNew(from: string, to: string): boolean {
+  try {
+    mkdirSync(to, { recursive: true });
+    for (const entry of unlessMissing(() => readdirSync(from, { withFileTypes: true })) ?? []) {
+      const [source, target] = [join(from, entry.name), join(to, entry.name)];
+      if (entry.isDirectory()) copyNew(source, target);
+      else if (entry.isFile() && !existsSync(target)) writeFileSync(target, readFileSync(source));
+    }
+    return true;
+  } catch {
+    return false;
   }
 }
 

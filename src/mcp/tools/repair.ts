@@ -1,3 +1,4 @@
 import type { Tool } from '../tool.ts';
+import { fixCodeTool } from './fix-code.ts';
 
-export const tools: Tool[] = [];
+export const tools: Tool[] = [fixCodeTool];
