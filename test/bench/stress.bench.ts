@@ -103,9 +103,9 @@ function disk(root) {
     .split('\n')
     .map(JSON.parse);
   assert.equal(fullRun.status, 'passed');
-  assert.match(fullRun.notes.join(), /space/);
+  assert.equal(fullRun.problems[0].code, 'disk-full');
   assert.equal(fullCovering.testCount, 3);
-  assert.deepEqual(freedRun.notes, []);
+  assert.deepEqual(freedRun.problems, []);
   assert.equal(frozenCovering.testCount, 3);
   assert.equal(frozenRun.status, 'passed');
   return 'full: results given, the failure to save named, earlier state whole; read-only: earlier state read, and tests run';
