@@ -64,13 +64,33 @@ function failureParts(failure: Failure, testFile: string): Part[] {
 }
 
 function messageOf({ type, message }: Failure): [headline: string, explanation: string] {
-  const [first = '', ...rest] = message
-    .split('\n')
-    .map(oneLine)
+  const [first = '', ...rest] = withNames(message.split('\n').map(oneLine))
+    .map(withoutAddresses)
     .filter((line) => line && !NOISE.test(line));
   const bare = first.startsWith(type) || (type === 'AssertionError' && first.startsWith('assert '));
   const explanation = rest.map((line) => line.replace(/^\+\s+(where|and)\s+/, '$1 ')).join('; ');
   return [bare ? first : first ? `${type}: ${first}` : type, explanation];
+}
+
+/** pytest writes `<function f at 0x…>(3)`, and on a later line that this is `lib.f`. We write `lib.f(3)`. */
+function withNames(lines: readonly string[]): string[] {
+  const kept: string[] = [];
+  for (const line of lines) {
+    const [, shown, name] =
+      /^\+\s+(?:where|and)\s+(<(?:function|bound method|built-in|module|class) .*?>|\w+) = (.*\.\w+)$/.exec(
+        line,
+      ) ?? [];
+    // A bound method is shown by its bare name.
+    const [from, to] = shown?.startsWith('<') ? [shown, name] : [`${shown}(`, `${name}(`];
+    const index = shown ? kept.findLastIndex((earlier) => earlier.includes(from)) : -1;
+    if (index < 0) kept.push(line);
+    else kept[index] = kept[index]!.replace(from, () => to!);
+  }
+  return kept;
+}
+
+function withoutAddresses(text: string): string {
+  return text.replace(/( object)? at 0x[\da-f]+>/gi, '>');
 }
 
 /** The variables that the statement names, unless the message shows them already. */
@@ -79,6 +99,6 @@ function namedValues(failure: Failure, statement: string, shown: string): string
   const explained = (value: string): boolean => failure.type === 'AssertionError' && shown.includes(value);
   return Object.entries(failure.locals)
     .filter(([name, value]) => words.has(name) && !explained(value) && !/^<.* at 0x[\da-f]+>$/i.test(value))
-    .map(([name, value]) => `${name}=${oneLine(value)}`)
+    .map(([name, value]) => `${name}=${withoutAddresses(oneLine(value))}`)
     .join(', ');
 }

@@ -6,7 +6,7 @@ import { estimateTokens, pageOf, type Paging } from './page.ts';
 import { count, lines, type Reply } from './reply.ts';
 import { distinct } from './run.ts';
 
-const BUDGET = 175;
+const BUDGET = 160;
 const LONGEST_ROW = 60;
 /** More files than this are told by folder. */
 const MOST_FILES = 30;

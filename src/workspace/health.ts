@@ -77,6 +77,6 @@ export async function testHealth(
 }
 
 async function redundancy(workspace: Workspace, job: Job): Promise<Pick<Health, 'idle' | 'identical'>> {
-  await workspace.attribution(job);
+  if (await workspace.recording()) await workspace.attribution(job);
   return {};
 }

@@ -15,7 +15,7 @@ export interface Order extends Partial<Omit<RunRequest, 'root' | 'directory' | '
 }
 
 /** Every pytest root's run as one. */
-export interface Joined extends Omit<PytestRun, 'output' | 'versions' | 'filters'> {
+export interface Joined extends Omit<PytestRun, 'versions' | 'filters'> {
   /** Which of the project's own options leave tests out. */
   readonly filtered: { readonly keyword: boolean; readonly marker: boolean };
 }
@@ -132,6 +132,7 @@ function join(runs: readonly PytestRun[], unstarted: readonly Problem[], expecte
     problems: [...unstarted, ...runs.flatMap((run) => run.problems)].filter((problem) => !isMoot(problem)),
     recording: { ...combine(runs.map((run) => run.recording)), complete },
     ending: ENDINGS.find((ending) => endings.includes(ending)) ?? 'finished',
+    output: runs.map((run) => run.output).join(''),
     existing: (id) => runs.every((run) => run.existing(id)),
     filtered: {
       keyword: runs.some((run) => run.filters?.keyword),

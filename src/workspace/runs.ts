@@ -29,6 +29,8 @@ export type TestEvent =
 
 export interface TestJob extends Job {
   readonly onEvent?: ((event: TestEvent) => void) | undefined;
+  /** Gets the end of what pytest printed, which holds other plugins' reports. */
+  readonly onOutput?: ((text: string) => void) | undefined;
 }
 
 /** Runs tests, and keeps their results and what each of them ran. A cancelled run keeps those so far. */
@@ -102,6 +104,7 @@ export async function runWithin(
     };
     const own = {
       signal: active.cancel.signal,
+      onOutput: job.onOutput,
       onEvent,
       onProgress: job.onProgress && ((step) => caller.onProgress?.(step)),
     } satisfies TestJob;
@@ -166,6 +169,7 @@ async function perform(
       0,
       8,
     );
+    job.onOutput?.(outcome.output);
     const total = outcome.collected.length + outcome.deselected;
     const ofWhole = !(order.tests ?? order.keyword ?? order.marker ?? args?.length);
     run = await books.close(outcome, {

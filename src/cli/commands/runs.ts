@@ -41,10 +41,16 @@ export const commands: Commands = (program, terminal) => {
     .option('--branch', 'measure branches too')
     .option('--shard <i/n>', 'run one of n parts of equal duration', shard)
     .option('--shuffle <seed>', 'run in the order that this seed gives', wholeNumber)
-    .action((tests: string[], options: TestRequest & { shuffle?: number }) =>
+    .option('--output', "also print the end of pytest's own output, with other plugins' reports")
+    .action((tests: string[], options: TestRequest & { shuffle?: number; output?: boolean }) =>
       terminal.answer(async (workspace, job) => {
         const { runTests } = await import('../../workspace/runs.ts');
-        const run = await runTests(workspace, { ...options, tests, shuffleSeed: options.shuffle }, job);
+        const onOutput = options.output ? (text: string) => void process.stderr.write(text) : undefined;
+        const run = await runTests(
+          workspace,
+          { ...options, tests, shuffleSeed: options.shuffle },
+          { ...job, onOutput },
+        );
         const { runReply } = await import('../../replies/run.ts');
         return runReply(run, { terminal: true });
       }),
@@ -127,6 +133,17 @@ export const commands: Commands = (program, terminal) => {
         const { mergeRuns } = await import('../../workspace/merge.ts');
         const { runReply } = await import('../../replies/run.ts');
         return runReply(await mergeRuns(workspace, folders), { terminal: true });
+      }),
+    );
+
+  program
+    .command('doctor')
+    .description('say which Python and pytest were found, and what is wrong')
+    .action(() =>
+      terminal.answer(async (workspace, job) => {
+        const { diagnose } = await import('../../workspace/doctor.ts');
+        const { doctorReply } = await import('../../replies/doctor.ts');
+        return doctorReply(await diagnose(workspace, job));
       }),
     );
 };
