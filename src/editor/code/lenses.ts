@@ -1,0 +1,56 @@
+import * as vscode from 'vscode';
+import { count } from '../../replies/reply.ts';
+import type { FunctionView } from '../engine/file-view.ts';
+import type { Basis } from '../engine/summary.ts';
+import { lineStart, targetOf } from '../places.ts';
+import { PYTHON_FILES } from '../projects.ts';
+import { isOn } from '../settings.ts';
+import type { FileViews } from './file-views.ts';
+import { reachText, verdictText } from './states.ts';
+
+type Lens = readonly [title: string, command: string];
+
+/** Above each function its tests and what to do next, and above each test what it covers. */
+export function showLenses(views: FileViews): vscode.Disposable {
+  return vscode.languages.registerCodeLensProvider(PYTHON_FILES, {
+    onDidChangeCodeLenses: views.onDidChange,
+    async provideCodeLenses(document) {
+      const view = isOn('codeLens', document.uri) ? await views.of(document) : undefined;
+      if (!view) return [];
+      const at = (line: number, element: string, [title, command]: Lens): vscode.CodeLens =>
+        new vscode.CodeLens(lineStart(line), {
+          title,
+          command: `whotests.${command}`,
+          arguments: [targetOf(view.project, element)],
+        });
+      return [
+        ...view.functions.flatMap((each) =>
+          lensesOf(each, view.basis).map((lens) => at(each.firstLine, each.element, lens)),
+        ),
+        ...view.tests.map(({ id, firstLine, functions }) =>
+          at(firstLine, id, [
+            `covers ${functions ? count(functions, 'function') : 'no function'}`,
+            'showCode',
+          ]),
+        ),
+      ];
+    },
+  });
+}
+
+function lensesOf(subject: FunctionView, basis: Basis): Lens[] {
+  const reach = reachText(subject, basis);
+  if (subject.tests > 0) {
+    const tests: Lens[] = [
+      [reach, 'showTests'],
+      ['Run', 'runCovering'],
+    ];
+    return subject.edited ? tests : [...tests, [verdictText(subject) ?? 'Verify', 'verify']];
+  }
+  if (subject.edited) return [[reach, 'runAffected']];
+  if (basis === 'part' || (basis === 'lines' && subject.reach === 'executed')) return [[reach, 'runAll']];
+  return [
+    [reach, 'showTests'],
+    ['Generate tests', 'generate'],
+  ];
+}

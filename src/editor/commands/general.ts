@@ -1,0 +1,65 @@
+import * as vscode from 'vscode';
+import { log, tell, withProgress } from '../notices.ts';
+import { showReport } from '../report-panel.ts';
+import { toggle } from '../settings.ts';
+import { answer, type Commands, type Context } from './context.ts';
+
+/** Shows one of the command line's answers as a document. */
+const asDocument =
+  (title: string, operation: 'doctor' | 'health') =>
+  async ({ projects, documents }: Context): Promise<void> => {
+    const project = await projects.choose();
+    await documents.show(
+      `${title}.txt`,
+      await withProgress(title, (job) => project.call(operation, {}, job)),
+    );
+  };
+
+export const general: Commands = {
+  /** The status bar's. */
+  async menu(context) {
+    const project = context.projects.current;
+    const watching = project && context.explorerOf(project).runs.watching;
+    const items = Object.entries({
+      runAll: '$(run-all) Run All Tests',
+      runAffected: '$(play) Run Affected Tests',
+      toggleWatch: watching ? '$(eye-closed) Stop Continuous Run' : '$(eye) Start Continuous Run',
+      verifyAll: '$(verified) Verify All Tests',
+      'attribution.focus': '$(list-tree) Show the WhoTests View',
+      showCoverage: '$(coverage) Show Coverage by Test',
+      showReport: '$(graph) Show Report',
+      toggleMarks: '$(primitive-square) Show or Hide Gutter Marks',
+      doctor: '$(tools) Check Set-up',
+    }).map(([command, label]) => ({ command, label }));
+    const { command } = await answer(vscode.window.showQuickPick(items, { placeHolder: 'WhoTests' }));
+    await vscode.commands.executeCommand(`whotests.${command}`);
+  },
+
+  toggleMarks: ({ projects }) => toggle('gutterMarks', projects.current?.folder.uri),
+  showReport: async ({ projects }) => showReport(await projects.choose()),
+  doctor: asDocument('WhoTests set-up', 'doctor'),
+  showHealth: asDocument('Test health', 'health'),
+  showLog: () => log().show(),
+
+  restart({ projects }) {
+    for (const project of projects.all) project.restart();
+  },
+
+  async export({ projects }) {
+    const project = await projects.choose();
+    const formats = await project.call('exportFormats', {});
+    const format = await answer(vscode.window.showQuickPick(formats, { placeHolder: 'Which format?' }));
+    const { path } = await withProgress('Exporting', (job) => project.call('exportResults', { format }, job));
+    tell(`Wrote ${path}.`, { Open: () => vscode.window.showTextDocument(project.uriOf(path)) });
+  },
+
+  /** Over stdio: this window's own server has a new port and token in each session. */
+  async copyMcpConfiguration({ projects, extension }) {
+    const { folder } = await projects.choose();
+    const args = [vscode.Uri.joinPath(extension, 'dist/cli.js').fsPath, '-C', folder.uri.fsPath, 'mcp'];
+    await vscode.env.clipboard.writeText(
+      JSON.stringify({ mcpServers: { whotests: { command: 'node', args } } }, null, 2),
+    );
+    tell("Copied. Paste it into your agent's MCP settings, and again when WhoTests has been updated.");
+  },
+};

@@ -1,0 +1,55 @@
+import { count } from '../../replies/reply.ts';
+import { tell, withProgress } from '../notices.ts';
+import type { Project } from '../project.ts';
+import type { RequestOf } from '../protocol.ts';
+import { isOn } from '../settings.ts';
+import { type Commands, type Context, subjectOf } from './context.ts';
+
+export const improving: Commands = {
+  async verify(context, argument) {
+    const { project, element, isTest } = await subjectOf(context, argument, 'definition');
+    await verify(context, project, isTest ? { tests: [element] } : { element });
+  },
+
+  verifyAll: async (context) => verify(context, await context.projects.choose(), {}),
+
+  async generate(context, argument) {
+    const { project, element } = await subjectOf(context, argument, 'definition');
+    await project.saveAll();
+    const { testCode, testPath, bugs, text } = await withProgress('Generating tests', (job) =>
+      project.call('generateTests', { filePath: element, useAi: useAi() }, job),
+    );
+    const headline =
+      firstLine(text) + (bugs > 0 ? ` See the details for ${count(bugs, 'suspected bug')}.` : '');
+    if (!testCode || !testPath) return report(context, headline, text);
+    await context.proposals.show('generated', headline, text, [
+      { uri: project.uriOf(testPath), after: testCode },
+    ]);
+  },
+
+  /** The affected tests then run, so that the marks show what the change has done. */
+  async apply(context) {
+    const [file] = await context.proposals.apply();
+    const project = file && context.projects.of(file.uri);
+    if (!project) return;
+    const { runs } = context.explorerOf(project);
+    if (!runs.watching) await runs.run({ affected: true });
+  },
+
+  discard: ({ proposals }) => proposals.discard(),
+};
+
+/** Where the setting is off, the user's environment may still ask for a model. */
+const useAi = (): true | undefined => isOn('ai.enabled') || undefined;
+
+const firstLine = (text: string): string => text.split('\n', 1)[0]!;
+
+function report({ documents }: Context, headline: string, text: string): void {
+  tell(headline, { Details: () => documents.show('Evidence.txt', text) });
+}
+
+async function verify(context: Context, project: Project, request: RequestOf<'verify'>): Promise<void> {
+  await project.saveAll();
+  const text = await withProgress('Verifying', (job) => project.call('verify', request, job));
+  report(context, firstLine(text), text);
+}

@@ -1,0 +1,54 @@
+import * as vscode from 'vscode';
+import { splitTestId } from '../../attribution/test-ids.ts';
+import { count } from '../../replies/reply.ts';
+import type { Location } from '../../runner/types.ts';
+import { tell } from '../notices.ts';
+import { lineStart } from '../places.ts';
+import type { Project } from '../project.ts';
+import { dotted, roleText, testName, withoutIcons } from '../wording.ts';
+import { answer, type Commands, given, subjectOf } from './context.ts';
+
+export const navigation: Commands = {
+  async goTo(context, argument) {
+    const subject = given(context, argument);
+    if (!subject) return;
+    const { project, element, location } = subject;
+    await reveal(project, location ?? (await project.call('locateTest', { id: element })));
+  },
+
+  async showTests(context, argument) {
+    const { project, element } = await subjectOf(context, argument, 'lines');
+    const { tests, text } = await project.call('testsCovering', { element });
+    if (tests.length === 0) return tell(text);
+    const items = tests.map((test) => ({
+      id: test.id,
+      label: `$(${test.failing ? 'error' : 'beaker'}) ${withoutIcons(testName(test.id))}`,
+      description: withoutIcons([splitTestId(test.id).path, roleText(test)].filter(Boolean).join(', ')),
+    }));
+    const { id } = await pick(items, `${count(tests.length, 'test')} of ${element}, the most specific first`);
+    await reveal(project, await project.call('locateTest', { id }));
+  },
+
+  async showCode(context, argument) {
+    const { project, element } = await subjectOf(context, argument, 'definition');
+    const { functions } = await project.call('codeCoveredBy', { test: element });
+    if (functions.length === 0) return tell(`${element} runs no function of the project.`);
+    const items = functions.map(({ name, path, line, indirect }) => ({
+      location: { path, line },
+      label: `$(symbol-method) ${dotted(name)}`,
+      description: withoutIcons(indirect ? `${path}, through a shared fixture` : path),
+    }));
+    await reveal(
+      project,
+      (await pick(items, `${element} covers ${count(functions.length, 'function')}`)).location,
+    );
+  },
+};
+
+function pick<T extends vscode.QuickPickItem>(items: readonly T[], placeHolder: string): Promise<T> {
+  return answer(vscode.window.showQuickPick(items, { placeHolder, matchOnDescription: true }));
+}
+
+async function reveal(project: Project, { path, line }: Location): Promise<void> {
+  await vscode.window.showTextDocument(project.uriOf(path), { selection: lineStart(line) });
+}

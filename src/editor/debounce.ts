@@ -1,0 +1,14 @@
+export interface Debounced {
+  (): void;
+  dispose(): void;
+}
+
+/** Calls `action` once calls have paused for `milliseconds`. It must handle its own errors. */
+export function debounce(action: () => unknown, milliseconds: number): Debounced {
+  let timer: NodeJS.Timeout | undefined;
+  const call = (): void => {
+    clearTimeout(timer);
+    timer = setTimeout(action, milliseconds);
+  };
+  return Object.assign(call, { dispose: () => clearTimeout(timer) });
+}

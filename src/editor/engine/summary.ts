@@ -1,0 +1,93 @@
+import type { Attribution } from '../../attribution/attribution.ts';
+import { byTestFunction, splitTestId } from '../../attribution/test-ids.ts';
+import { explain } from '../../errors.ts';
+import { isFailure } from '../../history/run.ts';
+import { STORE_FOLDER } from '../../store/store.ts';
+import { coverageOf, type Gap } from '../../workspace/coverage.ts';
+import { latestResults } from '../../workspace/results.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+import { RECORD_COMMAND } from '../../coverage/problems.ts';
+
+/** What is known: the `whole` suite's lines by test, those of `part` of it, or `lines` without their tests. */
+export type Basis = 'whole' | 'part' | 'lines';
+
+export function basisOf({ tests, recording, provenance }: Attribution): Basis {
+  if (tests.length === 0) return 'lines';
+  return recording.complete || provenance.origins.some((origin) => origin !== STORE_FOLDER)
+    ? 'whole'
+    : 'part';
+}
+
+export async function attributionIfAny(workspace: Workspace): Promise<Attribution | undefined> {
+  try {
+    return await workspace.attribution();
+  } catch (error) {
+    if (explain(error).code === 'no-coverage') return undefined;
+    throw error;
+  }
+}
+
+export async function failingTests(workspace: Workspace): Promise<Set<string>> {
+  return new Set((await latestResults(workspace)).filter(isFailure).map(({ id }) => id));
+}
+
+export interface Summary {
+  readonly coverage?: { readonly percent: string; readonly tests: number; readonly basis: Basis };
+  readonly failing: number;
+  /** Doubts about the data, as sentences. */
+  readonly notes: readonly string[];
+}
+
+export async function summary(workspace: Workspace): Promise<Summary> {
+  const failing = (await failingTests(workspace)).size;
+  const attribution = await attributionIfAny(workspace);
+  if (!attribution) return { failing, notes: [] };
+  const { display, testsRecorded, warnings } = await coverageOf(workspace);
+  const unrecorded = `The coverage file has lines, but tests were not recorded. Run all tests, or: ${RECORD_COMMAND}`;
+  return {
+    coverage: { percent: display, tests: attribution.tests.length, basis: basisOf(attribution) },
+    failing,
+    notes: testsRecorded ? warnings : [unrecorded, ...warnings],
+  };
+}
+
+export interface Overview {
+  readonly basis: Basis;
+  readonly files: readonly { readonly path: string; readonly percent: string }[];
+  readonly testFiles: readonly { readonly path: string; readonly tests: number }[];
+  readonly untested: readonly Gap[];
+}
+
+export async function overview(workspace: Workspace): Promise<Overview> {
+  const attribution = await workspace.attribution();
+  const { files, gaps, edited } = await coverageOf(workspace);
+  const isSubject = ({ path }: { path: string }): boolean => !attribution.isTestFile(path);
+  const testFiles = new Map<string, number>();
+  for (const id of attribution.tests) {
+    const { path } = splitTestId(id);
+    testFiles.set(path, (testFiles.get(path) ?? 0) + 1);
+  }
+  const rewritten = new Set(edited);
+  return {
+    basis: basisOf(attribution),
+    files: files
+      .filter((file) => isSubject(file) && file.statements > 0)
+      .map(({ path, display }) => ({ path, percent: display })),
+    testFiles: [...testFiles].sort().map(([path, tests]) => ({ path, tests })),
+    untested: gaps.filter((gap) => gap.untested && isSubject(gap) && !rewritten.has(gap.id)),
+  };
+}
+
+/** The test functions of a file, inherited ones and doctests too, each with its number of cases. */
+export async function testsInFile(
+  workspace: Workspace,
+  { path }: { readonly path: string },
+): Promise<{ id: string; cases: number; failing: boolean }[]> {
+  const [{ tests }, failing] = [await workspace.attribution(), await failingTests(workspace)];
+  const own = tests.filter((id) => id.startsWith(`${path}::`)).map((id) => ({ id }));
+  return [...byTestFunction(own)].map(([id, cases]) => ({
+    id,
+    cases: cases.length,
+    failing: cases.some((each) => failing.has(each.id)),
+  }));
+}

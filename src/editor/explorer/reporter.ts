@@ -1,0 +1,96 @@
+import * as vscode from 'vscode';
+import type { Failure, Location, Problem, RunEvent, TestResult } from '../../runner/types.ts';
+import { lineStart, locationOf } from '../places.ts';
+import type { Project } from '../project.ts';
+import type { TestTree } from './tree.ts';
+
+/** Shows one run's events in the Test Explorer as they come. */
+export class Reporter {
+  private readonly problems = new Set<string>();
+
+  constructor(
+    readonly run: vscode.TestRun,
+    private readonly tree: TestTree,
+    private readonly project: Project,
+  ) {}
+
+  show(event: RunEvent): void {
+    switch (event.kind) {
+      case 'collected':
+        for (const { id, location } of event.tests) this.run.enqueued(this.tree.ensure(id, location));
+        return;
+      case 'started':
+        return this.run.started(this.tree.ensure(event.id));
+      case 'result':
+        return this.result(event.result);
+      case 'problem':
+        return this.problem(event.problem);
+    }
+  }
+
+  print(text: string, item?: vscode.TestItem): void {
+    // The results panel is a terminal.
+    this.run.appendOutput(`${text.trimEnd()}\n`.replace(/\r?\n/g, '\r\n'), undefined, item);
+  }
+
+  private result({
+    id,
+    outcome,
+    durations,
+    location,
+    failure,
+    otherFailures = [],
+    reason,
+  }: TestResult): void {
+    const item = this.tree.ensure(id, location);
+    const milliseconds = 1000 * (durations.setup + durations.run + durations.teardown);
+    if (outcome === 'passed' || outcome === 'xpassed') return this.run.passed(item, milliseconds);
+    if (outcome === 'skipped' || outcome === 'xfailed') {
+      this.print(`${id} ${outcome}${reason ? `: ${reason}` : ''}`, item);
+      return this.run.skipped(item);
+    }
+    const failures = failure ? [failure, ...otherFailures] : otherFailures;
+    for (const [stream, text] of failures.flatMap(({ output = {} }) => Object.entries(output))) {
+      this.print(`${id}, ${stream}:\n${text}`, item);
+    }
+    const messages = failures.map((each) => this.messageOf(each, location));
+    this.run[outcome === 'failed' ? 'failed' : 'errored'](item, messages, milliseconds);
+  }
+
+  private problem({ code, cause, fix, test, failure }: Problem): void {
+    if (this.problems.has(cause)) return;
+    this.problems.add(cause);
+    this.print(`${cause} ${fix}`);
+    if (code !== 'collection-error' || !test) return;
+    const message = failure ? this.messageOf(failure) : new vscode.TestMessage(cause);
+    this.run.errored(this.tree.ensure(test), message);
+  }
+
+  /** A plain string, which VS Code does not read as Markdown, at the deepest line of the user's code. */
+  private messageOf(failure: Failure, test?: Location): vscode.TestMessage {
+    const { type, message, comparison, frames, cause, subtest, locals } = failure;
+    const text = [
+      (subtest ? `${subtest}: ` : '') + (message.startsWith('assert ') ? message : `${type}: ${message}`),
+      ...(cause ? [`Caused by ${cause.type}: ${cause.message}`] : []),
+      ...Object.entries(locals).map(([name, value]) => `${name} = ${value}`),
+    ].join('\n');
+    const shown =
+      comparison?.operator === '=='
+        ? vscode.TestMessage.diff(text, comparison.expected, comparison.actual)
+        : new vscode.TestMessage(text);
+    const place = frames.findLast((frame) => frame.user) ?? test;
+    shown.location = place && locationOf(this.project, place);
+    shown.stackTrace = frames
+      .toReversed()
+      .map(
+        (frame) =>
+          new vscode.TestMessageStackFrame(
+            frame.function,
+            this.project.uriOf(frame.path),
+            lineStart(frame.line).start,
+          ),
+      );
+    if (failure.phase !== 'collect') shown.contextValue = 'whotests.failure';
+    return shown;
+  }
+}

@@ -1,0 +1,66 @@
+import * as vscode from 'vscode';
+import { showAttributionView } from './attribution-view.ts';
+import { FileViews } from './code/file-views.ts';
+import { showHovers } from './code/hover.ts';
+import { showLenses } from './code/lenses.ts';
+import { showMarks } from './code/marks.ts';
+import { showSurvivors } from './code/survivors.ts';
+import type { Context } from './commands/context.ts';
+import { general } from './commands/general.ts';
+import { github } from './commands/github.ts';
+import { improving } from './commands/improving.ts';
+import { navigation } from './commands/navigation.ts';
+import { running } from './commands/running.ts';
+import { Documents } from './documents.ts';
+import { Explorer } from './explorer/explorer.ts';
+import { offerMcpServers } from './mcp-servers.ts';
+import { showError } from './notices.ts';
+import type { Project } from './project.ts';
+import { Projects } from './projects.ts';
+import { Proposals } from './proposals.ts';
+import { StatusBar } from './status-bar.ts';
+
+export async function activate(extension: vscode.ExtensionContext): Promise<void> {
+  const projects = new Projects(extension.asAbsolutePath('dist/engine.js'));
+  const explorers = new WeakMap<Project, Explorer>();
+  const documents = new Documents();
+  const context: Context = {
+    extension: extension.extensionUri,
+    projects,
+    documents,
+    proposals: new Proposals(documents),
+    explorerOf: (project) => explorers.get(project)!,
+  };
+  const statusBar = new StatusBar(projects, (project) => context.explorerOf(project).runs);
+  projects.attach((project) => {
+    const explorer = new Explorer(project, statusBar.refresh);
+    explorers.set(project, explorer);
+    return explorer;
+  });
+
+  const views = new FileViews(projects);
+  const { version } = extension.extension.packageJSON as { version: string };
+  extension.subscriptions.push(
+    projects,
+    documents,
+    statusBar,
+    views,
+    showMarks(views, extension.extensionUri),
+    showLenses(views),
+    showHovers(views),
+    showSurvivors(views),
+    showAttributionView(projects, extension.extensionUri),
+    offerMcpServers(projects, version),
+    ...Object.entries({ ...general, ...github, ...improving, ...navigation, ...running }).map(
+      ([name, command]) =>
+        vscode.commands.registerCommand(`whotests.${name}`, async (argument?: unknown) => {
+          try {
+            await command(context, argument);
+          } catch (error) {
+            showError(error);
+          }
+        }),
+    ),
+  );
+  await projects.discover();
+}

@@ -1,0 +1,125 @@
+import { isAbsolute, relative, sep } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import * as vscode from 'vscode';
+import { WhoTestsError } from '../errors.ts';
+import type { Progress } from '../job.ts';
+import type { Change } from '../workspace/workspace.ts';
+import { Connection } from './connection.ts';
+import { githubToken } from './github-sign-in.ts';
+import { complete } from './language-model.ts';
+import { log, logError, showError } from './notices.ts';
+import type { JobOf, Operation, RequestOf, ResultOf } from './protocol.ts';
+import { chosenInterpreter } from './python-extension.ts';
+import { engineSettings } from './settings.ts';
+
+/** `engine`: it has started or its settings have changed, so that every earlier answer may be out of date. */
+export type ProjectChange = Change | { readonly kind: 'engine'; readonly paths?: undefined };
+
+const MOST_DEATHS_A_MINUTE = 3;
+/** Marks need no interpreter, so a slow start of the Python extension holds them up for this long at most. */
+const INTERPRETER_PATIENCE_MS = 5000;
+
+/** A workspace folder with Python in it, and the engine that answers for it. */
+export class Project implements vscode.Disposable {
+  private readonly changed = new vscode.EventEmitter<ProjectChange>();
+  private readonly progressed = new vscode.EventEmitter<Progress>();
+  readonly onDidChange = this.changed.event;
+  readonly onProgress = this.progressed.event;
+  private connection!: Connection;
+  private configured!: Promise<void>;
+  private configuration = '';
+  private deaths: number[] = [];
+  private down?: WhoTestsError;
+
+  constructor(
+    readonly folder: vscode.WorkspaceFolder,
+    private readonly script: string,
+  ) {
+    this.start();
+  }
+
+  async call<Name extends Operation>(
+    name: Name,
+    request: RequestOf<Name>,
+    job?: JobOf<Name>,
+  ): Promise<ResultOf<Name>> {
+    if (this.down) throw this.down;
+    await this.configured;
+    return this.connection.call(name, request, job);
+  }
+
+  uriOf(path: string): vscode.Uri {
+    return isAbsolute(path) ? vscode.Uri.file(path) : vscode.Uri.joinPath(this.folder.uri, path);
+  }
+
+  pathOf(uri: vscode.Uri): string {
+    return relative(this.folder.uri.fsPath, uri.fsPath).replaceAll(sep, '/');
+  }
+
+  /** Tests run what is on disk. As the Test Explorer does, this honours `testing.saveBeforeTest`. */
+  async saveAll(): Promise<void> {
+    if (vscode.workspace.getConfiguration('testing').get('saveBeforeTest') === false) return;
+    const ours = vscode.workspace.textDocuments.filter(
+      ({ uri, isDirty }) => isDirty && vscode.workspace.getWorkspaceFolder(uri) === this.folder,
+    );
+    await Promise.all(ours.map(async (document) => document.save()));
+  }
+
+  /** Sends the settings, the chosen interpreter and the workspace's trust. Calls wait for it. */
+  configure(): void {
+    const interpreter = chosenInterpreter(this.folder.uri);
+    const patience = sleep(INTERPRETER_PATIENCE_MS, undefined, { ref: false });
+    this.configured = Promise.race([interpreter, patience])
+      .then((editorPython) => {
+        if (!editorPython) void interpreter.then((late) => late && this.configure());
+        return this.send(editorPython);
+      })
+      .catch(logError);
+  }
+
+  restart(): void {
+    this.connection.close();
+    this.deaths = [];
+    this.start();
+  }
+
+  dispose(): void {
+    this.connection.close();
+    this.changed.dispose();
+    this.progressed.dispose();
+  }
+
+  private async send(editorPython: string | undefined): Promise<void> {
+    const settings = { ...engineSettings(this.folder.uri), ...(editorPython && { editorPython }) };
+    const request = { settings, trusted: vscode.workspace.isTrusted };
+    if (JSON.stringify(request) === this.configuration) return;
+    this.configuration = JSON.stringify(request);
+    await this.connection.call('configure', request);
+    this.changed.fire({ kind: 'engine' });
+  }
+
+  private start(): void {
+    this.down = undefined;
+    this.configuration = '';
+    this.connection = new Connection(this.script, this.folder.uri.fsPath, {
+      onChange: (change) => this.changed.fire(change),
+      onProgress: (progress) => this.progressed.fire(progress),
+      onOutput: (text) => log().warn(`${this.folder.name}: ${text.trimEnd()}`),
+      onDeath: (cause) => this.revive(cause),
+      complete,
+      token: githubToken,
+    });
+    log().info(`${this.folder.name}: the engine is process ${this.connection.pid}`);
+    this.configure();
+  }
+
+  private revive(cause: string): void {
+    log().error(`${this.folder.name}: the engine stopped (${cause})`);
+    this.deaths = [...this.deaths.filter((time) => Date.now() - time < 60_000), Date.now()];
+    if (this.deaths.length <= MOST_DEATHS_A_MINUTE) return this.start();
+    const message = `The WhoTests engine for ${this.folder.name} keeps stopping (${cause}).`;
+    this.down = new WhoTestsError('engine-down', message, '"WhoTests: Show Log" has its output.');
+    showError(this.down);
+    this.changed.fire({ kind: 'engine' });
+  }
+}

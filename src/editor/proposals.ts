@@ -1,0 +1,84 @@
+import * as vscode from 'vscode';
+import { WhoTestsError } from '../errors.ts';
+import type { Documents } from './documents.ts';
+import { tell } from './notices.ts';
+
+export interface ProposedFile {
+  readonly uri: vscode.Uri;
+  /** Absent for a new file. */
+  readonly before?: string | undefined;
+  readonly after: string;
+}
+
+/** Changes that WhoTests suggests. Each is shown as a diff, and reaches the disk only when the user applies it. */
+export class Proposals {
+  private pending?: { readonly files: readonly ProposedFile[]; readonly previews: readonly string[] };
+
+  constructor(private readonly documents: Documents) {}
+
+  /** The notification says `headline`, and keeps the rest of the `evidence` behind a button. */
+  async show(
+    title: string,
+    headline: string,
+    evidence: string,
+    files: readonly ProposedFile[],
+  ): Promise<void> {
+    await this.discard();
+    const previews: string[] = [];
+    const proposal = (this.pending = { files, previews });
+    for (const { uri, before, after } of files) {
+      const name = uri.path.slice(uri.path.lastIndexOf('/') + 1);
+      const preview = this.documents.add(name, after);
+      previews.push(preview.toString());
+      const sides = [this.documents.add(name, before ?? ''), preview];
+      await vscode.commands.executeCommand('vscode.diff', ...sides, `${name} (${title})`, { preview: false });
+    }
+    await vscode.commands.executeCommand('setContext', 'whotests.previews', previews);
+    // A notification can outlive its proposal, and must not act on a later one.
+    const ifPending = (command: string) => () =>
+      this.pending === proposal && vscode.commands.executeCommand(command);
+    tell(headline, {
+      Apply: ifPending('whotests.apply'),
+      Discard: ifPending('whotests.discard'),
+      Details: () => this.documents.show('Evidence.txt', evidence),
+    });
+  }
+
+  /** Writes the pending change as one edit that Undo takes back, unless its files have changed since. */
+  async apply(): Promise<readonly ProposedFile[]> {
+    const files = this.pending?.files ?? [];
+    const edit = new vscode.WorkspaceEdit();
+    for (const { uri, before, after } of files) {
+      if (before === undefined) {
+        edit.createFile(uri, { overwrite: false, contents: Buffer.from(after) });
+        continue;
+      }
+      const document = await vscode.workspace.openTextDocument(uri);
+      if (document.getText().replaceAll('\r\n', '\n') !== before.replaceAll('\r\n', '\n'))
+        throw outdated(uri);
+      edit.replace(uri, new vscode.Range(0, 0, document.lineCount, 0), after);
+    }
+    if (files[0] && !(await vscode.workspace.applyEdit(edit))) throw outdated(files[0].uri);
+    await this.discard();
+    for (const { uri } of files) await (await vscode.window.showTextDocument(uri)).document.save();
+    return files;
+  }
+
+  async discard(): Promise<void> {
+    const previews = this.pending?.previews ?? [];
+    this.pending = undefined;
+    const tabs = vscode.window.tabGroups.all
+      .flatMap((group) => group.tabs)
+      .filter(
+        ({ input }) =>
+          input instanceof vscode.TabInputTextDiff && previews.includes(input.modified.toString()),
+      );
+    await vscode.window.tabGroups.close(tabs);
+    await vscode.commands.executeCommand('setContext', 'whotests.previews', []);
+  }
+}
+
+function outdated(uri: vscode.Uri): WhoTestsError {
+  const cause = `${vscode.workspace.asRelativePath(uri)} has changed since this was proposed, so nothing was written.`;
+  return new WhoTestsError('outdated', cause, 'Run the command again.');
+}

@@ -1,0 +1,28 @@
+import * as vscode from 'vscode';
+import { withProgress } from './notices.ts';
+import type { Project } from './project.ts';
+
+const panels = new Map<Project, vscode.WebviewPanel>();
+
+/** Shows a fresh report, in the project's one panel. The page is self-contained, and may load nothing. */
+export async function showReport(project: Project): Promise<void> {
+  const { html } = await withProgress('WhoTests report', (job) => project.call('renderReport', {}, job));
+  let panel = panels.get(project);
+  if (!panel) {
+    panel = vscode.window.createWebviewPanel(
+      'whotests.report',
+      `WhoTests: ${project.folder.name}`,
+      vscode.ViewColumn.Active,
+      {
+        enableScripts: true,
+        enableFindWidget: true,
+        retainContextWhenHidden: true,
+        localResourceRoots: [],
+      },
+    );
+    panel.onDidDispose(() => panels.delete(project));
+    panels.set(project, panel);
+  }
+  panel.webview.html = html;
+  panel.reveal();
+}

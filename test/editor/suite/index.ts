@@ -1,0 +1,39 @@
+import { mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { improving } from './improving.ts';
+import { reading } from './reading.ts';
+import { running } from './running.ts';
+import { command, connectToWindow, page, say, stage } from './stage.ts';
+import { starting } from './starting.ts';
+
+/** One window serves all tests, in this order. Each part leaves its project as it found it, but for the data. */
+const PARTS = { reading, running, improving };
+/** Failures wait out their patience, and after a few the rest would only say the same. */
+const MOST_FAILURES = 5;
+
+export async function run() {
+  await connectToWindow();
+  const wanted = process.env.WHOTESTS_EDITOR_PARTS?.split(',').filter(Boolean) ?? [];
+  const parts = (wanted.length > 0 ? wanted : Object.keys(PARTS)).map((name) => PARTS[name]);
+  let failures = 0;
+  for (const [name, test] of [starting, ...parts].flatMap(Object.entries)) {
+    if (failures >= MOST_FAILURES) {
+      say(`FAIL ${name}: not tried, after ${failures} failures`);
+      continue;
+    }
+    const start = Date.now();
+    try {
+      await test();
+      say(`ok ${name} (${((Date.now() - start) / 1000).toFixed(1)} s)`);
+    } catch (error) {
+      const picture = join(stage.repository, `.cache/editor/failure-${++failures}.png`);
+      say(`FAIL ${name}\n${`${error?.stack ?? error}\n${picture}`.replace(/^/gm, '    ')}`);
+      mkdirSync(join(picture, '..'), { recursive: true });
+      await page.screenshot({ path: picture });
+      await command('workbench.action.closeQuickOpen');
+      await command('workbench.action.files.revert');
+    }
+    await command('notifications.clearAll');
+  }
+  if (failures > 0) throw new Error(`${failures} tests failed`);
+}

@@ -1,0 +1,50 @@
+import assert from 'node:assert/strict';
+import { existsSync } from 'node:fs';
+import * as vscode from 'vscode';
+import { sees, STATUS, texts } from './screen.ts';
+import { command, eventually, open, uriOf } from './stage.ts';
+
+const extension = () => vscode.extensions.getExtension('whotests.whotests');
+
+async function addFolder(name) {
+  const before = vscode.workspace.workspaceFolders.length;
+  await eventually(() => assert.ok(vscode.workspace.updateWorkspaceFolders(before, 0, { uri: uriOf(name) })));
+  await eventually(() => assert.equal(vscode.workspace.workspaceFolders.length, before + 1));
+}
+
+export const starting = {
+  async 'stays inactive in a workspace without Python'() {
+    await open('notes/README.md');
+    await command('workbench.view.extension.test').then(undefined, () => {});
+    assert.equal(extension().isActive, false);
+    assert.deepEqual(await texts(STATUS), []);
+  },
+
+  async 'starts with a Python folder, and says how to get data'() {
+    await addFolder('bank');
+    await sees(STATUS, 'WhoTests: Run tests');
+    await command('whotests.attribution.focus');
+    await sees(
+      '.welcome-view-content',
+      /Run All Tests.*COVERAGE_CORE=ctrace pytest --cov --cov-context=test/,
+    );
+  },
+
+  async 'registers every command that its manifest names'() {
+    const registered = await vscode.commands.getCommands();
+    const named = JSON.stringify(extension().packageJSON.contributes).matchAll(
+      /command(?:":"|:)(whotests\.\w+)/g,
+    );
+    const missing = [...named].map(([, name]) => name).filter((name) => !registered.includes(name));
+    assert.deepEqual(missing, []);
+  },
+
+  async 'serves each Python folder of a multi-root workspace, and no other'() {
+    await addFolder('library');
+    await open('library/books.py');
+    await sees(STATUS, '80%');
+    await open('bank/bank.py');
+    await sees(STATUS, 'WhoTests: Run tests');
+    assert.equal(existsSync(uriOf('notes/.whotests').fsPath), false);
+  },
+};
