@@ -43,7 +43,7 @@ export interface SuspectedBug {
 export interface BlockedCall {
   /** Empty when the import did it. */
   readonly definition: string;
-  readonly kind: 'write' | 'network' | 'process' | 'descriptor';
+  readonly kind: 'write' | 'network' | 'process';
   readonly detail: string;
 }
 
@@ -75,7 +75,6 @@ export interface Stages {
       bugs: SuspectedBug[];
       blocked: BlockedCall[];
       suspectLines: number[];
-      importedLines: number[];
       /** For each definition that should have a test, why it may have none. */
       reasons: Record<string, string>;
       /** Whether Python finds the module without our help. */

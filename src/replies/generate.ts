@@ -16,7 +16,6 @@ const BLOCKED: Record<BlockedCall['kind'], string> = {
   write: 'a write outside the temporary folder',
   network: 'the network',
   process: 'starting or signalling a process',
-  descriptor: 'a file descriptor that it had not opened',
 };
 
 /** The evidence. The code itself is `test_code` in the structured content, so that no model reads it twice. */

@@ -29,9 +29,11 @@ class Checks:
     def __init__(self, speller: Speller, package: str) -> None:
         self._speller, self._package = speller, package
 
-    def of(self, expression: str, thing: Any, depth: int = 0) -> list[Check]:
+    def of(self, expression: str, thing: Any, depth: int = 0, built: bool = False) -> list[Check]:
+        """What a constructor `built` is not compared with another call of that constructor."""
         with suppress(Unspellable):
-            return [self._equal(expression, thing)]
+            if not built:
+                return [self._equal(expression, thing)]
         if depth > 1:
             return []
         if type(thing) in (list, tuple, dict, set, str, bytes):
@@ -109,7 +111,13 @@ class Checks:
 
 
 def _attributes(thing: Any, classes: list[type]) -> list[str]:
+    """What a base class from another package keeps for itself is left out."""
     names = list(getattr(thing, "__dict__", ())) if not isinstance(thing, type) else []
+    foreign = [cls for cls in type(thing).__mro__ if cls not in classes and cls.__module__ != "builtins"]
+    if classes and foreign:
+        codes = [getattr(member, "__code__", None) for cls in foreign for member in vars(cls).values()]
+        theirs = {name for code in codes if code for name in code.co_names}
+        names = [name for name in names if name not in theirs]
     for cls in classes:
         members = vars(cls).items()
         names += [

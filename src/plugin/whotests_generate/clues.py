@@ -170,9 +170,7 @@ class Clues:
         elif callee in ("sum", "fsum", "join"):
             yield Shape("list", (STR if callee == "join" else INT,))
         elif callee in ITERATING or callee in ("map", "filter", "reduce", "next"):
-            if callee == "islice" and at > 0:
-                yield INT
-            elif callee in ("min", "max") and len(call.args) > 1:
+            if callee == "islice" and at > 0 or callee in ("min", "max") and len(call.args) > 1:
                 yield INT
             else:
                 yield Shape("iterator" if callee == "next" else "list", (ANY,))

@@ -34,6 +34,8 @@ class Shown(NamedTuple):
     value: Any
     printed: str
     warned: bool
+    # Whether what `print` was given was text already.
+    printed_text: bool = False
 
     def text(self) -> str:
         if self.run.error:
@@ -120,6 +122,13 @@ def _replay(trials: Trials, docstring: Docstring, later: bool) -> list[Shown]:
     sandbox, shown = trials.sandbox, []
     scope = {**vars(sandbox.module), "__name__": "__main__"}
     values: list[Any] = []
+    printed: list[Any] = []
+
+    def noting_print(*things: Any, **options: Any) -> None:
+        printed[:] = things
+        print(*things, **options)
+
+    scope.setdefault("print", noting_print)
 
     def evaluate(source: str) -> None:
         try:
@@ -135,6 +144,7 @@ def _replay(trials: Trials, docstring: Docstring, later: bool) -> list[Shown]:
         run = sandbox.run(lambda source=example.source: evaluate(source), EXAMPLE_CPU_SECONDS)  # type: ignore[misc]
         value = values[0] if values else None
         result = Shown(run, value, "" if sandbox.out.closed else sandbox.out.take(), bool(sandbox.warned))
+        result = result._replace(printed_text=[type(each) for each in printed] == [str])
         # Later examples may change the value, so its text is taken now.
         shown.append(result._replace(value=None if value is None else Frozen(trials, value)))
         # The sandbox undoes these after each example, so later ones would not see what the docstring means.
@@ -215,7 +225,8 @@ def _statement(
             and len(node.value.args) == 1
             and not node.value.keywords
         ):  # type: ignore[attr-defined]
-            return f"assert str{source[5:]} == {quoted(shown.printed[:-1])}"
+            printed = source[len("print(") : -1] if shown.printed_text else f"str{source[len('print') :]}"
+            return f"assert {printed} == {quoted(shown.printed[:-1])}"
         forget = "capsys.readouterr()\n" * any("print" in each and "capsys" not in each for each in earlier)
         return f"{forget}{bare}\nassert capsys.readouterr().out == {quoted(shown.printed)}"
     if (
@@ -248,4 +259,6 @@ def _drafts(trials: Trials, docstring: Docstring, statements: list[str]) -> list
     unused = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)} - used
     body = renamed(body, {name: f"_{name}" for name in unused if not name.startswith("_")})
     stem = snake_case(docstring.definition.replace("::__init__", "")) or "module"
-    return [Draft(docstring.definition, stem, "as_documented", "", "doctest", body, cost=len(body))]
+    draft = Draft(docstring.definition, stem, "as_documented", [], "doctest", body, cost=len(body))
+    draft.section, draft.goals = docstring.definition.partition("::")[0], [f"calls {docstring.definition}"]
+    return [draft]

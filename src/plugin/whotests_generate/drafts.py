@@ -16,13 +16,15 @@ class Draft:
     # The test is named `test_{stem}_{detail}`. `more` tells it from a namesake.
     stem: str
     detail: str
-    more: str
+    more: list[str]
     # What says that the expectation is right: doctest, raises, model, or nothing: pinned.
     basis: str
     # Holes mark the values that may differ between the rows of a parametrized test. A model's test is whole.
     template: str
     holes: list[list[str]] = field(default_factory=list)
     cost: int = 0
+    # The top-level function or class that it goes with in the file.
+    section: str = ""
     # What makes it worth having beyond lines, such as being a function's first test.
     goals: list[str] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)

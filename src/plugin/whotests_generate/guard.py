@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import errno
 import importlib
 import os
 import sys
@@ -108,7 +109,7 @@ class Guard:
         if isinstance(path, int):
             # An invented number must not close our own streams.
             if 0 <= path <= self._own_descriptors:
-                self._block("descriptor", str(path))
+                raise OSError(errno.EBADF, "Bad file descriptor")
         elif flags & WRITING:
             self._write(path)
         else:

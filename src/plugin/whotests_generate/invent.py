@@ -2,16 +2,20 @@
 
 from __future__ import annotations
 
+import ast
 import random
 from collections import defaultdict
 from contextlib import suppress
 from typing import Any
 
 from . import vocabulary as words
+from .calling import Parameter, Target
+from .names import free_name
+from .objects import Objects
 from .shapes import ANY, UNKNOWN, Shape
 from .spelling import Speller, Unspellable
-from .targets import Parameter, Target, Targets
-from .values import NONE, SCALARS, Call, Case, Value, collection, quoted, scalar, wrapped
+from .targets import Targets
+from .values import NONE, SCALARS, Call, Case, Value, collection, scalar
 
 INT, STR = Shape("int"), Shape("str")
 SIMPLE = [INT, INT, STR, STR]
@@ -29,7 +33,8 @@ ANYTHING = [
 
 class Inventor:
     def __init__(self, targets: Targets, speller: Speller, seed: int, edge_cases: bool) -> None:
-        self.targets, self._speller, self._names = targets, speller, targets.names
+        self.targets = targets
+        self._objects = Objects(self, targets, speller)
         self.chance = random.Random(seed)
         # How far from typical the next values are: 0 for a target's first cases.
         self.daring = 1.0
@@ -95,7 +100,12 @@ class Inventor:
         return target.call({parameter.name: self.argument(parameter, depth) for parameter in chosen})
 
     def argument(self, parameter: Parameter, depth: int = 0) -> Value:
-        if parameter.examples and self.sometimes(0.3 if self.daring else 1):
+        if parameter.examples and not self.daring:
+            return parameter.examples[0]
+        # An object is far harder to invent than a number.
+        if parameter.examples and self.sometimes(
+            0.3 if parameter.examples[0].kind in SCALARS.values() else 0.6
+        ):
             return self.chance.choice(parameter.examples)
         if parameter.accepted and self.rarely(0.3):
             return self.chance.choice(parameter.accepted)
@@ -104,7 +114,25 @@ class Inventor:
             return collection("spread", [self._single(parameter, depth) for _ in range(size)])
         if isinstance(parameter.default, bool) and self.sometimes(0.9):
             return scalar(not parameter.default)
-        return self._single(parameter, depth)
+        value = self._single(parameter, depth)
+        return (
+            self._used(value, parameter.name) if depth == 0 and self.sometimes(0.4 * self.daring) else value
+        )
+
+    def _used(self, value: Value, name: str) -> Value:
+        """An object of the package after some of its methods were called, such as a cart with items in it."""
+        made = self.targets.by_key[value.call.target].builds if value.call else None
+        if made is None or made.__module__.partition(".")[0] != self.targets.package:
+            return value
+        self.targets.adopt(made)
+        methods = [each for each in self.targets.methods[made] if each.parameters and "{it}." in each.form]
+        methods = [each for each in methods if not isinstance(each.node, ast.AsyncFunctionDef)]
+        if not methods:
+            return value
+        steps = tuple(
+            self.call(self.chance.choice(methods), 1) for _ in range(self.chance.choice((1, 1, 2, 3)))
+        )
+        return Value(free_name(name, set(self.targets.names.scope)), "built", Case(value, steps))
 
     def _single(self, parameter: Parameter, depth: int) -> Value:
         name, free = parameter.name, parameter.annotation is UNKNOWN or not parameter.shapes
@@ -118,19 +146,25 @@ class Inventor:
                 return scalar(constant)
         if free and self.by_name[name] and self.sometimes(0.25 if parameter.shapes or self.daring else 0.7):
             return self.chance.choice(self.by_name[name])
+        if (
+            name in ("other", "rhs")
+            and self._current
+            and self._current.owner
+            and free
+            and self.sometimes(0.6)
+        ):
+            return self.subject(self._current.owner, depth + 1) or NONE
         if self.rarely(0.12 if free else 0.03):
             return self.value(ANY, "", depth)
         shapes = [shape for shape in parameter.shapes if shape != ANY]
         if shapes:
             return self.value(self.chance.choice(shapes) if self.daring else shapes[0], name, depth)
-        if name in ("other", "rhs") and self._current and self._current.owner and self.sometimes(0.7):
-            return self.subject(self._current.owner, depth + 1) or NONE
         if words.CALLABLE_NAME.search(name) and self.sometimes(0.3 if name == "key" else 0.9):
             return self.value(Shape("callable"), name, depth)
         if words.PLURAL_NAME.search(name) and self.sometimes(0.7):
             return self.value(Shape("list", (ANY,)), name, depth)
         samples = words.samples_for(name)
-        if samples and not self.rarely(0.4):
+        if samples and self.sometimes(0.85) and not self.rarely(0.4):
             return self.value(Shape(SCALARS[type(samples[0])]), name, depth)
         return self.value(ANY if self.rarely(0.6) else self.chance.choice(SIMPLE), name, depth)
 
@@ -159,9 +193,9 @@ class Inventor:
     def value(self, shape: Shape, name: str, depth: int) -> Value:
         kind, choice = shape.kind, self.chance.choice
         if kind == "any":
-            if self.targets.classes and depth < 2 and self.sometimes(0.1):
+            if self.targets.classes and depth < 2 and self.sometimes(0.1 * self.daring):
                 return self.subject(choice(self.targets.classes), depth + 1) or NONE
-            return self.value(choice(SIMPLE if depth > 2 else ANYTHING), name, depth)
+            return self.value(choice(SIMPLE if depth > 2 or not self.daring else ANYTHING), name, depth)
         if kind == "union":
             some = [each for each in shape.of if each.kind != "none"] or list(shape.of)
             return self.value(
@@ -185,7 +219,7 @@ class Inventor:
         if kind in ("list", "iterable", "iterator", "set", "tuple", "row", "dict", "record"):
             return self._collection(shape, name, depth + 1)
         with suppress(LookupError, Unspellable):
-            return self._object(shape, name, depth + 1) or NONE
+            return self._objects.make(shape, name, depth + 1) or NONE
         return NONE
 
     def _collection(self, shape: Shape, name: str, depth: int) -> Value:
@@ -218,102 +252,3 @@ class Inventor:
         ]
         lazy = kind == "iterator" or (kind == "iterable" and self.rarely(0.15))
         return collection("iter" if lazy else "list" if kind == "iterable" else kind, items)
-
-    def _object(self, shape: Shape, name: str, depth: int) -> Value | None:
-        kind, choice = shape.kind, self.chance.choice
-        if kind == "choice":
-            option = choice(shape.data)
-            return (
-                scalar(option) if type(option) in SCALARS else Value(self._speller.argument(option), "other")
-            )
-        if kind == "file":
-            path = quoted("notes.txt")
-            return (
-                Value(path, "file", path, (self._content(),))
-                if self.sometimes(0.7)
-                else self.value(STR, name, depth)
-            )
-        if kind == "stream":
-            content, binary = self._content(), self.sometimes(0.3) if shape.data is None else shape.data
-            stream = self._names.member("io", "BytesIO" if binary else "StringIO")
-            if self.sometimes(0.3):
-                return Value(f"{stream}()", "other")
-            return wrapped(
-                f"{stream}({{}})", scalar(content.plain.encode(errors="replace")) if binary else content
-            )
-        if kind == "class":
-            bound = shape.data if isinstance(shape.data, type) and shape.data is not UNKNOWN else object
-            if bound is object and self.sometimes(0.7):
-                return Value(choice(words.CLASSES), "other")
-            return Value(self._names.of(choice([bound, *self._subclasses(bound)])), "other")
-        if kind == "duck":
-            return self._duck(shape, name, depth)
-        return self._instance(shape.data, name, depth)
-
-    def _content(self) -> Value:
-        lines = self.chance.choice(
-            (["first line", "second line"], ['{"a": 1}', "[2]"], ["a,b", "1,2"], ["a=1"])
-        )
-        return scalar("".join(f"{self.plain(str) if self.sometimes(0.3) else line}\n" for line in lines))
-
-    def _subclasses(self, cls: type) -> list[type]:
-        with suppress(TypeError):
-            return [each for each in self.targets.classes if issubclass(each, cls) and each is not cls]
-        return []
-
-    def _duck(self, shape: Shape, name: str, depth: int) -> Value | None:
-        """An object with the attributes that the code uses: of a class at hand, or else a stand-in."""
-        fitting = [
-            cls for cls in (*self.targets.classes, *self._library_classes()) if self._has(cls, shape.data)
-        ]
-        if fitting and self.sometimes(0.9):
-            return self._instance(self.chance.choice(fitting), name, depth)
-        fields = [(key, each) for key, each in zip(shape.data, shape.of) if not key.startswith("__")][:6]
-        form = ", ".join(f"{key}={{}}" for key, _ in fields)
-        values = [
-            self.value(self.chance.choice(SIMPLE) if each == ANY else each, key, depth)
-            for key, each in fields
-        ]
-        return wrapped(f"{self._names.member('types', 'SimpleNamespace')}({form})", *values)
-
-    def _library_classes(self) -> list[type]:
-        found = [
-            getattr(__import__(module), name)
-            for module, name in words.LIBRARY
-            if module in ("datetime", "pathlib")
-        ]
-        return [*found, slice]
-
-    def _has(self, cls: type, attributes: tuple[str, ...]) -> bool:
-        assigned = getattr(getattr(cls.__init__, "__code__", None), "co_names", ())  # type: ignore[misc]
-        return all(hasattr(cls, name) or name in assigned for name in attributes)
-
-    def _instance(self, cls: type, name: str, depth: int) -> Value | None:
-        wanted = words.STANDS_FOR.get(cls.__name__, cls.__name__)
-        for (module, known), arguments in words.LIBRARY.items():
-            if known == wanted and cls not in self.targets.classes:
-                written = f"{self._names.module('re')}.compile" if module == "re" else known
-                written = written if module in ("builtins", "re") else self._names.member(module, known)
-                given = self.pick(arguments)
-                if "{utc}" in given:
-                    given = given.format(utc=f"{self._names.member('datetime', 'timezone')}.utc")
-                text = f"{written}({given})"
-                if known == "Path" and self.sometimes(0.5):
-                    return Value(f'{written}("notes.txt")', "file", '"notes.txt"', (self._content(),))
-                return Value(text, "other")
-        if cls.__module__ == "numbers" or cls.__name__.startswith("Supports"):
-            return self.value(INT, name, depth)
-        if issubclass(cls, BaseException) and cls.__module__ == "builtins":
-            return Value(
-                f'{"ValueError" if issubclass(ValueError, cls) else cls.__name__}("went wrong")', "other"
-            )
-        if vars(cls).get("_is_protocol"):
-            methods = tuple(key for key in vars(cls) if not key.startswith("_"))
-            shape = (
-                Shape("duck", (Shape("callable"),) * len(methods), methods) if methods else Shape("callable")
-            )
-            return self.value(shape, name, depth)
-        subclasses = self._subclasses(cls)
-        if subclasses and (not self.targets.constructor(cls) or self.sometimes(0.5)):
-            cls = self.chance.choice(subclasses)
-        return self.subject(cls, depth)

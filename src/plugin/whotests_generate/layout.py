@@ -34,7 +34,12 @@ def requoted(source: str) -> str:
         plain = token.type == tokenize.STRING and re.match("[bu]?'(?!'')", token.string)
         return quoted(ast.literal_eval(token.string)) if plain else token.string
 
-    return _rewritten(source, change).replace("lambda :", "lambda:")
+    spaced = _rewritten(source, change)
+    return re.sub(rf"{STRING}|lambda :|\b\w+ \*\* \w+\b(?![(\[])", _tightened, spaced)
+
+
+def _tightened(found: re.Match[str]) -> str:
+    return found[0] if found[0][-1] in "\"'" else found[0].replace(" ", "")
 
 
 def renamed(source: str, names: dict[str, str]) -> str:

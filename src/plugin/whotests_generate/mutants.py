@@ -1,8 +1,8 @@
 """Puts a mutant's code into the functions that are already imported, and takes it out again."""
 
 from __future__ import annotations
-
 import __future__
+
 import ast
 import gc
 from collections import defaultdict

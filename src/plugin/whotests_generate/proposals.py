@@ -97,7 +97,7 @@ def judge(request: Request) -> dict[str, Any]:
             rejected[name] = "asserts nothing"
         else:
             needs = [text(node) for node in helpers.values() if node in needed]
-            drafts[name] = Draft("", name[5:], "", "", "model", text(test), cost=len(text(test)), needs=needs)
+            drafts[name] = Draft("", name[5:], "", [], "model", text(test), cost=len(text(test)), needs=needs)
 
     session = Judge(sandbox, Mutants(request["source"], sandbox.loader.path, request["mutants"]))
     needs = dict.fromkeys(need for draft in drafts.values() for need in draft.needs)

@@ -14,6 +14,7 @@ from textwrap import indent
 from .drafts import HELPERS, HOLE, Draft
 from .layout import WIDTH, lay_out
 from .names import Names, free_name
+from .naming import is_edge
 
 PINNED = '"""Pins today\'s output."""'
 MOST_COLUMNS = 4
@@ -31,15 +32,20 @@ def render(drafts: list[Draft], names: Names, module: str, order: list[str]) -> 
     """`order` is the module's definitions, so that the tests follow the source."""
     place = {definition: at for at, definition in reversed(list(enumerate(order)))}
     basis = {"doctest": 0, "pinned": 1, "raises": 2, "model": 3}
-    drafts = sorted(
-        drafts,
-        key=lambda d: (
-            place.get(d.definition, len(place) if d.definition else -1),
-            d.stem,
-            basis[d.basis],
-            d.cost,
-        ),
-    )
+
+    def position(draft: Draft) -> tuple[object, ...]:
+        section = place.get(draft.section, len(place) if draft.basis == "model" else -1)
+        inherited = not draft.definition.startswith(draft.section)
+        return (
+            section,
+            inherited,
+            place.get(draft.definition, len(place)),
+            draft.stem,
+            basis[draft.basis],
+            draft.cost,
+        )
+
+    drafts = sorted(drafts, key=position)
     tests = _group(drafts)
     _name(tests)
     blocks = list(dict.fromkeys(need for draft in drafts for need in draft.needs))
@@ -77,22 +83,28 @@ def _group(drafts: list[Draft]) -> list[Test]:
 
 
 def _name(tests: list[Test]) -> None:
-    taken: set[str] = set()
+    namesakes = defaultdict(list)
     for test in tests:
         draft = test.drafts[0]
-        more = draft.more if all(each.more == draft.more for each in test.drafts) else ""
         base = "_".join(filter(None, ["test", draft.stem, draft.detail]))
         while len(base) > LONGEST_NAME and draft.basis != "model":
             base = base.rpartition("_")[0]
-        described = f"{base}_{more}" if more and len(base + more) < LONGEST_NAME else base
-        edge = re.match("for_(empty|no|zero|negative)", more) and not draft.detail
-        options = [
-            described if edge else base,
-            described,
-            *(f"{described}_{number}" for number in range(2, len(tests) + 2)),
-        ]
-        test.name = next(option for option in options if option not in taken)
-        taken.add(test.name)
+        namesakes[base].append(test)
+    taken: set[str] = set()
+    for base, group in namesakes.items():
+        for test in group:
+            first = test.drafts[0]
+            shared = [more for more in first.more if all(more in each.more for each in test.drafts)]
+            others = {more for other in group if other is not test for more in other.drafts[0].more}
+            telling = [
+                f"{base}_{more}"
+                for more in shared
+                if more not in others and len(base + more) < LONGEST_NAME + 10
+            ]
+            edge = [f"{base}_{more}" for more in shared[:1] if is_edge(more) and not first.detail]
+            numbered = [f"{base}_{number}" for number in range(2, len(tests) + 2)]
+            test.name = next(name for name in [*edge, base, *telling, *numbered] if name not in taken)
+            taken.add(test.name)
 
 
 def _write(test: Test) -> str:
@@ -167,7 +179,8 @@ def _state_fixture(changed: list[str], names: Names, module: str) -> str:
     ]
     for path in changed:
         holder, _, name = path.rpartition(".")
-        owner = names.member(module, holder) if holder else names.module(module)
+        top, dot, inner = holder.partition(".")
+        owner = names.member(module, top) + dot + inner if holder else names.module(module)
         value = eval(f"{owner}.{name}", names.scope)
         copy = (
             f"{names.member('copy', 'deepcopy')}({owner}.{name})"

@@ -25,6 +25,7 @@ from .timer import Timer, TooSlow
 IMPORT_CPU_SECONDS = 12
 CALL_CPU_SECONDS = 0.05
 MOST_OUTPUT = 100_000
+TOO_SLOW = "takes too long, or prints without end"
 
 
 @dataclass
@@ -125,7 +126,7 @@ class Sandbox:
         if self.guard.blocked:
             return "was blocked"
         if self.timer.expired or isinstance(error, TooSlow):
-            return "did not finish in time"
+            return TOO_SLOW
         if isinstance(error, (MemoryError, RecursionError)):
             return "ran out of memory"
         if self.guard.wrote_home:

@@ -12,7 +12,7 @@ import re
 from typing import Any
 
 from .names import Names
-from .values import SCALARS, collection, quoted, scalar, Value
+from .values import SCALARS, Value, collection, quoted, scalar
 
 LONGEST = 600
 ADDRESS = re.compile(r"0x[0-9a-fA-F]{6,}|<function |<lambda>|\.<locals>\.")

@@ -17,12 +17,15 @@ IGNORED = ("__builtins__", "__warningregistry__", "__slotnames__", "__annotation
 
 class ModuleState:
     def __init__(self, module: ModuleType) -> None:
-        members = dict(vars(module))
         holders: dict[str, Any] = {"": module}
-        for name, value in members.items():
+        # Classes and objects of the module's own making, at its top level or as a class's attributes.
+        members = list(vars(module).items())
+        for name, value in members:
             kind = value if isinstance(value, type) else type(value)
             if getattr(kind, "__module__", None) == module.__name__ and hasattr(value, "__dict__"):
                 holders[name] = value
+                if kind is value and "." not in name and not hasattr(value, "__members__"):
+                    members += [(f"{name}.{key}", each) for key, each in vars(value).items()]
         self._holders = [
             (name, holder, dict(vars(holder)), _copies(holder)) for name, holder in holders.items()
         ]

@@ -1,103 +1,30 @@
-"""What a test can call: functions, constructors, methods, properties and operators."""
+"""Finds what a test can call: functions, constructors, methods, properties and operators."""
 
 from __future__ import annotations
 
 import ast
-import functools
 import inspect
 import re
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass, field
 from types import CodeType, ModuleType
 from typing import Any
 
+from .calling import EMPTY, Parameter, Target
 from .clues import Clues, Function
 from .names import Names, snake_case
 from .operators import OPERATORS
-from .shapes import ANY, UNKNOWN, Annotations, Shape
-from .values import SCALARS, Call, Value, collection
-
-EMPTY = inspect.Parameter.empty
-
-
-@dataclass(eq=False)
-class Parameter:
-    name: str
-    # "positional" (only), "either", "keyword" (only) or "spread" (`*args`).
-    passing: str
-    required: bool
-    default: Any = EMPTY
-    annotation: Any = UNKNOWN
-    shapes: list[Shape] = field(default_factory=list)
-    constants: list[Any] = field(default_factory=list)
-    # Values that documentation or tests pass, and invented ones that were accepted.
-    examples: list[Value] = field(default_factory=list)
-    accepted: list[Value] = field(default_factory=list)
-
-
-@dataclass(eq=False)
-class Target:
-    key: str
-    # How a test's name starts, and the definition that the test is for: `cart_total`, `Cart::total`.
-    stem: str
-    definition: str
-    # The expression, with `{args}` where the arguments go unless they have numbered fields.
-    form: str
-    # The class of the object that it is called on, or the key of the closure that it is.
-    owner: Any
-    builds: type | None
-    module: str
-    node: Function | None
-    doc: str
-    parameters: list[Parameter] = field(default_factory=list)
-    returns: Any = UNKNOWN
-    # Written in the module under test, rather than inherited from outside it.
-    own: bool = True
-
-    def call(self, values: dict[str, Value], on: Value | None = None) -> Call:
-        given = [each for each in self.parameters if each.name in values]
-        given = [each for each in given if each.passing != "spread" or values[each.name].parts]
-        by_position = [
-            at
-            for at, each in enumerate(self.parameters)
-            if each in given and each.passing in ("spread", "positional")
-        ]
-        fields, kept = [], []
-        for at, each in enumerate(self.parameters):
-            positional = each.passing != "keyword" and (each.required or at <= max(by_position, default=-1))
-            if each in given:
-                flag = values[each.name].kind == "bool" and each.passing == "either" and not by_position
-                last = flag and not any(
-                    p.required and p.passing == "either" for p in self.parameters[at + 1 :]
-                )
-                positional = positional and not (last and at > 0)
-                fields.append(f"{{{len(kept)}}}" if positional else f"{each.name}={{{len(kept)}}}")
-                kept.append((each.name, values[each.name]))
-            elif positional and each.passing != "spread":
-                # What follows could only be passed after this one.
-                by_position, given = [], [p for p in given if p.passing in ("either", "keyword")]
-        return Call(self.key, self.form.replace("{args}", ", ".join(fields)), tuple(kept), on)
-
-    def bind(self, args: list[Value], keywords: dict[str, Value]) -> Call | None:
-        named = [each.name for each in self.parameters if each.passing in ("positional", "either")]
-        values = {**dict(zip(named, args)), **keywords}
-        spread = next((each.name for each in self.parameters if each.passing == "spread"), None)
-        if args[len(named) :]:
-            if not spread:
-                return None
-            values[spread] = collection("spread", args[len(named) :])
-        known = {each.name for each in self.parameters}
-        self.parameters += [Parameter(name, "keyword", False) for name in keywords if name not in known]
-        return self.call(values) if all(p.name in values for p in self.parameters if p.required) else None
+from .shapes import ANY, Annotations
 
 
 class Targets:
     def __init__(self, module: ModuleType, source: str, names: Names, focus: list[int] | None) -> None:
         self.module, self.names, self._focus = module, names, focus
+        self.package = module.__name__.partition(".")[0]
         self.annotations = Annotations()
         self.clues = Clues(ast.parse(source), module, self.annotations)
-        self._nodes = {
+        # By the line that their code starts at.
+        self.nodes = {
             min(each.lineno for each in (node, *node.decorator_list)): node
             for nodes in self.clues.functions.values()
             for node in nodes
@@ -105,216 +32,183 @@ class Targets:
         self.by_key: dict[str, Target] = {}
         self.methods: dict[Any, list[Target]] = defaultdict(list)
         self.classes: list[type] = []
+        self._adopted: set[type] = set()
         self._constructors: dict[type, Target | None] = {}
-        self._package = module.__name__.partition(".")[0]
-        members = list(vars(module).items())
-        self.tested = [t for name, member in members for t in self._members(name, member) if self._wanted(t)]
-
-    def _wanted(self, target: Target) -> bool:
-        if not self._focus or not target.node:
-            return not self._focus
-        # A private function is reached through the public ones that name it.
-        first, last = self._focus
-        inside = [
-            n
-            for n in self._nodes.values()
-            if first <= n.lineno <= last or n.lineno <= first <= (n.end_lineno or 0)
-        ]
-        used = {getattr(node, "attr", None) or getattr(node, "id", "") for node in ast.walk(target.node)}
-        return target.node in inside or any(node.name in used and node.name[0] == "_" for node in inside)
-
-    def _public(self, name: str, member: Any) -> bool:
-        node = self._node(member)
-        asked = (
-            self._focus
-            and node
-            and self._focus[0] <= node.lineno <= self._focus[0] + len(node.decorator_list)
-        )
-        return not name.startswith("_") or bool(asked and not name.startswith("__"))
-
-    def _members(self, name: str, member: Any) -> list[Target | Any]:
-        with suppress(Exception):
-            if isinstance(member, type):
-                if member.__module__ == self.module.__name__ and member.__name__ == name and name[0] != "_":
-                    return self._class(member)
-            elif callable(member) and self._public(name, member):
-                code = _code(member)
-                node = self._node(member) or (
-                    None
-                    if code and getattr(member, "__module__", "") != self.module.__name__
-                    else self._top(name)
+        found: list[Target] = []
+        for name, member in list(vars(module).items()):
+            with suppress(Exception):
+                found += (
+                    self._class(name, member) if isinstance(member, type) else self._function(name, member)
                 )
-                if node and (node.name == name or not self._top(node.name)):
-                    form = f"{self.names.member(self.module.__name__, name)}({{args}})"
-                    return [self._add(name, snake_case(name), form, None, member, 0, node)]
-        return []
+        self.tested = self._in_focus(found, *focus) if focus else found
 
-    def _top(self, name: str) -> Function | None:
-        return next(
-            (n for n in reversed(self.clues.functions.get(name, [])) if self.clues.path(n) == name), None
-        )
+    def _in_focus(self, targets: list[Target], first: int, last: int) -> list[Target]:
+        """A private function is also reached through the public ones that name it."""
+        nodes = [
+            each for each in self.nodes.values() if each.lineno <= last and first <= (each.end_lineno or 0)
+        ]
+        private = {node.name for node in nodes if re.match("_(?!_)", node.name)}
+
+        def wanted(target: Target) -> bool:
+            if target.node is None:
+                return any(self.clues.path(node).startswith(f"{target.section}::") for node in nodes)
+            used = {getattr(each, "attr", None) or getattr(each, "id", "") for each in ast.walk(target.node)}
+            return target.node in nodes or not private.isdisjoint(used)
+
+        return list(filter(wanted, targets))
+
+    def _is_public(self, name: str, member: Any) -> bool:
+        """Or asked for by name."""
+        asked = self._focus and self.nodes.get(self._focus[0])
+        return not name.startswith("_") or bool(asked and asked is self._node(member) and name[:2] != "__")
 
     def _node(self, function: Any) -> Function | None:
         code = _code(function)
         return (
-            self._nodes.get(code.co_firstlineno)
-            if code and code.co_filename == self.module.__file__
-            else None
+            self.nodes.get(code.co_firstlineno) if code and code.co_filename == self.module.__file__ else None
         )
 
-    def _class(self, cls: type) -> list[Target]:
+    def _written_as(self, name: str) -> Function | None:
+        nodes = self.clues.functions.get(name, [])
+        return next((node for node in reversed(nodes) if self.clues.path(node) == name), None)
+
+    def _function(self, name: str, member: Any) -> list[Target]:
+        if not callable(member) or not self._is_public(name, member):
+            return []
+        # A decorator may hide the code, and an import may have replaced a fallback of the same name.
+        node = self._written_as(name)
+        if not (node and node.decorator_list):
+            node = self._node(member)
+        is_alias = (
+            node and node.name != name and not node.name.startswith("_") and self._written_as(node.name)
+        )
+        if node is None or is_alias:
+            return []
+        form = f"{self.names.member(self.module.__name__, name)}({{args}})"
+        return [self._add(Target(name, snake_case(name), form, section=name, node=node), member, 0)]
+
+    def _class(self, name: str, cls: type) -> list[Target]:
+        if cls.__module__ != self.module.__name__ or cls.__name__ != name or name.startswith("_"):
+            return []
         self.classes.append(cls)
         constructor = self.constructor(cls)
-        found = [constructor] if constructor and (constructor.node or hasattr(cls, "__post_init__")) else []
+        found = [constructor] if constructor and constructor.own else []
+        # An inherited method may call ours, and is then the public way to it.
         return found + [each for each in self.adopt(cls) if each.own or each.parameters]
 
     def adopt(self, cls: type) -> list[Target]:
         """Learns a class's methods: those of private classes too, once a call has returned one."""
-        if cls in self.methods:
+        if cls in self._adopted:
             return []
-        found, seen = [], set()
+        self._adopted.add(cls)
+        members: dict[str, Any] = {}
         for base in cls.__mro__:
-            if base.__module__.partition(".")[0] != self._package:
-                continue
+            ours = base.__module__.partition(".")[0] == self.package
             for name, member in vars(base).items():
-                if name not in seen and (
-                    name in OPERATORS or name == "__call__" or self._public(name, member)
-                ):
-                    with suppress(Exception):
-                        found += self._method(cls, name, member)
-                seen.add(name)
+                members.setdefault(name, member if ours else None)
+        found = []
+        for name, member in members.items():
+            if member and (name in OPERATORS or name == "__call__" or self._is_public(name, member)):
+                with suppress(Exception):
+                    found += self._method(cls, name, member)
         self.methods[cls] = [each for each in found if each.owner is cls]
         return found
 
     def _method(self, cls: type, name: str, member: Any) -> list[Target]:
-        key, stem = f"{cls.__name__}.{name}", f"{snake_case(cls.__name__)}_{snake_case(name)}"
+        def add(
+            word: str, form: str, function: Any, skip: int = 1, owner: Any = cls, key: str = name
+        ) -> Target:
+            stem = f"{snake_case(cls.__name__)}_{snake_case(word)}"
+            target = Target(f"{cls.__name__}.{key}", stem, form, owner, section=cls.__name__)
+            return self._add(target, function, skip)
+
         if isinstance(member, (staticmethod, classmethod)):
             form = f"{self.names.of(cls)}.{name}({{args}})"
-            return [self._add(key, stem, form, None, member.__func__, int(isinstance(member, classmethod)))]
+            return [add(name, form, member.__func__, int(isinstance(member, classmethod)), None)]
         getter = getattr(member, "fget", None) or getattr(member, "func", None)
         if getter and not callable(member):
-            found = [self._add(key, stem, f"{{it}}.{name}", cls, getter, 1)]
+            found = [add(name, f"{{it}}.{name}", getter)]
             if getattr(member, "fset", None):
-                found.append(
-                    self._add(f"{key}=", f"{stem}_setter", f"{{it}}.{name} = {{0}}", cls, member.fset, 1)
-                )
+                found.append(add(f"{name}_setter", f"{{it}}.{name} = {{0}}", member.fset, key=f"{name}="))
             return found
         if not _code(member) or not callable(member) or isinstance(member, type):
             return []
-        word, form = OPERATORS.get(
-            name, (name, "{it}({args})" if name == "__call__" else f"{{it}}.{name}({{args}})")
-        )
-        if "{copy}" in form:
-            form = form.replace("{copy}", self.names.module("copy"))
-        target = self._add(key, f"{snake_case(cls.__name__)}_{snake_case(word)}", form, cls, member, 1)
-        if "{args}" not in form:
-            target.parameters = target.parameters[: len(set(re.findall(r"{\d}", form)))]
-            for parameter in target.parameters:
-                parameter.required = True
+        if name not in OPERATORS:
+            return [add(name, "{it}({args})" if name == "__call__" else f"{{it}}.{name}({{args}})", member)]
+        word, form = OPERATORS[name]
+        target = add(word, form.replace("{copy}", self.names.module("copy")), member)
+        target.parameters = target.parameters[: len(re.findall(r"{\d}", form))]
+        for parameter in target.parameters:
+            parameter.required = True
         return [target]
 
     def constructor(self, cls: type) -> Target | None:
         if cls not in self._constructors:
             self._constructors[cls] = None
+            unbuildable = (
+                inspect.isabstract(cls) or hasattr(cls, "__members__") or vars(cls).get("_is_protocol")
+            )
             with suppress(Exception):
-                if (
-                    not inspect.isabstract(cls)
-                    and not hasattr(cls, "__members__")
-                    and not vars(cls).get("_is_protocol")
-                ):
-                    form = f"{self.names.of(cls)}({{args}})"
-                    method = next((m for m in (cls.__init__, cls.__new__) if _code(m)), None)  # type: ignore[misc]
-                    key = f"{cls.__module__}:{cls.__qualname__}"
-                    target = self._add(
-                        key, f"{snake_case(cls.__name__)}_init", form, None, method, 1, builds=cls
-                    )
-                    self._constructors[cls] = target
+                self._constructors[cls] = None if unbuildable else self._constructor(cls)
         return self._constructors[cls]
+
+    def _constructor(self, cls: Any) -> Target:
+        key, stem = f"{cls.__module__}:{cls.__qualname__}", f"{snake_case(cls.__name__)}_init"
+        target = Target(key, stem, f"{self.names.of(cls)}({{args}})", builds=cls, section=cls.__name__)
+        method = next((each for each in (cls.__init__, cls.__new__) if _code(each)), None)
+        self._add(target, method, 1)
+        if not target.node and self._node(getattr(cls, "__post_init__", None)):
+            target.node = self._node(cls.__post_init__)
+            target.definition = self.clues.path(target.node) if target.node else ""
+        if (
+            method is None
+            and cls.__init__ is not object.__init__
+            or cls.__new__ is not object.__new__
+            and not method
+        ):
+            target.parameters = [Parameter("args", "spread", False, shapes=[ANY])]
+        return target
 
     def closure(self, function: Any, maker: Target) -> Target | None:
         """A function that a call returned, such as a decorator or its wrapper."""
-        code = getattr(function, "__code__", None)
-        if (
-            not isinstance(code, CodeType)
-            or code.co_filename != self.module.__file__
-            or not inspect.isfunction(function)
-        ):
+        if not inspect.isfunction(function) or function.__code__.co_filename != self.module.__file__:
             return None
-        key = f"{maker.key}<{code.co_firstlineno}>"
-        if key not in self.by_key and key.count("<") < 3:
-            node = self._nodes.get(code.co_firstlineno)
+        code = function.__code__
+        key, node = f"{maker.key}<{code.co_firstlineno}>", self.nodes.get(code.co_firstlineno)
+        if (
+            key not in self.by_key
+            and key.count("<") < 3
+            and "<locals>" in getattr(code, "co_qualname", "<locals>")
+        ):
             stem = f"{maker.stem}_{snake_case(code.co_name)}" if node else maker.stem
-            target = self._add(key, stem, "{it}({args})", key, function, 0, node, follow=False)
+            target = Target(key, stem, "{it}({args})", key, section=maker.section, node=node)
+            self.methods[key] = [self._add(target, function, 0, follow_wrapped=False)]
             target.definition = maker.definition
-            self.methods[key] = [target]
         return self.by_key.get(key)
 
-    def _add(
-        self, key: str, stem: str, form: str, owner: Any, function: Any, skip: int,
-        node: Function | None = None, builds: type | None = None, follow: bool = True,
-    ) -> Target:  # fmt: skip
-        node = node or self._node(function)
-        module = (
-            getattr(builds if builds and not node else function, "__module__", None) or self.module.__name__
-        )
-        definition = self.clues.path(node) if node else key.rpartition(":")[2].replace(".", "::")
-        doc = f"{inspect.getdoc(function) or ''}\n{builds.__doc__ or '' if builds else ''}"
-        target = self.by_key[key] = Target(
-            key, stem, definition, form, owner, builds, module, node, doc, own=bool(node)
-        )
-        if function is None:
-            takes = builds is not None and builds.__init__ is not object.__init__  # type: ignore[misc]
-            target.parameters = [Parameter("args", "spread", False, shapes=[ANY])] * takes
-            return target
-        signature = inspect.signature(function, follow_wrapped=follow)
-        target.returns = (
-            UNKNOWN if builds or signature.return_annotation is EMPTY else signature.return_annotation
-        )
-        declared = list(signature.parameters.values())
-        for each in declared[skip if declared and declared[0].kind != declared[0].VAR_POSITIONAL else 0 :]:
-            target.parameters += self._parameters(target, each)
+    def _add(self, target: Target, function: Any, skip: int, follow_wrapped: bool = True) -> Target:
+        """`skip` is 1 when Python passes the first argument."""
+        target.node = target.node or self._node(function)
+        # A dataclass's constructor is written by no one, and its annotations are the class's.
+        written = function if target.node or not target.builds else target.builds
+        target.module = getattr(written, "__module__", None) or self.module.__name__
+        inherited = target.key.rpartition(":")[2].replace(".", "::")
+        target.definition = self.clues.path(target.node) if target.node else inherited
+        target.doc = "\n".join(inspect.getdoc(each) or "" for each in (function, target.builds) if each)
+        if function:
+            signature = inspect.signature(function, follow_wrapped=follow_wrapped)
+            if not target.builds and signature.return_annotation is not EMPTY:
+                target.returns = signature.return_annotation
+            for at, declared in enumerate(signature.parameters.values()):
+                if at >= skip or declared.kind == declared.VAR_POSITIONAL:
+                    target.declare(declared, self.clues, self.annotations)
+        self.by_key[target.key] = target
         return target
-
-    def _parameters(self, target: Target, declared: inspect.Parameter) -> list[Parameter]:
-        shapes, constants = self.clues.of(target.node, declared.name) if target.node else ([], [])
-        if declared.kind == declared.VAR_KEYWORD:
-            record = next(
-                (shape for shape in shapes if shape.kind == "record"), Shape("record", (ANY,), ("name",))
-            )
-            keys = {
-                **dict.fromkeys([c for c in constants if isinstance(c, str)], ANY),
-                **dict(zip(record.data, record.of)),
-            }
-            taken = {each.name for each in target.parameters}
-            return [
-                Parameter(key, "keyword", False, shapes=[shape])
-                for key, shape in keys.items()
-                if key.isidentifier() and key not in taken
-            ]
-        passing = ["positional", "either", "spread", "keyword"][declared.kind]
-        required = declared.default is EMPTY and passing != "spread"
-        parameter = Parameter(declared.name, passing, required, declared.default, constants=constants)
-        if passing == "spread":
-            shapes = [shape.of[0] for shape in shapes if shape.kind == "list" and shape.of[0] != ANY]
-        if type(declared.default) in SCALARS and declared.default is not None:
-            shapes = [Shape(SCALARS[type(declared.default)])] * (2 * len(shapes) + 1) + shapes
-        elif isinstance(declared.default, (type, type(len), type(_code))):
-            shapes = [Shape("callable"), *shapes]
-        if declared.annotation is not EMPTY:
-            parameter.annotation = declared.annotation
-            annotated = self.annotations.shape(declared.annotation, target.module)
-            vague = annotated.of and set(map(repr, annotated.of[-1:])) == {repr(ANY)}
-            better = [shape for shape in shapes if vague and shape.kind in ("record", annotated.kind)]
-            shapes = shapes if annotated == ANY else [*better, annotated]
-        parameter.shapes = shapes
-        return [parameter]
 
 
 def _code(function: Any) -> CodeType | None:
     """The code that was written for it, beneath its decorators."""
     with suppress(Exception):
-        if isinstance(function, functools.partial):
-            return None
         code = inspect.unwrap(getattr(function, "__func__", function)).__code__
         return code if isinstance(code, CodeType) else None
     return None

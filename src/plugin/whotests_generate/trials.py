@@ -14,18 +14,20 @@ from dataclasses import dataclass, field
 from itertools import islice
 from typing import Any
 
+from .calling import Target
 from .checks import Check, Checks
 from .drafts import Draft
 from .operators import is_statement
 from .sandbox import CALL_CPU_SECONDS, Run, Sandbox
+from .shapes import UNKNOWN
 from .spelling import Speller, Unspellable
-from .targets import Target, Targets
+from .targets import Targets
 from .values import Case
 
 # They stand for the test's variables until those get their names.
 SUBJECT, RESULT, ARGUMENT = "\1", "\2", "\3"
 MOST_ITEMS = 24
-CHANGEABLE = ("list", "dict", "set", "wrap", "call", "other")
+CHANGEABLE = ("list", "dict", "set", "wrap", "call", "other", "built")
 RAISE = dis.opmap["RAISE_VARARGS"]
 
 
@@ -63,7 +65,7 @@ class Captured:
 class Trials:
     def __init__(self, sandbox: Sandbox, targets: Targets, speller: Speller) -> None:
         self.sandbox, self.targets, self.names, self.speller = sandbox, targets, targets.names, speller
-        self._package = sandbox.module.__name__.partition(".")[0]
+        self._package = targets.package
         self._checks = Checks(speller, self._package)
         self._compiled: dict[Draft, Any] = {}
         self.cpu_seconds = CALL_CPU_SECONDS
@@ -85,6 +87,8 @@ class Trials:
         for name, content in case.files().items():
             with open(name.strip('"'), "w", encoding="utf-8") as file:
                 file.write(str(content.plain))
+        for line in case.preparation():
+            exec(line, scope)
         if case.subject:
             scope["_it"] = eval(case.subject.text, scope)
         *before, last = case.steps
@@ -126,11 +130,11 @@ class Trials:
             wrapper = f"{self.names.module('asyncio')}.run({'{}' if inspect.iscoroutine(result) else 'collect({})'})"
             outcome.wrappers[-1] = wrapper
             result = eval(wrapper.format("result"), self.names.scope, {"result": result})
-        built = key and self.targets.by_key[key].builds
+        built = bool(key and self.targets.by_key[key].builds)
         itself = result is scope.get("_it") and form != "iter({it})"
         if isinstance(result, abc.Iterator) and not (built or itself or isinstance(result, io.IOBase)):
             result = self._drain(result, outcome)
-        self._result(result, scope, outcome, watch)
+        self._result(result, scope, outcome, watch, built)
 
     def _drain(self, iterator: abc.Iterator[Any], outcome: Outcome) -> list[Any]:
         inner = outcome.wrappers[-1]
@@ -145,12 +149,14 @@ class Trials:
         outcome.wrappers[-1] = f"[list(group) for group in {inner}]" if nested else f"list({inner})"
         return items
 
-    def _result(self, result: Any, scope: dict[str, Any], outcome: Outcome, watch: bool) -> None:
+    def _result(
+        self, result: Any, scope: dict[str, Any], outcome: Outcome, watch: bool, built: bool = False
+    ) -> None:
         outcome.result = result
         if watch and "_it" in scope and result is scope["_it"]:
             outcome.checks.append(Check(RESULT, "is", SUBJECT))
         elif watch:
-            outcome.checks += self._checks.of(RESULT, result)
+            outcome.checks += self._checks.of(RESULT, result, built=built)
             outcome.weak_checks = self._checks.kind(RESULT, result)
 
     def _effects(self, scope: dict[str, Any], outcome: Outcome, changeable: list[int]) -> None:
@@ -205,18 +211,17 @@ class Trials:
     def is_well_typed(self, case: Case) -> bool:
         """Whether every argument, however deep, is what its annotation asks for."""
         annotated = []
-        pending = [*case.steps, *([case.subject.call] if case.subject and case.subject.call else [])]
-        for call in pending:
-            target = self.targets.by_key.get(call.target)
-            declared = {each.name: each for each in target.parameters} if target else {}
-            values = [value for _, value in call.values] + ([call.on] if call.on else [])
-            for value in values:
-                values += value.parts
-                pending += [value.call] if value.call else []
-            for name, value in call.values if target else ():
-                if target and name in declared and declared[name].annotation is not Any:
-                    given = value.parts if value.kind == "spread" else [value]
-                    annotated += [(each.text, declared[name].annotation, target.module) for each in given]
+        for call in case.calls():
+            target, given = self.targets.by_key.get(call.target), dict(call.values)
+            for parameter in target.parameters if target else ():
+                value = given.get(parameter.name)
+                if target and value and parameter.annotation is not UNKNOWN:
+                    values = (
+                        value.parts
+                        if value.kind == "spread"
+                        else [value.plain.subject if value.kind == "built" else value]
+                    )
+                    annotated += [(each.text, parameter.annotation, target.module) for each in values]
 
         def check() -> None:
             for text, annotation, module in annotated:

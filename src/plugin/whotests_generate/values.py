@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -12,7 +13,8 @@ SEQUENCES = ("list", "tuple", "set", "spread", "iter")
 
 class Value(NamedTuple):
     text: str
-    # One of SCALARS or SEQUENCES, or: dict, call, wrap (one part inside `plain`), file, other.
+    # One of SCALARS or SEQUENCES, or: dict, call, other, wrap (the parts inside the format `plain`),
+    # file (its content is the part), built (a variable, made by the case `plain`).
     kind: str
     plain: Any = None
     # A dict's keys and values take turns.
@@ -42,23 +44,56 @@ class Case(NamedTuple):
 
     def text(self) -> str:
         steps = [step.text() for step in self.steps]
-        return "; ".join([f"it = {self.subject.text}", *steps] if self.subject else steps)
+        return "; ".join(
+            [*self.preparation(), *([f"it = {self.subject.text}"] if self.subject else []), *steps]
+        )
+
+    def _arguments(self) -> list[Value]:
+        made = [self.subject.call] if self.subject and self.subject.call else []
+        return [value for call in (*made, *self.steps) for _, value in call.values]
+
+    def calls(self) -> list[Call]:
+        """The steps, and the calls within their arguments."""
+        values = [*([self.subject] if self.subject else []), *(step.value() for step in self.steps)]
+        for value in values:
+            values += value.parts
+            if value.call:
+                values += [each for _, each in value.call.values] + ([value.call.on] if value.call.on else [])
+            elif value.kind == "built":
+                values += [value.plain.subject, *(step.value() for step in value.plain.steps)]
+        return [value.call for value in values if value.call]
 
     def files(self) -> dict[str, Value]:
         """The files that must exist first: the source of each one's name, and its content."""
-        values = [value for step in self.steps for _, value in step.values]
-        if self.subject and self.subject.call:
-            values += [value for _, value in self.subject.call.values]
-        return {value.plain: value.parts[0] for value in values if value.kind == "file"}
+        files = [value for value in self._arguments() if value.kind == "file"]
+        return {file.plain: file.parts[0] for file in files if file.parts[0].kind == "str"}
+
+    def built(self) -> dict[str, Case]:
+        """The arguments that take statements to make, by their variables."""
+        return {value.text: value.plain for value in self._arguments() if value.kind == "built"}
+
+    def preparation(self) -> list[str]:
+        return [
+            line
+            for name, (subject, steps) in self.built().items()
+            for line in (f"{name} = {subject and subject.text}", *(step.text(name) for step in steps))
+        ]
 
 
 def quoted(text: str | bytes) -> str:
     """As formatters write it: in double quotes, unless that needs more escapes."""
-    written = repr(text) if isinstance(text, bytes) or text.isascii() or text.isalpha() else ascii(text)
+    written = repr(text) if isinstance(text, bytes) or _is_plain(text) else ascii(text)
     start = written.index(written[-1])
-    if written[-1] == "'" and '"' not in written:
-        return f'{written[:start]}"{written[start + 1 : -1]}"'
-    return written
+    inner = written[start + 1 : -1]
+    if written[-1] == '"' or inner.count('"') > inner.count("'"):
+        return written
+    inner = re.sub(r'\\.|"', lambda found: {"\\'": "'", '"': '\\"'}.get(found[0], found[0]), inner)
+    return f'{written[:start]}"{inner}"'
+
+
+def _is_plain(text: str) -> bool:
+    """Whether a reader can tell every character by its looks."""
+    return all(character.isascii() or "\xc0" <= character <= "\u024f" for character in text)
 
 
 def scalar(plain: Any) -> Value:
@@ -102,15 +137,6 @@ def with_parts(value: Value, parts: Iterable[Value]) -> Value:
     if value.kind == "wrap":
         return wrapped(value.plain, *parts)
     return value._replace(parts=tuple(parts)) if value.kind == "file" else collection(value.kind, parts)
-
-
-def literal(plain: Any) -> Value:
-    """A scalar, or built-in collections of them. Raises KeyError for anything else."""
-    if type(plain) is dict:
-        return collection("dict", [literal(part) for pair in plain.items() for part in pair])
-    if type(plain) in (list, tuple, set):
-        return collection(type(plain).__name__, map(literal, plain))
-    return scalar(plain)
 
 
 NONE = scalar(None)

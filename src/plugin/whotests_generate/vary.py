@@ -1,73 +1,18 @@
-"""Small changes to a case: at random, towards what the code compared its input with, or towards less."""
+"""Small changes to a case: at random, or towards what the code compared its input with."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any, Callable, NamedTuple
+from typing import Any
 
-from . import vocabulary as words
+from .calling import Target
 from .invent import Inventor
+from .places import Place, places
 from .shapes import ANY
-from .targets import Parameter, Target, Targets
-from .values import SCALARS, SEQUENCES, Call, Case, Value, collection, literal, scalar, with_parts
+from .values import SCALARS, SEQUENCES, Call, Case, Value, collection, scalar
 
 LONGEST_TEXT = 60
-
-
-class Place(NamedTuple):
-    """A value somewhere in a case. `put` gives the case with another there, or without it."""
-
-    value: Value | None
-    parameter: Parameter | None
-    put: Callable[[Value | None], Case]
-    removable: bool
-
-
-def places(case: Case, targets: Targets) -> list[Place]:
-    found: list[Place] = []
-
-    def in_value(value: Value, put: Callable[[Value], Case]) -> None:
-        if value.call:
-            in_call(value.call, lambda call: put(call.value()))
-        width = 2 if value.kind == "dict" else 1
-        for at, part in enumerate(value.parts):
-
-            def put_part(new: Value | None, at: int = at) -> Case:
-                start = at - at % width
-                parts = [*value.parts[:at], new, *value.parts[at + 1 :]] if new else []
-                return put(
-                    with_parts(value, parts if new else value.parts[:start] + value.parts[start + width :])
-                )
-
-            found.append(Place(part, None, put_part, value.kind not in ("wrap", "file")))
-            in_value(part, put_part)
-
-    def in_call(call: Call, put: Callable[[Call], Case]) -> None:
-        target, values = targets.by_key.get(call.target), dict(call.values)
-        if target is None:
-            return
-        if call.on:
-            in_value(call.on, lambda on: put(call._replace(on=on)))
-        for parameter in target.parameters:
-
-            def put_argument(new: Value | None, parameter: Parameter = parameter) -> Case:
-                others = {name: value for name, value in values.items() if name != parameter.name}
-                if new and parameter.passing == "spread" and new.kind != "spread":
-                    new = collection("spread", [new])
-                return put(target.call({**others, parameter.name: new} if new else others, call.on))
-
-            value = values.get(parameter.name)
-            found.append(Place(value, parameter, put_argument, bool(value) and not parameter.required))
-            if value:
-                in_value(value, put_argument)
-
-    if case.subject:
-        in_value(case.subject, lambda subject: case._replace(subject=subject))
-    for at, step in enumerate(case.steps):
-        in_call(
-            step, lambda call, at=at: case._replace(steps=(*case.steps[:at], call, *case.steps[at + 1 :]))
-        )  # type: ignore[misc]
-    return found
+# These are better made anew than nudged.
+OPAQUE = ("other", "call", "wrap", "file", "none")
 
 
 class Variations:
@@ -114,7 +59,7 @@ class Variations:
 
     def _vary_place(self, place: Place, spots: list[Place]) -> Case:
         value, inventor, roll = place.value, self._inventor, self._chance.random()
-        if place.parameter and (value is None or roll < 0.35):
+        if place.parameter and (value is None or roll < (0.8 if value.kind in OPAQUE else 0.35)):
             return place.put(inventor.argument(place.parameter))
         if value is None or (place.removable and roll > 0.88):
             return place.put(None)
@@ -158,6 +103,9 @@ class Variations:
                     self._nudge(item) if inventor.sometimes(0.7) else item,
                 )
             return collection(value.kind, parts)
+        if value.kind == "built":
+            steps = value.plain.steps
+            return value._replace(plain=value.plain._replace(steps=(*steps[-6:], choice(steps))))
         return value if value.kind in ("call", "wrap", "file") else inventor.value(ANY, "", 1)
 
     def _text(self, text: str) -> str:
@@ -226,63 +174,3 @@ class Variations:
             if value.kind == SCALARS[type(wanted)]:
                 return place.put(scalar(wanted))
         return None
-
-    def simpler(self, case: Case) -> Iterator[Case]:
-        """Cases that a reader would prefer, the largest gains first."""
-        for at in range(len(case.steps) - 1):
-            yield case._replace(steps=case.steps[:at] + case.steps[at + 1 :])
-        spots = places(case, self._targets)
-        yield from (place.put(None) for place in spots if place.removable and place.parameter)
-        for place in spots:
-            value = place.value
-            if value is None:
-                continue
-            typical = (
-                [*place.parameter.examples[:1], *place.parameter.accepted[:1]] if place.parameter else []
-            )
-            yield from (place.put(each) for each in typical if oddness(each) < oddness(value))
-            if value.kind in ("tuple", "iter", "set") and place.parameter:
-                yield place.put(collection("list", value.parts))
-            if len(value.parts) > (4 if value.kind == "dict" else 3):
-                yield place.put(with_parts(value, value.parts[: len(value.parts) // 4 * 2]))
-            if place.removable and not place.parameter and oddness(value) > 12:
-                yield place.put(None)
-            if (
-                value.kind == "str"
-                and value.plain not in NATURAL
-                and value.plain not in self._inventor.constants
-            ):
-                text, third = value.plain, max(len(value.plain) // 3, 1)
-                options = [
-                    "apple",
-                    "hello world",
-                    text[third:],
-                    text[:-third],
-                    text[:third] + text[2 * third :],
-                ]
-                yield from (place.put(scalar(each)) for each in options[: 5 if len(text) > 4 else 2])
-            elif not place.parameter and not place.removable and oddness(value) > 12:
-                yield place.put(literal(1))
-
-
-NATURAL = {*words.WORDS, *words.ODD_TEXTS, *(each for _, samples in words.BY_NAME for each in samples)}
-
-
-def oddness(value: Value) -> int:
-    """How much a value costs its reader."""
-    if value.kind == "str":
-        return 3 if value.plain in NATURAL else 4 + len(value.text)
-    if value.call:
-        return (
-            8
-            + sum(4 + oddness(each) for _, each in value.call.values)
-            + (oddness(value.call.on) if value.call.on else 0)
-        )
-    if value.parts:
-        mixed = (
-            len({part.kind for part in value.parts[value.kind == "dict" :: 1 + (value.kind == "dict")]}) > 1
-        )
-        return (
-            {"list": 1, "wrap": 20, "iter": 8}.get(value.kind, 3) + 8 * mixed + sum(map(oddness, value.parts))
-        )
-    return len(value.text) + (3 if value.kind in ("bytes", "none", "bool") else 0)
