@@ -15,9 +15,15 @@ export interface Setup {
 type Choice = 'tests' | 'exclude' | 'keyword' | 'marker' | 'shard' | 'shuffleSeed';
 type Manner = 'collectOnly' | 'failFast' | 'workers';
 
+/** What a run needed, and a warm process can get ready for the next. */
+export interface Preload {
+  readonly modules: readonly string[];
+  readonly patterns: readonly (readonly [regularExpression: string, flags: number])[];
+}
+
 export type Command =
   | ({ do: 'run' } & Pick<RunRequest, Choice | Manner>)
-  | { do: 'preload'; modules: readonly string[] }
+  | ({ do: 'preload' } & Preload)
   | { do: 'stack' | 'measure'; pid: number; worker: string }
   | { do: 'stop' };
 
@@ -86,7 +92,7 @@ export type Message = { readonly worker?: string | undefined } & (
   | { event: 'finished'; fixtures: FixtureCost[]; work: Work | null }
   // pytest has returned; then the exit handlers have run; then the supervisor saw the process end.
   | { event: 'exiting' }
-  | { event: 'done'; status: number; modules?: string[] }
+  | ({ event: 'done'; status: number } & Partial<Preload>)
   | { event: 'exit'; status: number }
   // A warm process: it can take a request; it runs this one itself; what it loaded cannot be used.
   | { event: 'ready' | 'spent' }

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { Message } from './protocol.ts';
+import type { Message, Preload } from './protocol.ts';
 import { PytestProcess, type Launch } from './pytest-process.ts';
 
 export interface WarmOptions {
@@ -22,6 +22,8 @@ const IDLE_SECONDS = 600;
 /** How long a run waits for a process to be ready, and for an interrupted one to end. */
 const READY_MS = 15_000;
 const STOP_MS = 2_000;
+/** Python keeps 512. */
+const MOST_PATTERNS = 400;
 
 /**
  * Keeps pytest started, with the third-party modules that earlier runs imported, for each pytest root.
@@ -69,7 +71,8 @@ class Standby {
   private wake: () => void = () => {};
   private idle: NodeJS.Timeout | undefined;
   private readonly modules = new Set<string>();
-  private unsent: readonly string[] = [];
+  private patterns: Preload['patterns'] = [];
+  private unsent: Preload | undefined;
   private readonly rejected = new Set<string>();
 
   constructor(
@@ -88,7 +91,7 @@ class Standby {
     process.onAnyMessage = (message) => this.follow(process, message);
     process.hold(false);
     this.process = process;
-    this.preload([...this.modules]);
+    this.preload({ modules: [...this.modules], patterns: this.patterns });
   }
 
   async lease(signal: AbortSignal | undefined): Promise<Lease | undefined> {
@@ -131,7 +134,7 @@ class Standby {
   }
 
   private follow(process: PytestProcess, message: Message): void {
-    if (message.event === 'done') this.learn(message.modules ?? []);
+    if (message.event === 'done') this.learn(message);
     if (process !== this.process) return;
     if (message.event === 'ready') {
       this.preload(this.unsent);
@@ -147,15 +150,17 @@ class Standby {
     } else if (message.event === 'gone') this.drop();
   }
 
-  private learn(modules: readonly string[]): void {
+  private learn({ modules = [], patterns = [] }: Partial<Preload>): void {
     for (const name of modules) this.modules.add(name);
-    this.unsent = modules;
+    this.patterns = [...this.patterns, ...patterns].slice(-MOST_PATTERNS);
+    this.unsent = { modules, patterns };
   }
 
-  private preload(names: readonly string[]): void {
-    this.unsent = [];
-    const modules = names.filter((name) => !this.rejected.has(name.split('.', 1)[0]!));
-    if (modules.length > 0) this.process?.send({ do: 'preload', modules });
+  private preload(wanted: Preload | undefined): void {
+    this.unsent = undefined;
+    if (!wanted || wanted.modules.length + wanted.patterns.length === 0) return;
+    const modules = wanted.modules.filter((name) => !this.rejected.has(name.split('.', 1)[0]!));
+    this.process?.send({ do: 'preload', modules, patterns: wanted.patterns });
   }
 
   private drop(): void {

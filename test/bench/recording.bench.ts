@@ -16,6 +16,8 @@ function copyOf(name, label, packages) {
   const copy = checkout(name, label, packages);
   // Every run takes the same paths, so that their lines can be compared.
   Object.assign(copy.env, { PYTHONHASHSEED: '0', COVERAGE_CORE: 'ctrace' });
+  // Set behind some proxies. Node then reads every certificate as it starts.
+  delete copy.env.NODE_EXTRA_CA_CERTS;
   spawnSync(copy.python, ['-m', 'pytest', '--collect-only'], {
     cwd: copy.root,
     env: copy.env,

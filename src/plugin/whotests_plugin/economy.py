@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import gc
 from collections.abc import Callable
+from types import FunctionType, ModuleType
 from typing import Any
 
 import pytest
@@ -25,6 +26,7 @@ REPORT_HOOKS = (
 BLIND_PLUGINS = ("_pytest.", "whotests_", "xdist.", "pytest_cov.", "pytest_asyncio.", "anyio.")
 
 _usual_thresholds = gc.get_threshold()
+_narrowed: list[ModuleType] = []
 
 
 def before_project() -> None:
@@ -34,8 +36,30 @@ def before_project() -> None:
     gc.enable()
 
 
+def point_out_fixtures(config: Any) -> None:
+    """pytest looks for fixtures behind every name that `dir` gives for each of its own forty modules."""
+    modules = [p for p in config.pluginmanager.get_plugins() if type(p) is ModuleType]
+    found = {
+        module: [name for name, value in vars(module).items() if is_fixture(value)]
+        for module in modules
+        if module.__name__.startswith("_pytest.") and "__dir__" not in vars(module)
+    }
+    if any("tmp_path" in names for names in found.values()):
+        for module, names in found.items():
+            vars(module)["__dir__"] = names.copy
+            _narrowed.append(module)
+
+
+def is_fixture(value: object) -> bool:
+    if type(value) is FunctionType:
+        return "_pytestfixturefunction" in vars(value)
+    return type(value).__name__ == "FixtureFunctionDefinition"
+
+
 def after_collection() -> None:
     """Tests run under the usual collector, or under whatever the project has chosen."""
+    while _narrowed:
+        del vars(_narrowed.pop())["__dir__"]
     if gc.get_threshold()[0] == COLLECTION_THRESHOLD:
         gc.set_threshold(*_usual_thresholds)
 

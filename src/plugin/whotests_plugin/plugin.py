@@ -47,6 +47,7 @@ class Run:
     def pytest_load_initial_conftests(self, early_config: Any, args: list[str]) -> Generator[None, Any, None]:
         """The last moment before the project's code is imported."""
         launch, options = self._launch, early_config.known_args_namespace
+        economy.point_out_fixtures(early_config)
         economy.before_project()
         if launch.standby:
             launch.request = launch.standby.await_request(early_config)
@@ -121,7 +122,7 @@ class Run:
             economy.after_collection()
             return
         names = Names(project, config)
-        selection = Selection(launch.request, project, names)
+        selection = Selection(launch.request, project, names, None if config.option.pyargs else self._paths)
         parts: list[object] = [selection, self._costs, Results(self.outlet, project, names, self._phases)]
         parts.append(Collection(self.outlet, project, names, selection, config.option.collectonly))
         if launch.recorder:

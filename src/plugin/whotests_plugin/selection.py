@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Generator, Sequence
+from pathlib import Path
 from typing import Any
 
 import pytest
@@ -21,18 +22,25 @@ def paths_to_collect(tests: Sequence[str] | None, project: Project) -> list[str]
     here = project.prefix_of(os.getcwd()) or ""
     if any(path == "." or here.startswith(f"{path}/") for path in paths):
         return None
-    outermost = [path for path in paths if not any(above in paths for above in prefixes_of(path)[1:])]
-    absolute = [os.path.join(project.root, path) for path in outermost]
-    found = [os.path.relpath(path) for path in absolute if os.path.exists(path)]
+    absolute = (os.path.join(project.root, path) for path in paths)
+    found = (os.path.relpath(path).replace(os.sep, "/") for path in absolute if os.path.exists(path))
     # pytest would take a bracket for the start of a parameter, so such a file is reached through its folder.
-    return list(dict.fromkeys(os.path.dirname(p.partition("[")[0]) or "." if "[" in p else p for p in found))
+    usable = dict.fromkeys(os.path.dirname(p.partition("[")[0]) or "." if "[" in p else p for p in found)
+    return [
+        path
+        for path in usable
+        if not any(above in usable for above in prefixes_of(path)[1:] if above != path)
+    ]
 
 
 class Selection:
-    def __init__(self, request: Message, project: Project, names: Names) -> None:
+    def __init__(self, request: Message, project: Project, names: Names, paths: list[str] | None) -> None:
+        """`paths` are those that pytest was told to collect, if we chose them."""
         self._request = request
         self._names = names
         self._excluded = {os.path.join(project.root, *path.split("/")) for path in request.get("exclude", ())}
+        self._targets = {Path(os.path.abspath(path)) for path in paths or ()}
+        self._on_the_way = {parent for target in self._targets for parent in target.parents}
         tests = request.get("tests")
         self._ranks: dict[str, int] | None = None
         if tests is not None:
@@ -50,8 +58,14 @@ class Selection:
         self.widened: list[str] = []
         self.deselected = 0
 
-    def pytest_ignore_collect(self, collection_path: Any) -> bool | None:
-        return True if self._excluded and str(collection_path) in self._excluded else None
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        path = collection_path
+        if self._excluded and str(path) in self._excluded:
+            return True
+        # To reach a file, pytest first considers every entry of every folder above it.
+        beside = self._targets and path.parent in self._on_the_way and path.name != "__init__.py"
+        return True if beside and path not in self._on_the_way and path not in self._targets else None
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, collector: Any, name: str) -> list[Any] | None:

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import atexit
 import gc
 import importlib
 import os
+import re
 import sys
 import threading
 import time
 import warnings
+from contextlib import suppress
 from types import FrameType
 from typing import Any, NoReturn
 
@@ -38,7 +39,7 @@ class Standby:
         self._started = time.time_ns()
         self._watched: dict[str, tuple[int, ...] | None] = {}
         self._preloaded: set[str] = set()
-        self._at_start: set[str] = set()
+        self._at_start: set[object] = set()
         self._environment_changed = False
 
     def await_request(self, config: Any) -> Message:
@@ -51,6 +52,7 @@ class Standby:
         self._channel.send({"event": "ready"})
         while message := self._channel.receive():
             if message["do"] == "preload":
+                self._compile(message["patterns"])
                 self._preload(message["modules"])
             elif message["do"] == "run":
                 if any(status_of(path) != status for path, status in self._watched.items()):
@@ -91,6 +93,15 @@ class Standby:
                 return False
         return not caught
 
+    def _compile(self, patterns: list[tuple[str, int]]) -> None:
+        """Compiling regular expressions is much of the time that an import takes, and `re` keeps them."""
+        with warnings.catch_warnings():
+            # One that warns stays out of the cache, so that it warns when the project compiles it.
+            warnings.simplefilter("error")
+            for pattern, flags in patterns:
+                with suppress(Exception):
+                    re.compile(pattern, flags)
+
     def _preload(self, names: list[str]) -> None:
         project = self._launch.project
         self._started = time.time_ns()
@@ -112,7 +123,7 @@ class Standby:
             if self._launch.project.prefix_of(os.path.abspath(folder)) is not None:
                 del sys.path_importer_cache[folder]
         audit.listen("os.putenv", self._on_putenv)
-        self._at_start = set(sys.modules)
+        self._at_start = {*sys.modules, *compiled_patterns()}
         return request
 
     def _on_putenv(self, args: tuple[Any, ...], frame: FrameType) -> None:
@@ -141,7 +152,8 @@ class Standby:
             and (is_standard(file) or (not unsafe and "-packages" + os.sep in file))
             and is_plainly_importable(name)
         ]
-        atexit.register(self._ending.update, modules=[] if patched else modules)
+        patterns = [pattern for pattern in compiled_patterns() if pattern not in self._at_start]
+        self._ending.update(modules=[] if patched else modules, patterns=patterns)
 
 
 def loaded_modules(start: int = 0) -> list[tuple[str, str]]:
@@ -156,6 +168,11 @@ def loaded_modules(start: int = 0) -> list[tuple[str, str]]:
         if isinstance(file, str):
             found.append((name, file))
     return found
+
+
+def compiled_patterns() -> list[tuple[str, int]]:
+    keys = list(getattr(re, "_cache", ()))
+    return [(key[1], int(key[2])) for key in keys if len(key) == 3 and key[0] is str]
 
 
 def is_plainly_importable(name: str) -> bool:
@@ -175,4 +192,6 @@ def status_of(path: str) -> tuple[int, ...] | None:
         status = os.stat(path)
     except OSError:
         return None
-    return status.st_ctime_ns, status.st_mtime_ns, status.st_size, status.st_ino
+    # uv links packages from its cache, and each new link elsewhere moves the change time.
+    changed = status.st_ctime_ns if status.st_nlink == 1 else status.st_mtime_ns
+    return changed, status.st_mtime_ns, status.st_size, status.st_ino
