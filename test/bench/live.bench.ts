@@ -1,0 +1,69 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { secondsOf } from '../../src/history/run.ts';
+import { checkout } from './corpus.ts';
+import { draws, restore, save, testedFunctions, withStatement } from './live/edits.ts';
+import { startWatching } from './live/session.ts';
+import { median, spread, table, timed } from './measure.ts';
+
+const EDITS = Number(process.env.WHOTESTS_BENCH_ROUNDS ?? 11);
+
+/** From a save to the first verdict, for an edit in one function. */
+export default async function live(names) {
+  const rows = [];
+  for (const name of names.length ? names : ['click', 'jinja2', 'marshmallow'])
+    rows.push(await measure(name));
+  table(rows);
+}
+
+async function measure(name) {
+  const [ours, theirs] = [checkout(name, 'live'), checkout(name, 'live-testmon', ['pytest-testmon'])];
+  const pytest = (project, ...args) =>
+    timed(project, [project.python, '-m', 'pytest', '-q', ...project.args, ...args]).seconds;
+  restore(theirs);
+  for (const ending of ['', '-wal', '-shm'])
+    rmSync(join(theirs.root, `.testmondata${ending}`), { force: true });
+  // A project's own -m would otherwise turn testmon's selection off.
+  const testmon = () => pytest(theirs, '--testmon', '--testmon-forceselect');
+  testmon();
+  const session = await startWatching(ours);
+  const samples = [];
+  const full = [];
+  try {
+    const functions = await testedFunctions(session.workspace, ours);
+    const draw = draws(1);
+    for (let i = 0; i < EDITS; i++) {
+      const [target] = functions.splice(draw(functions.length), 1);
+      const text = await withStatement(session.workspace, target, `_edit = ${i}`);
+      const cycle = await session.save(target.path, text);
+      save(theirs, target.path, text);
+      const [verdict] = cycle.results;
+      const cold = pytest(ours, verdict.id.replace(/\[.*/s, ''), '--collect-only');
+      const own = cycle.results.reduce((sum, result) => sum + secondsOf(result), 0);
+      samples.push({ ...cycle, testmon: testmon(), cold, own, bound: 2 * own + cold / 10 });
+      if (i % 4 === 0) full.push(pytest(ours));
+      if (process.env.WHOTESTS_BENCH_VERBOSE)
+        console.log(target.name, { ...samples.at(-1), results: cycle.results.length });
+    }
+  } finally {
+    await session.close();
+    [ours, theirs].forEach(restore);
+  }
+  const of = (key) => samples.map((sample) => sample[key]);
+  const times = (seconds) => `${(seconds / median(of('first'))).toFixed(1)}×`;
+  return {
+    Project: name,
+    'Tests chosen': spread(
+      samples.map(({ results }) => results.length),
+      0,
+    ),
+    'First verdict, s': spread(of('first'), 3),
+    'All verdicts, s': spread(of('all')),
+    'testmon, s': spread(of('testmon')),
+    'Full suite, s': spread(full),
+    'Quicker than testmon': times(median(of('testmon'))),
+    'Quicker than the suite': times(median(full)),
+    'Bound, s': spread(of('bound'), 3),
+    'Within it': `${samples.filter(({ first, bound }) => first <= bound).length} of ${samples.length}`,
+  };
+}
