@@ -3,7 +3,7 @@ import { tell, withProgress } from '../notices.ts';
 import type { Project } from '../project.ts';
 import type { RequestOf } from '../protocol.ts';
 import { isOn } from '../settings.ts';
-import { type Commands, type Context, subjectOf } from './context.ts';
+import { type Commands, type Context, given, subjectOf } from './context.ts';
 
 export const improving: Commands = {
   async verify(context, argument) {
@@ -25,6 +25,19 @@ export const improving: Commands = {
     await context.proposals.show('generated', headline, text, [
       { uri: project.uriOf(testPath), after: testCode },
     ]);
+  },
+
+  /** For the failure that it is invoked on, or else for all. */
+  async fix(context, argument) {
+    const subject = given(context, argument);
+    const project = subject?.project ?? (await context.projects.choose());
+    await project.saveAll();
+    const { files, text } = await withProgress('Looking for a fix', (job) =>
+      project.call('fixCode', { tests: subject && [subject.element], useAi: useAi() }, job),
+    );
+    if (files.length === 0) return report(context, firstLine(text), text);
+    const changes = files.map(({ path, before, after }) => ({ uri: project.uriOf(path), before, after }));
+    await context.proposals.show('suggested fix', firstLine(text), text, changes);
   },
 
   /** The affected tests then run, so that the marks show what the change has done. */

@@ -2,6 +2,7 @@ import { splitTestId, testFileMatcher } from '../../attribution/test-ids.ts';
 import type { Job } from '../../job.ts';
 import { coveringReply } from '../../replies/covering.ts';
 import { doctorReply } from '../../replies/doctor.ts';
+import { fixReply } from '../../replies/fix.ts';
 import { generatedReply } from '../../replies/generate.ts';
 import { healthReply } from '../../replies/health.ts';
 import { commentReply, testPrReply } from '../../replies/pull-request.ts';
@@ -13,6 +14,7 @@ import { diagnose } from '../../workspace/doctor.ts';
 import { locateTest } from '../../workspace/elements.ts';
 import { FORMAT_NAMES } from '../../workspace/export-formats.ts';
 import { exportResults } from '../../workspace/exports.ts';
+import { fixCode } from '../../workspace/fix.ts';
 import { type GenerateRequest, generateTests } from '../../workspace/generate.ts';
 import { testHealth } from '../../workspace/health.ts';
 import { commentTestResults, createTestPr, type TestPrRequest } from '../../workspace/pull-request.ts';
@@ -73,6 +75,17 @@ export const operations = {
     const generated = await generateTests(w, request, job);
     const { testCode, testPath, suspectedBugs } = generated;
     return { testCode, testPath, bugs: suspectedBugs.length, text: generatedReply(generated).text };
+  },
+
+  async fixCode(w: Workspace, request: { tests?: string[] | undefined; useAi?: boolean | undefined }, job: Job) {
+    const fix = await fixCode(w, request, job);
+    const sources = await w.sources();
+    const files = fix.files.map(({ path, text, replaces }) => ({
+      path,
+      before: sources.version(path, replaces)?.text ?? '',
+      after: text,
+    }));
+    return { files, text: fixReply(fix).text };
   },
 
   doctor: async (w: Workspace, _: object, job: Job) => doctorReply(await diagnose(w, job)).text,

@@ -1,1 +1,180 @@
-export const improving = {};
+import assert from 'node:assert/strict';
+import { readdirSync, readFileSync } from 'node:fs';
+import * as vscode from 'vscode';
+import { click, NOTIFICATION, PICK, sees, seesLenses, seesMarks, STATUS } from './screen.ts';
+import { command, eventually, open, page, replace, save, set, uriOf } from './stage.ts';
+
+const BUTTON = '.notification-list-item .monaco-button';
+const problems = () => vscode.languages.getDiagnostics(uriOf('bank/bank.py'));
+const onDisk = (path) => readFileSync(uriOf(path).fsPath, 'utf8');
+
+/** The right-hand side of the diff that is showing. */
+function preview() {
+  return eventually(async () => {
+    const { modified } = vscode.window.tabGroups.activeTabGroup.activeTab.input;
+    assert.ok(modified, 'no diff is showing');
+    return (await vscode.workspace.openTextDocument(modified)).getText();
+  });
+}
+
+function seesDocument(pattern) {
+  return eventually(() => assert.match(vscode.window.activeTextEditor.document.getText(), pattern));
+}
+
+async function type(title, text) {
+  await sees('.quick-input-title', title);
+  await page.locator('.quick-input-box input').fill(text);
+  await page.keyboard.press('Enter');
+}
+
+/** Offers a language model through VS Code's own API, and gives the questions that it is asked. */
+function offerModel(answer) {
+  const questions = [];
+  const model = { id: 'scripted', name: 'Scripted', family: 'scripted', version: '1', capabilities: {} };
+  const offer = vscode.lm.registerLanguageModelChatProvider('driver', {
+    provideLanguageModelChatInformation: () => [{ ...model, maxInputTokens: 99_999, maxOutputTokens: 9999 }],
+    provideTokenCount: async () => 1,
+    async provideLanguageModelChatResponse(_model, messages, _options, progress) {
+      questions.push(messages[0].content[0].value);
+      progress.report(new vscode.LanguageModelTextPart(answer));
+    },
+  });
+  return { questions, dispose: () => offer.dispose() };
+}
+
+export const improving = {
+  async 'shows verdicts in the gutter, the lenses and the problems'() {
+    const editor = await open('bank/bank.py', 'balance >= 1000');
+    await command('whotests.verifyAll');
+    await seesMarks({ 'def statement(balance):': 'pseudo-tested', 'def deposit(balance, amount):': 'checked' });
+    await seesLenses(editor, 'def statement', ['1 test', 'Run', 'pseudo-tested']);
+    await command('whotests.verify');
+    await seesMarks({ 'def is_rich(balance):': 'partly-checked' });
+    await eventually(() => {
+      const found = problems().map(({ range, message }) => `${range.start.line + 1}: ${message}`);
+      assert.match(found.join('\n'), /^7: 2 tests still pass with .*> 1000.*Strengthen .*test_rich/m);
+      assert.match(found.join('\n'), /^10: statement is pseudo-tested.*Strengthen .*test_statement/m);
+    });
+    const [{ range }] = problems().filter(({ code }) => code === 'pseudo-tested');
+    const actions = await command('vscode.executeCodeActionProvider', editor.document.uri, range);
+    assert.ok(actions.some(({ title }) => title === 'Go to test_statement, the test to strengthen'));
+  },
+
+  async 'hints at a test that checks nothing'() {
+    const { document } = await open('bank/tests/test_bank.py');
+    await eventually(() => {
+      const lines = vscode.languages.getDiagnostics(document.uri).map(({ range }) => document.getText(range));
+      assert.deepEqual(lines, ['def test_statement():']);
+    });
+  },
+
+  async 'lets a verdict go stale when its test changes'() {
+    await save(await open('bank/tests/test_bank.py'), '    statement(3)', '    assert statement(3) == "Balance: 3"');
+    const editor = await open('bank/bank.py');
+    await seesLenses(editor, 'def statement', ['1 test', 'Run', 'was pseudo-tested']);
+    await eventually(() => assert.ok(problems().every(({ code }) => code !== 'pseudo-tested')));
+    await click('.codelens-decoration a', 'was pseudo-tested');
+    await seesMarks({ 'def statement(balance):': 'checked' });
+  },
+
+  async 'generates tests as a diff, and writes them only when they are applied'() {
+    await open('bank/bank.py');
+    await click('.codelens-decoration a', 'Generate tests');
+    const proposed = await preview();
+    assert.match(proposed, /pytest\.raises\(ValueError/);
+    const testFiles = () => readdirSync(uriOf('bank/tests').fsPath).filter((name) => name.endsWith('.py'));
+    assert.deepEqual(testFiles(), ['test_bank.py']);
+    await page.locator('.editor-actions').getByLabel('Apply').click();
+    await eventually(() => assert.equal(onDisk(`bank/tests/${testFiles().find((name) => name !== 'test_bank.py')}`), proposed));
+    await sees(STATUS, '100%');
+    await open('bank/bank.py');
+    await seesMarks({ 'return amount // 100': 'executed' });
+  },
+
+  async 'suggests a fix on a failure, and refuses to apply it over later edits'() {
+    const good = onDisk('bank/bank.py');
+    await save(await open('bank/bank.py'), 'balance + amount', 'balance - amount');
+    await command('whotests.runAffected');
+    await open('bank/tests/test_bank.py', 'assert deposit');
+    await click('.test-error-content-widget', 'assert 3 == 7');
+    await click('.test-output-peek .monaco-button, .test-output-peek .floating-click-widget', 'Suggest a Fix');
+    assert.equal(await preview(), good);
+    await sees(NOTIFICATION, 'Verified fix');
+
+    await replace(await open('bank/bank.py'), 'return total', 'return total  # Mine.');
+    await command('whotests.apply');
+    await sees(NOTIFICATION, 'bank.py has changed since this was proposed');
+    await command('workbench.action.files.revert');
+    await click(BUTTON, 'Apply');
+    await eventually(() => assert.equal(onDisk('bank/bank.py'), good));
+    await seesMarks({ 'return total': 'executed' });
+  },
+
+  async "asks VS Code's language model only when the setting says so"() {
+    const good = onDisk('bank/bank.py');
+    const model = offerModel(`\`\`\`python\ndef deposit(balance, amount):\n    total = balance + amount\n    return total\n\`\`\``);
+    try {
+      await save(await open('bank/bank.py'), 'total = balance + amount', 'raise NotImplementedError');
+      await command('whotests.fix');
+      await sees(NOTIFICATION, 'No fix');
+      assert.deepEqual(model.questions, []);
+      await set('whotests.ai.model', 'scripted');
+      await set('whotests.ai.enabled', true);
+      await command('whotests.fix');
+      assert.equal(await preview(), good);
+      assert.match(model.questions[0], /raise NotImplementedError/);
+      await command('whotests.apply');
+    } finally {
+      await set('whotests.ai.enabled', undefined);
+      model.dispose();
+    }
+  },
+
+  async 'shows the report in a webview, with its scripts running'() {
+    await open('bank/bank.py');
+    await command('whotests.showReport');
+    await eventually(async () => {
+      const shown = await Promise.all(page.frames().slice(1).map((frame) => frame.locator('body').innerText({ timeout: 2000 })));
+      assert.match(shown.join('\n'), /bank\.py/);
+    });
+    await command('workbench.action.closeActiveEditor');
+  },
+
+  async 'analyses a repository, and opens a function from it'() {
+    await open('bank/bank.py');
+    void command('whotests.analyzeRepository');
+    await type('Which repository?', uriOf('library').fsPath);
+    await seesDocument(/books\.py/);
+    await open('bank/bank.py');
+    void command('whotests.openRepositoryFile');
+    await type('Which repository?', uriOf('library').fsPath);
+    await type('Which file?', 'books.py::renew');
+    await seesDocument(/^def renew\(days\):\n {4}return days \+ LOAN_DAYS\n$/);
+  },
+
+  async 'checks the set-up, exports results and gives a configuration for other agents'() {
+    await open('bank/bank.py');
+    await click(STATUS, '%');
+    await click(PICK, 'Check Set-up');
+    await seesDocument(/the Python extension's choice/);
+    await open('bank/bank.py');
+    void command('whotests.export');
+    await click(PICK, 'junit');
+    await click(BUTTON, 'Open');
+    await seesDocument(/<testcase [^>]*name="test_deposit"/);
+    await command('whotests.copyMcpConfiguration');
+    const { args } = JSON.parse(await vscode.env.clipboard.readText()).mcpServers.whotests;
+    assert.match(readFileSync(args[0], 'utf8'), /^#!/);
+    assert.deepEqual(args.slice(1), ['-C', uriOf('bank').fsPath, 'mcp']);
+  },
+
+  async 'has a walkthrough whose pictures load'() {
+    await command('workbench.action.openWalkthrough', 'whotests.whotests#start');
+    await sees('.getting-started-step', 'Run your tests once');
+    await eventually(async () => {
+      const frames = page.frames().slice(1);
+      const widths = await Promise.all(frames.map((frame) => frame.locator('td img').evaluateAll((all) => all.map((image) => image.naturalWidth))));
+      assert.deepEqual(widths.flat(), Array(6).fill(16));
+    });
+  },
+};

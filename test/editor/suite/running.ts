@@ -18,7 +18,7 @@ import {
   STATUS,
   texts,
 } from './screen.ts';
-import { command, eventually, open, page, positionOf, replace, set, stage, uriOf } from './stage.ts';
+import { command, eventually, open, page, positionOf, replace, save, set, stage, uriOf } from './stage.ts';
 
 const installed = () => vscode.extensions.getExtension('whotests.whotests').extensionPath;
 const python = () => vscode.extensions.getExtension('ms-python.python').exports.environments;
@@ -40,13 +40,8 @@ async function press(test, button) {
   await row.getByLabel(button, { exact: true }).click();
 }
 
-export async function save(editor, before, after) {
-  await replace(editor, before, after);
-  await editor.document.save();
-}
-
 /** The status bar spins while tests run. */
-export async function seesRunEnd(text) {
+async function seesRunEnd(text) {
   await sees(STATUS, text);
   await page.locator(`${STATUS} .codicon-sync`).waitFor({ state: 'detached' });
 }

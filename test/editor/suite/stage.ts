@@ -63,3 +63,8 @@ export async function replace({ document }, before, after) {
 export function set(name, value) {
   return vscode.workspace.getConfiguration().update(name, value, vscode.ConfigurationTarget.Global);
 }
+
+export async function save(editor, before, after) {
+  await replace(editor, before, after);
+  await editor.document.save();
+}
