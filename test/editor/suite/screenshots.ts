@@ -1,0 +1,110 @@
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ATTRIBUTION, click, enlargeView, expand, EXPLORER, NOTIFICATION, PICK, sees, seesMarks, STATUS } from './screen.ts';
+import { command, connectToWindow, open, page, replace, save, say, set, stage } from './stage.ts';
+
+const ALL = process.env.WHOTESTS_EDITOR_PARTS === 'all';
+const THEMES = {
+  light: ['Light Modern', '.vs'],
+  contrast: ['Default High Contrast', '.hc-black'],
+  dark: ['Dark Modern', '.vs-dark'],
+};
+const CART = 'shop/src/shop/cart.py';
+
+async function useTheme([name, selector]) {
+  await set('workbench.colorTheme', name);
+  await page.locator(`.monaco-workbench${selector}`).waitFor();
+}
+
+async function shoot(path) {
+  // Colouring and layout follow a change by a few frames, and nothing says when they are done.
+  await sleep(700);
+  // Without the title bar, which says that this is an extension's development host.
+  const { y, width } = await page.locator('.part.activitybar').boundingBox().then(async (bar) => ({ ...(await page.locator('.monaco-workbench').boundingBox()), y: bar.y }));
+  await page.screenshot({ path: join(stage.repository, path), clip: { x: 0, y, width, height: 2000 } });
+  say(path);
+}
+
+/** `show` brings back what a change of theme closes. */
+async function surface(name, show = () => {}) {
+  for (const [kind, theme] of ALL ? Object.entries(THEMES) : []) {
+    await useTheme(theme);
+    await show();
+    await shoot(`.cache/screenshots/${name}-${kind}.png`);
+  }
+}
+
+async function hover(text) {
+  await open(CART, text);
+  await command('editor.action.showHover', { focus: 'noAutoFocus' });
+  await sees('.monaco-hover', 'run');
+}
+
+export async function run() {
+  await connectToWindow();
+  try {
+    await tour();
+  } catch (error) {
+    say(error.stack);
+    await shoot('.cache/screenshots/failure.png');
+    throw error;
+  }
+}
+
+async function tour() {
+  await useTheme(THEMES.dark);
+  await open(CART);
+  await sees(STATUS, 'Run tests');
+  await command('whotests.attribution.focus');
+  await enlargeView(300);
+  await surface('welcome');
+
+  await click(STATUS, 'Run tests');
+  await seesMarks({ 'del self.items[name]': 'untested' });
+  await command('whotests.verify', { folder: `file://${stage.projects}/shop`, element: 'src/shop/cart.py' });
+  await seesMarks({ 'def receipt(self) -> str:': 'pseudo-tested' });
+  await command('notifications.clearAll');
+  await expand(EXPLORER, 'tests');
+  await expand(ATTRIBUTION, 'Code and its tests', 'cart.py', 'Cart.total');
+  await expand(ATTRIBUTION, 'Untested functions');
+  await surface('marks', () => hover('discounted(cents, code)'));
+  await hover('discounted(cents, code)');
+  await shoot('media/screenshot.png');
+  if (ALL) await otherSurfaces();
+}
+
+async function otherSurfaces() {
+  await surface('verdict', () => hover('receipt(self)'));
+  await save(await open(CART), 'cents + shipping', 'cents - shipping');
+  await command('whotests.runAffected');
+  await replace(await open(CART), 'del self.items[name]', 'self.items.pop(name)');
+  await command('workbench.action.splitEditor');
+  await open('shop/tests/test_cart.py', 'assert cart.total() ==');
+  await click('.test-error-content-widget', '1290');
+  await surface('failure');
+  await command('workbench.action.closeEditorsInGroup');
+
+  await command('whotests.fix');
+  await sees(NOTIFICATION, 'fix');
+  await surface('fix');
+  await command('whotests.apply');
+  await command('notifications.clearAll');
+
+  await open(CART);
+  await command('whotests.showCoverage');
+  await open(CART);
+  await surface('menu', async () => {
+    await click(STATUS, '%');
+    await sees(PICK, 'Show Report');
+  });
+  await command('workbench.action.closeQuickOpen');
+  await command('testing.coverage.close');
+
+  await command('whotests.showReport');
+  await sleep(2000);
+  await surface('report');
+  await command('workbench.action.closeSidebar');
+  await command('workbench.action.openWalkthrough', 'whotests.whotests#start');
+  await sleep(2000);
+  await surface('walkthrough');
+}
