@@ -18,6 +18,8 @@ export type ProjectChange = Change | { readonly kind: 'engine'; readonly paths?:
 const MOST_DEATHS_A_MINUTE = 3;
 /** Marks need no interpreter, so a slow start of the Python extension holds them up for this long at most. */
 const INTERPRETER_PATIENCE_MS = 5000;
+/** After a save, the engine is to start a continuous run before it is asked to redraw every surface. */
+const HEAD_START_MS = 300;
 
 /** A workspace folder with Python in it, and the engine that answers for it. */
 export class Project implements vscode.Disposable {
@@ -102,7 +104,7 @@ export class Project implements vscode.Disposable {
     this.down = undefined;
     this.configuration = '';
     this.connection = new Connection(this.script, this.folder.uri.fsPath, {
-      onChange: (change) => this.changed.fire(change),
+      onChange: (change) => setTimeout(() => this.changed.fire(change), change.kind === 'source' ? HEAD_START_MS : 0),
       onProgress: (progress) => this.progressed.fire(progress),
       onOutput: (text) => log().warn(`${this.folder.name}: ${text.trimEnd()}`),
       onDeath: (cause) => this.revive(cause),

@@ -4,6 +4,7 @@ import { debounce } from './debounce.ts';
 import type { Summary } from './engine/summary.ts';
 import type { Runs } from './explorer/runs.ts';
 import { describe } from './notices.ts';
+import { targetOf } from './places.ts';
 import type { Project } from './project.ts';
 import type { Projects } from './projects.ts';
 import { withoutIcons } from './wording.ts';
@@ -19,6 +20,7 @@ export class StatusBar implements vscode.Disposable {
   readonly refresh = debounce(() => this.draw(), 50);
   private readonly item = vscode.window.createStatusBarItem('whotests', vscode.StatusBarAlignment.Left);
   private readonly subscription: vscode.Disposable;
+  private readonly summaries = new WeakMap<Project, Promise<Summary>>();
   private round = 0;
 
   constructor(
@@ -29,26 +31,30 @@ export class StatusBar implements vscode.Disposable {
     this.subscription = vscode.Disposable.from(
       this.item,
       this.refresh,
-      projects.onDidChange(this.refresh),
+      projects.onDidChange(({ project }) => this.outdate(project)),
       vscode.window.onDidChangeActiveTextEditor(this.refresh),
     );
     projects.attach((project) =>
       project.onProgress(({ message, done, total }) => {
         if (project !== this.project()) return;
         const share = total ? ` ${Math.floor((100 * done) / total)}%` : '';
-        this.show({
-          text: `$(sync~spin) ${withoutIcons(message)}${share}`,
+        this.show(project, { text: `$(sync~spin) ${withoutIcons(message)}${share}`,
           lines: [],
           command: 'whotests.showLog',
         });
         // The summary waits for the work in hand, and then takes this text's place.
-        this.refresh();
+        this.outdate(project);
       }),
     );
   }
 
   dispose(): void {
     this.subscription.dispose();
+  }
+
+  private outdate(project: Project): void {
+    this.summaries.delete(project);
+    this.refresh();
   }
 
   private project(): Project | undefined {
@@ -60,15 +66,18 @@ export class StatusBar implements vscode.Disposable {
     const project = this.project();
     if (!project) return this.item.hide();
     const runs = this.runsOf(project);
-    const look = await project.call('summary', {}).then(
-      (summary) => lookOf(summary, runs),
+    const summary = this.summaries.get(project) ?? project.call('summary', {});
+    this.summaries.set(project, summary);
+    const look = await summary.then(
+      (known) => lookOf(known, runs),
       (error): Look => ({ text: '$(warning) WhoTests', lines: [describe(error)], command: 'whotests.menu' }),
     );
     if (round === this.round)
-      this.show({ ...look, lines: [`WhoTests: ${project.folder.name}`, ...look.lines] });
+      this.show(project, { ...look, lines: [`WhoTests: ${project.folder.name}`, ...look.lines] });
   }
 
-  private show({ text, lines, command }: Look): void {
+  private show(project: Project, { text, lines, command: name }: Look): void {
+    const command = { title: 'WhoTests', command: name, arguments: [targetOf(project, '.')] };
     const tooltip = lines.filter(Boolean).join('\n');
     Object.assign(this.item, {
       text,

@@ -35,6 +35,11 @@ export function given({ projects }: Context, argument: unknown): Subject | undef
   return project && name ? { project, element: name, location, isTest: !element } : undefined;
 }
 
+/** The project that a command was invoked on, or else the current one, or the one that the user picks. */
+export async function projectOf(context: Context, argument: unknown): Promise<Project> {
+  return given(context, argument)?.project ?? context.projects.choose();
+}
+
 /** As `given`, or else the selected lines (`lines`), or the definition around the cursor, or the file. */
 export async function subjectOf(
   context: Context,

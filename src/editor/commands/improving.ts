@@ -3,7 +3,7 @@ import { tell, withProgress } from '../notices.ts';
 import type { Project } from '../project.ts';
 import type { RequestOf } from '../protocol.ts';
 import { isOn } from '../settings.ts';
-import { type Commands, type Context, given, subjectOf } from './context.ts';
+import { type Commands, type Context, given, projectOf, subjectOf } from './context.ts';
 
 export const improving: Commands = {
   async verify(context, argument) {
@@ -30,7 +30,7 @@ export const improving: Commands = {
   /** For the failure that it is invoked on, or else for all. */
   async fix(context, argument) {
     const subject = given(context, argument);
-    const project = subject?.project ?? (await context.projects.choose());
+    const project = await projectOf(context, argument);
     await project.saveAll();
     const { files, text } = await withProgress('Looking for a fix', (job) =>
       project.call('fixCode', { tests: subject && [subject.element], useAi: useAi() }, job),

@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import { showError, tell } from '../notices.ts';
 import type { Project } from '../project.ts';
 import type { RequestOf } from '../protocol.ts';
-import { type Commands, type Context, given, subjectOf } from './context.ts';
+import { type Commands, type Context, given, projectOf, subjectOf } from './context.ts';
 
 export const running: Commands = {
   async runAll(context, argument) {
@@ -12,8 +12,8 @@ export const running: Commands = {
     for (const project of chosen) await run(context, project, {}).catch(showError);
   },
 
-  async runAffected(context) {
-    await run(context, await context.projects.choose(), { affected: true });
+  async runAffected(context, argument) {
+    await run(context, await projectOf(context, argument), { affected: true });
   },
 
   async runCovering(context, argument) {
