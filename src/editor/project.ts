@@ -104,7 +104,8 @@ export class Project implements vscode.Disposable {
     this.down = undefined;
     this.configuration = '';
     this.connection = new Connection(this.script, this.folder.uri.fsPath, {
-      onChange: (change) => setTimeout(() => this.changed.fire(change), change.kind === 'source' ? HEAD_START_MS : 0),
+      onChange: (change) =>
+        setTimeout(() => this.changed.fire(change), change.kind === 'source' ? HEAD_START_MS : 0),
       onProgress: (progress) => this.progressed.fire(progress),
       onOutput: (text) => log().warn(`${this.folder.name}: ${text.trimEnd()}`),
       onDeath: (cause) => this.revive(cause),

@@ -38,7 +38,8 @@ export class StatusBar implements vscode.Disposable {
       project.onProgress(({ message, done, total }) => {
         if (project !== this.project()) return;
         const share = total ? ` ${Math.floor((100 * done) / total)}%` : '';
-        this.show(project, { text: `$(sync~spin) ${withoutIcons(message)}${share}`,
+        this.show(project, {
+          text: `$(sync~spin) ${withoutIcons(message)}${share}`,
           lines: [],
           command: 'whotests.showLog',
         });

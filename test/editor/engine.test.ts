@@ -73,7 +73,15 @@ test('an untrusted workspace shows its coverage, and nothing runs its code', asy
   const { engine } = await start(folder, { trusted: false });
 
   expect((await engine.call('fileView', { path: 'shop.py' })).marks.get(2)).toBe('executed');
-  const running = ['listTests', 'runTests', 'watchTests', 'debugLaunches', 'verify', 'generateTests', 'fixCode'];
+  const running = [
+    'listTests',
+    'runTests',
+    'watchTests',
+    'debugLaunches',
+    'verify',
+    'generateTests',
+    'fixCode',
+  ];
   for (const name of running) {
     const refusal = await engine.call(name, { filePath: 'shop.py' }).catch((error) => error);
     expect(refusal, name).toBeInstanceOf(WhoTestsError);
@@ -90,7 +98,11 @@ test('an untrusted workspace shows its coverage, and nothing runs its code', asy
 test('after part of the suite, nothing is called untested', async () => {
   const { engine } = await start(project(SHOP));
   const kinds = [];
-  await engine.call('runTests', { tests: ['test_shop.py::test_double'] }, { onEvent: ({ kind }) => kinds.push(kind) });
+  await engine.call(
+    'runTests',
+    { tests: ['test_shop.py::test_double'] },
+    { onEvent: ({ kind }) => kinds.push(kind) },
+  );
   expect(kinds).toEqual(['begin', 'collected', 'started', 'result']);
   const { basis, marks } = await engine.call('fileView', { path: 'shop.py' });
   expect(basis).toBe('part');

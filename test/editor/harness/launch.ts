@@ -36,7 +36,8 @@ const SETTINGS = {
 export async function launch({ suite, prepare, settings = {}, restricted = false, seconds = 600 }) {
   prepareVenv();
   // They would take the place of the editor's own interpreter and model.
-  for (const name of ['WHOTESTS_PYTHON', 'WHOTESTS_USE_AI', 'OPENAI_API_KEY', 'OPENAI_BASE_URL']) delete process.env[name];
+  for (const name of ['WHOTESTS_PYTHON', 'WHOTESTS_USE_AI', 'OPENAI_API_KEY', 'OPENAI_BASE_URL'])
+    delete process.env[name];
   execFileSync('npm', ['run', '--silent', 'build'], {
     cwd: REPOSITORY,
     stdio: ['ignore', 'ignore', 'inherit'],

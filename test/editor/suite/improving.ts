@@ -46,7 +46,10 @@ export const improving = {
   async 'shows verdicts in the gutter, the lenses and the problems'() {
     const editor = await open('bank/bank.py', 'balance >= 1000');
     await command('whotests.verifyAll');
-    await seesMarks({ 'def statement(balance):': 'pseudo-tested', 'def deposit(balance, amount):': 'checked' });
+    await seesMarks({
+      'def statement(balance):': 'pseudo-tested',
+      'def deposit(balance, amount):': 'checked',
+    });
     await seesLenses(editor, 'def statement', ['1 test', 'Run', 'pseudo-tested']);
     await command('whotests.verify');
     await seesMarks({ 'def is_rich(balance):': 'partly-checked' });
@@ -69,7 +72,11 @@ export const improving = {
   },
 
   async 'lets a verdict go stale when its test changes'() {
-    await save(await open('bank/tests/test_bank.py'), '    statement(3)', '    assert statement(3) == "Balance: 3"');
+    await save(
+      await open('bank/tests/test_bank.py'),
+      '    statement(3)',
+      '    assert statement(3) == "Balance: 3"',
+    );
     const editor = await open('bank/bank.py');
     await seesLenses(editor, 'def statement', ['1 test', 'Run', 'was pseudo-tested']);
     await eventually(() => assert.ok(problems().every(({ code }) => code !== 'pseudo-tested')));
@@ -85,7 +92,9 @@ export const improving = {
     const testFiles = () => readdirSync(uriOf('bank/tests').fsPath).filter((name) => name.endsWith('.py'));
     assert.deepEqual(testFiles(), ['test_bank.py']);
     await page.locator('.editor-actions').getByLabel('Apply').click();
-    await eventually(() => assert.equal(onDisk(`bank/tests/${testFiles().find((name) => name !== 'test_bank.py')}`), proposed));
+    await eventually(() =>
+      assert.equal(onDisk(`bank/tests/${testFiles().find((name) => name !== 'test_bank.py')}`), proposed),
+    );
     await sees(STATUS, '100%');
     await open('bank/bank.py');
     await seesMarks({ 'return amount // 100': 'executed' });
@@ -97,7 +106,10 @@ export const improving = {
     await command('whotests.runAffected');
     await open('bank/tests/test_bank.py', 'assert deposit');
     await click('.test-error-content-widget', 'assert 3 == 7');
-    await click('.test-output-peek .monaco-button, .test-output-peek .floating-click-widget', 'Suggest a Fix');
+    await click(
+      '.test-output-peek .monaco-button, .test-output-peek .floating-click-widget',
+      'Suggest a Fix',
+    );
     assert.equal(await preview(), good);
     await sees(NOTIFICATION, 'Verified fix');
 
@@ -112,7 +124,9 @@ export const improving = {
 
   async "asks VS Code's language model only when the setting says so"() {
     const good = onDisk('bank/bank.py');
-    const model = offerModel(`\`\`\`python\ndef deposit(balance, amount):\n    total = balance + amount\n    return total\n\`\`\``);
+    const model = offerModel(
+      `\`\`\`python\ndef deposit(balance, amount):\n    total = balance + amount\n    return total\n\`\`\``,
+    );
     try {
       await save(await open('bank/bank.py'), 'total = balance + amount', 'raise NotImplementedError');
       await command('whotests.fix');
@@ -134,7 +148,12 @@ export const improving = {
     await open('bank/bank.py');
     await command('whotests.showReport');
     await eventually(async () => {
-      const shown = await Promise.all(page.frames().slice(1).map((frame) => frame.locator('body').innerText({ timeout: 2000 })));
+      const shown = await Promise.all(
+        page
+          .frames()
+          .slice(1)
+          .map((frame) => frame.locator('body').innerText({ timeout: 2000 })),
+      );
       assert.match(shown.join('\n'), /bank\.py/);
     });
     await command('workbench.action.closeActiveEditor');
@@ -173,7 +192,11 @@ export const improving = {
     await sees('.getting-started-step', 'Run your tests once');
     await eventually(async () => {
       const frames = page.frames().slice(1);
-      const widths = await Promise.all(frames.map((frame) => frame.locator('td img').evaluateAll((all) => all.map((image) => image.naturalWidth))));
+      const widths = await Promise.all(
+        frames.map((frame) =>
+          frame.locator('td img').evaluateAll((all) => all.map((image) => image.naturalWidth)),
+        ),
+      );
       assert.deepEqual(widths.flat(), Array(6).fill(16));
     });
   },

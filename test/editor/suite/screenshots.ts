@@ -1,6 +1,17 @@
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { ATTRIBUTION, click, enlargeView, expand, EXPLORER, NOTIFICATION, PICK, sees, seesMarks, STATUS } from './screen.ts';
+import {
+  ATTRIBUTION,
+  click,
+  enlargeView,
+  expand,
+  EXPLORER,
+  NOTIFICATION,
+  PICK,
+  sees,
+  seesMarks,
+  STATUS,
+} from './screen.ts';
 import { command, connectToWindow, open, page, replace, save, say, set, stage } from './stage.ts';
 
 const ALL = process.env.WHOTESTS_EDITOR_PARTS === 'all';
@@ -20,7 +31,10 @@ async function shoot(path) {
   // Colouring and layout follow a change by a few frames, and nothing says when they are done.
   await sleep(700);
   // Without the title bar, which says that this is an extension's development host.
-  const { y, width } = await page.locator('.part.activitybar').boundingBox().then(async (bar) => ({ ...(await page.locator('.monaco-workbench').boundingBox()), y: bar.y }));
+  const { y, width } = await page
+    .locator('.part.activitybar')
+    .boundingBox()
+    .then(async (bar) => ({ ...(await page.locator('.monaco-workbench').boundingBox()), y: bar.y }));
   await page.screenshot({ path: join(stage.repository, path), clip: { x: 0, y, width, height: 2000 } });
   say(path);
 }
