@@ -62,12 +62,11 @@ export function findBranches(
       case 'if': {
         let otherwise = exits.next;
         for (const clause of [statement, ...clauses].reverse()) {
-          const inside = enter(clause.body, exits);
           const here = clause.on.first;
-          if (clause.keyword === 'else') otherwise = inside;
+          if (clause.keyword === 'else') otherwise = enter(clause.body, exits);
           else if (compiled.has(here)) {
             const value = constantTruth(clause.tokens.slice(1));
-            if (value !== false) link(here, inside);
+            if (value !== false) link(here, enter(clause.body, exits));
             if (value !== true) link(here, otherwise);
             otherwise = { line: here };
           }

@@ -86,6 +86,8 @@ export function compiledLines(body: readonly Statement[], lazyAnnotations: boole
       case 'def':
       case 'class':
         for (const decorator of statement.decorators) lines.add(decorator.on.first);
+        // coverage.py takes any code of this name for annotations.
+        if (statement.tokens[1] === '__annotate__') return true;
         block(docstringOf(body) ? body.slice(1) : body, { scope: keyword });
         return true;
       case 'if': {

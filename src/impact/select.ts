@@ -1,0 +1,212 @@
+import { posix } from 'node:path';
+import { splitTestId } from '../attribution/test-ids.ts';
+import { definedName } from '../python/outline.ts';
+import type { SourceFile } from '../python/structure-types.ts';
+import { outlineOf } from '../python/versions.ts';
+import { followCaches, spotsNaming } from './caches.ts';
+import { followDocstring } from './docstrings.ts';
+import { editsBetween, nameOf, type BodyEdit } from './edits.ts';
+import { ImportTime } from './import-time.ts';
+import type { RecordedProject } from './project.ts';
+import { Selection } from './selection.ts';
+import { Spread } from './spread.ts';
+import { storesIn } from './state.ts';
+import { isConftest } from './suite.ts';
+import { ALL_LINES } from './traces.ts';
+
+/** A Python file that differs from its recorded version. */
+export interface SourceChange {
+  readonly path: string;
+  /** The other version; absent when there the file does not exist. */
+  readonly other?: SourceFile | undefined;
+  /** Take any part of it to have changed. */
+  readonly isWhole?: boolean;
+}
+
+export interface Changes {
+  readonly sources: readonly SourceChange[];
+  /** Files and folders that changed and are not read as Python source, whether or not the recording knows them. */
+  readonly data: readonly string[];
+  /** The project's options ask pytest for the examples in docstrings. */
+  readonly runsDoctests: boolean;
+}
+
+/** Beyond this many files, comparing their syntax takes longer than it is likely to save. */
+export const MAX_FILES = 300;
+export const CONFIGURATION = /(?:^|\/)(?:\.?pytest\.(?:ini|toml)|pyproject\.toml|tox\.ini|setup\.cfg|\.env)$/;
+const COMPILED = /\.(?:so|pyd|dylib|dll|pth)$/;
+
+/** The tests that may behave differently under `changes` than when they were recorded. `broken` files could not be collected. */
+export function selectTests(
+  project: RecordedProject,
+  changes: Changes,
+  broken: readonly string[],
+): Selection {
+  const selection = new Selection(project.suite);
+  const spread = new Spread(project, selection);
+  const importTime = new ImportTime(spread);
+  if (changes.sources.length > MAX_FILES)
+    selection.addEverything(`${changes.sources.length} Python files changed`);
+
+  const touched = [...changes.data];
+  for (const change of changes.sources) {
+    if (selection.everything) return selection;
+    if (followSource(spread, importTime, change, changes.runsDoctests)) touched.push(change.path);
+  }
+  const readers = new Set(changes.data.flatMap((path) => followData(spread, path)));
+  if (selection.everything || touched.length === 0) return selection;
+
+  followCaches(project.traces, selection, spread.spots, readers);
+  const numbers = new Map(
+    project.recording.opaque.size > 0 ? project.recording.tests.map((id, i) => [id, i]) : [],
+  );
+  for (const [id, cause] of project.recording.opaque) {
+    const test = numbers.get(id);
+    // Another program has no reason to load other tests.
+    const relevant = touched.find(
+      (path) => !project.suite.isTestModule(path) || path === splitTestId(id).path,
+    );
+    if (test === undefined || relevant === undefined) continue;
+    selection.add([test], { link: 'unknown', text: `${cause}, so it may use ${relevant}` });
+  }
+  retryUnloaded(spread, touched, broken);
+  for (const [path, cause] of spread.unproven) proveImport(spread, path, cause);
+  return selection;
+}
+
+/** False when only comments and layout changed. */
+function followSource(
+  spread: Spread,
+  importTime: ImportTime,
+  change: SourceChange,
+  runsDoctests: boolean,
+): boolean {
+  const { project, selection } = spread;
+  const { path, other } = change;
+  const old = project.traces.source(path);
+  if (!old && project.recording.files.has(path)) {
+    selection.addEverything(`${path} changed, and its recorded version was not kept`);
+    return true;
+  }
+  const [problem] = other?.structure.syntaxErrors ?? [];
+  if (!old || !other || problem || old.structure.syntaxErrors.length > 0 || change.isWhole) {
+    const state = problem ? `:${problem.line} (syntax error)` : !old ? ' (new)' : !other ? ' (deleted)' : '';
+    followWholeFile(spread, change, path + state, runsDoctests);
+    return true;
+  }
+  const edits = editsBetween(outlineOf(old).body, outlineOf(other).body);
+  // An empty file has no line that could have run.
+  const ran = project.traces.ran(path, ALL_LINES);
+  if (!ran && edits.length > 0 && old.structure.statements.length === 0) {
+    followWholeFile(spread, change, path, runsDoctests);
+  }
+  for (const edit of edits) {
+    if (selection.everything) break;
+    if (edit.kind === 'docstring') followDocstring(spread, old, edit, runsDoctests);
+    // A file that never ran is outside the suite, or waits for an import that would itself be a change.
+    else if (!ran) continue;
+    else if (edit.kind === 'body') followBody(spread, old, other, edit);
+    else importTime.follow(old, other, edit);
+  }
+  return edits.length > 0;
+}
+
+function followBody(
+  spread: Spread,
+  old: SourceFile,
+  now: SourceFile,
+  { scope, after, lines }: BodyEdit,
+): void {
+  const { traces, suite } = spread.project;
+  const name = nameOf(scope);
+  const cause = `${old.path}::${name}`;
+  spread.toRunners(old, scope, lines, 'runs', cause);
+  if (!traces.ran(old.path, lines)) return;
+  const runners = traces.testsRunning(old.path, lines);
+  const own = suite.within(cause).filter((test) => runners.has(test));
+  spread.selection.add(own, { link: 'edited', text: 'was edited' });
+  if (/^pytest_/.test(definedName(after)!)) spread.toImporters(old.path, cause);
+
+  // State that the function did not leave behind before has no place in the recording.
+  const known = new Set(storesIn(old, scope).map(({ key }) => key));
+  for (const { kind, key } of storesIn(now, [...scope.slice(0, -1), after])) {
+    if (known.has(key) || kind === 'instance') continue;
+    for (const spot of spotsNaming(traces, {
+      name: key,
+      home: kind === 'attribute' ? undefined : old.path,
+    })) {
+      const text = `reads ${key}, which ${cause} now sets`;
+      spread.selection.add(traces.testsRunning(spot.path, spot.lines), { link: 'cached', text });
+    }
+  }
+}
+
+/** A file that came, went, or does not parse. */
+function followWholeFile(
+  spread: Spread,
+  { path, other }: SourceChange,
+  cause: string,
+  runsDoctests: boolean,
+): void {
+  const { project, selection } = spread;
+  const { suite, modules, traces } = project;
+  const holdsTests =
+    suite.isTestModule(path) ||
+    (other?.text.includes('>>>') === true && (runsDoctests || suite.doctests().length > 0)) ||
+    (suite.hasOwnNames() && suite.within(`${posix.dirname(path)}/`.replace(/^\.\/$/, '')).length > 0);
+  if (holdsTests && other) selection.addPlace(path, { link: 'edited', text: `is in ${cause}` });
+  if (isConftest(path) || posix.basename(path) === '__init__.py') spread.toFolder(path, cause);
+  if (traces.ran(path, ALL_LINES) || modules.isImported(path)) spread.toImporters(path, cause);
+}
+
+/** Selects the tests that read a file, and gives them. */
+function followData({ project, selection }: Spread, path: string): number[] {
+  const input = project.recording.inputs.get(path);
+  const readers = [...(input?.tests ?? [])];
+  selection.add(readers, { link: 'runs', text: `reads ${path}` });
+  if (project.suite.hasTestsIn(path) && !path.endsWith('.py')) {
+    selection.addPlace(path, { link: 'edited', text: `is in ${path}` });
+  } else if (input?.outside || COMPILED.test(path)) {
+    selection.addEverything(`${path} changed, and it is read before any test starts`);
+  } else if (CONFIGURATION.test(path) && !input) {
+    const folder = posix.dirname(path);
+    if (folder === '.' || project.suite.within(`${folder}/`).length > 0) {
+      selection.addEverything(`${path} changed, and it may configure pytest`);
+    }
+  }
+  return readers;
+}
+
+/** A test module whose import failed, or was skipped, left no tests to go by. Any change it imports may cure it. */
+function retryUnloaded(
+  { project, selection }: Spread,
+  touched: readonly string[],
+  broken: readonly string[],
+): void {
+  const { traces, suite, recording } = project;
+  for (const place of broken)
+    selection.addPlace(place, { link: 'imports', text: 'could not be collected last time' });
+  for (const path of recording.files.keys()) {
+    if (suite.hasTestsIn(path) || !suite.isTestModule(path) || !traces.ranOutside(path, ALL_LINES)) continue;
+    const last = traces.source(path)?.structure.definitions.findLast(({ name }) => !name.includes('::'));
+    if (!last || traces.ranOutside(path, [last.line, Infinity])) continue;
+    const cause = touched.find((changed) => project.modules.dependents(changed).has(path));
+    if (cause)
+      selection.addPlace(path, { link: 'imports', text: `could not be imported before ${cause} changed` });
+  }
+}
+
+/** Makes sure that a run imports the file, so that a failure to do so shows. */
+function proveImport({ project, selection }: Spread, path: string, cause: string): void {
+  const { suite, traces, modules } = project;
+  const nearest = [...suite.within(path), ...traces.testsRunning(path, ALL_LINES)];
+  const candidates =
+    nearest.length > 0 ? nearest : [...modules.dependents(path)].flatMap((file) => suite.within(file));
+  const isProven =
+    candidates.some((test) => selection.tests.has(test)) ||
+    [...selection.places.keys()].some(
+      (place) => splitTestId(place).path === path && suite.within(place).length === 0,
+    );
+  if (!isProven)
+    selection.add(candidates.slice(0, 1), { link: 'imports', text: `shows that ${cause} still imports` });
+}

@@ -1,0 +1,75 @@
+import { lowerBound, type LineRange } from '../attribution/lines.ts';
+import { roleOf, testOf, type Recording } from '../attribution/recording.ts';
+import type { SourceFile, SourceTree } from '../python/structure-types.ts';
+
+const touches = (lines: Uint32Array, [first, last]: LineRange): boolean =>
+  (lines[lowerBound(lines, first)] ?? Infinity) <= last;
+
+export const ALL_LINES: LineRange = [0, Infinity];
+
+/** A recording with the source that it was made of. Tests are indexes into `recording.tests`. */
+export class Traces {
+  private readonly versions = new Map<string, SourceFile | undefined>();
+  private executed?: SourceFile[];
+
+  constructor(
+    readonly recording: Recording,
+    private readonly sources: SourceTree,
+  ) {}
+
+  /** A file as it was recorded. */
+  source(path: string): SourceFile | undefined {
+    if (!this.versions.has(path)) {
+      const hash = this.recording.files.get(path)?.source;
+      this.versions.set(path, hash ? this.sources.version(path, hash) : undefined);
+    }
+    return this.versions.get(path);
+  }
+
+  /** The files of which any line ran. */
+  files(): readonly SourceFile[] {
+    return (this.executed ??= [...this.recording.files.keys()].flatMap((path) =>
+      this.ran(path, ALL_LINES) ? (this.source(path) ?? []) : [],
+    ));
+  }
+
+  /** With `directly`, what a shared fixture did for a test does not count. */
+  testsRunning(path: string, range: LineRange, directly = false): Set<number> {
+    const tests = new Set<number>();
+    for (const { lines, contexts } of this.recording.files.get(path)?.footprints ?? []) {
+      if (!touches(lines, range)) continue;
+      for (const context of contexts)
+        if (!directly || roleOf(context) !== 'indirect') tests.add(testOf(context));
+    }
+    return tests;
+  }
+
+  /** Whether any of the lines ran at import or collection. */
+  ranOutside(path: string, range: LineRange): boolean {
+    const file = this.recording.files.get(path);
+    return file !== undefined && touches(file.outside.lines, range);
+  }
+
+  ran(path: string, range: LineRange): boolean {
+    const footprints = this.recording.files.get(path)?.footprints ?? [];
+    return this.ranOutside(path, range) || footprints.some(({ lines }) => touches(lines, range));
+  }
+
+  /** Tells whether any of `tests` ran a range of a file; undefined when they ran none of it. */
+  runBy(path: string, tests: ReadonlySet<number>): ((range: LineRange) => boolean) | undefined {
+    const theirs = (this.recording.files.get(path)?.footprints ?? []).filter(({ contexts }) =>
+      contexts.some((context) => tests.has(testOf(context))),
+    );
+    return theirs.length > 0 ? (range) => theirs.some(({ lines }) => touches(lines, range)) : undefined;
+  }
+}
+
+/** Remembers `compute`'s answer for the latest version of each path. */
+export function perVersion<T>(compute: (file: SourceFile) => T): (file: SourceFile) => T {
+  const known = new Map<string, { hash: string; value: T }>();
+  return (file) => {
+    let entry = known.get(file.path);
+    if (entry?.hash !== file.hash) known.set(file.path, (entry = { hash: file.hash, value: compute(file) }));
+    return entry.value;
+  };
+}
