@@ -1,7 +1,7 @@
-import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
+import { hashOf } from '../hash.ts';
 import type { Interpreter } from './interpreter.ts';
 
 /** Where a custom command's packages are declared. We cannot look into the place where it runs. */
@@ -34,7 +34,7 @@ export function environmentFingerprint({ command, custom, root, directory }: Int
       parts.push(...files.map((name) => textOf(join(folder, name))));
     }
   } else parts.push(...installedFor(command[0]));
-  return createHash('sha1').update(parts.join('\0')).digest('hex').slice(0, 16);
+  return hashOf(parts.join('\0'));
 }
 
 function installedFor(python: string): string[] {

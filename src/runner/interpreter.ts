@@ -40,7 +40,11 @@ export async function findInterpreter(
     return { command: [python], origin, custom: false, root, directory };
   };
   const { env } = process;
-  if (env.WHOTESTS_PYTHON) return found(named(env.WHOTESTS_PYTHON, [directory, root]), 'WHOTESTS_PYTHON');
+  // The variable is one of the layers that make up the settings, and comes before a command.
+  const forced = env.WHOTESTS_PYTHON;
+  if (forced && forced === (settings.python ?? forced)) {
+    return found(named(forced, [directory, root]), 'WHOTESTS_PYTHON');
+  }
   if (settings.command?.length) {
     const command = pythonCommand(settings.command, [directory, root]);
     return { command, origin: 'the command setting', custom: true, root, directory };

@@ -1,7 +1,19 @@
-import { createHash } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { assetPath } from '../assets.ts';
+import { hashOf } from '../hash.ts';
+
+/** Another version's copy may still be in use, but not after this long. */
+const KEPT_MS = 24 * 3600 * 1000;
 
 /** Copies our Python into the workspace's state, where a container can see it, and gives the folder. */
 export function copyPlugin(root: string): string {
@@ -10,16 +22,18 @@ export function copyPlugin(root: string): string {
     .filter((name) => name.endsWith('.py'))
     .sort()
     .map((name) => ({ name, content: readFileSync(join(source, name)) }));
-  const hash = createHash('sha1');
-  for (const { name, content } of files) hash.update(name).update(content);
   const home = join(root, '.whotests', 'plugin');
-  const folder = join(home, hash.digest('hex').slice(0, 12));
+  const folder = join(home, hashOf(Buffer.concat(files.map(({ content }) => content))));
   if (existsSync(folder)) return folder;
 
   const draft = `${folder}.${process.pid}`;
   for (const { name, content } of files) {
     mkdirSync(dirname(join(draft, name)), { recursive: true });
     writeFileSync(join(draft, name), content);
+  }
+  for (const other of readdirSync(home).map((name) => join(home, name))) {
+    const age = Date.now() - (statSync(other, { throwIfNoEntry: false })?.mtimeMs ?? Infinity);
+    if (age > KEPT_MS) rmSync(other, { recursive: true, force: true });
   }
   writeFileSync(join(home, '.gitignore'), '*\n');
   try {

@@ -1,4 +1,6 @@
 import { constants } from 'node:os';
+import { nearest } from '../attribution/nearest.ts';
+import { splitTestId, withoutParameters } from '../attribution/test-ids.ts';
 import type { Interpreter } from './interpreter.ts';
 import type { Exit, Message } from './protocol.ts';
 import type { Failure, Problem, RunRequest } from './types.ts';
@@ -63,8 +65,10 @@ export function interrupted(message: string, test: string | undefined): Problem 
   return { code: 'interrupted', cause, fix: 'Remove what interrupts it, and run again.', test };
 }
 
+const nameOf = (id: string): string => splitTestId(id).name || id;
+
 export function unknownTest(test: string, known: readonly string[]): Problem {
-  const near = nearest(test, known);
+  const [near] = nearest(nameOf(test), new Set(known.map(withoutParameters)), nameOf, 1);
   const fix = near ? `Did you mean ${near}?` : 'List the tests to see their ids.';
   return { code: 'unknown-test', cause: `There is no test ${test}.`, fix, test };
 }
@@ -156,20 +160,4 @@ function summary({ type, message }: Failure): string {
 function lastLines(output: string, count = 4): string {
   const lines = output.split('\n').map((line) => line.trim());
   return lines.filter(Boolean).slice(-count).join('\n').slice(-600);
-}
-
-/** The known test function with the most pairs of letters in common, if that is most of them. */
-function nearest(test: string, known: readonly string[]): string | undefined {
-  const pairs = (id: string): Set<string> => {
-    const name = id.slice(id.indexOf('::') + 2).split('[', 1)[0]!;
-    return new Set([...name.slice(1)].map((letter, i) => name[i]! + letter));
-  };
-  const wanted = pairs(test);
-  let best = { id: undefined as string | undefined, score: 0.6 };
-  for (const id of known) {
-    const own = pairs(id);
-    const score = (2 * [...own].filter((pair) => wanted.has(pair)).length) / (own.size + wanted.size);
-    if (score > best.score) best = { id: id.replace(/(::.*?)\[.*/s, '$1'), score };
-  }
-  return best.id;
 }

@@ -2,6 +2,7 @@ import { execFileSync, spawn, type ChildProcessWithoutNullStreams } from 'node:c
 import { readdirSync, readFileSync } from 'node:fs';
 import { delimiter, dirname, join, relative } from 'node:path';
 import { assetPath } from '../assets.ts';
+import { withoutOwnSecrets } from '../secrets.ts';
 import { environmentFolder } from './environment.ts';
 import type { Interpreter } from './interpreter.ts';
 import { copyPlugin } from './plugin-copy.ts';
@@ -15,8 +16,6 @@ export interface SpawnOptions {
   readonly signal?: AbortSignal | undefined;
 }
 
-/** What WhoTests itself uses to reach GitHub and models. The user's code has no need of them. */
-const SECRETS = /^(WHOTESTS_\w*(KEY|TOKEN|SECRET)|(GITHUB|GH)(_ENTERPRISE)?_TOKEN|OPENAI_API_KEY)$/i;
 const WINDOWS = process.platform === 'win32';
 
 /**
@@ -56,7 +55,7 @@ export function spawnPython(
 
 /** Our own environment, less secrets, with the interpreter's environment activated. */
 function childEnvironment(interpreter: Interpreter): NodeJS.ProcessEnv {
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => !SECRETS.test(name)));
+  const env = withoutOwnSecrets(process.env);
   const home = interpreter.custom ? undefined : environmentFolder(interpreter.command[0]);
   if (!home) return env;
   const path = Object.keys(env).find((name) => name.toUpperCase() === 'PATH') ?? 'PATH';

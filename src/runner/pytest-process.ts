@@ -12,6 +12,7 @@ const KEPT_OUTPUT = 64 * 1024;
 const DRAIN_MS = 200;
 /** How long a process elsewhere gets to end its own tree, before we end the command that reaches it. */
 const REMOTE_GRACE_MS = 2000;
+const SHUTDOWN_MS = 30_000;
 
 /** Python running our plugin. */
 export class PytestProcess {
@@ -25,6 +26,7 @@ export class PytestProcess {
   private readonly remote: boolean;
   private chunks: Buffer[] = [];
   private kept = 0;
+  private lastCall: NodeJS.Timeout | undefined;
 
   constructor(launch: Launch, { warm = false, fork = process.env.WHOTESTS_FORK !== '0' } = {}) {
     const cwd = resolve(launch.root, launch.directory);
@@ -74,6 +76,11 @@ export class PytestProcess {
     setTimeout(() => this.exit ?? killTree(this.child), REMOTE_GRACE_MS).unref();
   }
 
+  /** Its work is done. Ends it if it does not end by itself. */
+  killSoon(): void {
+    if (!this.exit) this.lastCall ??= setTimeout(() => this.kill(), SHUTDOWN_MS).unref();
+  }
+
   /** Whether it keeps this program from ending. It ends by itself when this program does. */
   hold(held: boolean): void {
     const { stdin, stdout, stderr } = this.child;
@@ -108,6 +115,7 @@ export class PytestProcess {
   private end(exit: Exit): void {
     if (this.exit) return;
     this.exit = exit;
+    clearTimeout(this.lastCall);
     // What a killed supervisor left running.
     if (exit.code !== 0) killTree(this.child);
     for (const stream of [this.child.stdin, this.child.stdout, this.child.stderr]) stream.destroy();

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { EMPTY_RECORDING } from '../attribution/recording.ts';
+import { isUnder } from '../attribution/test-ids.ts';
 import { environmentFingerprint } from './environment.ts';
 import * as problems from './problems.ts';
 import type { Collected, Message, Result } from './protocol.ts';
@@ -147,7 +148,7 @@ export class RunState {
     if (this.request.lenient) return;
     // A file that could not be loaded has said so already.
     const explained = (id: string): boolean =>
-      [...this.unloaded].some((other) => isWithin(id, other) || isWithin(other, id));
+      [...this.unloaded].some((other) => isUnder(id, other) || isUnder(other, id));
     const unknown = collection.unmatched.filter((id) => !explained(id));
     const known = unknown.length > 0 ? [...this.locations.keys(), ...(collection.leftOut ?? [])] : [];
     unknown.forEach((id, i) => this.report(problems.unknownTest(id, i < 10 ? known : [])));
@@ -217,8 +218,4 @@ export class RunState {
       return names.some((_, depth) => unopened!.has(file + names.slice(0, depth + 1).join('::')));
     };
   }
-}
-
-function isWithin(id: string, prefix: string): boolean {
-  return id === prefix || id.startsWith(`${prefix}::`) || id.startsWith(`${prefix}/`);
 }

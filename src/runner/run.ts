@@ -4,7 +4,7 @@ import type { Exit, Message } from './protocol.ts';
 import { PytestProcess } from './pytest-process.ts';
 import { RunState } from './run-state.ts';
 import { dumpedStack } from './stack.ts';
-import type { Ending, Failure, PytestRun, RunJob, RunRequest } from './types.ts';
+import type { Ending, Failure, Problem, PytestRun, RunJob, RunRequest } from './types.ts';
 import type { Lease, WarmRunner } from './warm.ts';
 
 /** In seconds. Start-up, collection and shutdown get at least `OUTSIDE_TESTS`, whatever a test may take. */
@@ -14,6 +14,7 @@ const LONGEST_EXIT = 30;
 /** With capture off, output comes to us. As in the plugin, this much is a flood, and this much is endless. */
 const FLOOD_BYTES = 32 * 2 ** 20;
 const ENDLESS_BYTES = 4 * 2 ** 30;
+const LAST_WORDS: readonly Message['event'][] = ['done', 'exit', 'stale', 'gone'];
 
 /** Runs pytest once. What goes wrong is told in `problems` and `ending`, with the results up to then. */
 export async function runPytest(
@@ -34,8 +35,11 @@ interface Activity {
   pid?: number;
   test?: string | undefined;
   file?: string | undefined;
+  /** When it began the test or file, and how much had been printed by then. */
   since: number;
   printed: number;
+  /** How many messages it has sent. */
+  heard: number;
 }
 
 /** Follows one process through one run, and ends it when it hangs or the job is cancelled. */
@@ -45,6 +49,8 @@ class Attempt {
   private theirRoot: string;
   private greeted = false;
   private exiting = false;
+  private probing = false;
+  private over = false;
   private lastHeard = performance.now();
   /** Set once we have decided to end the process. */
   private verdict: Ending | undefined;
@@ -79,11 +85,12 @@ class Attempt {
         process.onMessage = (message) => this.receive(message);
       });
     } finally {
+      this.over = true;
       clearInterval(clock);
       job.signal?.removeEventListener('abort', cancel);
       process.onMessage = () => {};
       if (!last) process.kill();
-      else if (!this.lease) setTimeout(() => process.kill(), LONGEST_EXIT * 1000).unref();
+      else if (!this.lease) process.killSoon();
       this.lease?.release();
     }
     if (last.event === 'stale') return undefined;
@@ -98,9 +105,10 @@ class Attempt {
   }
 
   private receive(message: Message): void {
-    const worker = message.worker ?? '';
-    const activity = this.activities.get(worker) ?? { since: 0, printed: 0 };
-    this.activities.set(worker, activity);
+    // Once a test has been blamed, what its last moments send would contradict that.
+    if (this.verdict === 'timeout' && !LAST_WORDS.includes(message.event)) return;
+    const activity = this.activityOf(message.worker ?? '');
+    activity.heard++;
     this.lastHeard = performance.now();
     try {
       this.state.accept(message, activity.test ?? activity.file);
@@ -108,6 +116,11 @@ class Attempt {
     } catch (error) {
       this.abandon(error);
     }
+  }
+
+  private activityOf(worker: string): Activity {
+    if (!this.activities.has(worker)) this.activities.set(worker, { since: 0, printed: 0, heard: 0 });
+    return this.activities.get(worker)!;
   }
 
   private follow(message: Message, activity: Activity): void {
@@ -138,20 +151,18 @@ class Attempt {
       case 'endlessOutput':
         return this.stopFlood(activity, message.bytes);
       case 'workerLost':
+        if (this.verdict) return;
         return this.blame(activity, 'Crash', 'ended its worker', this.process.output(), problems.crash);
       case 'exiting':
         this.exiting = true;
         return;
-      case 'done':
-      case 'exit':
-      case 'stale':
-      case 'gone':
-        return this.settle(message);
+      default:
+        if (LAST_WORDS.includes(message.event)) this.settle(message);
     }
   }
 
   private checkTimes(): void {
-    if (this.verdict) return;
+    if (this.verdict || this.probing) return;
     const now = performance.now();
     const limit = (this.request.timeout ?? DEFAULT_TIMEOUT) || Infinity;
     const otherwise = Math.max(limit, OUTSIDE_TESTS);
@@ -167,26 +178,26 @@ class Attempt {
     }
     const allowed = this.exiting ? Math.min(otherwise, LONGEST_EXIT) : otherwise;
     if (busy || now - this.lastHeard <= allowed * 1000) return;
-    void this.stopHang('', this.activities.get('') ?? { since: 0, printed: 0 }, allowed);
+    void this.stopHang('', this.activityOf(''), allowed);
   }
 
   private async stopHang(worker: string, activity: Activity, seconds: number): Promise<void> {
-    this.verdict = 'timeout';
     const { process } = this;
-    const stuck = { ...activity };
-    const before = process.printed;
-    if (stuck.pid) process.send({ do: 'stack', pid: stuck.pid, worker });
+    const [before, heard] = [process.printed, activity.heard];
+    this.probing = true;
+    if (activity.pid) process.send({ do: 'stack', pid: activity.pid, worker });
     // Until the stack has come and no more follows it, but no longer than two seconds.
     let dump = '';
-    for (let waits = 0, seen = before; stuck.pid && waits < 40; waits++, seen = process.printed) {
+    for (let waits = 0, seen = before; waits < 40; waits++, seen = process.printed) {
       await sleep(50);
       dump = process.printed > before ? process.output().slice(before - process.printed) : '';
-      if (dump.includes('most recent call first') && process.printed === seen) break;
+      if (!activity.pid || (dump.includes('most recent call first') && process.printed === seen)) break;
     }
-    // It may have ended just too late, and have a result of its own.
-    const late = activity.test !== stuck.test;
+    this.probing = false;
+    // It went on after all, or it was we who were too busy to hear it.
+    if (activity.heard !== heard || this.over || this.verdict) return;
     const what = this.exiting ? 'did not exit within' : 'did not end within';
-    this.blame(stuck, 'Timeout', `${what} ${seconds} s`, late ? '' : dump, problems.timeout, !late);
+    this.blame(activity, 'Timeout', `${what} ${seconds} s`, dump, problems.timeout);
     this.stop('timeout');
   }
 
@@ -209,8 +220,7 @@ class Attempt {
     type: 'Timeout' | 'Crash',
     message: string,
     dump: string,
-    problem: (test: string | undefined, failure: Failure) => Parameters<RunState['report']>[0],
-    fails = true,
+    problem: (test: string | undefined, failure: Failure) => Problem,
   ): void {
     const { test, file, since } = activity;
     const frames = dumpedStack(dump, this.request.root, this.theirRoot);
@@ -223,7 +233,7 @@ class Attempt {
       frames,
       locals: {},
     };
-    if (test && fails) this.state.fail(test, failure, (performance.now() - since) / 1000);
+    if (test) this.state.fail(test, failure, (performance.now() - since) / 1000);
     this.state.report(problem(test ?? file, failure));
     activity.test = activity.file = undefined;
     if (type === 'Crash') this.process.forgetOutput();
@@ -236,7 +246,7 @@ class Attempt {
         this.state.report(problems.notStarted(exit, output, this.request.interpreter));
       return 'broken';
     }
-    const main = this.activities.get('')!;
+    const main = this.activityOf('');
     const traceback = !main.test && exit.code === 1 && output.includes('Traceback (most recent call last)');
     if (traceback) return this.state.conclude(3, output);
     const how = exit.signal ? `crashed Python (${exit.signal})` : `ended Python with exit code ${exit.code}`;

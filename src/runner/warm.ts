@@ -126,6 +126,7 @@ class Standby {
         clearTimeout(stopping);
         if (unused && process === this.process) this.ready = true;
         if (process === this.process) process.hold(false);
+        else process.killSoon();
         this.leased = false;
         // Only now: on a small machine, a spare that started during the run would slow it.
         this.start();

@@ -39,8 +39,8 @@ describe.skipIf(process.platform === 'win32')('finding the interpreter', () => {
     vi.stubEnv('VIRTUAL_ENV', join(p.root, 'active'));
     vi.stubEnv('MAMBA_ROOT_PREFIX', join(p.root, 'conda'));
     for (const [expected, remove] of [
-      ['forced', () => vi.stubEnv('WHOTESTS_PYTHON', undefined)],
       ['set', () => delete settings.python],
+      ['forced', () => vi.stubEnv('WHOTESTS_PYTHON', undefined)],
       ['editor', () => delete settings.editorPython],
       ['active', () => vi.stubEnv('VIRTUAL_ENV', undefined)],
       ['.venv', () => p.remove('.venv')],

@@ -206,6 +206,25 @@ test('inputs: what was read or listed, but not by the machinery, nor what the ru
   });
 });
 
+test('mocks of the file system neither mislead the recorder nor see it', async () => {
+  const p = project({
+    'deep/data.txt': '',
+    'test_a.py': `
+      import contextlib, pytest
+      from unittest import mock
+      NAMES = "path.exists path.islink path.realpath path.abspath listdir getcwd stat lstat access lseek"
+      def test_a():
+          with contextlib.ExitStack() as stack:
+              mocks = [stack.enter_context(mock.patch(f"os.{name}")) for name in NAMES.split()]
+              open("deep/data.txt").close()
+          assert not any(each.called for each in mocks)
+    `,
+  });
+  const result = await run(p);
+  allPassed(result);
+  expect([...result.recording.inputs.keys()]).toEqual(['deep/data.txt']);
+});
+
 test("a subprocess still runs the environment's own sitecustomize", async () => {
   const p = project({
     'site/sitecustomize.py': 'import sys; sys.customized = True',

@@ -6,9 +6,8 @@ runs the old code. Such a .pyc is made unreadable, and the importer compiles the
 
 from __future__ import annotations
 
-from os import stat
-
 from . import audit
+from .unpatched import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,6 +45,6 @@ def source_being_loaded(frame: FrameType) -> str | None:
 
 
 def is_racy(source: str, cached: str) -> bool:
-    status = stat(source)
+    status = os.stat(source)
     # The change time also catches a file that was put back with its old modification time.
-    return stat(cached).st_mtime < int(max(status.st_mtime, status.st_ctime)) + SETTLED_SECONDS
+    return os.stat(cached).st_mtime < int(max(status.st_mtime, status.st_ctime)) + SETTLED_SECONDS

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import json
-import os
 import sys
 from _thread import allocate_lock
-from os import getpid, read, write
 from typing import Any
+
+from .unpatched import os
 
 Message = dict[str, Any]
 
@@ -38,7 +38,7 @@ class Channel:
 
     def adopt(self) -> None:
         """Makes this process the writer. Any other fork, such as a test's, stays silent."""
-        self._owner = getpid()
+        self._owner = os.getpid()
         # Ends any line that a start-up script or a killed process left open.
         self._held = [""]
 
@@ -50,13 +50,13 @@ class Channel:
         self.send_text(encode(message))
 
     def send_text(self, line: str) -> None:
-        if getpid() != self._owner:
+        if os.getpid() != self._owner:
             return
         with self._lock:
             lines, self._held = self._held, []
             data = "\n".join([*lines, line, ""]).encode()
             while data:
-                data = data[write(self._output, data) :]
+                data = data[os.write(self._output, data) :]
 
     def pending(self) -> bool:
         """Whether a whole message has been read already, so that waiting on `input` would miss it."""
@@ -66,7 +66,7 @@ class Channel:
         """Waits for a message. None means that WhoTests has gone."""
         while not self.pending():
             try:
-                chunk = read(self.input, 1 << 20)
+                chunk = os.read(self.input, 1 << 20)
             except OSError:
                 return None
             if not chunk:

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from os import SEEK_END, lseek
 from typing import Any
 
 import pytest
 
 from .launch import Outlet
+from .unpatched import os
 
 FLOOD_BYTES, KEPT_BYTES = 32 << 20, 32 << 10
 
@@ -24,7 +24,7 @@ def limit(capture: Any, outlet: Outlet) -> None:
     descriptor = file.fileno()
 
     def bounded_snap() -> Any:
-        size = lseek(descriptor, 0, SEEK_END)
+        size = os.lseek(descriptor, 0, os.SEEK_END)
         if size == 0:
             return ""
         if size > FLOOD_BYTES:

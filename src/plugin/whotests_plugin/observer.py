@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import sys
-from os import O_RDWR, O_TRUNC, O_WRONLY, fsdecode
-from os.path import abspath, basename
 from types import CodeType
 
 from . import audit
+from .unpatched import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -75,27 +73,27 @@ class Observer:
         name, _, flags = args
         if isinstance(name, int):
             return
-        name = fsdecode(name)
+        name = os.fsdecode(name)
         path = None if name.endswith(".pyc") else self._project.path_of(name)
         if path is None:
             return
-        if flags & O_TRUNC or flags & O_RDWR and flags & os.O_EXCL:
+        if flags & os.O_TRUNC or flags & os.O_RDWR and flags & os.O_EXCL:
             self._written.add(path)
         # An os.open of a bare name may be relative to a folder's descriptor, as in shutil.rmtree.
-        elif flags & O_WRONLY or (args[1] is None and frame.f_globals.get("__name__") == "shutil"):
+        elif flags & os.O_WRONLY or (args[1] is None and frame.f_globals.get("__name__") == "shutil"):
             return
         elif path not in self._written and not is_bookkeeping(frame, path):
             self._on_note(INPUT, path)
 
     def _read(self, name: Any) -> None:
-        path = self._project.path_of(fsdecode(name)) if name and os.path.isfile(name) else None
+        path = self._project.path_of(os.fsdecode(name)) if name and os.path.isfile(name) else None
         if path and path not in self._written:
             self._on_note(INPUT, path)
 
     def _list(self, args: tuple[Any, ...], frame: FrameType) -> None:
         if isinstance(args[0], int) or caller_of(frame).startswith(MACHINERY):
             return
-        prefix = self._project.prefix_of(abspath(fsdecode(args[0] or ".")))
+        prefix = self._project.prefix_of(os.path.abspath(os.fsdecode(args[0] or ".")))
         if prefix is not None:
             self._on_note(INPUT, prefix or "./")
 
@@ -103,10 +101,12 @@ class Observer:
         if caller_of(frame).startswith(SYSTEM_QUERIES):
             return
         # On Windows the arguments arrive joined.
-        words = fsdecode(words).split() if isinstance(words, (str, bytes)) else [fsdecode(w) for w in words]
-        program = fsdecode(program or words[0]).strip('"')
+        words = (
+            os.fsdecode(words).split() if isinstance(words, (str, bytes)) else [os.fsdecode(w) for w in words]
+        )
+        program = os.fsdecode(program or words[0]).strip('"')
         if not runs_python(program):
-            self._on_note(OPAQUE, f"starts {basename(program)}")
+            self._on_note(OPAQUE, f"starts {os.path.basename(program)}")
         elif not will_record(words[1:], os.environ if env is None else env):
             self._on_note(OPAQUE, "starts Python in isolation, or with an environment of its own")
 
@@ -142,13 +142,14 @@ def asked_by_project(frame: FrameType) -> bool:
 
 
 def runs_python(program: str) -> bool:
-    if program == sys.executable or basename(program).lower().startswith("python"):
+    if program == sys.executable or os.path.basename(program).lower().startswith("python"):
         return True
     folders = [""] if os.sep in program else os.get_exec_path()
     for path in (os.path.join(folder, program) for folder in folders):
         if os.path.isfile(path):
-            with open(path, "rb") as script:
-                first = script.readline(200)
+            script = os.open(path, os.O_RDONLY)
+            first = os.read(script, 200).partition(b"\n")[0]
+            os.close(script)
             return first.startswith(b"#!") and b"python" in first and b" -" not in first
     return False
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import os
-from os.path import abspath, dirname, exists, isabs, join, normcase, realpath, split
+from .unpatched import os
 
 FOREIGN_FOLDERS = frozenset(
     [
@@ -17,12 +16,14 @@ class Project:
     """The workspace, less its virtual environments and caches."""
 
     def __init__(self, root: str) -> None:
-        self.root = realpath(root)
+        self.root = os.path.realpath(root)
         # For each folder seen, the prefix of its files' workspace paths, or None if it is not the user's.
         self._folders: dict[str, str | None] = {}
         self._files: dict[str, str | None] = {}
         # Python itself, and our own packages, may be kept inside the workspace.
-        self._foreign = {normcase(realpath(dirname(file))) for file in (os.__file__, __file__)}
+        self._foreign = {
+            os.path.normcase(os.path.realpath(os.path.dirname(file))) for file in (os.__file__, __file__)
+        }
 
     def path_of(self, filename: str) -> str | None:
         """The path within the workspace, with forward slashes. None for what is not the user's."""
@@ -32,10 +33,10 @@ class Project:
             pass
         if filename.startswith("<"):
             return None
-        folder, name = split(abspath(filename))
+        folder, name = os.path.split(os.path.abspath(filename))
         prefix = self.prefix_of(folder)
         path = None if prefix is None else prefix + name
-        if isabs(filename):
+        if os.path.isabs(filename):
             self._files[filename] = path
         return path
 
@@ -50,13 +51,13 @@ class Project:
         return self._folders[folder]
 
     def _find_prefix(self, folder: str) -> str | None:
-        if normcase(folder) == normcase(self.root):
+        if os.path.normcase(folder) == os.path.normcase(self.root):
             return ""
-        parent, name = split(folder)
-        if not name or name in FOREIGN_FOLDERS or normcase(folder) in self._foreign:
+        parent, name = os.path.split(folder)
+        if not name or name in FOREIGN_FOLDERS or os.path.normcase(folder) in self._foreign:
             return None
         if os.path.islink(folder):
-            target = realpath(folder)
+            target = os.path.realpath(folder)
             if target != folder and not os.path.islink(target):
                 linked = self.prefix_of(target)
                 if linked is not None:
@@ -64,9 +65,13 @@ class Project:
         above = self.prefix_of(parent)
         if above is None:
             # The root under another spelling: through a link above it, or a short name on Windows.
-            is_root = (os.name == "nt" or name == split(self.root)[1]) and realpath(folder) == self.root
+            is_root = (os.name == "nt" or name == os.path.split(self.root)[1]) and os.path.realpath(
+                folder
+            ) == self.root
             return "" if is_root else None
-        if exists(join(folder, "pyvenv.cfg")) or exists(join(folder, "conda-meta")):
+        if os.path.exists(os.path.join(folder, "pyvenv.cfg")) or os.path.exists(
+            os.path.join(folder, "conda-meta")
+        ):
             return None
         return f"{above}{name}/"
 

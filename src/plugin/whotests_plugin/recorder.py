@@ -6,7 +6,6 @@ leave the same marks, so each is sent once, and from then on is known by its pla
 
 from __future__ import annotations
 
-import os
 import sys
 from _thread import RLock
 from binascii import b2a_base64
@@ -19,6 +18,7 @@ from .observer import OPAQUE, Observer
 from .project import Project
 from .subprocesses import STEP, Journal, Subprocesses, stop_at_exit
 from .tracers import choose_tracer
+from .unpatched import os
 
 OUTSIDE, SETUP, RUN, TEARDOWN = -1, 0, 1, 2
 

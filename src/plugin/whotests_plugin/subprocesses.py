@@ -6,13 +6,12 @@ killed or calls os._exit. The first one makes the folder: a suite without subpro
 
 from __future__ import annotations
 
-import os
 import sys
-from os import F_OK, access, listdir, write
 
 from .observer import CHILD_VARIABLE, STARTUP_FOLDER, Observer
 from .project import Project
 from .tracers import choose_tracer
+from .unpatched import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -44,7 +43,7 @@ class Journal:
 
     def _write(self, record: str) -> None:
         try:
-            write(self._descriptor(), record.encode("utf-8", "surrogateescape"))
+            os.write(self._descriptor(), record.encode("utf-8", "surrogateescape"))
         except OSError:
             # The subprocess's own work matters more than our record of it.
             self._file = None
@@ -56,7 +55,11 @@ class Journal:
                 return self._file
         except OSError:
             pass
-        os.makedirs(self._folder, 0o700, exist_ok=True)
+        try:
+            os.mkdir(self._folder, 0o700)
+        except OSError:
+            if not os.path.isdir(self._folder):
+                raise
         path = os.path.join(self._folder, os.urandom(8).hex())
         self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND | BINARY, 0o600)
         self._identity = os.fstat(self._file).st_ino
@@ -152,10 +155,10 @@ class Subprocesses:
         os.environ["PYTHONPATH"] = STARTUP_FOLDER + os.pathsep + path if path else STARTUP_FOLDER
 
     def poll(self) -> list[tuple[Subprocess, Iterator[list[str]]]]:
-        if not access(self.folder, F_OK):
+        if not os.access(self.folder, os.F_OK):
             return []
         news = []
-        for name in listdir(self.folder):
+        for name in os.listdir(self.folder):
             try:
                 child = self.live.get(name) or Subprocess(os.path.join(self.folder, name))
                 news.append((child, child.records()))

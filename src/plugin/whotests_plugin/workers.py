@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any
 
 import pytest
 
 from .channel import Channel, Message, encode
 from .launch import WORKER_VARIABLE, Launch
+from .unpatched import os
 
 
 class Controller:
