@@ -7,6 +7,8 @@ import { grouped, type Layout } from './layout.ts';
 const STRING_OR_COMMENT =
   /#.*|"""[^"\\]*(?:(?:\\[^]|"(?!""))[^"\\]*)*"""|'''[^'\\]*(?:(?:\\[^]|'(?!''))[^'\\]*)*'''|"[^"\\\n]*(?:\\[^][^"\\\n]*)*"|'[^'\\\n]*(?:\\[^][^'\\\n]*)*'/g;
 const NAME = /[A-Za-z_\u0080-\uffff][\w\u0080-\uffff]*/g;
+/** `getattr(self, f"parse_{kind}")` may call whatever starts so. */
+const COMPUTED_NAME = /\bgetattr\([^,()]+,\s*f?["'](\w+)/g;
 const IMPORT = /^[ \t]*(?:from[ \t]+(\S+)[ \t]+)?import\b[ \t]*(\([^)]*\)|(?:.*\\\n)*.*)/gm;
 
 export interface Module {
@@ -23,10 +25,11 @@ export interface Reach {
   readonly loaded: ReadonlySet<string>;
 }
 
-/** The text without comments and strings, line for line. Doctests stay, if they are run. */
+/** The text without comments and strings, line for line. An f-string's fields stay, and doctests if they are run. */
 function codeOf(text: string, doctests: boolean): string {
-  return text.replace(STRING_OR_COMMENT, (piece) => {
-    if (!piece.includes('\n')) return '';
+  return text.replace(STRING_OR_COMMENT, (piece, at: number) => {
+    if (!piece.includes('\n'))
+      return text[at - 1] === 'f' ? ` ${piece.match(/\{[^{}]+\}/g)?.join('') ?? ''}` : '';
     if (!doctests || !piece.includes('>>>')) return piece.replace(/[^\n]+/g, '');
     return piece.replace(/.+/g, (line) => (/^\s*(>>>|\.\.\.) /.test(line) ? line : ''));
   });
@@ -158,14 +161,16 @@ function split(file: File): { units: Unit[]; rest: string } {
     .replace(IMPORT, (statement) => (/\bas\b/.test(statement) ? statement : statement.replace(/.+/g, '')))
     .replace(/\b(?:def|class)[ \t]+[^\s(:]+/g, '')
     .split('\n');
+  const prefixes = ['visit_', ...Array.from(file.text.matchAll(COMPUTED_NAME), ([, prefix]) => prefix!)];
   const units: Unit[] = [];
   for (const definition of definitions) {
     if (definition.local) continue;
     let owner = units.at(-1);
     while (owner && owner.definition.lastLine < definition.line) owner = owner.owner;
     const name = definition.name.split('::').at(-1)!;
-    // Python itself calls special methods, and a visitor's are found by a computed name.
-    const isNamed = owner !== undefined && /^__\w+__$|^visit_/.test(name);
+    // Python itself calls the special names.
+    const isNamed =
+      /^__\w+__$/.test(name) || (owner !== undefined && prefixes.some((prefix) => name.startsWith(prefix)));
     const unit = { file, definition, name, owner, members: [], code: '', isNamed };
     owner?.members.push(unit);
     units.push(unit);

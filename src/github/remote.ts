@@ -52,7 +52,6 @@ export class Remote {
   /** Makes `folder` a bare repository that holds this one commit. */
   async fetch(commit: string, folder: string): Promise<void> {
     const label = labelOf(this.address);
-    this.job.onProgress?.({ message: `Cloning ${label}`, done: 0 });
     const format = `--object-format=${commit.length === 64 ? 'sha256' : 'sha1'}`;
     await git(folder, ['init', '--quiet', '--bare', '--template=', format], { env: OWN_REPOSITORY });
     const packs = join(folder, 'objects', 'pack');
@@ -63,7 +62,9 @@ export class Remote {
       const sizes = readdirSync(packs).map(
         (name) => statSync(join(packs, name), { throwIfNoEntry: false })?.size,
       );
-      if (sizes.reduce<number>((sum, size) => sum + (size ?? 0), 0) > sizeLimit()) stop.abort();
+      const done = sizes.reduce<number>((sum, size) => sum + (size ?? 0), 0);
+      this.job.onProgress?.({ message: `Cloning ${label}: ${(done / 2 ** 20).toFixed(1)} MB`, done });
+      if (done > sizeLimit()) stop.abort();
     };
     const watch = setInterval(measure, 200);
     try {

@@ -21,7 +21,7 @@ export function analysisReply(analysis: RepositoryAnalysis, paging: Paging): Rep
   const needy = files.filter(({ need }) => need > 0).length;
   const mixed = files.some(({ measured }) => !measured) ? '; ~ marks a static estimate' : '';
   const head = lines(
-    `${name}: ${needy} of ${count(files.length, 'source file')} ${needy === 1 ? 'has' : 'have'} ${coverageFrom.length > 0 ? 'gaps' : 'functions that no test reaches'}; ${count(analysis.testFiles, 'test file')}` +
+    `${name}: ${needy} of ${count(files.length, 'source file')} ${needy === 1 ? 'has' : 'have'} ${coverageFrom.length > 0 ? 'gaps' : 'functions that no test seems to reach'}; ${count(analysis.testFiles, 'test file')}` +
       (ancillaryFiles > 0 ? `; ${ancillaryFiles} not ranked (docs, tools, vendored)` : ''),
     coverageFrom.length > 0
       ? `Coverage ${share(analysis.percent)}, from its ${clip(coverageFrom.join(', '), 80)}, which may be older than the code${mixed}`
@@ -45,7 +45,7 @@ function fileRow({ path, complexity, percent, measured, tests, untested }: FileN
   return [
     `${clip(path, 300)}: ${measured ? '' : '~'}${share(percent)}, complexity ${complexity}`,
     tests.length > 0 ? some(tests, 1) : percent > 0 ? 'no tests of its own' : 'no tests',
-    ...(untested.length > 0 ? [`untested ${some(untested, 2)}`] : []),
+    ...(untested.length > 0 ? [`${measured ? 'untested' : 'unreached'} ${some(untested, 2)}`] : []),
   ].join('; ');
 }
 

@@ -1,49 +1,55 @@
-import { execFileSync, spawnSync } from 'node:child_process';
-import { existsSync, readdirSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
+import { execFileSync } from 'node:child_process';
+import { existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
+import { roleOf, testOf } from '../../src/attribution/recording.ts';
+import { Workspace } from '../../src/workspace/workspace.ts';
 import { checkout } from './corpus.ts';
 import { median, ROUNDS, spread, table, timed, WHOTESTS } from './measure.ts';
 
 /** The peer is stopped after this many seconds, and what it had reached is given as a lower bound. */
 const PEER_LIMIT = Number(process.env.WHOTESTS_BENCH_PEER_SECONDS ?? 3600);
-const FILES_PER_SLICE = 40;
 
-/** Records the suite once with pytest-cov, in slices that outlast an interruption. Both sides read the result. */
-function record({ root, env, python, source }) {
+/**
+ * Records the suite once, as the .coverage file that both sides then read. Our recorder does that, and
+ * coverage.py writes the file: under pytest-cov with contexts, networkx takes many times as long.
+ */
+async function record(project) {
+  const { root, env, python, source } = project;
   if (existsSync(join(root, '.coverage'))) return;
-  const tests = execFileSync('git', ['ls-files', '**/test_*.py'], { cwd: root, encoding: 'utf8' })
-    .trim()
-    .split('\n');
-  const slices = [];
-  for (let start = 0; start < tests.length; start += FILES_PER_SLICE) {
-    const slice = join(root, '.venv', `slice-${start}`);
-    slices.push(slice);
-    if (existsSync(slice)) continue;
-    const args = ['-m', 'pytest', '-q', `--cov=${source}`, '--cov-context=test', '--cov-report='];
-    const { status } = spawnSync(python, [...args, ...tests.slice(start, start + FILES_PER_SLICE)], {
-      cwd: root,
-      env: { ...env, COVERAGE_CORE: 'ctrace', COVERAGE_FILE: `${slice}-draft` },
-      stdio: 'ignore',
-    });
-    if (status !== 0 && status !== 1) throw new Error(`pytest ended with ${status} in ${root}`);
-    renameSync(`${slice}-draft`, slice);
+  const workspace = Workspace.open(root);
+  if (!(await workspace.recording())?.complete) timed(project, [...WHOTESTS, 'run']);
+  const { complete, files, tests } = await workspace.recording();
+  if (!complete) throw new Error(`The suite in ${root} did not run to its end.`);
+  const contexts = {};
+  const add = (context, path, lines) => ((contexts[context] ??= {})[join(root, path)] ??= []).push(...lines);
+  for (const [path, { outside, footprints }] of files) {
+    if (!path.startsWith(`${source}/`) || path.includes('/tests/')) continue;
+    add('', path, outside.lines);
+    for (const { lines, contexts: users } of footprints) {
+      // pytest-cov credits a shared fixture's lines to the one test that set it up.
+      const own = [...users].filter((context, i) => roleOf(context) !== 'indirect' || i === 0);
+      for (const context of own)
+        add(`${tests[testOf(context)]}|${roleOf(context).replace('indirect', 'setup')}`, path, lines);
+    }
   }
-  execFileSync(python, ['-m', 'coverage', 'combine', '--quiet', '--data-file=.coverage', ...slices], {
+  execFileSync(python, [join(import.meta.dirname, 'report/write_data.py')], {
     cwd: root,
     env,
+    input: JSON.stringify(contexts),
   });
+  await workspace.close();
 }
 
 function filesIn(folder) {
   return existsSync(folder) ? readdirSync(folder).map((name) => join(folder, name)) : [];
 }
 
-export default function (names) {
+export default async function (names) {
   const rows = [];
   for (const name of names.length > 0 ? names : ['marshmallow', 'networkx']) {
     const project = checkout(name, 'report', ['pytest-cov']);
-    record(project);
+    await record(project);
     const [store, pages] = [join(project.root, '.whotests'), join(project.root, 'htmlcov')];
     const peer = [
       'timeout',
@@ -53,7 +59,7 @@ export default function (names) {
       'coverage',
       'html',
       '--show-contexts',
-      '--omit=*/tests/*',
+
       '-d',
       pages,
     ];

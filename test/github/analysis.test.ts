@@ -21,10 +21,10 @@ const untestedIn = async (files) =>
 test('ranks files by a static estimate, and says that it is one', async () => {
   const shop = (await standIn()).add('acme/shop', SHOP);
   expect(analysisReply(await analyze('acme/shop'), {}).text.split('\n')).toEqual([
-    `acme/shop@main (${shop.resolve('main').slice(0, 7)}): 2 of 2 source files have functions that no test reaches; 1 test file; 1 not ranked (docs, tools, vendored)`,
+    `acme/shop@main (${shop.resolve('main').slice(0, 7)}): 2 of 2 source files have functions that no test seems to reach; 1 test file; 1 not ranked (docs, tools, vendored)`,
     'Coverage ~50%: a static estimate, and a high one: a function that tests reach by name counts in full',
-    'src/shop/tax.py: ~0%, complexity 4; no tests; untested rate',
-    'src/shop/cart.py: ~83%, complexity 6; tests/test_cart.py; untested Cart::clear',
+    'src/shop/tax.py: ~0%, complexity 4; no tests; unreached rate',
+    'src/shop/cart.py: ~83%, complexity 6; tests/test_cart.py; unreached Cart::clear',
   ]);
   expect((await analyze(`${shop.url}/tree/main/docs`)).files.map(({ path }) => path)).toEqual([
     'docs/conf.py',
@@ -88,6 +88,19 @@ test('the estimate follows calls and imports, and not comments, strings or re-ex
     'pkg/b.py::Unused::called',
     'pkg/never_imported.py::called',
   ]);
+});
+
+test('the estimate sees names in f-strings, and names that getattr computes', async () => {
+  const module = `
+    def label(): pass
+    class Parser:
+        def parse(self, kind):
+            return getattr(self, f"parse_{kind}")(f"unused {label()}")
+        def parse_if(self): pass
+        def unused(self): pass
+  `;
+  const files = { 'm.py': module, 'test_m.py': 'import m\ndef test_m():\n    m.Parser().parse("if")\n' };
+  expect(await untestedIn(files)).toEqual(['m.py::Parser::unused']);
 });
 
 test('a name reaches only the modules that its file imports, or its conftest.py', async () => {

@@ -104,8 +104,11 @@ describe('a retry finishes the same pull request', () => {
     const hub = await standIn({ user: 'visitor' });
     const shop = hub.add('acme/shop', SHOP);
     let down = false;
-    hub.interfere = ({ id }) =>
-      down ? [403, { message: 'Suspended' }] : (down = id === step) ? 'drop-reply' : undefined;
+    hub.interfere = ({ id }) => {
+      if (down) return [403, { message: 'Suspended' }];
+      down = id === step;
+      return down && 'drop-reply';
+    };
     await failureOf(create());
     hub.interfere = () => undefined;
     shop.commit({ 'NEWS.md': 'Meanwhile\n' });
