@@ -1,5 +1,6 @@
 import './theme.css';
 import './page.css';
+import './lists.css';
 import './map.css';
 import './source.css';
 import { h, refill, type Child } from './dom.ts';

@@ -46,6 +46,7 @@ function summary(
     of('checked', 'partly-checked', 'pseudo-tested'),
     of('partly-checked', 'pseudo-tested'),
   ];
+  const quick = functions.filter(({ fn }) => fn.quick && fn.state !== 'executed').length;
   const percent = isWhole
     ? `${data.percent}%`
     : share(
@@ -55,6 +56,12 @@ function summary(
   const failing = data.tests.filter(isFailing).length;
   const flaky = data.tests.filter((test) => test.flaky).length;
   const passing = data.tests.filter(({ outcome }) => outcome === 'passed').length;
+  const others = data.tests.length - failing - passing;
+  const rest = [
+    failing > 0 && `${number(passing)} pass`,
+    flaky > 0 && `${number(flaky)} flaky`,
+    others > 0 && `${number(others)} skipped or other`,
+  ].filter(Boolean);
   const hasOutcomes = data.tests.some(({ outcome }) => outcome);
   const figure = (value: string, label: Child, detail: Child, kind = ''): HTMLElement =>
     h('div', `figure ${kind}`, h('p', '', h('strong', '', value), ' ', label), h('p', 'muted', detail));
@@ -71,13 +78,13 @@ function summary(
       ? figure(
           number(weak),
           `${weak === 1 ? 'function' : 'functions'} can break unnoticed`,
-          `Of ${number(verified)} verified by mutation`,
+          `Of ${number(verified)} verified${quick > 0 ? `, ${number(quick)} at quick depth` : ' at full depth'}`,
           weak > 0 ? 'pseudo-tested' : 'checked',
         )
       : figure(
           '0',
           'functions verified',
-          ['Would tests notice a break? Run ', command('whotests verify')],
+          ['Run ', command('whotests verify'), ' for verdicts'],
           'import-only',
         ),
     figure(
@@ -97,11 +104,7 @@ function summary(
           : passing === 1
             ? 'test passes'
             : 'tests pass',
-        h(
-          'a',
-          { href: hrefOf('tests') },
-          `Of ${number(data.tests.length)}${flaky > 0 ? `; ${number(flaky)} flaky` : ''}`,
-        ),
+        h('a', { href: hrefOf('tests') }, rest.join(', ') || 'See their times'),
         failing > 0 ? 'untested' : 'checked',
       ),
   );

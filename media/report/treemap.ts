@@ -68,7 +68,7 @@ export function treemap(report: Report, folder: Folder, only: State | undefined)
     const functions = squarify(file.functions, ({ statements }) => statements, inner).map(([fn, tile]) => {
       const shape = { ...tile, width: Math.max(1, tile.width - 1), height: Math.max(1, tile.height - 1) };
       const faded = only && fn.state !== only ? ' faded' : '';
-      const name = fn.name.split('::').at(-1)!;
+      const [name = '', owner] = fn.name.split('::').reverse();
       const fits = tile.width > Math.min(58, name.length * 6.5 + 10) && tile.height > 24;
       const gap =
         fn.missed > 0 &&
@@ -80,6 +80,7 @@ export function treemap(report: Report, folder: Folder, only: State | undefined)
         { class: `cell paint ${fn.state}${faded}`, style: position(shape) },
         gap,
         fits && name,
+        fits && tile.height > 40 && owner && h('small', '', owner),
       );
       cells.set(cell, { file, fn });
       return cell;

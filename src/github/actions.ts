@@ -15,7 +15,7 @@ export interface Annotation {
 }
 
 /** Text that the runner will not take for a command: it looks for `::` at a line's start, and `##[` anywhere. */
-export function inert(text: string): string {
+function inert(text: string): string {
   return stripVTControlCharacters(text)
     .replace(/\r\n?|[\u0085\u2028\u2029]/g, '\n')
     .replace(/(?![\n\t])\p{Cc}/gu, '\ufffd')

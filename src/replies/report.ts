@@ -1,3 +1,5 @@
+import { workflowCommands } from '../github/actions.ts';
+import type { CiSummary } from '../workspace/ci-summary.ts';
 import type { ReportSummary } from '../workspace/report.ts';
 import { count, lines, type Reply } from './reply.ts';
 
@@ -8,4 +10,11 @@ export function reportReply(
   const size = bytes < 1e6 ? `${Math.ceil(bytes / 1e3)} kB` : `${(bytes / 1e6).toFixed(1)} MB`;
   const contents = `${percent}% covered, ${count(files, 'file')}, ${count(tests, 'test')}`;
   return { text: lines(`Wrote ${path} (${size}): ${contents}`, ...warnings), data: report };
+}
+
+/** For the runner of GitHub Actions, which obeys what is printed: only the commands hold the project's text. */
+export function actionsReply(summary: CiSummary): Reply {
+  const commands = workflowCommands(summary.annotations);
+  const outcome = `Wrote the job's summary, and ${commands.length} of ${count(summary.annotations.length, 'annotation')}.`;
+  return { text: lines(...commands, outcome), data: summary };
 }

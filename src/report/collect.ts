@@ -4,7 +4,7 @@ import { within } from '../attribution/lines.ts';
 import { displayPercent, percentOf, sumOf } from '../attribution/percentage.ts';
 import { testOf } from '../attribution/recording.ts';
 import { deepestUserFrame, secondsOf, statusOf, tally, type Run } from '../history/run.ts';
-import type { TestRecord } from '../history/summary.ts';
+import type { Summary, TestRecord } from '../history/summary.ts';
 import type { FunctionVerdict } from '../verify/verdict.ts';
 import { MISSED, UNRECORDED } from './data.ts';
 import type { ReportData, ReportFile, ReportFunction, ReportRun, ReportTest } from './data.ts';
@@ -20,13 +20,14 @@ export interface Findings {
   readonly attribution: Attribution;
   /** The files that count towards the percentage, each with its stored verdicts. */
   readonly files: readonly (readonly [FileAttribution, Verdicts])[];
-  readonly records: ReadonlyMap<string, TestRecord>;
+  readonly summary: Summary;
   /** Newest first. */
   readonly runs: Iterable<Run>;
 }
 
-export function collect({ project, commit, attribution, files, records, runs }: Findings): ReportData {
+export function collect({ project, commit, attribution, files, summary, runs: past }: Findings): ReportData {
   const { recording, provenance } = attribution;
+  const records = summary.tests;
   const ids = [...new Set([...attribution.tests, ...records.keys()])].sort();
   const indexes = new Map(ids.map((id, index) => [id, index]));
   const positions = attribution.tests.map((id) => indexes.get(id)!);
@@ -40,8 +41,7 @@ export function collect({ project, commit, attribution, files, records, runs }: 
     for (const context of contexts) sizes[positions[testOf(context)]!]! += lines.length;
   }
   const total = sumOf(files.map(([file]) => file.tally(WHOLE_FILE, recording.branches)));
-  const edited = shown.filter(([file]) => file.edited.size > 0 || attribution.isUnverified(file)).length;
-  const staleness = `${edited} of these files changed after the tests ran. Run them again for the full answer.`;
+  const runs = [...past].filter((run) => !run.snippet);
   return {
     project,
     commit,
@@ -52,12 +52,34 @@ export function collect({ project, commit, attribution, files, records, runs }: 
     ),
     branches: recording.branches,
     perTest: attribution.tests.length > 0,
-    warnings: [...provenance.warnings, ...(edited > 0 ? [staleness] : [])],
+    warnings: warningsAbout(attribution, summary, runs[0]),
     files: shown.map(([file, verdicts]) => fileOf(attribution, file, verdicts, sets)),
     tests: ids.map((id, index) => testEntry(id, sizes[index]!, records.get(id))),
     sets: sets.sets,
-    runs: Array.from(runs, runEntry).flat().reverse(),
+    runs: runs.flatMap(runEntry).reverse(),
   };
+}
+
+/** Whatever would make the figures say less than they seem to. */
+function warningsAbout(attribution: Attribution, { broken }: Summary, last: Run | undefined): string[] {
+  const changed = attribution.paths().filter((path) => {
+    const file = attribution.file(path);
+    return file && (file.edited.size > 0 || attribution.isUnverified(file));
+  });
+  const some = (paths: readonly string[]): string =>
+    paths[0] + (paths.length > 1 ? ` and ${paths.length - 1} more` : '');
+  const outdated = attribution.recording.outdated.size;
+  const problem = last?.problems.find(({ warning }) => !warning);
+  return [
+    broken.size > 0 && `pytest could not collect ${some([...broken.keys()])}, so tests are missing here.`,
+    last &&
+      statusOf(last) === 'incomplete' &&
+      broken.size === 0 &&
+      `The last run did not complete. ${problem?.cause ?? ''}`.trim(),
+    changed.length > 0 && `${some(changed)} changed after the tests ran. Run them again for the full answer.`,
+    outdated > 0 && `Tests that have not run since an edit that can affect them: ${outdated}.`,
+    ...attribution.provenance.warnings,
+  ].filter((warning) => typeof warning === 'string');
 }
 
 function fileOf(
@@ -125,7 +147,7 @@ function judge(
   reach: Reach,
   edited: boolean,
   stored: FunctionVerdict | undefined,
-): Pick<ReportFunction, 'state' | 'note' | 'survivors'> {
+): Pick<ReportFunction, 'state' | 'quick' | 'note' | 'survivors'> {
   const state = edited && reach === 'untested' ? 'unknown' : reach;
   if (stored?.stale) return { state, note: `It was ${stored.verdict} before the latest changes.` };
   if (!stored) return { state, note: edited ? 'Edited since the tests ran.' : undefined };
@@ -143,6 +165,7 @@ function judge(
     `Tests noticed ${noticed} of ${noticed + counts.survived} changes at ${depth} depth, ${counts.assertion} by an assertion.`;
   return {
     state: verdict,
+    quick: depth === 'quick' || undefined,
     note: [tried, reason].filter(Boolean).join(' ') || undefined,
     survivors: survivors.length > 0 ? survivors : undefined,
   };
@@ -169,7 +192,7 @@ function testEntry(id: string, size: number, record: TestRecord | undefined): Re
 }
 
 function runEntry(run: Run): ReportRun[] {
-  if (run.snippet || run.results.length === 0) return [];
+  if (run.results.length === 0) return [];
   const { passed, failed, error } = tally(run.results);
   const { time, seconds, whole, coverage } = run;
   return [

@@ -56,6 +56,8 @@ export interface ReportFunction {
   readonly missed: number;
   /** The tests that run it: an index into `sets`. */
   readonly tests: number;
+  /** Verified only by replacing its whole body. */
+  readonly quick?: boolean | undefined;
   /** What the reader must know to judge `state`. */
   readonly note?: string | undefined;
   readonly survivors?: readonly ReportSurvivor[] | undefined;

@@ -7,9 +7,15 @@ import type { Job } from '../job.ts';
 import { collect, type Findings } from '../report/collect.ts';
 import { htmlOf, isReport } from '../report/html.ts';
 import { history } from './results.ts';
+import { verdictsOf } from './verdicts.ts';
 import type { Workspace } from './workspace.ts';
 
 const DEFAULT_NAME = 'report.html';
+
+export interface ReportRequest {
+  /** The project's name; by default its folder's. */
+  readonly title?: string | undefined;
+}
 
 export interface ReportSummary {
   readonly percent: string;
@@ -21,7 +27,7 @@ export interface ReportSummary {
 /** One HTML page of all that is known. It runs no test. */
 export async function renderReport(
   workspace: Workspace,
-  _request: object = {},
+  { title = basename(workspace.root) }: ReportRequest = {},
   job: Job = {},
 ): Promise<ReportSummary & { html: string }> {
   const [attribution, commit] = await Promise.all([
@@ -35,16 +41,16 @@ export async function renderReport(
     job.signal?.throwIfAborted();
     job.onProgress?.({ message: 'Making the report', done, total: paths.length });
     const file = attribution.file(path);
-    if (file) files.push([file, new Map()]);
+    if (file) files.push([file, await verdictsOf(workspace, path)]);
   }
   const past = workspace.service(history);
-  const project = basename(workspace.root);
+
   const data = collect({
-    project,
+    project: title,
     commit,
     attribution,
     files,
-    records: past.summary().tests,
+    summary: past.summary(),
     runs: past.runs(),
   });
   return {
@@ -59,11 +65,11 @@ export async function renderReport(
 /** Writes the page to `path`, or into the store. It replaces an earlier report, and no other file. */
 export async function writeReport(
   workspace: Workspace,
-  { path }: { readonly path?: string | undefined },
+  { path, title }: ReportRequest & { readonly path?: string | undefined },
   job: Job = {},
 ): Promise<ReportSummary & { path: string; bytes: number }> {
   const target = path === undefined ? workspace.store.path(DEFAULT_NAME) : freePath(workspace.root, path);
-  const { html, ...summary } = await renderReport(workspace, {}, job);
+  const { html, ...summary } = await renderReport(workspace, { title }, job);
   if (path === undefined) workspace.store.write(DEFAULT_NAME, html);
   else {
     mkdirSync(dirname(target), { recursive: true });

@@ -1,7 +1,7 @@
-import { readFileSync } from 'node:fs';
+import { appendFileSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import type { Command } from 'commander';
+import { Option, type Command } from 'commander';
 import { systemCode, WhoTestsError } from '../../errors.ts';
 import type { Paging } from '../../replies/page.ts';
 import { positiveInteger, withPaging, type Commands, type Terminal } from '../command.ts';
@@ -15,18 +15,52 @@ export const commands: Commands = (program, terminal) => {
   addReport(program, terminal);
 };
 
+interface ReportOptions {
+  readonly format: 'html' | 'markdown' | 'github';
+  readonly since?: string;
+  readonly title?: string;
+}
+
 function addReport(program: Command, terminal: Terminal): void {
+  const formats =
+    'a page; a summary on standard output; or the summary and annotations of a GitHub Actions job';
   program
     .command('report')
-    .description('write what is known as one HTML file; runs no test')
-    .argument('[path]', 'the file to write (default: .whotests/report.html)')
-    .action((path: string | undefined) =>
-      terminal.answer(async (workspace, job) => {
-        const { writeReport } = await import('../../workspace/report.ts');
-        const { reportReply } = await import('../../replies/report.ts');
-        return reportReply(await writeReport(workspace, { path }, job));
-      }),
-    );
+    .description('what is known, as one HTML file or as a summary for CI; runs no test')
+    .argument('[path]', 'the HTML file to write (default: .whotests/report.html)')
+    .addOption(
+      new Option('--format <format>', formats).choices(['html', 'markdown', 'github']).default('html'),
+    )
+    .option('--title <title>', "the page's title (default: the folder's name)")
+    .option('--since <ref>', 'summarise the changes since a git ref')
+    .action((path: string | undefined, { format, since, title }: ReportOptions, command: Command) => {
+      if (format === 'html' && since !== undefined)
+        command.error('error: --since needs --format markdown or github');
+      if (format !== 'html' && (path ?? title) !== undefined)
+        command.error('error: a path and --title are for --format html');
+      return terminal.answer(async (workspace, job) => {
+        const { actionsReply, reportReply } = await import('../../replies/report.ts');
+        if (format === 'html') {
+          const { writeReport } = await import('../../workspace/report.ts');
+          return reportReply(await writeReport(workspace, { path, title }, job));
+        }
+        const { ciSummary } = await import('../../workspace/ci-summary.ts');
+        const summary = await ciSummary(workspace, { since }, job);
+        if (format === 'markdown') return { text: summary.markdown, data: summary };
+        appendFileSync(stepSummaryFile(), `${summary.markdown}\n`);
+        return actionsReply(summary);
+      });
+    });
+}
+
+function stepSummaryFile(): string {
+  const path = process.env.GITHUB_STEP_SUMMARY;
+  if (path) return path;
+  throw new WhoTestsError(
+    'not-in-actions',
+    'GITHUB_STEP_SUMMARY is not set, so this is no GitHub Actions job.',
+    'Use --format markdown.',
+  );
 }
 
 function addReading(repo: Command, terminal: Terminal): void {
