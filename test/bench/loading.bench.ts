@@ -47,7 +47,9 @@ async function generated(name) {
   await starts(project, step(0), {});
   await served(project, step(0), {
     tests_covering: (i) => ({ element: step(i) }),
-    code_covered_by: (i) => ({ test: `tests/part_0/test_group_${i}.py::test_case_${40 * i}` }),
+    code_covered_by: (i) => ({
+      test: `tests/part_${Math.floor(i / 50)}/test_group_${i}.py::test_case_${40 * i}`,
+    }),
   });
 }
 
