@@ -93,6 +93,7 @@ export default async function recording(projects) {
       'whotests: all processes': megabytes('whotests', 'total'),
       'pytest-cov': megabytes('cov', 'total'),
     });
+    console.error(Object.values(times.at(-1)).join(' | '), '|', Object.values(memory.at(-1)).join(' | '));
     if (!samples.whotests || !samples.plain) continue;
     ratios.push(median(of('whotests', 'seconds')) / base);
 
@@ -112,6 +113,7 @@ export default async function recording(projects) {
       'all of .whotests, kB': (bytesIn(join(plain.root, '.whotests')) / 1000).toFixed(0),
       'coverage.json at least, kB': lines && (lines.contextBytes / 1000).toFixed(0),
     });
+    console.error(Object.values(sameness.at(-1)).join(' | '));
     const differences = {
       outcomes: outcomes.differences,
       onlyTheirs: lines?.missing,
