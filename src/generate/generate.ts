@@ -19,7 +19,7 @@ export interface Baseline {
 
 export const NO_TESTS: Baseline = { lines: new Set(), survives: () => false, calls: [] };
 
-export interface Assignment extends Pick<Subject, 'module' | 'path' | 'importRoot' | 'focus'> {
+export interface Assignment extends Pick<Subject, 'module' | 'path' | 'importRoot' | 'testPath' | 'focus'> {
   readonly source: SourceFile;
   readonly interpreter: Interpreter;
   readonly baseline: Baseline;
@@ -70,10 +70,11 @@ const CONFIRM_SHARE = 0.2;
 const MODEL_SHARE = 0.7;
 
 export async function generate(assignment: Assignment, job: Job): Promise<Suite> {
-  const { source, baseline, focus, model, edgeCases, seed, interpreter, module, path, importRoot } =
+  const { source, baseline, focus, model, edgeCases, seed, interpreter, module, path, importRoot, testPath } =
     assignment;
   const started = performance.now();
   const seconds = assignment.seconds - Math.min(assignment.seconds * CONFIRM_SHARE, 6);
+  const importSeconds = Math.min(Math.max(seconds / 2, 4), 10);
   const inFocus = (first: number, last = first): boolean => !focus || (first <= focus[1] && focus[0] <= last);
   const functions = source.structure.definitions.filter(
     (each) => each.kind !== 'class' && inFocus(each.firstLine, each.lastLine),
@@ -87,7 +88,7 @@ export async function generate(assignment: Assignment, job: Job): Promise<Suite>
   });
   const lab = new Lab(
     interpreter,
-    { module, path, importRoot, focus, source: source.text, wantedLines },
+    { module, path, importRoot, testPath, importSeconds, focus, source: source.text, wantedLines },
     job.signal,
   );
   try {

@@ -21,6 +21,8 @@ export interface Conditions {
 /** The process ended without an answer: the user's code ended or froze it. */
 export interface Crash {
   readonly crashed: 'timeout' | 'ended';
+  /** Whether it had got past importing the module. */
+  readonly imported: boolean;
 }
 
 /** A temporary folder, and the guarded Python processes that work in it. */
@@ -74,8 +76,9 @@ export class Lab {
       if (refusal) throw new WhoTestsError(refusal.code, refusal.cause, refusal.fix);
       return result;
     }
-    if (timeout.aborted) return { crashed: 'timeout' };
-    if (output.includes('{"started"')) return { crashed: 'ended' };
+    const imported = output.includes('{"imported"');
+    if (timeout.aborted) return { crashed: 'timeout', imported };
+    if (output.includes('{"started"')) return { crashed: 'ended', imported };
     const cause = `Python ended before the search began: ${errors.trim().split('\n').slice(-3).join(' ')}`;
     throw new WhoTestsError(
       'no-python',

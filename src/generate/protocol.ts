@@ -54,6 +54,10 @@ export interface Subject {
   /** Relative to the interpreter's directory. Null when the source is all there is. */
   readonly path: string | null;
   readonly importRoot: string;
+  /** Where the tests would go, which decides what ruff asks of them. */
+  readonly testPath: string;
+  /** The processor time that importing it may take. */
+  readonly importSeconds: number;
   /** The first and last line to be tested, when that is not the whole module. */
   readonly focus: readonly [number, number] | null;
   /** Statements that no existing test runs. */

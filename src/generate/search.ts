@@ -12,18 +12,18 @@ export async function search(
   request: Stages['search']['request'],
 ): Promise<Stages['search']['result']> {
   const deadline = performance.now() + request.seconds * 1000;
-  for (let crashes = 0, late = 0; crashes < MOST_CRASHES && late < 2; crashes++) {
+  for (let crashes = 0, isLast = false; !isLast; crashes++) {
     const left = (deadline - performance.now()) / 1000;
-    if (left <= 0) late++;
-    // With no time left, it only reports what was found.
-    const seconds = late > 1 || crashes === MOST_CRASHES - 1 ? 0 : Math.max(left, 0.5);
+    // With no time, it only reports what was found.
+    isLast = crashes === MOST_CRASHES || (crashes > 0 && left <= 0);
+    const seconds = isLast ? 0 : left;
     const result = await lab.run(
       'search',
       { ...request, seconds },
       { limitSeconds: seconds + GRACE_SECONDS },
     );
     if (!('crashed' in result)) return result;
-    if (result.crashed === 'timeout') break;
+    if (result.crashed === 'timeout' || !result.imported) break;
   }
   throw new WhoTestsError(
     'import-hangs',

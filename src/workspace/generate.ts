@@ -76,6 +76,7 @@ export async function generateTests(
       module,
       path: placed ? from(source.path) : null,
       importRoot: from(importRoot),
+      testPath: from(layout.placeFor(source.path)),
       focus,
       interpreter,
       baseline,

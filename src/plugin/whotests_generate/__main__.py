@@ -9,10 +9,11 @@ import sys
 import traceback
 from typing import Any
 
-from .protocol import Channel, Refusal, Request
+from .protocol import Channel, Refusal
 
 
-def stage(request: Request) -> dict[str, Any]:
+def stage(channel: Channel) -> dict[str, Any]:
+    request = channel.request
     if importlib.util.find_spec("pytest") is None:
         fix = f"Install it: {sys.executable} -m pip install pytest"
         raise Refusal("no-pytest", "Generated tests are run with pytest, which is not installed.", fix)
@@ -27,7 +28,9 @@ def stage(request: Request) -> dict[str, Any]:
     sys.path[:0] = project
 
     if request["stage"] == "search":
-        return search.Search(request).run()
+        ready = search.Search(request)
+        channel.send(imported=True)
+        return ready.run()
     return {"confirm": confirm.confirm, "replay": confirm.replay, "judge": proposals.judge}[request["stage"]](
         request
     )
@@ -37,7 +40,7 @@ def main() -> None:
     channel = Channel()
     channel.send(started=True)
     try:
-        channel.send(result=stage(channel.request))
+        channel.send(result=stage(channel))
     except Refusal as refusal:
         channel.send(refusal=refusal.problem)
     except BaseException:

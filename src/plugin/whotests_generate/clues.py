@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import builtins
 import re
 from collections import defaultdict
 from collections.abc import Iterator
@@ -214,7 +215,7 @@ class Clues:
         """The value of a literal or of a global, without calling anything; else Ellipsis."""
         try:
             if isinstance(node, ast.Name):
-                return eval(node.id, vars(self._module))
+                return vars(self._module).get(node.id, getattr(builtins, node.id, ...))
             if isinstance(node, (ast.Tuple, ast.List, ast.Set)):
                 return tuple(map(self.constant, node.elts))
             if isinstance(node, ast.Attribute):
@@ -222,7 +223,7 @@ class Clues:
                 return getattr(
                     getattr(self._module, owner) if owner else self.constant(node.value), node.attr
                 )
-            return ast.literal_eval(node)  # type: ignore[arg-type]
+            return ast.literal_eval(node)
         except Exception:
             return ...
 

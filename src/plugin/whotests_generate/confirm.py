@@ -16,6 +16,7 @@ from .probes import FUNCTIONS
 from .protocol import Request
 from .render import render
 from .sandbox import Sandbox
+from .tidy import Ruff
 from .trials import Captured
 
 
@@ -105,7 +106,7 @@ class Session:
 
 def confirm(request: Request) -> dict[str, Any]:
     """The first order runs the module as it is. The others measure lines, and one of them on another day."""
-    order = request["order"]
+    order, ruff = request["order"], Ruff(request["testPath"])
     sandbox = Sandbox(request, instrumented=order != "written")
     sandbox.probes.later = order == "reversed"
     drafts = [Draft(**each) for each in request["drafts"]]
@@ -115,6 +116,7 @@ def confirm(request: Request) -> dict[str, Any]:
     code, tests = render(
         chosen, Names(request["imports"]), request["module"], _definitions(ast.parse(request["source"]))
     )
+    code = ruff.tidy(code)
     session = Session(sandbox, order)
     session.run(code)
     failed = []

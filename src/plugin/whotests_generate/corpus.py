@@ -34,13 +34,14 @@ class Corpus:
     def __init__(self, trials: Trials, inventor: Inventor, journal: Journal, edge_cases: bool) -> None:
         self.trials, self.inventor, self.journal, self.findings = trials, inventor, journal, journal.findings
         self.variations = Variations(inventor)
-        self.promises = Promises(trials, self.findings)
+        self._promises = Promises(trials, self.findings)
         self._targets, self._probes, self._edge_cases = trials.targets, trials.sandbox.probes, edge_cases
         self.entries: dict[Target, list[Entry]] = defaultdict(list)
         self.cases: dict[Draft, Case] = {}
         # What drafts do, and what any case did, even one that failed: that may be a step on the way.
         self.reached: set[object] = set(trials.sandbox.imported)
         self._touched: set[object] = set(self.reached)
+        self._suspects: set[int] = set()
         self._misses: Counter[object] = Counter()
         self._by_body = {draft.body(): draft for draft in self.findings.drafts}
         self.discovered: list[Target] = []
@@ -50,7 +51,9 @@ class Corpus:
         """Whether it did something new."""
         outcome = self.last = self.trials.run(case)
         if outcome.reached == 0 and not outcome.run.spoiled:
-            self.set_back(self._targets.by_key[case.steps[-1].target], NO_OBJECT)
+            target = self._targets.by_key[case.steps[-1].target]
+            if target.owner and not self.inventor.makers[target.owner]:
+                self.set_back(target, NO_OBJECT)
             return False
         case = case._replace(steps=case.steps[: max(outcome.reached, 1)])
         target = self._targets.by_key[case.steps[-1].target]
@@ -140,11 +143,11 @@ class Corpus:
 
     def is_allowed(self, draft: Draft) -> bool:
         """Whether it pins no suspected bug."""
-        suspects = self.promises.suspect_probes()
+        suspects = self.findings.suspect_probes()
         return draft.basis != "pinned" or not any(f"probe {probe}" in draft.goals for probe in suspects)
 
     def allowed_drafts(self) -> list[Draft]:
-        suspects = {f"probe {probe}" for probe in self.promises.suspect_probes()}
+        suspects = {f"probe {probe}" for probe in self.findings.suspect_probes()}
         return [
             each for each in self.findings.drafts if each.basis != "pinned" or suspects.isdisjoint(each.goals)
         ]
@@ -154,11 +157,22 @@ class Corpus:
         if outcome.run.spoiled or outcome.reached < len(case.steps):
             return False
         if error is None:
-            return not self.promises.is_broken(case, outcome, target)
+            broken = self._promises.is_broken(case, outcome, target)
+            return self._suspects_now().isdisjoint(outcome.run.probes) and not broken
         if self.trials.is_deliberate(outcome, target):
             return self._edge_cases
         self.set_back(target, f"raises {type(error).__name__} for every input tried")
         return False
+
+    def _suspects_now(self) -> set[int]:
+        """What was reached only by way of a newly suspected bug has to be reached again."""
+        suspects = self.findings.suspect_probes()
+        if not suspects <= self._suspects:
+            goals = {goal for draft in self.allowed_drafts() for goal in draft.goals}
+            self.reached = {each for each in self.reached if f"probe {each}" in goals}
+            self.reached |= self.trials.sandbox.imported
+        self._suspects = suspects
+        return suspects
 
     def _features(self, outcome: Outcome, target: Target) -> set[object]:
         result, operands = outcome.result, self._probes.operands

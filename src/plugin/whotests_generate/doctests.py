@@ -72,7 +72,8 @@ def docstrings(source: str) -> list[Docstring]:
 
 def read(trials: Trials, docstring: Docstring) -> Reading:
     first, second = _replay(trials, docstring, False), _replay(trials, docstring, True)
-    examples, cases, contradiction = Examples(trials.targets), [], None
+    examples, contradiction = Examples(trials.targets), None
+    cases: list[Case] = []
     statements: list[str] = []
     for example, shown, again in zip(docstring.examples, first, second):
         error = shown.run.error
@@ -202,14 +203,13 @@ def _hoist(trials: Trials, node: ast.Import | ast.ImportFrom) -> bool:
 def _statement(
     trials: Trials, example: doctest.Example, node: ast.stmt, shown: Shown, earlier: list[str]
 ) -> str:
-    is_expression = isinstance(node, ast.Expr)
-    is_call = isinstance(node, ast.Expr) and isinstance(node.value, ast.Call)
+    value = node.value if isinstance(node, ast.Expr) else None
     source = requoted(ast.unparse(node))
     if isinstance(node, ast.Assign) and isinstance(node.value, ast.Lambda):
-        source = requoted(
-            f"def {ast.unparse(node.targets[0])}({ast.unparse(node.value.args)}):\n    return {ast.unparse(node.value.body)}"
-        )
-    bare = f"_ = {source}" if is_expression and not is_call else source
+        name, parameters, body = map(ast.unparse, (node.targets[0], node.value.args, node.value.body))
+        source = requoted(f"def {name}({parameters}):\n    return {body}")
+    source = re.sub(r"(?m)^(class \w+)\(object\):", r"\1:", source)
+    bare = f"_ = {source}" if value and not isinstance(value, ast.Call) else source
     if shown.run.error:
         return f"with pytest.raises({trials.names.of(type(shown.run.error))}):\n    " + bare.replace(
             "\n", "\n    "
@@ -217,31 +217,29 @@ def _statement(
     if not example.want:
         return bare
     if shown.printed:
-        if "..." in example.want:
-            return bare
-        if (
-            is_call
-            and re.fullmatch(r"print\(.*\)", source)
-            and len(node.value.args) == 1
-            and not node.value.keywords
-        ):  # type: ignore[attr-defined]
-            printed = source[len("print(") : -1] if shown.printed_text else f"str{source[len('print') :]}"
-            return f"assert {printed} == {quoted(shown.printed[:-1])}"
-        forget = "capsys.readouterr()\n" * any("print" in each and "capsys" not in each for each in earlier)
-        return f"{forget}{bare}\nassert capsys.readouterr().out == {quoted(shown.printed)}"
-    if (
-        not isinstance(node, ast.Expr)
-        or shown.value is None
-        or "..." in example.want.replace(", ...", "...")
-        and not shown.value.checks
-    ):
+        return bare if "..." in example.want else _printing(source, bare, value, shown, earlier)
+    if value is None or shown.value is None or ("..." in example.want and not shown.value.checks):
         return bare
-    loose = isinstance(node.value, (ast.Compare, ast.BoolOp, ast.IfExp, ast.UnaryOp, ast.Lambda))
+    loose = isinstance(value, (ast.Compare, ast.BoolOp, ast.IfExp, ast.UnaryOp, ast.Lambda))
     if loose and shown.value.text == "True":
         return f"assert {source}"
-    for _, operator, right in shown.value.checks:
-        return f"assert {f'({source})' if loose else source} {operator} {right}"
-    return f"assert repr({source}) == {quoted(shown.value.text)}"
+    if not shown.value.checks:
+        return f"assert repr({source}) == {quoted(shown.value.text)}"
+    _, operator, right = shown.value.checks[0]
+    return f"assert {f'({source})' if loose else source} {operator} {right}"
+
+
+def _printing(source: str, bare: str, value: ast.expr | None, shown: Shown, earlier: list[str]) -> str:
+    if (
+        isinstance(value, ast.Call)
+        and source.startswith("print(")
+        and len(value.args) == 1
+        and not value.keywords
+    ):
+        inner = source[len("print(") : -1]
+        return f"assert {inner if shown.printed_text else f'str({inner})'} == {quoted(shown.printed[:-1])}"
+    forget = "capsys.readouterr()\n" * any("print" in each and "capsys" not in each for each in earlier)
+    return f"{forget}{bare}\nassert capsys.readouterr().out == {quoted(shown.printed)}"
 
 
 def _drafts(trials: Trials, docstring: Docstring, statements: list[str]) -> list[Draft]:

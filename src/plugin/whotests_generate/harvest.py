@@ -74,7 +74,8 @@ class Harvest:
         if code.co_name == "__init__":
             if id(owner) in known:
                 return
-            callee, function = self._names.of(type(owner)), type(owner).__init__
+            cls: Any = type(owner)
+            callee, function = self._names.of(cls), cls.__init__
         elif owner is not None:
             callee, function = f"{spell(owner)}.{code.co_name}", getattr(owner, code.co_name)
         else:

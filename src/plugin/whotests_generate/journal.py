@@ -23,14 +23,23 @@ class Findings:
     # By definition and kind.
     bugs: dict[tuple[str, str], dict[str, object]] = field(default_factory=dict)
     blocked: dict[tuple[str, str], dict[str, str]] = field(default_factory=dict)
-    # Tests that run one of these would pin a suspected bug.
-    suspect_probes: set[int] = field(default_factory=set)
+    # The probes of functions that contradict a doctest.
+    contradicting: set[int] = field(default_factory=set)
+    # By target, the probes that ran when it kept its annotation's promise, and when it broke it.
+    kept: dict[str, set[int]] = field(default_factory=dict)
+    broken: dict[str, set[int]] = field(default_factory=dict)
     # Why each definition's calls came to nothing.
     setbacks: dict[str, Counter[str]] = field(default_factory=dict)
     # What was running each time that a process ended.
     crashes: Counter[str] = field(default_factory=Counter)
     # Mutants that were killed, or that cannot be tried.
     settled: set[int] = field(default_factory=set)
+
+    def suspect_probes(self) -> set[int]:
+        """A test that runs one of these would pin a suspected bug."""
+        return self.contradicting.union(
+            *(ran - self.kept.get(key, set()) for key, ran in self.broken.items())
+        )
 
 
 class Journal:

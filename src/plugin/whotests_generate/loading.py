@@ -51,7 +51,7 @@ class Loader(SourceFileLoader):
     def load(self) -> ModuleType:
         self._make_room()
         sys.path.insert(0, self._root)
-        sys.meta_path.insert(0, self)  # type: ignore[arg-type]
+        sys.meta_path.insert(0, self)
         sys.argv[1:] = []
         try:
             return importlib.import_module(self.name)
@@ -81,7 +81,7 @@ class Loader(SourceFileLoader):
         start = f"Importing {self.name}" + (f" (line {lines[-1]})" if lines else "")
         move = 'Move that work into a function, or under `if __name__ == "__main__":`.'
         if isinstance(error, ImportError):
-            fix = f"Install what is missing for {sys.executable}; for code that needs its package, pass the file."
+            fix = f"Install it for {sys.executable}. For code that needs its package, pass the file."
             return Refusal("missing-import", f"{start} failed: {error}.", fix)
         if isinstance(error, TooSlow):
             return Refusal("import-hangs", f"{start} did not finish.", move)

@@ -36,7 +36,7 @@ class Mutants:
                 pending += [(child, name) for child in ast.iter_child_nodes(node)]
 
     def _compile(self, text: MutantText) -> tuple[int, CodeType] | None:
-        """Only the function around it is compiled. A class of the same name keeps `super()` and private names."""
+        """Compiles only the function around it, inside a namesake of its class for `super()` to work."""
         for node, owner in self._outermost:
             last = max(node.end_lineno or 0, text["last"])
             if not node.lineno <= text["first"] <= (node.end_lineno or 0):

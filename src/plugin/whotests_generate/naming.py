@@ -49,7 +49,7 @@ def _options(word: str, call: Call, targets: Targets) -> str:
     optional = [each for each in (target.parameters if target else ()) if not each.required]
     names = [snake_case(each.name) for each in optional if each.name in given and each.passing != "spread"]
     if len(names) == 1 and word == "with" and given.get(names[0], Value("", "")).text == "False":
-        return f"without_{names[0]}"
+        return f"without_{names[0].removeprefix('with_')}"
     return f"{word}_{'_and_'.join(names[:2])}" if names else ""
 
 
@@ -97,4 +97,6 @@ def steady_message(error: BaseException, second_message: str) -> str:
     text = max(pieces, key=len, default="").strip(" :'(),.")
     if len(text) > LONGEST_MATCH:
         text = text[:LONGEST_MATCH].rpartition(" ")[0]
+    if text.count("(") > text.count(")"):
+        text = text.rpartition("(")[0].rstrip()
     return text if message.rstrip(".").endswith(text) else DANGLING.sub("", text)

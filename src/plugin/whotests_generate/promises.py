@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ast
 import re
-from collections import defaultdict
 from typing import Any
 
 from .calling import Target
@@ -23,8 +22,6 @@ class Promises:
     def __init__(self, trials: Trials, findings: Findings) -> None:
         self._trials, self._findings = trials, findings
         self._probes, self._targets = trials.sandbox.probes.all, trials.targets
-        self._kept: dict[Target, set[int]] = defaultdict(set)
-        self._broken: dict[Target, set[int]] = defaultdict(set)
 
     def is_broken(self, case: Case, outcome: Outcome, target: Target) -> bool:
         """No test is made of such a call. It is a suspected bug only if its arguments kept their side."""
@@ -37,7 +34,7 @@ class Promises:
             return False
         own = {probe for probe in outcome.run.probes if self._probes[probe].function == node.lineno}
         if self._conforms(result, target):
-            self._kept[target] |= own
+            self._findings.kept.setdefault(target.key, set()).update(own)
             return False
         # A body of `...` or `pass` is there to be overridden.
         stub = all(
@@ -46,10 +43,14 @@ class Promises:
         )
         stub = stub and not isinstance(node.body[-1], ast.Return)
         falls_off = result is None and not self._passes_none(case)
-        if stub or own <= self._broken[target] or not (falls_off or self._is_annotated(case)):
+        if (
+            stub
+            or own <= self._findings.broken.get(target.key, set())
+            or not (falls_off or self._is_annotated(case))
+        ):
             return not stub
         if self._trials.is_well_typed(case):
-            self._broken[target] |= own
+            self._findings.broken.setdefault(target.key, set()).update(own)
             got = "None" if result is None else f"the {type(result).__name__} {_shown(result)}"
             promised = ast.unparse(node.returns).strip("'") if node.returns else target.returns
             bug: dict[str, object] = {
@@ -60,13 +61,6 @@ class Promises:
             }
             self._findings.bugs.setdefault((target.definition, "annotation"), bug)
         return True
-
-    def suspect_probes(self) -> set[int]:
-        """Those of functions that contradict a doctest, and those that only a broken promise's calls run."""
-        self._findings.suspect_probes.update(
-            *(ran - self._kept[target] for target, ran in self._broken.items())
-        )
-        return self._findings.suspect_probes
 
     def _conforms(self, result: Any, target: Target) -> bool:
         try:

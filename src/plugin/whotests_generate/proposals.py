@@ -100,10 +100,10 @@ def judge(request: Request) -> dict[str, Any]:
             drafts[name] = Draft("", name[5:], "", [], "model", text(test), cost=len(text(test)), needs=needs)
 
     session = Judge(sandbox, Mutants(request["source"], sandbox.loader.path, request["mutants"]))
-    needs = dict.fromkeys(need for draft in drafts.values() for need in draft.needs)
+    shared = dict.fromkeys(need for draft in drafts.values() for need in draft.needs)
     if drafts:
         session.run(
-            "\n\n".join([*names.imports.values(), *needs, *(draft.template for draft in drafts.values())])
+            "\n\n".join([*names.imports.values(), *shared, *(draft.template for draft in drafts.values())])
         )
     wanted, kept = set(request["wantedLines"]), []
     for name, draft in drafts.items():

@@ -35,6 +35,8 @@ class Request(TypedDict):
     # Relative to the folder that the process starts in. Without a path, the source is all there is.
     path: str | None
     importRoot: str
+    testPath: str
+    importSeconds: float
     focus: list[int] | None
     wantedLines: list[int]
     mutants: list[MutantText]

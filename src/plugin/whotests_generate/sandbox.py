@@ -22,7 +22,6 @@ from .protocol import Request
 from .state import ModuleState
 from .timer import Timer, TooSlow
 
-IMPORT_CPU_SECONDS = 12
 CALL_CPU_SECONDS = 0.05
 MOST_OUTPUT = 100_000
 TOO_SLOW = "takes too long, or prints without end"
@@ -65,8 +64,8 @@ class Sandbox:
         self.guard.install()
         self.timer = Timer()
         self.out, self.err = Output(), Output()
-        self.warned: list[type[Warning]] = []
-        self.timer.start(IMPORT_CPU_SECONDS, patient=False)
+        self.warned: list[Warning] = []
+        self.timer.start(request["importSeconds"], patient=False)
         try:
             self.module = self.loader.load()
         finally:
@@ -93,7 +92,7 @@ class Sandbox:
         self.out.take()
         self.err.take()
         sys.stdout, sys.stderr, sys.stdin = self.out, self.err, NO_INPUT
-        warnings.showwarning = self._warn
+        warnings.showwarning = self._warn  # type: ignore[assignment]
         if not warnings.filters or warnings.filters[0][0] != "always":
             warnings.simplefilter("always")
         started = time.process_time()
@@ -117,18 +116,18 @@ class Sandbox:
             probes, error, spoiled, guard.blocked, seconds, used_files, used_random, self.state.restore()
         )
 
-    def _warn(self, _message: Any, category: type[Warning], *_rest: Any, **_more: Any) -> None:
-        # It comes whenever the garbage of any earlier call is collected.
-        if category is not ResourceWarning and "never awaited" not in str(_message):
-            self.warned.append(category)
+    def _warn(self, warning: Warning, *_rest: Any, **_more: Any) -> None:
+        # These come whenever the garbage of any earlier call is collected.
+        if not isinstance(warning, ResourceWarning) and "never awaited" not in str(warning):
+            self.warned.append(warning)
 
     def _spoiled(self, error: BaseException | None) -> str:
         if self.guard.blocked:
-            return "was blocked"
+            return "does what the guard blocks"
         if self.timer.expired or isinstance(error, TooSlow):
             return TOO_SLOW
         if isinstance(error, (MemoryError, RecursionError)):
-            return "ran out of memory"
+            return "runs out of memory"
         if self.guard.wrote_home:
             return "writes outside the working folder"
         return "reads this machine's files" if self.guard.read_elsewhere else ""

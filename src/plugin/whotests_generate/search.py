@@ -116,7 +116,7 @@ class Search:
         targets, probes = self._targets, self._sandbox.probes.all
         own = {node.lineno for node in targets.nodes.values() if targets.clues.path(node) == definition}
         blamed = own or {probes[probe].function for probe in ran}
-        self._findings.suspect_probes |= {id for id, probe in enumerate(probes) if probe.function in blamed}
+        self._findings.contradicting |= {id for id, probe in enumerate(probes) if probe.function in blamed}
 
     def _reasons(self) -> dict[str, str]:
         reasons = {}
@@ -138,7 +138,7 @@ class Search:
             "imports": findings.imports,
             "bugs": list(findings.bugs.values()),
             "blocked": at_import[:3] + list(findings.blocked.values()),
-            "suspectLines": sorted(sandbox.probes.lines(frozenset(findings.suspect_probes))),
+            "suspectLines": sorted(sandbox.probes.lines(frozenset(findings.suspect_probes()))),
             "reasons": self._reasons(),
             "importable": sandbox.loader.importable,
             "exhausted": exhausted,

@@ -152,5 +152,6 @@ class Annotations:
                 self.conforms(k, args[0], module) and self.conforms(v, args[1], module) for k, v in pairs
             )
         if type(value) in (list, set, frozenset, tuple, str) and args and args != ((),):
-            return all(self.conforms(item, args[0], module) for item in list(value)[:20] if item is not value)
+            items: Any = value
+            return all(self.conforms(item, args[0], module) for item in list(items)[:20] if item is not value)
         return True

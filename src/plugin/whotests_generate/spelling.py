@@ -45,6 +45,10 @@ class Speller:
             return _approx(scalar(_rounded(thing)).text, [thing])
         return self._spell(thing, True, 0)
 
+    def is_portable(self, text: str) -> bool:
+        """Whether it holds nothing of this process or this machine."""
+        return not ADDRESS.search(text) and not any(path in text for path in self._local_paths)
+
     def _spell(self, thing: Any, expected: bool, depth: int) -> str:
         try:
             text = self._text(thing, expected, depth + 1)
@@ -100,7 +104,7 @@ class Speller:
             thing = str.__str__(thing) if base is str else base(thing)
         if base in (str, bytes):
             text = thing if base is str else thing.decode("latin-1")
-            if len(text) > LONGEST or ADDRESS.search(text) or any(path in text for path in self._local_paths):
+            if len(text) > LONGEST or not self.is_portable(text):
                 raise Unspellable
         if base is int and abs(thing) > 10**40:
             raise Unspellable

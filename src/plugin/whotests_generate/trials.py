@@ -5,6 +5,7 @@ from __future__ import annotations
 import collections.abc as abc
 import contextlib
 import dis
+import functools
 import inspect
 import io
 import os
@@ -12,6 +13,7 @@ import re
 import traceback
 from dataclasses import dataclass, field
 from itertools import islice
+from types import CodeType
 from typing import Any
 
 from .calling import Target
@@ -42,13 +44,13 @@ class Outcome:
     # The rest is filled in only when watching.
     checks: list[Check] = field(default_factory=list)
     weak_checks: list[Check] = field(default_factory=list)
-    warning: type[Warning] | None = None
+    warning: Warning | None = None
     early_warning: bool = False
     earlier_output: bool = False
 
     def seen(self) -> object:
         error = self.run.error
-        return (type(error), str(error)) if error else (self.checks, self.warning)
+        return (type(error), str(error)) if error else (self.checks, repr(self.warning))
 
 
 class Captured:
@@ -67,14 +69,11 @@ class Trials:
         self.sandbox, self.targets, self.names, self.speller = sandbox, targets, targets.names, speller
         self._package = targets.package
         self._checks = Checks(speller, self._package)
-        self._compiled: dict[Draft, Any] = {}
         self.cpu_seconds = CALL_CPU_SECONDS
 
     def passes(self, draft: Draft, cpu_seconds: float | None = None) -> Run:
-        if draft not in self._compiled:
-            self._compiled[draft] = compile(draft.body(), "<test>", "exec", dont_inherit=True)
-        scope = {**self.names.scope, "capsys": Captured(self.sandbox)}
-        return self.sandbox.run(lambda: exec(self._compiled[draft], scope), cpu_seconds or self.cpu_seconds)
+        code, scope = _compiled(draft.body(), "exec"), {**self.names.scope, "capsys": Captured(self.sandbox)}
+        return self.sandbox.run(lambda: exec(code, scope), cpu_seconds or self.cpu_seconds)
 
     def run(self, case: Case, watch: bool = False, last_step: bool = True) -> Outcome:
         """Without its last step, a watched case shows the state that this step starts from."""
@@ -88,9 +87,9 @@ class Trials:
             with open(name.strip('"'), "w", encoding="utf-8") as file:
                 file.write(str(content.plain))
         for line in case.preparation():
-            exec(line, scope)
+            exec(_compiled(line, "exec"), scope)
         if case.subject:
-            scope["_it"] = eval(case.subject.text, scope)
+            scope["_it"] = eval(_compiled(case.subject.text), scope)
         *before, last = case.steps
         for step in before:
             outcome.reached += 1
@@ -98,7 +97,7 @@ class Trials:
         texts = [value.text for _, value in last.values]
         changeable = [at for at, (_, value) in enumerate(last.values) if watch and value.kind in CHANGEABLE]
         for at in changeable:
-            scope[f"_{at}"], texts[at] = eval(texts[at], scope), f"_{at}"
+            scope[f"_{at}"], texts[at] = eval(_compiled(texts[at]), scope), f"_{at}"
         outcome.early_warning = bool(sandbox.warned)
         outcome.earlier_output = bool(sandbox.out.take() + sandbox.err.take())
         outcome.reached += 1
@@ -118,16 +117,17 @@ class Trials:
         outcome.wrappers.append("{}")
         outcome.result = None
         if is_statement(form):
-            exec(text, scope)
+            exec(_compiled(text, "exec"), scope)
             return
-        result = scope["_it"] if form == "with {it}" else eval(text, scope)
+        result = scope["_it"] if form == "with {it}" else eval(_compiled(text), scope)
         if form == "with {it}" or isinstance(result, contextlib.ContextDecorator):
             outcome.wrappers[-1] = "with {}"
             with result as entered:
                 self._result(entered, scope, outcome, watch)
             return
         if inspect.iscoroutine(result) or inspect.isasyncgen(result):
-            wrapper = f"{self.names.module('asyncio')}.run({'{}' if inspect.iscoroutine(result) else 'collect({})'})"
+            inner = "{}" if inspect.iscoroutine(result) else "collect({})"
+            wrapper = f"{self.names.module('asyncio')}.run({inner})"
             outcome.wrappers[-1] = wrapper
             result = eval(wrapper.format("result"), self.names.scope, {"result": result})
         built = bool(key and self.targets.by_key[key].builds)
@@ -188,25 +188,16 @@ class Trials:
         ours = str(last.tb_frame.f_globals.get("__name__")).partition(".")[0] == self._package
         if ours and last.tb_frame.f_code.co_code[last.tb_lasti] == RAISE:
             return True
-        if not ours and not any(
-            f.f_code.co_filename == self.sandbox.loader.path
-            for f, _ in traceback.walk_tb(error.__traceback__)
-        ):
+        frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
+        entered = any(frame.f_code.co_filename == self.sandbox.loader.path for frame in frames)
+        if not entered or isinstance(error, (TypeError, AttributeError, NameError)):
             return False
-        if isinstance(error, (TypeError, AttributeError, NameError)):
-            return False
-        missing = isinstance(error, LookupError) and re.search(
-            r"(item__|pop\w*|remove|peek)$", target.definition
-        )
-        ended = isinstance(error, (StopIteration, SystemExit)) and (
-            target.form == "next({it})" or type(error) is SystemExit
-        )
-        return bool(
-            missing
-            or ended
-            or type(error).__name__ in target.doc
-            or outcome.run.probes & self.sandbox.probes.reraises
-        )
+        if isinstance(error, LookupError) and re.search(r"(item__|pop\w*|remove|peek)$", target.definition):
+            return True
+        if type(error) is SystemExit or (type(error) is StopIteration and target.form == "next({it})"):
+            return True
+        reraised = not outcome.run.probes.isdisjoint(self.sandbox.probes.reraises)
+        return reraised or type(error).__name__ in target.doc
 
     def is_well_typed(self, case: Case) -> bool:
         """Whether every argument, however deep, is what its annotation asks for."""
@@ -226,8 +217,15 @@ class Trials:
         def check() -> None:
             for text, annotation, module in annotated:
                 if not self.targets.annotations.conforms(
-                    eval(text, self.names.scope.copy()), annotation, module
+                    eval(_compiled(text), self.names.scope.copy()), annotation, module
                 ):
                     raise TypeError
 
         return not annotated or self.sandbox.run(check, 1).error is None
+
+
+@functools.lru_cache(maxsize=4096)
+def _compiled(source: str, mode: str = "eval") -> CodeType:
+    """Most of a case is as it was in the last one, and compiling costs more than running."""
+    code: CodeType = compile(source, "<test>", mode, dont_inherit=True)
+    return code

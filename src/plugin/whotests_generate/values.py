@@ -44,6 +44,7 @@ class Case(NamedTuple):
 
     def text(self) -> str:
         steps = [step.text() for step in self.steps]
+        steps += [f"# {name} holds {content.text}" for name, content in self.files().items()]
         return "; ".join(
             [*self.preparation(), *([f"it = {self.subject.text}"] if self.subject else []), *steps]
         )

@@ -51,7 +51,7 @@ class Variations:
         held = [
             place.value
             for place in places(case, self._targets)
-            if place.value and place.value.kind in ("int", "str")
+            if place.value and place.value.kind in ("int", "str", "built")
         ]
         if not held or not call.values or call.values[0][1].kind == "spread":
             return call

@@ -18,6 +18,7 @@ from .values import Call, Case, Value, quoted
 STATEFUL = re.compile(r"IO\(|Random\(|deque\(|bytearray\(|Dict\(|Counter\(|iter\(|[\[{]|set\(")
 OPPOSITES = {" in ": " not in ", " == ": " != ", " != ": " == "}
 WITH = "with {}"
+VACUOUS = ("None", "0", *naming.EMPTY)
 
 
 def write(trials: Trials, case: Case, rival: Outcome | None = None) -> Draft | None:
@@ -99,21 +100,24 @@ class Writer:
         if outcome.earlier_output and any("capsys" in check.left for check in outcome.checks):
             self._lines.append("capsys.readouterr()")
         if outcome.warning:
-            statement = _inside(f"pytest.warns({self._trials.names.of(outcome.warning)})", statement)
+            message = naming.steady_message(outcome.warning, str(outcome.warning))
+            statement = _inside(f"pytest.warns({self._expecting(outcome.warning, message)})", statement)
         self._lines.append(statement)
+
+    def _expecting(self, error: BaseException, message: str) -> str:
+        """The arguments of `pytest.raises` or `pytest.warns`."""
+        kind = self._trials.names.of(type(error))
+        if message and self._trials.speller.is_portable(message):
+            pattern = re.sub(r"([.^$*+?{}\[\]\\|()])", r"\\\1", message)
+            return f'{kind}, match=r"{pattern}"' if "\\" in pattern else f"{kind}, match={quoted(pattern)}"
+        if type(error) in (Exception, BaseException):
+            raise Unspellable
+        return kind
 
     def raising(self, error: BaseException, second_message: str) -> Draft:
         draft, last = self._draft, self._last
         message = naming.steady_message(error, second_message)
-        try:
-            self._trials.speller.argument(message)
-        except Unspellable:
-            message = ""
-        if not message and type(error) in (Exception, BaseException):
-            raise Unspellable
-        pattern = re.sub(r"([.^$*+?{}\[\]\\|()])", r"\\\1", message)
-        written = f'r"{pattern}"' if "\\" in pattern else quoted(pattern)
-        arguments = self._trials.names.of(type(error)) + (f", match={written}" if message else "")
+        arguments = self._expecting(error, message)
         action = _wrap(self._wrapper, last, self._call(last))
         self._act(_inside(f"pytest.raises({arguments})", _bare(action, last, self._wrapper)))
         draft.more = [each for each in (draft.detail, *draft.more) if each]
@@ -132,6 +136,8 @@ class Writer:
         if not (own or effects or warns):
             return None
         self._draft.cost += 60 * (not any(check.operator in ("==", "is") for check in checks))
+        # A result of nothing, with nothing changed, would also come from a function that did nothing.
+        self._draft.cost += 45 * (not effects and all(check.right in VACUOUS for check in own))
         # A constructor's class is no news when there is more to say.
         own = own[1:] if made and len(own) > 1 and own[0].left.startswith("isinstance") else own
         result = self._name(snake_case(made.__name__) if made else "entered" if wrapper == WITH else "result")
