@@ -3,9 +3,9 @@ import type { FileAttribution } from '../attribution/file-attribution.ts';
 import { testOf } from '../attribution/recording.ts';
 import { splitTestId, withoutParameters } from '../attribution/test-ids.ts';
 import { hashOf } from '../hash.ts';
+import { Modules } from '../impact/modules.ts';
 import { codeOf, ownSyntax } from '../python/fingerprint.ts';
 import { definedName, docstringOf, readOutline, type Statement } from '../python/outline.ts';
-import type { SourceFile } from '../python/structure-types.ts';
 
 /** Hashes are kept as numbers and added up, so that the order of their parts does not matter. */
 const MODULUS = 2 ** 52;
@@ -24,16 +24,18 @@ const shares = new WeakMap<FileAttribution, Share>();
 
 /**
  * Fingerprints of what tests depend on: the syntax of every function that they run, what was done at
- * import, and the files that they read. They hold no path of this machine, no line number and no time.
+ * import, the files that they read and the installed packages.
+ * They hold no path of this machine, no line number and no time.
  * Parameter cases count as one test, because their ids can differ from run to run.
  */
 export class Bases {
   private readonly families = new Map<string, number>();
   private readonly familyOf: readonly number[];
   private readonly digests: number[] = [];
-  private common = 0;
+  private common: number;
 
   constructor(attribution: Attribution, hashOfInput: (path: string) => string) {
+    this.common = numberOf([...attribution.recording.environments].sort().join());
     this.familyOf = attribution.tests.map((test) => {
       const family = withoutParameters(test);
       if (!this.families.has(family)) this.families.set(family, this.digests.push(numberOf(family)) - 1);
@@ -45,7 +47,8 @@ export class Bases {
     const files = [...attribution.recording.files].flatMap(([path, { outside, footprints }]) =>
       outside.lines.length + footprints.length > 0 ? (attribution.file(path) ?? []) : [],
     );
-    const importers = importersAmong(files.map(({ source }) => source));
+    const sources = new Map(files.map(({ source }) => [source.path, source]));
+    const modules = new Modules(sources.keys(), (path) => sources.get(path));
     const testModules = new Map<string, number[]>();
     for (const [id, family] of this.families) {
       const { path } = splitTestId(id);
@@ -54,10 +57,12 @@ export class Bases {
     for (const file of files) {
       const { imported, run } = this.shareOf(file);
       for (const [family, digest] of run) credit(family, digest);
-      const above = [...importers(file.source.path)];
+      const above = [...modules.dependents(file.source.path)];
       const tests = above.flatMap((path) => testModules.get(path) ?? []);
       // What no import statement leads to may matter to any test: a conftest.py, a settings module.
-      const isHidden = above.some((path) => importers(path).size === 1 && !testModules.has(path));
+      const isHidden = above.some(
+        (path) => /(^|\/)conftest\.py$/.test(path) || !(modules.isImported(path) || testModules.has(path)),
+      );
       if (isHidden || tests.length === 0) this.common = add(this.common, imported);
       else for (const family of new Set([...tests, ...run.keys()])) credit(family, imported);
     }
@@ -146,27 +151,4 @@ function syntaxOutsideFunctions(text: string): string {
   // A module's doctests are in its docstring.
   visit(docstringOf(body)?.tokens.join().includes('>>>') ? body : codeOf(body));
   return parts.join('\n');
-}
-
-/** For a file: itself, and the files that import it, however indirectly. Modules are matched by name alone, which errs towards more. */
-function importersAmong(sources: readonly SourceFile[]): (path: string) => ReadonlySet<string> {
-  const byName = new Map<string, Set<string>>();
-  for (const { path, structure } of sources) {
-    const names = structure.imports.flatMap(({ module, name }) => [...module.split('.'), name ?? '']);
-    // Importing a module runs the packages around it.
-    for (const name of [...names, ...path.split('/').slice(0, -1)]) {
-      byName.set(name, (byName.get(name) ?? new Set<string>()).add(path));
-    }
-  }
-  const closures = new Map<string, Set<string>>();
-  return (path) => {
-    let found = closures.get(path);
-    if (found) return found;
-    closures.set(path, (found = new Set([path])));
-    for (const each of found) {
-      const name = /([^/]*?)(\/__init__)?\.py$/.exec(each)?.[1];
-      for (const importer of (name && byName.get(name)) || []) found.add(importer);
-    }
-    return found;
-  };
 }

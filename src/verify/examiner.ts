@@ -1,6 +1,7 @@
 import { testOf } from '../attribution/recording.ts';
-import { splitTestId, withoutParameters } from '../attribution/test-ids.ts';
-import type { Case, Catch, Escape, Finding, Judge } from './judge.ts';
+import { withoutParameters } from '../attribution/test-ids.ts';
+import { fileOf } from '../history/run.ts';
+import { FIRST_BATCH, type Case, type Catch, type Escape, type Finding, type Judge } from './judge.ts';
 import type { Result } from './ledger.ts';
 import { mutatedLines, type Mutant } from './mutants.ts';
 import { byFile, Order } from './order.ts';
@@ -28,6 +29,8 @@ export class Examiner {
   private readonly orders = new Map<Subject, Order>();
   /** Functions in which an assertion has caught something. */
   private readonly asserted = new Set<Subject>();
+  /** Tests that have killed, by swap and by a new import: they need no second control. */
+  private readonly proven = [new Set<string>(), new Set<string>()];
   private readonly suite: readonly string[];
 
   constructor(
@@ -40,7 +43,10 @@ export class Examiner {
   }
 
   async examine(subject: Subject, mutant: Mutant): Promise<Result | Appeal> {
-    const covering = this.orderOf(subject).testsFor(mutant);
+    const covering = this.orderOf(subject).testsFor(
+      mutant,
+      this.proven[Number(subject.exposure(mutant).atImport)]!,
+    );
     const { atImport } = subject.exposure(mutant);
     const base = {
       change: probed(subject, mutant),
@@ -53,7 +59,9 @@ export class Examiner {
     // A new import pays for each file that it collects, so it starts with the likeliest one alone.
     const leading = covering.length > 0 ? covering : this.neighbours(subject);
     const first = atImport
-      ? leading.filter((test) => splitTestId(test).path === splitTestId(leading[0]!).path)
+      ? byFile(leading)
+          .slice(0, FIRST_BATCH)
+          .filter((test, _, [best]) => fileOf(test) === fileOf(best!))
       : covering;
     const finding = await this.decide({ ...base, tests: first });
     if (finding.status !== 'survived') return this.close(subject, mutant, finding);
@@ -182,6 +190,7 @@ export class Examiner {
 
   private killed(subject: Subject, mutant: Mutant, caught: Catch): Result {
     if (caught.killer) this.orderOf(subject).learn(caught.killer, mutant);
+    if (caught.killer) this.proven[Number(subject.exposure(mutant).atImport)]!.add(caught.killer);
     if (caught.status === 'assertion') this.asserted.add(subject);
     // Any test module may be the one that no longer imports.
     return this.result(subject, mutant, caught.killer ? caught : { ...caught, wide: true });

@@ -40,7 +40,7 @@ export interface Escape {
 export type Finding = Catch | Escape | { readonly status: 'unverified'; readonly reason: string };
 
 /** Most mutants die within these, and a short job is cheaper to send and to start. */
-const FIRST_BATCH = 12;
+export const FIRST_BATCH = 12;
 /** Unmutated tests of about this many seconds cost less than a second import or a second timeout. */
 const CHEAP_SECONDS = 0.1;
 
@@ -73,7 +73,7 @@ export class Judge {
     for (let round = 0; ; round++) {
       const waiting = subject.tests.filter((test) => !settled.has(test) && !unsound.has(test));
       if (waiting.length === 0) break;
-      const tests = round === 0 && !subject.wide && !subject.fresh ? waiting.slice(0, FIRST_BATCH) : waiting;
+      const tests = round === 0 && !subject.wide ? waiting.slice(0, FIRST_BATCH) : waiting;
       const limit = new Map(tests.map((test) => [test, this.controls.limit(test)]));
       const collectAll = subject.wide;
       const again = escape.lingers || subject.wide ? undefined : 'reach';

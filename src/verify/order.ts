@@ -1,12 +1,13 @@
 import { splitTestId, withoutParameters } from '../attribution/test-ids.ts';
+import { FIRST_BATCH } from './judge.ts';
 import type { Mutant } from './mutants.ts';
 import type { Subject } from './subject.ts';
 
 /** What it costs to run the quickest test, in seconds. */
 const OVERHEAD = 0.002;
+/** A first kill must be checked by running the test without the mutant, which costs more than the kill. */
+const PROVEN_FACTOR = 4;
 const SLOW = 0.1;
-/** So many tests are in strict order. The rest are grouped by file, so that fixtures are set up once. */
-const LEADERS = 12;
 
 /** Puts one function's tests in order, likeliest killer for its cost first, and learns from each kill. */
 export class Order {
@@ -37,7 +38,7 @@ export class Order {
     this.kills.set(killer, [...(this.kills.get(killer) ?? []), line]);
   }
 
-  testsFor(mutant: Mutant): string[] {
+  testsFor(mutant: Mutant, proven: ReadonlySet<string>): string[] {
     const { attribution, usable } = this.subject.grounds;
     const former = this.subject.history(mutant)[0]?.killer;
     const scored = this.subject.exposure(mutant).usable.map((index) => {
@@ -48,13 +49,20 @@ export class Order {
         (sum, line) => sum + (line === mutant.line ? 0.5 : 0.15),
         id === former ? 5 : 0,
       );
-      return { id, seconds, worth: ((this.priors.get(index) ?? 0) + learnt) / (seconds + OVERHEAD) };
+      return {
+        id,
+        seconds,
+        worth:
+          (((this.priors.get(index) ?? 0) + learnt) * (proven.has(id) ? PROVEN_FACTOR : 1)) /
+          (seconds + OVERHEAD),
+      };
     });
     scored.sort((a, b) => b.worth - a.worth);
-    const rest = scored.slice(LEADERS);
+    // The rest are grouped by file, so that fixtures are set up once.
+    const rest = scored.slice(FIRST_BATCH);
     const ids = (some: typeof scored): string[] => some.map(({ id }) => id);
     return [
-      ...ids(scored.slice(0, LEADERS)),
+      ...ids(scored.slice(0, FIRST_BATCH)),
       ...byFile(ids(rest.filter(({ seconds }) => seconds < SLOW))),
       ...ids(rest.filter(({ seconds }) => seconds >= SLOW)),
     ];

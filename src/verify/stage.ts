@@ -10,9 +10,12 @@ export interface Setup {
   readonly stage: 'collected' | 'bare' | 'spawn';
   readonly args: readonly string[];
   readonly lanes: number;
-  readonly preload: readonly string[];
+  readonly groundwork: Groundwork | null;
   readonly lock: string | null;
 }
+
+/** What one stage tells the next. It is only passed on. */
+export type Groundwork = Readonly<Record<string, unknown>>;
 
 export interface Hello {
   readonly lock: string;
@@ -20,7 +23,9 @@ export interface Hello {
   readonly spawns?: true;
   readonly broken?: readonly string[];
   readonly threads?: boolean;
-  readonly preload?: readonly string[];
+  readonly groundwork?: Groundwork | null;
+  /** A library or a plugin has imported part of the project, which can then not be imported anew. */
+  readonly spoiled?: boolean;
 }
 
 export interface Answer {

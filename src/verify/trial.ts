@@ -92,7 +92,7 @@ type Event =
   | ['end', status: TestOutcome['status'], seconds: number, failure: TrialFailure | null]
   | ['refused', why: 'later' | 'invalid', cause: string]
   | ['broken', path: string]
-  | ['reached' | 'spawned' | 'again' | 'waiting' | 'done'];
+  | ['reached' | 'spawned' | 'again' | 'waiting' | 'patterns' | 'done'];
 
 const ENDINGS: Partial<Record<Answer['ending'], TrialFailure>> = {
   timeout: { kind: 'timeout', type: 'Timeout', message: 'It ran past its time limit.' },

@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 import type { Interpreter } from '../runner/interpreter.ts';
-import { Stage, type Setup } from './stage.ts';
+import { Stage, type Groundwork, type Setup } from './stage.ts';
 import { resultOf, type Trial, type TrialResult } from './trial.ts';
 
 export interface WorkerOptions {
@@ -42,7 +42,7 @@ export class Worker {
 
   constructor(private readonly options: WorkerOptions) {
     this.lanes = options.lanes ?? availableParallelism();
-    this.first = this.start(process.env.WHOTESTS_NO_FORK ? 'spawn' : 'collected', [], null);
+    this.first = this.start(process.env.WHOTESTS_NO_FORK ? 'spawn' : 'collected', null, null);
     this.project = this.open();
     this.project.catch(() => {});
   }
@@ -63,14 +63,19 @@ export class Worker {
     return { ...result, outcomes: [...result.outcomes, ...outcomes] };
   }
 
+  /** Starts what `fresh` trials need, ahead of the first. */
+  expectFresh(): void {
+    this.project.then(({ stage }) => (stage === 'spawn' ? undefined : this.stage('bare'))).catch(() => {});
+  }
+
   dispose(): void {
     this.disposed = true;
     for (const stage of this.started) stage.dispose();
   }
 
-  private start(stage: Setup['stage'], preload: readonly string[], lock: string | null): Stage {
+  private start(stage: Setup['stage'], groundwork: Groundwork | null, lock: string | null): Stage {
     const { interpreter, args } = this.options;
-    const started = new Stage(interpreter, { stage, args, lanes: this.lanes, preload, lock });
+    const started = new Stage(interpreter, { stage, args, lanes: this.lanes, groundwork, lock });
     this.started.push(started);
     if (this.disposed) started.dispose();
     return started;
@@ -97,10 +102,13 @@ export class Worker {
   private stage(name: Setup['stage']): Promise<Stage> {
     let stage = this.stages.get(name);
     if (!stage) {
-      stage = this.first.ready.then(async ({ preload = [], threads, lock }) => {
-        const started = this.start(name, threads ? [] : preload, lock);
-        await started.ready;
-        return started;
+      stage = this.first.ready.then(async ({ groundwork = null, lock }) => {
+        const prepared = this.start(name, name === 'bare' ? groundwork : null, lock);
+        if (!(await prepared.ready.catch(() => ({ spoiled: true }))).spoiled) return prepared;
+        this.started.splice(this.started.indexOf(prepared), 1)[0]!.dispose();
+        const plain = this.start(name, null, lock);
+        await plain.ready;
+        return plain;
       });
       this.stages.set(name, stage);
     }

@@ -35,7 +35,8 @@ export async function runMutants(
   setMaxListeners(0, signal);
   const lanes = await lanesOf(workspace, jobs);
   const roots = await pytestRoots(workspace);
-  const courts = new WorkerCourts(workspace, grounds, roots, lanes, signal);
+  const importsAnew = tasks.some(([subject, mutant]) => subject.exposure(mutant).atImport);
+  const courts = new WorkerCourts(workspace, grounds, roots, lanes, signal, importsAnew);
 
   const loaded = [...grounds.attribution.recording.files]
     .filter(([, file]) => file.outside.lines.length + file.footprints.length > 0)
@@ -114,6 +115,7 @@ class WorkerCourts implements Courts {
     private readonly roots: readonly string[],
     private readonly lanes: number,
     private readonly signal: AbortSignal,
+    private readonly importsAnew: boolean,
   ) {}
 
   rootOf(testOrPath: string): string {
@@ -145,6 +147,7 @@ class WorkerCourts implements Courts {
       seconds: (test: string) => seconds.get(test) ?? 0,
     };
     const lease = await leaseWorker(this.workspace, root, this.lanes);
+    if (this.importsAnew) lease.worker.expectFresh();
     return {
       lease,
       judge: new Judge(lease.worker, suite, this.signal, (path) => attribution.isTestFile(path)),

@@ -1,6 +1,7 @@
 import type { SourceElement } from '../attribution/source-elements.ts';
 import { WhoTestsError } from '../errors.ts';
 import { hashOf } from '../hash.ts';
+import { pathsChangedSince, sourcesAt } from '../impact/since.ts';
 import { Subject, type Grounds } from '../verify/subject.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -11,8 +12,10 @@ export interface Shard {
 }
 
 interface Narrowing {
-  readonly element?: SourceElement | undefined;
-  readonly since?: string | undefined;
+  /** None is the whole project. */
+  readonly elements?: readonly SourceElement[];
+  /** A commit: only the functions that differ from it. */
+  readonly base?: string | undefined;
   readonly shard?: Shard | undefined;
 }
 
@@ -20,20 +23,26 @@ interface Narrowing {
 export async function subjectsOf(
   workspace: Workspace,
   grounds: Grounds,
-  { element, since, shard }: Narrowing,
+  { elements = [], base, shard }: Narrowing,
 ): Promise<{ subjects: Subject[]; problems: string[] }> {
   const { attribution } = grounds;
   const counted = await workspace.attribution();
   const isSubject = (path: string): boolean => !attribution.isTestFile(path) && counted.counts(path);
+  const inFolder = (folder: string): string[] =>
+    attribution.sources.list().filter((path) => path.startsWith(folder) && isSubject(path));
   const paths =
-    element && element.kind !== 'folder'
-      ? [element.path]
-      : attribution.sources.list().filter((path) => path.startsWith(element?.path ?? '') && isSubject(path));
+    elements.length > 0
+      ? [...new Set(elements.flatMap(({ kind, path }) => (kind === 'folder' ? inFolder(path) : path)))]
+      : inFolder('');
+  const changed = base === undefined ? undefined : new Set(await pathsChangedSince(workspace.root, base));
+  const wanted = paths.filter((path) => changed?.has(path) ?? true);
+  const earlier = base === undefined ? undefined : await sourcesAt(workspace.root, base, wanted);
+  const sources = await workspace.sources();
   const problems: string[] = [];
-  const subjects = paths.flatMap((path) => {
-    const source = attribution.sources.read(path);
+  const subjects = wanted.flatMap((path) => {
+    const source = sources.read(path);
     const [error] = source?.structure.syntaxErrors ?? [];
-    if (error && element?.path === path) {
+    if (error && elements.some((element) => element.path === path)) {
       throw new WhoTestsError(
         'syntax-error',
         `${path}:${error.line}: ${error.message}.`,
@@ -41,16 +50,29 @@ export async function subjectsOf(
       );
     }
     if (error) problems.push(`${path} was left out: it has a syntax error on line ${error.line}.`);
-    return source && !error ? Subject.allIn(grounds, attribution.file(path) ?? attribution.on(source)) : [];
+    if (!source || error) return [];
+    const before = earlier?.has(path) ? sources.parse(path, earlier.get(path)!).structure.definitions : [];
+    const kept = new Set(before.map(({ name, fingerprint }) => name + fingerprint));
+    return Subject.allIn(grounds, attribution.file(path) ?? attribution.on(source)).filter(
+      ({ definitions }) => definitions.some(({ name, fingerprint }) => !kept.has(name + fingerprint)),
+    );
   });
   const isMine = ({ path, name }: Subject): boolean =>
     !shard || parseInt(hashOf(`${path}::${name}`).slice(0, 8), 16) % shard.count === shard.index - 1;
-  return { subjects: subjects.filter((subject) => isIn(element, subject) && isMine(subject)), problems };
+  return {
+    subjects: subjects.filter(
+      (subject) =>
+        (elements.length === 0 || elements.some((element) => isIn(element, subject))) && isMine(subject),
+    ),
+    problems,
+  };
 }
 
-function isIn(element: SourceElement | undefined, { name, definitions }: Subject): boolean {
-  if (element?.name !== undefined) return name === element.name || name.startsWith(`${element.name}::`);
-  const [lines] = element?.ranges ?? [];
+function isIn(element: SourceElement, { path, name, definitions }: Subject): boolean {
+  if (element.kind === 'folder') return path.startsWith(element.path);
+  if (element.path !== path) return false;
+  if (element.name !== undefined) return name === element.name || name.startsWith(`${element.name}::`);
+  const [lines] = element.ranges;
   return (
     !lines || definitions.some(({ firstLine, lastLine }) => firstLine <= lines[1] && lines[0] <= lastLine)
   );

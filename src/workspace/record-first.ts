@@ -1,39 +1,57 @@
 import { WhoTestsError } from '../errors.ts';
+import type { RunProblem } from '../history/run.ts';
 import type { Job } from '../job.ts';
+import { findAffected } from './affected.ts';
 import { warmWorkers } from './mutant-workers.ts';
+import { pytestRoots } from './pytest-roots.ts';
+import { codeHash, history } from './results.ts';
 import { runTests } from './runs.ts';
 import type { Workspace } from './workspace.ts';
+
+/** Holds the hash of the code that the whole suite last ran on, when some of it could not be collected. */
+const MARK = 'recorded-in-part';
 
 const makeQueue = (): { last: Promise<unknown> } => ({ last: Promise.resolve() });
 
 /**
- * Runs the tests that are not recorded as they are now, and gives notes on what went wrong. A second caller
+ * Runs the tests that are not recorded as they are now. A second caller
  * waits for the first, whose recording goes on after its budget has run out.
  */
-export function recordFirst(workspace: Workspace, job: Job, lanes: number | undefined): Promise<string[]> {
+export function recordFirst(workspace: Workspace, job: Job, lanes: number | undefined): Promise<void> {
   const queue = workspace.service(makeQueue);
   const recorded = queue.last.then(() => record(workspace, job, lanes));
   queue.last = recorded.catch(() => {});
   return recorded;
 }
 
-async function record(workspace: Workspace, job: Job, lanes: number | undefined): Promise<string[]> {
-  const before = await workspace.recording();
-  if (
-    before?.complete &&
-    workspace.files
-      .pythonFiles()
-      .every((path) => before.files.get(path)?.source === workspace.files.hash(path))
-  )
-    return [];
+async function record(workspace: Workspace, job: Job, lanes: number | undefined): Promise<void> {
+  const { all, tests } = await findAffected(workspace);
+  if (!all && tests.length === 0) return;
+  // While a file cannot be collected no recording counts as complete, yet only that file needs another try.
+  const broken = [...workspace.service(history).summary().broken.keys()];
+  const code = codeHash(workspace, await pytestRoots(workspace));
+  const isRetry =
+    broken.length > 0 &&
+    code === workspace.store.read(MARK)?.toString() &&
+    (await workspace.recording())?.complete === false;
+  let warmed = false;
   const onEvent = ({ kind }: { kind: string }): void => {
     // The worker collects while the tests run.
-    if (kind === 'collected') warmWorkers(workspace, lanes).catch(() => {});
+    if (kind === 'started' && !warmed) {
+      warmed = true;
+      warmWorkers(workspace, lanes).catch(() => {});
+    }
   };
-  const run = await runTests(workspace, { coverage: false }, { ...job, onEvent });
-  const [problem] = run.problems.filter(({ warning, code }) => !warning || code === 'not-recorded');
-  if (problem && (run.ending !== 'finished' || run.results.length === 0 || problem.code === 'not-recorded')) {
-    throw new WhoTestsError(problem.code, problem.cause, problem.fix);
-  }
-  return problem ? [problem.cause] : [];
+  const run = await runTests(
+    workspace,
+    { ...(isRetry ? { tests: broken } : { affected: !all }), coverage: false },
+    { ...job, onEvent },
+  );
+  // A file that cannot be collected costs only its own tests, and the reply says so.
+  const isFatal = ({ warning, code }: RunProblem): boolean =>
+    code === 'not-recorded' ||
+    (!warning && (code !== 'collection-error' || (all && !isRetry && run.results.length === 0)));
+  const problem = run.problems.find(isFatal);
+  if (problem) throw new WhoTestsError(problem.code, problem.cause, problem.fix);
+  if (all && run.problems.some(({ warning }) => !warning)) workspace.store.writeCache(MARK, code);
 }

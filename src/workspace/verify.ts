@@ -3,6 +3,7 @@ import { resolveTestElement } from '../attribution/test-elements.ts';
 import { splitTestId, withoutParameters } from '../attribution/test-ids.ts';
 import { WhoTestsError } from '../errors.ts';
 import { hashOf } from '../hash.ts';
+import { baseOf } from '../impact/since.ts';
 import type { Job } from '../job.ts';
 import { assess, countsOf, type Assessment } from '../verify/assess.ts';
 import { hintsIn, type Hint } from '../verify/hints.ts';
@@ -16,12 +17,15 @@ import { resolveSource } from './elements.ts';
 import { keep, runMutants } from './mutation-run.ts';
 import { subjectsOf, type Shard } from './mutation-subjects.ts';
 import { recordFirst } from './record-first.ts';
+import { history } from './results.ts';
 import { groundsOf } from './verdicts.ts';
 import type { Workspace } from './workspace.ts';
 
 /** `element`, `tests` and `since` each narrow what is verified. With none, it is the whole project. */
 export interface VerifyRequest {
   readonly element?: string | undefined;
+  /** Several elements, which add up. */
+  readonly elements?: readonly string[] | undefined;
   /** Ask what these tests catch. No other test runs, and the functions' own verdicts stay as they are. */
   readonly tests?: readonly string[] | undefined;
   /** A git revision: the functions changed since. */
@@ -83,27 +87,37 @@ async function verify(
   job: Job,
   signal: AbortSignal,
 ): Promise<Verification> {
-  let asked = request.tests?.length ? request.tests : undefined;
-  let element = request.element ? await resolveSource(workspace, request.element) : undefined;
-  const isSmall = element ? element.kind !== 'folder' : Boolean(asked ?? request.since);
+  const asked = [...(request.tests ?? [])];
+  const inputs = [...(request.element ? [request.element] : []), ...(request.elements ?? [])];
+  const named = await Promise.all(inputs.map((input) => resolveSource(workspace, input)));
+  const isSmall =
+    asked.length > 0 || request.since || (named.length > 0 && named.every(({ kind }) => kind !== 'folder'));
   const depth = request.depth ?? (isSmall ? 'full' : 'quick');
 
-  const notes = await untilAborted(recordFirst(workspace, job, request.jobs), signal).catch(
-    (error: unknown) => {
-      if (!signal.aborted) throw error;
-    },
-  );
-  let grounds = notes && (await groundsOf(workspace));
-  if (!notes || !grounds) {
+  const base = request.since ? await baseOf(workspace.root, request.since) : undefined;
+
+  await untilAborted(recordFirst(workspace, job, request.jobs), signal).catch((error: unknown) => {
+    if (!signal.aborted) throw error;
+  });
+  let grounds = signal.aborted ? undefined : await groundsOf(workspace);
+  if (!grounds) {
     const nothing = { functions: [], counts: countsOf([]), tests: [], hints: [], tried: 0, notes: [] };
     return { depth, byGivenTests: false, ...nothing, stopped: 'recording' };
   }
   // To verify a test is to ask what it catches.
-  if (element && !asked && holdsTests(element, grounds)) [asked, element] = [[element.id], undefined];
-  const given = asked && [...new Set(asked.flatMap((test) => testsNamed(workspace, grounds!, test)))];
+  const elements = named.filter((element) => !holdsTests(element, grounds!));
+  asked.push(...named.flatMap((element) => (elements.includes(element) ? [] : element.id)));
+  const given =
+    asked.length > 0
+      ? [...new Set(asked.flatMap((test) => testsNamed(workspace, grounds!, test)))]
+      : undefined;
   if (given) grounds = narrowed(grounds, given);
 
-  const { subjects, problems } = await subjectsOf(workspace, grounds, { ...request, element });
+  const { subjects, problems } = await subjectsOf(workspace, grounds, {
+    elements,
+    base,
+    shard: request.shard,
+  });
   const tasks = subjects.flatMap((subject) =>
     subject
       .mutants(depth)
@@ -130,10 +144,13 @@ async function verify(
     tried: run.tried,
     stopped: run.edited ? 'edited' : run.tried < tasks.length ? 'budget' : undefined,
     notes: [
-      ...notes,
+      ...[...workspace.service(history).summary().broken.keys()].map(
+        (path) => `${path} cannot be collected, so its tests had no say.`,
+      ),
       ...problems,
       ...(run.edited ? [`${run.edited} changed meanwhile; verify again.`] : []),
       ...leftOut(grounds, subjects, given, run.flaky),
+      ...outOfSight(grounds, functions),
     ],
   };
 }
@@ -201,4 +218,16 @@ function leftOut(
   return first
     ? [`Not counted, as failing or flaky: ${first}${more.length > 0 ? ` and ${more.length} more` : ''}.`]
     : [];
+}
+
+/** A test that starts some other program may notice a mutant there, and is never run against it. */
+function outOfSight({ attribution, only }: Grounds, functions: readonly Assessment[]): string[] {
+  const { size } = attribution.recording.opaque;
+  if (
+    only ||
+    size === 0 ||
+    !functions.some(({ verdict }) => verdict === 'pseudo-tested' || verdict === 'untested')
+  )
+    return [];
+  return [`What ${size === 1 ? '1 test runs' : `${size} tests run`} in other programs is not seen.`];
 }

@@ -186,3 +186,21 @@ test('a thread from import, a slow shared fixture and a second project all work'
   });
   expect(verdicts(await verify())).toEqual({ threaded: 'checked', slow: 'pseudo-tested' });
 });
+test('mutants reach subprocesses, or the function is not verified', async () => {
+  const { verify } = opened({
+    'tool.py': 'def greet():\n    return "hello"\n\nif __name__ == "__main__":\n    print(greet())\n',
+    'script.py': 'def shout():\n    return "HELLO"\n\nif __name__ == "__main__":\n    print(shout())\n',
+    'test_m.py': `
+      import subprocess, sys, script
+      def test_module():
+          assert subprocess.check_output([sys.executable, "-m", "tool"]).strip() == b"hello"
+      def test_script():
+          assert subprocess.check_output([sys.executable, "script.py"]).strip() == b"HELLO"
+      def test_weak():
+          script.shout()
+    `,
+  });
+  const result = await verify();
+  expect(verdicts(result)).toEqual({ greet: 'checked', shout: 'executed' });
+  expect(named(result, 'shout').reason).toMatch(/test_script runs it in a program/);
+});

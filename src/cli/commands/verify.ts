@@ -1,4 +1,3 @@
-import { writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { InvalidArgumentError, Option } from 'commander';
 import type { Paging } from '../../replies/page.ts';
@@ -14,7 +13,7 @@ interface Options extends VerifyRequest, Paging {
 export const commands: Commands = (program, terminal) => {
   withPaging(program.command('verify'))
     .description('would the tests notice if this code broke?')
-    .argument('[element]', 'a function, class, file or folder (default: the project), or a test')
+    .argument('[elements...]', 'functions, classes, files or folders (default: the project), or tests')
     .option('--tests <tests...>', 'say what these tests catch; no other test runs')
     .option('--since <ref>', 'only the functions that changed since a git ref')
     .addOption(
@@ -34,17 +33,17 @@ export const commands: Commands = (program, terminal) => {
     .option('-j, --jobs <n>', 'how many mutants run at once (default: one for each core)', positiveInteger)
     .option('--force', 'try mutants again even where their results still hold')
     .option('--export <file>', "write the mutants in Stryker's report format")
-    .action((element: string | undefined, options: Options) =>
+    .action((elements: string[], options: Options) =>
       terminal.answer(async (workspace, job) => {
         const { verifyTests } = await import('../../workspace/verify.ts');
         const { verifyReply } = await import('../../replies/verify.ts');
-        const verification = await verifyTests(workspace, { ...options, element }, job);
-        if (options.export) {
+        const { checkTarget, writeWhole } = await import('../../coverage/export/write.ts');
+        const target = options.export && resolve(workspace.root, options.export);
+        if (target) checkTarget(target, options.export, false);
+        const verification = await verifyTests(workspace, { ...options, elements }, job);
+        if (target) {
           const { mutationReport } = await import('../../workspace/mutation-report.ts');
-          writeFileSync(
-            resolve(workspace.root, options.export),
-            await mutationReport(workspace, verification.functions),
-          );
+          await writeWhole(target, [await mutationReport(workspace, verification.functions)]);
         }
         return verifyReply(verification, options, options.failUnder);
       }),

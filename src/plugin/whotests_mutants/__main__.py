@@ -47,9 +47,7 @@ def main() -> int:
     finally:
         if worker.trial:
             # A job that got as far as its tests does not come back here.
-            worker.trial.fail(sys.exc_info()[1] or RuntimeError("pytest stopped before it ran a test"))
-            worker.trial.end()
-            worker.trial.finish()
+            worker.trial.give_up(sys.exc_info()[1] or RuntimeError("pytest stopped before it ran a test"))
 
 
 sys.exit(main())

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, Protocol
 
 from whotests_plugin.channel import Channel
 
+from .patterns import compile_patterns
 from .protocol import Job, Setup
 
 _POLL_SECONDS = 0.05
@@ -110,6 +111,8 @@ class Lane:
             overtime = -process.finish() == getattr(signal, "SIGPROF", None)
             self.reply(ending or ("timeout" if overtime else "died"), b",".join(events))
         self._journal.truncate(0)
+        if len(events) > 1 and events[-2].startswith(b'["patterns"'):
+            compile_patterns(json.loads(events[-2])[1])
         if not os.path.isdir(self.place.temporary) or os.listdir(self.place.temporary):
             shutil.rmtree(self.place.temporary, ignore_errors=True)
             os.makedirs(self.place.temporary, exist_ok=True)

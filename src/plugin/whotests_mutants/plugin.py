@@ -4,14 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import gc
-import importlib
 import os
-import sys
-import sysconfig
 import threading
-import warnings
-from collections.abc import Generator
-from pathlib import Path
+from collections.abc import Callable, Generator
+from types import ModuleType
 from typing import Any
 
 import pytest
@@ -27,6 +23,7 @@ from .lanes import Place
 from .loader import serve_changes
 from .patch import LiveFunctions, Patch, module_files
 from .protocol import IMPORTING, Job, Refused, Setup
+from .reimport import Narrowing, deferring_conftests, lay, survey
 from .trial import Chosen, Trial
 
 #: Options that would spread, cut short, measure or report a run, and the values that turn them off.
@@ -39,6 +36,10 @@ _OFF: dict[str, Any] = {
 
 def _turn_off(options: Any) -> None:
     vars(options).update({name: value for name, value in _OFF.items() if hasattr(options, name)})
+
+
+def _is_conftest(plugin: object) -> bool:
+    return isinstance(plugin, ModuleType) and (plugin.__file__ or "").endswith("conftest.py")
 
 
 class Tests:
@@ -68,7 +69,9 @@ class Worker:
         self._environment: dict[str, str] = {}
         self._threads: set[threading.Thread] = set()
         self._broken: list[str] = []
-        self._wanted: set[Path] | None = None
+        self._imported: set[str] = set()
+        self._conftests: list[Any] = []
+        self._deferred: list[Callable[[], Any]] = []
         self.trial: Trial | None = None
 
     def begin(self, job: Job, place: Place, pipe: int | None = None) -> Trial:
@@ -80,26 +83,43 @@ class Worker:
 
     def import_with(self, trial: Trial, patches: list[Patch]) -> None:
         serve_changes(patches)
-        if not trial.job["collectAll"]:
-            self._wanted = {Path(self._root, test.partition("::")[0]) for test in trial.job["tests"]}
         trial.begin(IMPORTING, "")
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None, Any, None]:
         _turn_off(early_config.known_args_namespace)
         self._environment = dict(os.environ)
-        if self._setup["stage"] == "bare":
+        self._imported = self._project_modules()
+        groundwork = self._setup["groundwork"]
+        if groundwork:
+            lay(groundwork)
+        is_late = groundwork and groundwork["lateConftests"]
+        if self._setup["stage"] == "bare" and not is_late:
             self._serve_before_import()
         gc.enable()
-        with self._noting_threads():
+        with deferring_conftests(early_config, self._deferred) if is_late else self._noting_threads():
             outcome = yield
+        self._conftests = [each for each in early_config.pluginmanager.get_plugins() if _is_conftest(each)]
         if self.trial and outcome.excinfo:
             self.trial.fail(outcome.excinfo[1])
 
-    @pytest.hookimpl(hookwrapper=True)
-    def pytest_collection(self) -> Generator[None, Any, None]:
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_collection(self, session: pytest.Session) -> Generator[None, Any, None]:
+        if self._deferred:
+            self._serve_before_import()
+        if self.trial:
+            try:
+                for load in self._deferred:
+                    load()
+            except BaseException as error:
+                self.trial.give_up(error)
+            if not self.trial.job["collectAll"]:
+                session.config.pluginmanager.register(Narrowing(self._root, self.trial.job["tests"]))
         with self._noting_threads():
             yield
+
+    def _project_modules(self) -> set[str]:
+        return {name for name, file in module_files().items() if self._project.source_of(file)}
 
     @contextlib.contextmanager
     def _noting_threads(self) -> Generator[None, None, None]:
@@ -109,11 +129,6 @@ class Worker:
         self._threads |= set(threading.enumerate()) - before
 
     def _serve_before_import(self) -> None:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            for name in self._setup["preload"]:
-                with contextlib.suppress(BaseException):
-                    importlib.import_module(name)
         live = LiveFunctions()
 
         def prepare(job: Job) -> list[Patch]:
@@ -122,23 +137,14 @@ class Worker:
                 raise Refused("later", "A plugin or a library has already imported the file.")
             return patches
 
-        job, place, patches, pipe = serve_by_forking(self._channel, self._setup, {}, prepare)
+        hello = {"spoiled": self._project_modules() != self._imported}
+        job, place, patches, pipe = serve_by_forking(self._channel, self._setup, hello, prepare)
         self.import_with(self.begin(job, place, pipe), patches)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, None]:
         _turn_off(config.option)
         yield
-
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
-        if self._wanted is None or collection_path.name == "__init__.py":
-            return None
-        near = (
-            want.is_relative_to(collection_path) or collection_path.is_relative_to(want)
-            for want in self._wanted
-        )
-        return None if any(near) else True
 
     def pytest_exception_interact(self, node: Any, call: pytest.CallInfo[Any]) -> None:
         if not isinstance(node, pytest.Collector):
@@ -150,8 +156,7 @@ class Worker:
         if self.trial and call.excinfo and path not in self.trial.job["broken"]:
             self.trial.fail(call.excinfo.value)
             if self.trial.job["patience"] is not None:
-                self.trial.end()
-                self.trial.finish()
+                self.trial.give_up(call.excinfo.value)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
@@ -168,7 +173,8 @@ class Worker:
             return patches, [swap for patch in patches for swap in patch.swaps(live)], chosen
 
         threads = any(thread.is_alive() for thread in self._threads)
-        hello = {"broken": self._broken, "threads": threads, "preload": self._libraries()}
+        groundwork = None if threads else survey(self._environment, self._conftests)
+        hello = {"broken": self._broken, "threads": threads, "groundwork": groundwork}
         job, place, prepared, pipe = serve_by_forking(self._channel, self._setup, hello, prepare)
         patches, swaps, chosen = prepared
         trial = self.begin(job, place, pipe)
@@ -176,21 +182,6 @@ class Worker:
         for function, code in swaps:
             function.__code__ = code
         trial.run(session, chosen)
-
-    def _libraries(self) -> list[str]:
-        """The imported modules that are not the project's, and that can be imported before it."""
-        paths = sysconfig.get_paths()
-        installed = (paths["purelib"], paths["platlib"])
-        # A conftest.py that sets variables may be configuring the libraries that it then imports.
-        configured = any(
-            self._environment.get(k) != v for k, v in os.environ.items() if k != "PYTEST_VERSION"
-        )
-        return [
-            name
-            for name, file in module_files().items()
-            if (not configured if file.startswith(installed) else file.startswith(paths["stdlib"]))
-            and "@pytest_ar" not in object.__getattribute__(sys.modules[name], "__dict__")
-        ]
 
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool:
         """pytest's own protocol without its reporting. A plugin with a protocol of its own comes first."""

@@ -12,6 +12,17 @@ IMPORTING = -1
 PROBE = "__whotests_reached__"
 
 
+class Groundwork(TypedDict):
+    """What the collected stage has learnt, so that the bare stage can do it once for all of its jobs."""
+
+    #: Modules from outside the project that its import needs.
+    libraries: list[str]
+    #: Regular expressions that it compiles, with their flags.
+    patterns: list[tuple[str, int]]
+    #: Its first conftest.py files can wait until pytest has started its session.
+    lateConftests: bool
+
+
 class Setup(TypedDict):
     """The first line on standard input."""
 
@@ -21,8 +32,7 @@ class Setup(TypedDict):
     root: str
     args: list[str]
     lanes: int
-    #: Modules from outside the project that its import will need.
-    preload: list[str]
+    groundwork: Groundwork | None
     #: The file that jobs lock before they touch anything shared, when an earlier stage has made one.
     lock: str | None
 

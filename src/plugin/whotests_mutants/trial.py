@@ -16,6 +16,7 @@ from whotests_plugin.project import Project
 
 from .bounds import limit_memory, limit_time, use_temporary_folder, watch_outside
 from .lanes import Place
+from .patterns import compiled_patterns
 from .protocol import IMPORTING, PROBE, Job, Journal
 from .subprocesses import pass_on
 
@@ -31,6 +32,8 @@ class Trial:
         self.job = job
         self.journal = Journal(place.journal)
         self._project, self._pipe, self._pid = project, pipe, os.getpid()
+        # The lane learns what unchanged code compiles.
+        self._patterns = None if job["changes"] or pipe is None else compiled_patterns()
         self._reached = False
         self._outcome = "passed"
         self._failure: dict[str, Any] | None = None
@@ -119,14 +122,19 @@ class Trial:
         try:
             item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
         except BaseException as error:  # KeyboardInterrupt and pytest.exit end a plain run too.
-            self.fail(error)
-            self.end()
-            self.finish()
+            self.give_up(error)
         if doctest:
             doctest.globs.update(names)  # Its run has cleared them.
         return self.end()
 
+    def give_up(self, error: BaseException) -> NoReturn:
+        self.fail(error)
+        self.end()
+        self.finish()
+
     def finish(self) -> NoReturn:
+        if self._patterns is not None and (new := compiled_patterns() - self._patterns):
+            self.journal.note("patterns", list(new))
         self.journal.note("done")
         if self._pipe is not None:
             with contextlib.suppress(OSError):

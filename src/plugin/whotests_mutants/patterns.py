@@ -1,0 +1,22 @@
+"""Compiling a regular expression can cost more than a test, and every new process would do it again."""
+
+from __future__ import annotations
+
+import contextlib
+import re
+import warnings
+from collections.abc import Iterable
+
+
+def compiled_patterns() -> set[tuple[str, int]]:
+    keys = list(vars(re).get("_cache", ()))
+    return {(key[1], int(key[2])) for key in keys if isinstance(key, tuple) and key[0] is str}
+
+
+def compile_patterns(patterns: Iterable[tuple[str, int]]) -> None:
+    """Fills the cache of `re`. A pattern that warns stays out of it, so that a test still gets the warning."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        for pattern, flags in patterns:
+            with contextlib.suppress(Exception):
+                re.compile(pattern, flags)

@@ -1,0 +1,95 @@
+"""Makes importing the project anew cheap: all that does not depend on the project is done once, before."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import importlib
+import os
+import re
+import sys
+import sysconfig
+import warnings
+from collections.abc import Callable, Iterator
+from types import ModuleType
+from typing import Any
+
+import pytest
+
+from .patch import module_files
+from .patterns import compile_patterns, compiled_patterns
+from .protocol import Groundwork
+
+#: What a conftest.py can only do while pytest is starting.
+_EARLY = re.compile(r"pytest_(plugins|addoption|addhooks|configure|sessionstart|cmdline_\w+|collection)")
+
+
+def survey(environment: dict[str, str], conftests: list[ModuleType]) -> Groundwork:
+    """Taken after collection. `environment` is from before the first conftest.py, and these are the first."""
+    paths = sysconfig.get_paths()
+    installed = (paths["purelib"], paths["platlib"])
+    # A conftest.py that sets variables may be configuring the libraries and plugins that come after it.
+    configured = any(
+        environment.get(name) != value for name, value in os.environ.items() if name != "PYTEST_VERSION"
+    )
+    libraries = [
+        name
+        for name, file in module_files().items()
+        if (not configured if file.startswith(installed) else file.startswith(paths["stdlib"]))
+        and "@pytest_ar" not in object.__getattribute__(sys.modules[name], "__dict__")
+    ]
+    return {
+        "libraries": libraries,
+        "patterns": list(compiled_patterns()),
+        "lateConftests": not configured
+        and not any(_EARLY.fullmatch(name) for each in conftests for name in vars(each)),
+    }
+
+
+def lay(groundwork: Groundwork) -> None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        for name in groundwork["libraries"]:
+            with contextlib.suppress(BaseException):
+                importlib.import_module(name)
+    compile_patterns(groundwork["patterns"])
+
+
+@contextlib.contextmanager
+def deferring_conftests(config: pytest.Config, calls: list[Callable[[], Any]]) -> Iterator[None]:
+    """Has pytest start without the first conftest.py files, and leaves the call that loads them in `calls`."""
+    manager = config.pluginmanager
+    load = manager._set_initial_conftests
+    vars(manager)["_set_initial_conftests"] = lambda *a, **k: calls.append(functools.partial(load, *a, **k))
+    try:
+        yield
+    finally:
+        del vars(manager)["_set_initial_conftests"]
+
+
+class Narrowing:
+    """A plugin that keeps pytest from collecting what a job will not run."""
+
+    def __init__(self, root: str, tests: list[str]) -> None:
+        ids = [test.partition("::") for test in tests]
+        self._wanted = tuple({os.path.normpath(os.path.join(root, path)) + os.sep for path, _, _ in ids})
+        names = [rest.partition("[")[0].split("::") for _, _, rest in ids]
+        # An id that stops at a file or a class selects tests whose names are not known.
+        is_exact = all(colons for _, colons, _ in ids) and not any(each[-1][:1].isupper() for each in names)
+        self._names = {name for each in names for name in each} if is_exact else None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: os.PathLike[str]) -> bool | None:
+        path = os.fspath(collection_path)
+        if path.endswith("__init__.py"):
+            return None
+        path += os.sep
+        return (
+            None
+            if path.startswith(self._wanted) or any(each.startswith(path) for each in self._wanted)
+            else True
+        )
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(self, name: str) -> list[pytest.Item] | None:
+        return None if self._names is None or name in self._names else []

@@ -1,0 +1,26 @@
+import { FILES, peers } from './mutation/peers.ts';
+import { SAMPLES, truth } from './mutation/truth.ts';
+import { quick, warm } from './mutation/waits.ts';
+
+const SUITES = ['marshmallow', 'jinja2', 'click'];
+const PARTS = {
+  truth: [truth, Object.keys(SAMPLES)],
+  peers: [peers, Object.keys(FILES)],
+  quick: [quick, SUITES],
+  warm: [warm, SUITES],
+};
+
+/** Among the projects, the name of a part runs that part alone: `npm run bench -- mutation peers click`. */
+export default async function mutation(words) {
+  const projects = words.filter((word) => !(word in PARTS));
+  const parts = Object.keys(PARTS).filter((part) => words.includes(part) || words.length === projects.length);
+  for (const part of parts) {
+    const [run, usual] = PARTS[part];
+    const isFixed = part === 'truth' || part === 'peers';
+    console.log(`### ${part}\n`);
+    for (const name of projects.length > 0
+      ? projects.filter((each) => !isFixed || usual.includes(each))
+      : usual)
+      await run(name);
+  }
+}
