@@ -1,6 +1,5 @@
 import { createHash } from 'node:crypto';
 import { chmod, copyFile, readdir, readFile, rm } from 'node:fs/promises';
-import { existsSync } from 'node:fs';
 import { basename } from 'node:path';
 import { build } from 'esbuild';
 
@@ -22,15 +21,13 @@ const shared = {
   logLevel: 'warning',
   define: { READER_BUILD: JSON.stringify(reader.digest('hex').slice(0, 8)) },
 };
-const present = (entries) =>
-  Object.fromEntries(Object.entries(entries).filter(([, file]) => existsSync(file)));
 
 await rm('dist', { recursive: true, force: true });
 await Promise.all([
   // Split into chunks, so that a command loads only the code that it uses.
   build({
     ...shared,
-    entryPoints: present({ cli: 'src/cli/main.ts', engine: 'src/editor/engine/main.ts' }),
+    entryPoints: { cli: 'src/cli/main.ts', engine: 'src/editor/engine/main.ts' },
     outdir: 'dist',
     format: 'esm',
     splitting: true,
@@ -41,7 +38,7 @@ await Promise.all([
   }),
   build({
     ...shared,
-    entryPoints: present({ extension: 'src/editor/extension.ts' }),
+    entryPoints: { extension: 'src/editor/extension.ts' },
     outdir: 'dist',
     outExtension: { '.js': '.cjs' },
     format: 'cjs',
@@ -49,7 +46,7 @@ await Promise.all([
   }),
   build({
     ...shared,
-    entryPoints: present({ report: 'media/report/main.ts' }),
+    entryPoints: { report: 'media/report/main.ts' },
     outdir: 'dist',
     platform: 'browser',
     target: 'es2022',

@@ -5,7 +5,7 @@ import type { Job } from '../job.ts';
 import { chooseModel, modelFailure, provideModel } from '../model/choose.ts';
 import { candidatesAt } from '../repair/candidates.ts';
 import { cluesOf } from '../repair/clues.ts';
-import { type Edit } from '../repair/edits.ts';
+import { applied, type Edit } from '../repair/edits.ts';
 import { NO_FIX, patchOf, type Fix } from '../repair/fix.ts';
 import { Judge } from '../repair/judge.ts';
 import { modelRepair } from '../repair/model-repair.ts';
@@ -15,6 +15,7 @@ import { findInterpreter } from '../runner/interpreter.ts';
 import { rootOf } from '../runner/roots.ts';
 import type { TestResult } from '../runner/types.ts';
 import { Worker } from '../verify/worker.ts';
+import { affectedByTexts } from './affected.ts';
 import { pytestRoots } from './pytest-roots.ts';
 import { latestResults } from './results.ts';
 import { runTests } from './runs.ts';
@@ -35,6 +36,8 @@ const BUDGET_SECONDS = 30;
 const SNIPPET_TEST_SECONDS = 10;
 const SUSPECTS_TRIED = 40;
 const SUSPECTS_KEPT = 10;
+/** A suite that takes less than this verifies a patch whole; a slower one, by the tests that it can affect. */
+const WHOLE_SUITE_SECONDS = 8;
 
 /** Looks for a patch that makes the failing tests pass: those under `tests`, or all. Writes nothing. */
 export async function fixCode(
@@ -134,7 +137,7 @@ async function repair(workspace: Workspace, given: Case, job: Job): Promise<Fix>
     const passed = await judge.passing(edits, wanted, true);
     const still = wanted.find((id) => !passed.includes(id));
     if (still !== undefined) return `${still} still fails.`;
-    const others = verify ? [...given.passing.keys()] : [];
+    const others = verify ? await affectedBy(workspace, edits, given.passing) : [];
     const broken = await judge.broken(edits, others, true);
     if (broken !== undefined) return `It breaks ${broken}.`;
     stillPassing = others.filter((id) => !judge.unjudged.has(id)).length;
@@ -197,6 +200,25 @@ async function repair(workspace: Workspace, given: Case, job: Job): Promise<Fix>
     suspects: byEvidence(suspects, edits, found.nearMisses).slice(0, SUSPECTS_KEPT),
     notes,
   };
+}
+
+async function affectedBy(
+  workspace: Workspace,
+  edits: readonly Edit[],
+  passing: ReadonlyMap<string, number>,
+): Promise<string[]> {
+  const all = [...passing.keys()];
+  if ([...passing.values()].reduce((sum, seconds) => sum + seconds, 0) < WHOLE_SUITE_SECONDS) return all;
+  const sources = await workspace.sources();
+  const affected = await affectedByTexts(
+    workspace,
+    [...applied(edits)].map(([{ path }, text]) => sources.parse(path, text)),
+  );
+  const exact = new Set(affected.tests.map(({ id }) => id));
+  const prefixes = [...exact].filter((id) => !passing.has(id));
+  return affected.all
+    ? all
+    : all.filter((id) => exact.has(id) || prefixes.some((prefix) => isUnder(id, prefix)));
 }
 
 function byEvidence(

@@ -38,3 +38,14 @@ it('exits with 1 below a gate, and with 2 when it cannot do the job', () => {
     fix: expect.stringContaining('--cov-context=test'),
   });
 });
+
+it('gates on the coverage of a change', () => {
+  const made = covered(SHOP);
+  made.git('init');
+  made.git('add', 'shop', 'tests');
+  made.git('commit', '-m', 'start');
+  made.replace('shop/cart.py', 'ValueError(price)', 'ValueError("negative")');
+  const { status, stdout } = made.whotests('coverage', '--since', 'HEAD', '--fail-under', '100');
+  expect(stdout).toContain('shop/cart.py::Cart::add');
+  expect(status).toBe(1);
+});

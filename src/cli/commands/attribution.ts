@@ -27,12 +27,26 @@ export const commands: Commands = (program, terminal) => {
   withPaging(program.command('coverage'))
     .description('the percentage, and the largest gaps')
     .argument('[path]', 'a folder, file, class or function')
+    .option('--since <ref>', 'only the lines that changed since a git ref')
     .option('--fail-under <percent>', 'exit with 1 below this percentage', percentage)
-    .action((path: string | undefined, { failUnder, ...paging }: Paging & { failUnder?: number }) =>
-      terminal.answer(async (workspace, job) => {
-        const { coverageOf } = await import('../../workspace/coverage.ts');
-        const { coverageReply } = await import('../../replies/coverage.ts');
-        return coverageReply(await coverageOf(workspace, path, job), paging, failUnder);
-      }),
+    .action(
+      (
+        path: string | undefined,
+        { failUnder, since, ...paging }: Paging & { failUnder?: number; since?: string },
+      ) =>
+        terminal.answer(async (workspace, job) => {
+          if (since !== undefined) {
+            const { changeCoverage } = await import('../../workspace/change-coverage.ts');
+            const { changeCoverageReply } = await import('../../replies/change-coverage.ts');
+            return changeCoverageReply(
+              await changeCoverage(workspace, { since, path }, job),
+              paging,
+              failUnder,
+            );
+          }
+          const { coverageOf } = await import('../../workspace/coverage.ts');
+          const { coverageReply } = await import('../../replies/coverage.ts');
+          return coverageReply(await coverageOf(workspace, path, job), paging, failUnder);
+        }),
     );
 };
