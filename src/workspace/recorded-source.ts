@@ -1,7 +1,7 @@
 import type { RecordedFile, Recording } from '../attribution/recording.ts';
+import { fits } from '../coverage/fit.ts';
 import { WhoTestsError } from '../errors.ts';
 import { git } from '../git/git.ts';
-import { statementStarts } from '../python/branches.ts';
 import { decodeSource } from '../python/decode.ts';
 import type { SourceFile } from '../python/structure-types.ts';
 import type { Store } from '../store/store.ts';
@@ -46,17 +46,6 @@ export async function pinSources(
     return [today.path, { ...recorded, source: hash }];
   });
   return { recording: { ...recording, files: new Map(pinned) }, unverified };
-}
-
-/** Whether every recorded line is one that could have run: not blank, not a comment, not past the end. */
-function fits({ outside, footprints }: RecordedFile, source: SourceFile): boolean {
-  const text = source.text.split('\n');
-  const runnable = Uint8Array.from(text, (line) => Number(/^\s*[^\s#]/.test(line)));
-  let startOf: ((line: number) => number) | undefined;
-  // An empty module is recorded as running line 0 or 1, and a string's lines may look like anything.
-  const couldRun = (line: number) =>
-    line <= 1 || runnable[line - 1] === 1 || (startOf ??= statementStarts(source.structure))(line) !== line;
-  return [outside, ...footprints].every(({ lines }) => lines.every(couldRun));
 }
 
 /** The files as last committed before `time`. Without git or such a commit there are none. */
