@@ -143,7 +143,9 @@ describe('beside other plugins', () => {
   const files = {
     'pytest.ini': `
       [pytest]
-      filterwarnings = error
+      filterwarnings =
+          error
+          ignore:Unknown config option. asyncio
       asyncio_default_fixture_loop_scope = function
       addopts = --doctest-modules --doctest-glob=*.txt --junitxml=junit.xml
     `,

@@ -8,7 +8,7 @@ import runpy
 import sys
 
 from .channel import Channel, Message
-from .supervisor import CAN_FORK, fork_supervised, supervise_by_thread
+from .supervisor import CAN_FORK, fork, supervise, supervise_by_thread
 
 OLDEST_PYTEST = 7
 
@@ -23,7 +23,8 @@ def main() -> None:
     if not setup["warm"]:
         if request is None:
             return
-        if forks and not fork_supervised(channel):
+        if forks and (pid := fork(channel)):
+            supervise(pid, channel)
             os._exit(0)
 
     ending: Message = {}

@@ -19,8 +19,8 @@ ENDLESS_OUTPUT_BYTES = 4 << 30
 PR_SET_CHILD_SUBREAPER = 36
 
 
-def fork_supervised(channel: Channel) -> bool:
-    """Returns True at once in a new process, and False in this one when that has ended."""
+def fork(channel: Channel) -> int:
+    """As os.fork. The new process leads a group of its own, and writes to the channel but does not read."""
     assert sys.platform != "win32"
     sys.stdout.flush()
     sys.stderr.flush()
@@ -29,14 +29,17 @@ def fork_supervised(channel: Channel) -> bool:
         os.setpgid(0, 0)
         os.close(channel.input)
         channel.adopt()
-        return True
-    status = _supervise(pid, channel)
+    return pid
+
+
+def supervise(pid: int, channel: Channel) -> None:
+    """Returns when the process from `fork` has ended."""
+    status = _obey_until_ended(pid, channel)
     channel.adopt()
     channel.send({"event": "exit", "status": os.waitstatus_to_exitcode(status)})
-    return False
 
 
-def _supervise(pid: int, channel: Channel) -> int:
+def _obey_until_ended(pid: int, channel: Channel) -> int:
     assert sys.platform != "win32"
     from select import select
 
@@ -49,7 +52,8 @@ def _supervise(pid: int, channel: Channel) -> int:
             # Orphans are handed to this process too.
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 if ended[0] == pid:
-                    if ended[1] not in range(0, 6 << 8, 1 << 8):
+                    # Not one of pytest's statuses: it had no chance to end what it started.
+                    if os.waitstatus_to_exitcode(ended[1]) not in range(6):
                         _kill_family(pid)
                     return ended[1]
             ready = [channel.input] if channel.pending() else select([channel.input, wakeup], [], [], 0.2)[0]

@@ -17,7 +17,8 @@ from typing import Any, NoReturn
 from . import audit
 from .channel import Channel, Message
 from .launch import Launch
-from .supervisor import fork_supervised, supervise_by_thread
+from .supervisor import supervise_by_thread
+from .understudy import MAPPING, Understudy
 
 CONFIGURATIONS = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini")
 CONFIGURATIONS_SHARED = ("pyproject.toml", "tox.ini", "setup.cfg")
@@ -46,26 +47,37 @@ class Standby:
         """Returns in the process that is to run the tests."""
         for name in OURS:
             self._import(name)
+        re.compile(MAPPING)
         folders = {os.getcwd(), str(config.rootpath)}
         files = [os.path.join(f, name) for f in folders for name in CONFIGURATIONS + CONFIGURATIONS_SHARED]
         self._watch([*files, str(config.inipath or sys.executable), sys.executable])
         self._channel.send({"event": "ready"})
-        while message := self._channel.receive():
+        understudy = None
+        while True:
+            # A fork has none of the threads, but any lock that they hold.
+            if understudy is None and self._forks and threading.active_count() == 1:
+                understudy = Understudy(self._channel)
+                if understudy.request is not None:
+                    return self._begin(understudy.request)
+            message = self._channel.receive()
+            if message is None:
+                os._exit(0)
             if message["do"] == "preload":
+                if understudy:
+                    understudy.dismiss()
+                    understudy = None
                 self._compile(message["patterns"])
                 self._preload(message["modules"])
             elif message["do"] == "run":
                 if any(status_of(path) != status for path, status in self._watched.items()):
                     self._give_up({"event": "stale"})
-                # A fork has none of the threads, but any lock that they hold.
-                if not self._forks or threading.active_count() > 1:
+                if understudy is None:
                     self._channel.send({"event": "spent"})
                     supervise_by_thread(self._channel, self._launch.stack_file)
                     return self._begin(message)
-                if fork_supervised(self._channel):
-                    return self._begin(message)
+                understudy.run(message)
+                understudy = None
                 self._channel.send({"event": "ready"})
-        os._exit(0)
 
     def _give_up(self, message: Message) -> NoReturn:
         self._channel.send(message)
