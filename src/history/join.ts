@@ -30,7 +30,11 @@ export function joinRuns(runs: readonly Run[]): Run {
     ...mismatches(parts),
     ...new Map(own.map((problem) => [problem.cause, problem])).values(),
   ];
-  const ending = parts.find((part) => part.ending !== 'finished')?.ending ?? 'finished';
+  const worked = parts.filter((part) => part.ending !== 'needless');
+  const isNeedless = worked.length === 0 && problems.every(({ warning }) => warning);
+  const ending = isNeedless
+    ? 'needless'
+    : (worked.find((part) => part.ending !== 'finished')?.ending ?? 'finished');
   const sound = ending === 'finished' && problems.every(({ warning }) => warning);
   const conditions = parts.flatMap((part) => part.conditions ?? []);
   const inputs = Object.fromEntries(conditions.flatMap((each) => Object.entries(each.inputs)));

@@ -19,6 +19,7 @@ export interface Run {
   readonly fixtures: readonly FixtureCost[];
   /** What the reader should know to judge the results, as short sentences. */
   readonly notes: readonly string[];
+  readonly remarks?: Remarks | undefined;
   /** Of the workspace, once this run was added. For a snippet, of its source. */
   readonly coverage?: RunCoverage | undefined;
   /** Absent when files changed while it ran. */
@@ -28,6 +29,23 @@ export interface Run {
   readonly seed?: number | undefined;
   /** It ran code that was passed as text, and says nothing about the workspace's tests. */
   readonly snippet?: boolean | undefined;
+}
+
+/** What a run says about the edits that led to it. */
+export interface Remarks {
+  /** For a run of the affected tests: how many others failed when they last ran. */
+  readonly stillFailing?: number | undefined;
+  /** What its new and edited tests add, as `scopeOf` gives it. */
+  readonly scope?: object | undefined;
+  /** The changed statements that no test runs, when there are any. */
+  readonly change?:
+    | {
+        readonly since: string;
+        readonly statements: number;
+        readonly missed: number;
+        readonly gaps: readonly { readonly path: string; readonly missing: readonly LineRange[] }[];
+      }
+    | undefined;
 }
 
 export interface RunShard {

@@ -1,10 +1,12 @@
 import { groupByCause } from '../history/causes.ts';
 import { isFailure, statusOf, tally, type Run, type RunProblem } from '../history/run.ts';
+import type { Scope } from '../workspace/scope.ts';
 import { causeText, problemText } from './cause.ts';
-import { duration, fit, oneLine } from './fit.ts';
+import { duration, fitAll, oneLine } from './fit.ts';
 import { estimateTokens } from './page.ts';
 import { rangesText } from './ranges.ts';
 import { count, lines, type Reply } from './reply.ts';
+import { scopeText } from './scope.ts';
 
 const BUDGET = 290;
 const FOOTER = 20;
@@ -15,19 +17,17 @@ const LARGEST_CAUSE = 140;
 export interface RunReplyOptions {
   /** Where a person is to look for more: the command line's words rather than a tool's name. */
   readonly terminal?: boolean;
-  /** More to say after the failures, such as the changed lines that no test runs. */
-  readonly remarks?: readonly string[];
 }
 
 /** Counts first, then what went wrong by cause, within one budget at any size of suite. */
-export function runReply(run: Run, { terminal, remarks = [] }: RunReplyOptions = {}): Reply {
+export function runReply(run: Run, { terminal }: RunReplyOptions = {}): Reply {
   const status = statusOf(run);
   const causes = groupByCause(run.results);
   const problems = distinct(run.problems);
   const head = headline(run, terminal);
-  const asides = [...run.notes, ...remarks].map((note) => tidy(note));
+  const asides = [...run.notes, ...remarkTexts(run)].map((note) => tidy(note));
   let left = BUDGET * (terminal ? 5 : 1) - estimateTokens(head) - FOOTER;
-  const aside = fitLines(asides, Math.floor(left * (causes.length + problems.length > 0 ? 0.2 : 0.8)));
+  const aside = fitLines(asides, Math.floor(left * (causes.length + problems.length > 0 ? 0.3 : 0.8)));
   left -= estimateTokens(aside);
 
   const writers = [
@@ -105,12 +105,26 @@ function headline(run: Run, terminal: boolean | undefined): string {
     .join('; ');
 }
 
+function remarkTexts({ remarks: { stillFailing, scope, change } = {} }: Run): string[] {
+  const gaps = change?.gaps.slice(0, 3).map(({ path, missing }) => `${path}:${rangesText(missing, 3)}`);
+  return [
+    stillFailing ? `${count(stillFailing, 'unaffected test')} failed when last run.` : '',
+    scope ? scopeText(scope as Scope) : '',
+    change
+      ? `No test runs ${change.missed} of ${count(change.statements, 'line')} changed since ${change.since}: ${gaps!.join('; ')}${change.gaps.length > 3 ? '; …' : ''}`
+      : '',
+  ].filter(Boolean);
+}
+
 function tidy(note: string): string {
   return note.split('\n').map(oneLine).join('\n');
 }
 
 function fitLines(notes: readonly string[], budget: number): string {
-  return notes.map((note) => fit(note, Math.floor(budget / notes.length) - 1)).join('\n');
+  return fitAll(
+    notes.map((note) => [note, 1]),
+    budget - notes.length,
+  ).join('\n');
 }
 
 function dataOf(run: Run): object {
@@ -126,6 +140,7 @@ function dataOf(run: Run): object {
     seed,
     problems,
     notes,
+    ...run.remarks,
     failures: results.filter(isFailure),
   };
 }

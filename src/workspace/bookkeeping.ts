@@ -1,39 +1,50 @@
 import { setImmediate as turn } from 'node:timers/promises';
 import { WHOLE_FILE } from '../attribution/file-attribution.ts';
 import { displayPercent, percentOf, sumOf } from '../attribution/percentage.ts';
+import type { Recording } from '../attribution/recording.ts';
 import { explain } from '../errors.ts';
-import type { Conditions, Run, RunCoverage, RunProblem } from '../history/run.ts';
+import { isFailure, type Conditions, type Run, type RunCoverage, type RunProblem } from '../history/run.ts';
+import type { Affected } from './affected.ts';
 import { collections } from './collections.ts';
 import type { Joined, Order } from './pytest-roots.ts';
 import { codeHash, history } from './results.ts';
 import type { Snapshot } from './snapshot.ts';
+import { deletions, unrunOf, type Unrun } from './unrun.ts';
 import type { Workspace } from './workspace.ts';
+
+export interface Wanted {
+  readonly coverage: boolean;
+  /** What new and edited tests add; and with `since`, the lines changed since then that no test runs. */
+  readonly remarks: boolean;
+  readonly since?: string | undefined;
+}
 
 /** All that a run leaves behind: its recording, its results and its listing. Most is prepared while pytest runs. */
 export class Bookkeeping {
   #snapshot: Snapshot | undefined;
-  #code = '';
+  #code: string | undefined;
+  #due: Promise<Affected> | undefined;
   #prepared: Promise<void> = Promise.resolve();
   #stopped = false;
-  readonly #problems: RunProblem[] = [];
+  readonly #warnings: RunProblem[] = [];
 
   constructor(
     private readonly workspace: Workspace,
     private readonly roots: readonly string[],
-    private readonly order: Order,
-    private readonly wantsCoverage: boolean,
+    private readonly wanted: Wanted,
   ) {}
 
+  /** The tests that the edits so far affect. The files are noted first, so that a later edit counts as one. */
+  due(): Promise<Affected> {
+    this.#note();
+    return (this.#due ??= import('./affected.ts').then(({ findAffected }) => findAffected(this.workspace)));
+  }
+
   /** To be called as pytest starts. */
-  open(): void {
-    try {
-      this.#snapshot = this.workspace.snapshot();
-      this.#code = codeHash(this.workspace, this.roots, this.#snapshot.hashes);
-    } catch (error) {
-      this.#warn(error);
-    }
+  open(order: Order): void {
+    this.#note();
     // Whatever fails here fails again where its result is needed, and is reported there.
-    this.#prepared = this.#prepare().catch(() => {});
+    this.#prepared = this.#prepare(order).catch(() => {});
   }
 
   stop(): void {
@@ -41,56 +52,100 @@ export class Bookkeeping {
   }
 
   /** Stores the run. A store that cannot be written costs a warning, never the results. */
-  async close(outcome: Joined, start: Run): Promise<Run> {
-    const { workspace, order } = this;
-    const { collected, results, fixtures, ending } = outcome;
+  async close(order: Order, outcome: Joined, start: Run): Promise<Run> {
+    const { workspace } = this;
+    const { collected, results, fixtures } = outcome;
+    const warn = (error: unknown): undefined => this.#warn(error);
     this.stop();
     await this.#prepared;
     const steady = this.#code === codeHash(workspace, this.roots);
-    const coverage = await this.#record(outcome).catch((error: unknown) => this.#warn(error));
-    const collectedIds = new Set(collected.map(({ id }) => id));
+    // The user's own arguments may leave tests out.
+    const whole = outcome.recording.complete && !order.args?.length;
+    const before = await workspace.recording().catch(warn);
+    const written =
+      before &&
+      this.wanted.remarks &&
+      (await (await remarks()).writtenIn(workspace, before, outcome.recording.tests).catch(warn));
+    const { existing } = (await this.#record(order, outcome, whole, before).catch(warn)) ?? outcome;
+    const ids = new Set(collected.map(({ id }) => id));
+    // A module that is skipped whole has a result, and no tests.
+    const selected = collected.length + results.filter(({ id }) => !ids.has(id)).length;
+    const isEmpty = selected === 0 && outcome.ending === 'finished' && outcome.problems.length === 0;
+    // Few affected tests leave some shards without any.
+    const isSpare =
+      order.shard &&
+      selected === 0 &&
+      outcome.ending === 'finished' &&
+      outcome.problems.every(({ warning }) => warning);
+    const isNeedless = Boolean(isEmpty || isSpare) && this.wanted.since !== undefined;
+    const ending = isNeedless ? 'needless' : outcome.ending;
+    const isKnown = ending === 'finished' || isNeedless;
+
+    const ran = new Set(results.map(({ id }) => id));
+    const { tests, broken } = workspace.service(history).summary();
+    const exists = (id: string): boolean => ran.has(id) || (!whole && existing(id));
+    const removed = [...tests.keys(), ...broken.keys()].filter((id) => !exists(id));
+    const failing = [...tests.values()].filter(
+      ({ result }) => isFailure(result) && !ran.has(result.id) && exists(result.id),
+    );
+    const { coverage, remarks: wantsRemarks, since } = this.wanted;
     const run: Run = {
       ...start,
-      ending,
-      // A module that is skipped whole has a result, and no tests.
-      selected: collected.length + results.filter(({ id }) => !collectedIds.has(id)).length,
-      whole: outcome.recording.complete && !order.args?.length,
-      results,
-      fixtures,
-      problems: [...outcome.problems, ...this.#problems],
-      notes: [
-        ...start.notes,
-        ...(steady || !this.#snapshot ? [] : ['Files changed during the run: run the affected tests again.']),
-      ],
-      coverage: coverage ?? undefined,
-      conditions: steady ? this.#conditions(outcome) : undefined,
+      ...{ ending, selected, whole, results, fixtures },
+      problems: isNeedless ? [] : isEmpty ? [GONE] : outcome.problems,
+      notes: steady || !this.#snapshot ? start.notes : [...start.notes, UNSTEADY],
+      coverage:
+        coverage && !order.shard && ran.size > 0 ? await coverageFigure(workspace).catch(warn) : undefined,
+      conditions: steady ? this.#conditions(order, outcome) : undefined,
+      remarks: {
+        stillFailing: since === undefined ? undefined : failing.length,
+        scope:
+          written && isKnown
+            ? await (await remarks()).scopeRemark(workspace, written).catch(warn)
+            : undefined,
+        change:
+          wantsRemarks && since && isKnown
+            ? await (await remarks()).changeRemark(workspace, since)
+            : undefined,
+      },
     };
-    if (run.selected === 0 && ending === 'finished' && run.problems.length === 0) {
-      const problem = { code: 'no-tests', cause: 'The chosen tests no longer exist.', fix: 'Run all tests.' };
-      Object.assign(run, { problems: [problem] });
-    }
     try {
-      const past = workspace.service(history);
-      const { tests, broken } = past.summary();
-      const ran = new Set(results.map(({ id }) => id));
-      const exists = (id: string) => ran.has(id) || (!run.whole && outcome.existing(id));
-      past.append(
-        run,
-        [...tests.keys(), ...broken.keys()].filter((id) => !exists(id)),
-      );
-      workspace.emit({ kind: 'results' });
-      if (run.whole && steady) await this.#keepListing(outcome);
+      // A save that cancels a run before its first result, or needs none, would only crowd out real runs.
+      const isVoid =
+        !order.shard &&
+        ran.size + removed.length === 0 &&
+        (isNeedless || (ending === 'cancelled' && !coverage));
+      if (!isVoid) {
+        workspace.service(history).append(run, removed);
+        workspace.emit({ kind: 'results' });
+      }
+      if (whole && steady && order.shuffleSeed === undefined && !order.tests)
+        await this.#keepListing(outcome);
+    } catch (error) {
+      warn(error);
+    }
+    return { ...run, problems: [...run.problems, ...this.#warnings] };
+  }
+
+  #note(): void {
+    if (this.#code !== undefined) return;
+    this.#code = '';
+    try {
+      this.#snapshot = this.workspace.snapshot();
+      this.#code = codeHash(this.workspace, this.roots, this.#snapshot.hashes);
     } catch (error) {
       this.#warn(error);
     }
-    return { ...run, problems: [...new Set([...run.problems, ...this.#problems])] };
   }
 
-  async #prepare(): Promise<void> {
-    const { workspace } = this;
+  async #prepare({ tests, keyword, marker, shard, args }: Order): Promise<void> {
+    const { workspace, wanted } = this;
     await turn();
     workspace.service(history).compact();
-    if (!this.wantsCoverage) return;
+    const before = await workspace.recording();
+    if (before?.complete && (tests || keyword || marker || shard || args?.length)) await this.due();
+    if (wanted.remarks && before) await remarks();
+    if (!wanted.coverage) return;
     const sources = await workspace.sources();
     for (const path of this.#snapshot?.hashes.keys() ?? []) {
       await turn();
@@ -99,27 +154,42 @@ export class Bookkeeping {
     }
   }
 
-  async #record(outcome: Joined): Promise<RunCoverage | undefined> {
-    const { workspace, order } = this;
-    const { recording, existing } = outcome;
-    if (!this.#snapshot || recording.tests.length === 0) return undefined;
-    // The user's own arguments may leave tests out.
-    const complete = recording.complete && !order.args?.length;
-    await workspace.record({ ...recording, complete }, this.#snapshot, { existing });
-    if (!this.wantsCoverage || order.shard) return undefined;
-    return coverageFigure(workspace);
+  async #record(
+    order: Order,
+    outcome: Joined,
+    whole: boolean,
+    before: Recording | undefined,
+  ): Promise<Pick<Unrun, 'existing'>> {
+    const { workspace } = this;
+    const isDeleted = before && !whole ? deletions(before, await workspace.sources()) : () => false;
+    // Until the whole suite has run, every test counts as affected anyway.
+    const { outdated, existing } =
+      before?.complete && !whole
+        ? unrunOf(await this.due(), order, outcome, isDeleted)
+        : {
+            outdated: new Map<string, string>(),
+            existing: (id: string) => outcome.existing(id) && !isDeleted(id),
+          };
+    const { recording } = outcome;
+    const isSound = outcome.ending === 'finished' && outcome.problems.every(({ warning }) => warning);
+    const hasLost = () =>
+      [...(before?.tests ?? []), ...(before?.outdated.keys() ?? [])].some((id) => !existing(id));
+    if (this.#snapshot && (recording.tests.length > 0 || (isSound && hasLost()))) {
+      await workspace.record({ ...recording, complete: whole, outdated }, this.#snapshot, { existing });
+    }
+    return { existing };
   }
 
-  #conditions({ recording }: Joined): Conditions {
+  #conditions(order: Order, { recording }: Joined): Conditions {
     const inputs = [...recording.inputs.keys()].map(
       (path) => [path, this.workspace.files.hash(path)] as const,
     );
     const packages = [...recording.environments].map(([root, hash]) => [`packages:${root}`, hash] as const);
-    const options = ['options:', JSON.stringify(this.order.args ?? [])] as const;
+    const options = ['options:', JSON.stringify(order.args ?? [])] as const;
     return {
-      code: this.#code,
+      code: this.#code!,
       inputs: Object.fromEntries([...inputs, ...packages, options]),
-      recorded: this.order.record ?? false,
+      recorded: order.record ?? false,
     };
   }
 
@@ -127,21 +197,31 @@ export class Bookkeeping {
   async #keepListing(outcome: Joined): Promise<void> {
     const kept = this.workspace.service(collections);
     const earlier = kept.read('suite');
-    if (this.order.shuffleSeed !== undefined || (earlier && (await kept.isCurrent(earlier)))) return;
+    if (earlier && (await kept.isCurrent(earlier))) return;
     kept.write('suite', await kept.describe(outcome, this.#snapshot!, this.roots));
   }
 
-  #warn(error: unknown): void {
+  #warn(error: unknown): undefined {
     const { code, message, fix } = explain(error);
-    if (this.#problems.some((problem) => problem.code === code)) return;
-    this.#problems.push({ code, cause: `The run was not fully recorded: ${message}`, fix, warning: true });
+    if (this.#warnings.some((problem) => problem.code === code)) return;
+    this.#warnings.push({ code, cause: `The run was not fully recorded: ${message}`, fix, warning: true });
   }
 }
 
+const GONE: RunProblem = {
+  code: 'no-tests',
+  cause: 'The chosen tests no longer exist.',
+  fix: 'Run all tests.',
+};
+const UNSTEADY = 'Files changed during the run: run the affected tests again.';
+
+/** Loaded late, so that pytest starts sooner. */
+const remarks = () => import('./remarks.ts');
+
 /** The workspace's coverage, once the whole suite has run: before that, a figure would mislead. */
 export async function coverageFigure(workspace: Workspace): Promise<RunCoverage | undefined> {
+  if (!(await workspace.recording())?.complete) return undefined;
   const attribution = await workspace.attribution();
-  if (!attribution.recording.complete) return undefined;
   const files = attribution
     .paths()
     .flatMap((path) => (attribution.counts(path) && attribution.file(path)) || []);

@@ -1,6 +1,7 @@
 import type { HealthKind } from '../history/health-kinds.ts';
 import { isFailure, secondsOf } from '../history/run.ts';
 import type { Finding } from '../history/stability.ts';
+import { overlapOf } from '../impact/overlap.ts';
 import type { Job } from '../job.ts';
 import type { FixtureCost } from '../runner/types.ts';
 import { pytestRoots } from './pytest-roots.ts';
@@ -65,7 +66,7 @@ export async function testHealth(
     slower: slower.sort((a, b) => b.seconds - b.usual - (a.seconds - a.usual)),
     flaky: [...findings.filter((finding) => 'passed' in finding), ...remembered],
     order: findings.filter((finding) => 'others' in finding),
-    ...(!kind || kind === 'idle' || kind === 'identical' ? await redundancy(workspace, job) : {}),
+    ...(!kind || kind === 'idle' || kind === 'identical' ? await overlap(workspace, job) : {}),
     check: stability && {
       repeat: stability.repeat,
       seed: stability.seed,
@@ -76,7 +77,14 @@ export async function testHealth(
   };
 }
 
-async function redundancy(workspace: Workspace, job: Job): Promise<Pick<Health, 'idle' | 'identical'>> {
-  if (await workspace.recording()) await workspace.attribution(job);
-  return {};
+async function overlap(workspace: Workspace, job: Job): Promise<Pick<Health, 'idle' | 'identical'>> {
+  if (!(await workspace.recording())) return {};
+  const attribution = await workspace.attribution(job);
+  const { tests } = workspace.service(history).summary();
+  // What a test ran before it was skipped, or failed, is not what it is for.
+  const { idle, identical } = overlapOf(
+    attribution,
+    (id) => (tests.get(id)?.result.outcome ?? 'passed') !== 'passed',
+  );
+  return { idle, identical: identical.map((group) => group.tests) };
 }

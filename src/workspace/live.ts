@@ -10,7 +10,7 @@ import type { Workspace } from './workspace.ts';
 
 export type WatchRequest = Pick<
   TestRequest,
-  'tests' | 'keyword' | 'marker' | 'failFast' | 'timeout' | 'branch'
+  'tests' | 'keyword' | 'marker' | 'failFast' | 'timeout' | 'branch' | 'remarks'
 >;
 
 export type WatchEvent =
@@ -49,7 +49,7 @@ export async function watchTests(workspace: Workspace, request: WatchRequest, jo
       try {
         const problem = await syntaxErrorIn(workspace, paths);
         if (problem) job.onEvent?.({ kind: 'blocked', problem });
-        else {
+        else if (paths.length === 0 || (await mayMatter(workspace, paths))) {
           const run = await saves.during((signal) => {
             return runTests(workspace, { ...request, affected: true, coverage: false }, { ...job, signal });
           });
@@ -70,6 +70,17 @@ export async function watchTests(workspace: Workspace, request: WatchRequest, jo
 
 function isCode(path: string): boolean {
   return path.endsWith('.py') || PYTEST_CONFIGURATIONS.includes(posix.basename(path));
+}
+
+/** A file that no test has read must not start a run. */
+async function mayMatter(workspace: Workspace, paths: readonly string[]): Promise<boolean> {
+  if (paths.some(isCode)) return true;
+  const recording = await workspace.recording();
+  // With a whole recording the selection is exact. Without, it would be every test.
+  if (recording?.complete) return true;
+  return paths.some(
+    (path) => recording?.inputs.has(path) || recording?.inputs.has(`${posix.dirname(path)}/`),
+  );
 }
 
 async function syntaxErrorIn(

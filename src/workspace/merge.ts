@@ -25,11 +25,15 @@ export async function mergeRuns(workspace: Workspace, folders: readonly string[]
   const past = workspace.service(history);
   const ran = new Set(joined.results.map(({ id }) => id));
   if (recorded.length > 0) {
-    await workspace.mergeRecordings([...new Set(recorded.map(({ folder }) => folder))], {
-      complete: joined.whole,
-    });
+    const own = new Map(
+      recorded.map(({ folder, runs }) => [
+        folder,
+        new Set(runs.flatMap(({ results }) => results.map(({ id }) => id))),
+      ]),
+    );
+    await workspace.mergeRecordings([...own.keys()], { complete: joined.whole, ran: own });
   }
-  const run = { ...joined, coverage: joined.whole ? await coverageFigure(workspace) : undefined };
+  const run = { ...joined, coverage: recorded.length > 0 ? await coverageFigure(workspace) : undefined };
   const { tests, broken } = past.summary();
   past.append(run, run.whole ? [...tests.keys(), ...broken.keys()].filter((id) => !ran.has(id)) : []);
   past.compact();

@@ -123,7 +123,7 @@ function join(runs: readonly PytestRun[], unstarted: readonly Problem[], expecte
   if (runs.length < expected) endings.push('stopped');
   // A keyword need not match in every root.
   const isMoot = ({ code }: Problem) => code === 'no-tests' && collected.length + results.length > 0;
-  const complete = runs.length === expected && runs.every((run) => run.recording.complete);
+  const complete = expected > 0 && runs.length === expected && runs.every((run) => run.recording.complete);
   return {
     collected,
     results,

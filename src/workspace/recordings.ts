@@ -18,6 +18,13 @@ export interface RecordOptions {
   readonly existing?: (testId: string) => boolean;
 }
 
+export interface MergeOptions {
+  /** Together they ran every test. */
+  readonly complete?: boolean;
+  /** The tests that ran in each folder. A shard also holds older recordings of the other shards' tests. */
+  readonly ran?: ReadonlyMap<string, ReadonlySet<string>>;
+}
+
 /** The workspace's own runs: adding to them, joining other checkouts' to them, and keeping the store small. */
 export class Recordings {
   readonly #journal: Journal;
@@ -50,9 +57,11 @@ export class Recordings {
     await this.tidy();
   }
 
-  /** Lays other checkouts' states over ours, oldest first. `complete` says that together they ran every test. */
-  async merge(folders: readonly string[], complete: boolean): Promise<void> {
-    const parts = [await this.current()].flatMap((own) => own ?? []);
+  /** Lays other checkouts' states over ours, oldest first. */
+  async merge(folders: readonly string[], { complete = false, ran }: MergeOptions): Promise<void> {
+    const own = await this.current();
+    const parts: Recording[] = [];
+    const anywhere = new Set([...(ran?.values() ?? [])].flatMap((ids) => [...ids]));
     for (const folder of folders) {
       const nested = resolve(this.files.root, folder, STORE_FOLDER);
       const other = new Store(existsSync(nested) ? nested : resolve(this.files.root, folder), true);
@@ -68,8 +77,14 @@ export class Recordings {
           `Name a ${STORE_FOLDER} folder in which tests were run.`,
         );
       }
-      parts.push(recording);
+      const wanted = ran?.get(folder);
+      const isOld = (id: string) => wanted && !wanted.has(id) && (complete || anywhere.has(id));
+      const removed = [...recording.tests, ...recording.outdated.keys()].filter(isOld);
+      parts.push(combine([recording], { removed }));
     }
+    // What covers the whole suite also knows which tests are gone.
+    const isReplaced = ran && (complete || parts.some((part) => part.complete));
+    if (own && !isReplaced) parts.unshift(own);
     parts.sort((a, b) => a.time - b.time);
     const sum = combine(parts, { follow: this.follow, replace: true });
     this.#journal.replace({ ...sum, complete: sum.complete || complete });

@@ -1,12 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { explain, WhoTestsError } from '../errors.ts';
 import { hashOf } from '../hash.ts';
-import type { Run } from '../history/run.ts';
+import type { Run, RunShard } from '../history/run.ts';
 import type { Job } from '../job.ts';
 import type { RunEvent } from '../runner/types.ts';
 import { activeRuns, type ActiveRun } from './active-runs.ts';
 import { Bookkeeping } from './bookkeeping.ts';
-import { pytestRoots, runInRoots, type Order } from './pytest-roots.ts';
+import { pytestRoots, runInRoots, type Joined, type Order } from './pytest-roots.ts';
 import { getRun, history } from './results.ts';
 import { select, type Choice } from './selection.ts';
 import type { Workspace } from './workspace.ts';
@@ -21,9 +21,11 @@ export interface TestRequest
   readonly shard?: { readonly index: number; readonly count: number } | undefined;
   /** False spares the work of the coverage figure. */
   readonly coverage?: boolean | undefined;
+  /** Whether to say what new tests add and which changed lines no test runs. By default, as `coverage`. */
+  readonly remarks?: boolean | undefined;
 }
 
-/** `collected` comes once for each pytest root. */
+/** `collected` comes once for each pytest root. When no test is affected, there are no events. */
 export type TestEvent =
   { readonly kind: 'begin'; readonly id: string } | RunEvent | { readonly kind: 'end'; readonly run: Run };
 
@@ -109,7 +111,11 @@ export async function runWithin(
       onProgress: job.onProgress && ((step) => caller.onProgress?.(step)),
     } satisfies TestJob;
     try {
-      return await work(active, own);
+      const run = await work(active, own);
+      // Such a run is kept only because its id has been given out.
+      const past = workspace.service(history);
+      if (caller !== job && run.ending === 'needless' && !past.runs(run.id).next().value) past.append(run);
+      return run;
     } catch (error) {
       if (caller === job) throw error;
       // Nobody is waiting, so whoever asks for the run by its id must find the error there.
@@ -147,10 +153,12 @@ async function perform(
   job: TestJob,
 ): Promise<Run> {
   const start = { ...active.start, time: Date.now() };
-  const selection = await select(workspace, request, job);
-  const { keyword, marker, failFast, timeout, workers, shuffleSeed, args, warm, branch } = request;
+  const { keyword, marker, failFast, timeout, workers, shuffleSeed, args, warm, branch, shard } = request;
+  const { coverage = true, remarks = coverage } = request;
   const roots = await pytestRoots(workspace);
-  const durations = request.shard && workspace.service(history).summary().weights;
+  const since = request.since ?? (request.affected ? 'HEAD' : undefined);
+  const books = new Bookkeeping(workspace, roots, { coverage, remarks, since });
+  const selection = await select(workspace, request, () => books.due(), job);
   const order: Order = {
     ...{ failFast, timeout, workers, shuffleSeed, args, warm },
     keyword: keyword?.trim() || undefined,
@@ -158,30 +166,35 @@ async function perform(
     tests: selection.tests,
     lenient: selection.remembered,
     record: (branch ?? (await workspace.settings()).branch) ? 'branches' : 'lines',
-    shard: request.shard && { ...request.shard, durations },
+    shard: shard && { ...shard, durations: workspace.service(history).summary().weights },
   };
-  job.onEvent?.({ kind: 'begin', id: start.id });
-  const books = new Bookkeeping(workspace, roots, order, request.coverage ?? true);
   let run: Run = { ...start, ending: 'broken' };
+  const tell = order.tests?.length === 0 ? undefined : job.onEvent;
+  tell?.({ kind: 'begin', id: start.id });
   try {
-    const outcome = await runInRoots(workspace, roots, order, { ...job, onStart: () => books.open() });
-    const plan = hashOf(JSON.stringify([durations, order.tests, order.keyword, order.marker, args])).slice(
-      0,
-      8,
-    );
+    const outcome = await runInRoots(workspace, roots, order, { ...job, onStart: () => books.open(order) });
     job.onOutput?.(outcome.output);
-    const total = outcome.collected.length + outcome.deselected;
-    const ofWhole = !(order.tests ?? order.keyword ?? order.marker ?? args?.length);
-    run = await books.close(outcome, {
+    run = await books.close(order, outcome, {
       ...start,
       seconds: (Date.now() - start.time) / 1000,
       notes: selection.notes,
-      shard: request.shard && { ...request.shard, plan, total, ofWhole },
+      shard: shardOf(order, outcome),
       seed: shuffleSeed,
     });
     return run;
   } finally {
     books.stop();
-    job.onEvent?.({ kind: 'end', run });
+    tell?.({ kind: 'end', run });
   }
+}
+
+function shardOf({ shard, tests, keyword, marker, args }: Order, outcome: Joined): RunShard | undefined {
+  if (!shard) return undefined;
+  return {
+    index: shard.index,
+    count: shard.count,
+    plan: hashOf(JSON.stringify([shard.durations, tests, keyword, marker, args])).slice(0, 8),
+    total: outcome.collected.length + outcome.deselected,
+    ofWhole: (!tests || tests.includes('')) && !(keyword ?? marker ?? args?.length),
+  };
 }

@@ -3,6 +3,7 @@ import { isUnder, splitTestId } from '../attribution/test-ids.ts';
 import { WhoTestsError } from '../errors.ts';
 import { isFailure } from '../history/run.ts';
 import type { Job } from '../job.ts';
+import type { Affected } from './affected.ts';
 import { listTests } from './listing.ts';
 import { history } from './results.ts';
 import type { Workspace } from './workspace.ts';
@@ -28,21 +29,58 @@ export interface Selection {
   readonly notes: readonly string[];
 }
 
-export async function select(workspace: Workspace, choice: Choice, job: Job): Promise<Selection> {
+/** `due` gives the tests that the edits since their last run affect. */
+export async function select(
+  workspace: Workspace,
+  choice: Choice,
+  due: () => Promise<Affected>,
+  job: Job,
+): Promise<Selection> {
   if (choice.tests?.some((id) => !id.trim())) {
     throw new WhoTestsError('unknown-test', 'A test id is empty.', 'Leave the tests out to run them all.');
   }
   const named = choice.tests?.length ? await nodeIds(workspace, choice.tests, job) : undefined;
   const lists: (readonly string[])[] = [];
   const notes: string[] = [];
+  const { since } = choice;
+  const isByChange = Boolean(choice.affected) || since !== undefined;
+  if (isByChange) {
+    const found = await (since === undefined
+      ? due()
+      : (await import('./affected.ts')).findAffected(workspace, { since }));
+    const ids = found.tests.flatMap(({ id, failed }) =>
+      !found.all || failed ? id.replace(/^\.\/$/, '') : [],
+    );
+    if (!found.all || ids.length > 0) lists.push(found.all ? [...ids, ''] : ids);
+    if (found.all) notes.push(`Every test counts as affected: ${found.reason}.`);
+    const [error] = found.syntaxErrors;
+    if (error && !found.all && ids.length === 0) {
+      throw new WhoTestsError(
+        'syntax-error',
+        `${error.path}:${error.line}: ${error.message}`,
+        'Correct it, and run again.',
+      );
+    }
+  }
   if (choice.lastFailed) lists.push(failedBefore(workspace));
   if (choice.covering !== undefined) lists.push(await covering(workspace, choice.covering, job));
   if (lists.length === 0) return { tests: named, remembered: false, notes };
+  for (const id of named ?? []) requireKnown(workspace, id);
   const tests = [...lists, ...(named ? [named] : [])].reduce(common);
-  if (tests.length === 0) {
+  if (tests.length === 0 && !isByChange) {
     throw new WhoTestsError('no-tests', 'No test meets all of these conditions.', 'Leave one of them out.');
   }
   return { tests, remembered: true, notes };
+}
+
+/** pytest never sees an id that the other conditions rule out, and so cannot say that it is misspelt. */
+function requireKnown(workspace: Workspace, id: string): void {
+  const { path, name } = splitTestId(id);
+  if (!name) return;
+  const words = new Set(workspace.files.text(path)?.text.match(/[\p{L}\p{N}_]+/gu));
+  if (name.split('::').every((part) => words.has(part))) return;
+  const known = [...workspace.service(history).summary().tests.keys()];
+  resolveTestElement(`${path}::${name}`, known, (place) => place);
 }
 
 /** The tests in both lists, in the order of the first. Either may hold prefixes. */

@@ -13,7 +13,7 @@ import { blend } from './blend.ts';
 import { CoverageConfigs } from './coverage-configs.ts';
 import { ImportedCoverage } from './imported.ts';
 import { ProjectFiles } from './project-files.ts';
-import { Recordings, type RecordOptions } from './recordings.ts';
+import { Recordings, type MergeOptions, type RecordOptions } from './recordings.ts';
 import { readSettings, type Settings } from './settings.ts';
 import { takeSnapshot, type Snapshot } from './snapshot.ts';
 import { Sources } from './sources.ts';
@@ -136,9 +136,9 @@ export class Workspace {
     this.emit({ kind: 'attribution' });
   }
 
-  /** Adds the recordings in other `.whotests` folders. `complete`: together they ran every test. */
-  async mergeRecordings(folders: readonly string[], { complete = false } = {}): Promise<void> {
-    await this.#recordings.merge(folders, complete);
+  /** Adds the recordings in other `.whotests` folders. */
+  async mergeRecordings(folders: readonly string[], options: MergeOptions = {}): Promise<void> {
+    await this.#recordings.merge(folders, options);
     this.emit({ kind: 'attribution' });
   }
 

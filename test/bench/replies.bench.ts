@@ -10,7 +10,7 @@ import { restore } from './live/edits.ts';
 import { interleave, spread, table, timed, WHOTESTS } from './measure.ts';
 import { factsIn, faults } from './replies/faults.ts';
 
-const FAILURES_PER_PROJECT = 10;
+const FAILURES_PER_PROJECT = Number(process.env.WHOTESTS_BENCH_FAILURES ?? 10);
 
 /** The size of replies, what they still hold, and on networkx how long those take that run no test. */
 export default async function replies(names) {

@@ -21,12 +21,17 @@ const json = (p, ...args) => JSON.parse(p.whotests('--json', ...args).stdout);
 
 test('shards are cut by recorded duration, and merge to the answers of one run', () => {
   const single = project(FILES);
-  const whole = json(single, 'run');
+  // The machines start from the state of an earlier commit, in which the tests ran other lines.
+  single.replace('lib.py', 'n > 2', 'n > 0');
+  single.replace('test_a.py', 'time.sleep(0.5)', 'time.sleep(0.5 + lib.unused())');
+  single.whotests('run');
   const machines = [1, 2].map(() => project(FILES));
   const shards = machines.map((machine, i) => {
     cpSync(join(single.root, '.whotests'), join(machine.root, '.whotests'), { recursive: true });
     return json(machine, 'run', '--shard', `${i + 1}/2`);
   });
+  single.write(FILES);
+  const whole = json(single, 'run');
   expect(shards.map(({ selected }) => selected)).toEqual([1, 5]);
 
   const target = project(FILES);
@@ -51,6 +56,29 @@ test('shards are cut by recorded duration, and merge to the answers of one run',
   expect(project(FILES).whotests('merge', machines[0].root, fresh.root).stdout).toContain('shards-differ');
   fresh.whotests('run', '--shard', '1/2');
   expect(answers(json(project(FILES), 'merge', fresh.root))).toEqual(answers(whole));
+});
+
+test('shards of the affected tests merge too, though some have nothing to run', () => {
+  const base = project(FILES);
+  base.whotests('run');
+  const [one, two, target] = [1, 2, 3].map(() => {
+    const machine = project(FILES);
+    cpSync(join(base.root, '.whotests'), join(machine.root, '.whotests'), { recursive: true });
+    return machine;
+  });
+  const runShards = () =>
+    [one, two].map((machine, i) => json(machine, 'run', '--affected', '--shard', `${i + 1}/2`).status);
+  expect(runShards()).toEqual(['needless', 'needless']);
+  expect(target.whotests('merge', one.root, two.root)).toMatchObject({
+    status: 0,
+    stdout: 'No test needed to run.\n',
+  });
+
+  for (const machine of [one, two, target]) machine.replace('lib.py', 'n > 2', 'n > 3');
+  expect(runShards()).toEqual(['passed', 'needless']);
+  expect(json(target, 'merge', one.root, two.root)).toMatchObject({ status: 'passed', selected: 5 });
+  expect(json(target, 'affected').tests).toEqual([]);
+  expect(json(target, 'covering', 'lib.py:3').tests.map(({ id }) => id)).toEqual(['test_a.py::test_sign[4]']);
 });
 
 test('bad shards and folders are refused', () => {

@@ -88,7 +88,7 @@ export const commands: Commands = (program, terminal) => {
           const onEvent = watchReplies((reply) => terminal.print(reply));
           // The workspace's watchers do not keep a process alive.
           const alive = setInterval(() => {}, 2 ** 30);
-          await watchTests(workspace, { ...options, tests }, { ...job, onEvent }).finally(() =>
+          await watchTests(workspace, { ...options, tests, remarks: true }, { ...job, onEvent }).finally(() =>
             clearInterval(alive),
           );
           return undefined;
