@@ -11,7 +11,10 @@ const MACHINERY =
  * `theirRoot` is the workspace as that process sees it.
  */
 export function dumpedStack(output: string, root: string, theirRoot: string): Frame[] {
-  const dump = output.slice(Math.max(output.lastIndexOf('Fatal Python error'), 0));
+  const fatal = Math.max(
+    ...['Fatal Python error', 'Windows fatal'].map((words) => output.lastIndexOf(words)),
+  );
+  const dump = output.slice(Math.max(fatal, 0));
   const prefix = `${theirRoot.replaceAll('\\', '/').replace(/\/$/, '')}/`;
   const threads = dump
     .split(/^(?=.*\(most recent call first\):$)/m)
@@ -31,7 +34,7 @@ export function dumpedStack(output: string, root: string, theirRoot: string): Fr
       };
     });
     const runsTest = frames.some((frame) => frame.path.includes('/_pytest/'));
-    const crashed = dump.startsWith('Fatal') && thread.startsWith('Current');
+    const crashed = fatal >= 0 && thread.startsWith('Current');
     const shown = frames.filter((frame) => frame.user || !MACHINERY.test(frame.path)).slice(0, 24);
     const rank = (crashed ? 4 : 0) + (runsTest ? 2 : 0) + (shown.some((frame) => frame.user) ? 1 : 0);
     return { frames: shown.reverse(), rank };

@@ -40,7 +40,7 @@ describe('a run that cannot start', () => {
     ],
     ['a deeper one', { 'a/conftest.py': 'def (', 'a/test_a.py': '' }, 'broken-conftest', 'a/conftest.py:1'],
     ['an unknown option', { 'pytest.ini': '[pytest]\naddopts = --nope' }, 'usage-error', '--nope'],
-    ['a broken configuration', { 'pyproject.toml': '[tool' }, 'usage-error', 'pyproject.toml'],
+    ['a broken configuration', { 'pyproject.toml': '[tool' }, 'usage-error', 'table declaration'],
     ['a missing plugin', { 'pytest.ini': '[pytest]\naddopts = -p absent' }, expect.any(String), 'absent'],
     ['a broken hook', { 'conftest.py': 'def pytest_configure(): 1 / 0' }, 'pytest-error', 'ZeroDivision'],
     ['an exit in a conftest', { 'conftest.py': 'raise SystemExit(0)' }, 'pytest-error', 'status 0'],

@@ -267,7 +267,11 @@ test('pytest-cov goes on beside sys.monitoring, and is off where both need the t
 });
 
 test.skipIf(process.platform === 'win32')('a workspace that is reached through a link', async () => {
-  const p = project({ 'real/lib.py': LIBRARY, 'real/test_a.py': 'import lib\ndef test_a(): lib.a()' });
+  const p = project({
+    'real/pytest.ini': '[pytest]',
+    'real/lib.py': LIBRARY,
+    'real/test_a.py': 'import lib\ndef test_a(): lib.a()',
+  });
   symlinkSync(join(p.root, 'real'), join(p.root, 'link'));
   const result = await run({ root: join(p.root, 'link') }, { args: ['-o', `pythonpath=${p.root}/link`] });
   expect(linesOf(result, 'lib.py')).toEqual({ 'test_a run': [2] });

@@ -23,11 +23,9 @@ const SMALL = {
 };
 
 /** A project with one installed package, and a test that notes what it found. */
-function withPackage(conftest = '') {
+function withPackage() {
   const p = project({
     'site-packages/third.py': 'import os\nVALUE = 1\nMODE = os.environ.get("MODE")',
-    'pytest.ini': '[pytest]\npythonpath = . site-packages',
-    'conftest.py': conftest,
     'test_a.py': `
       import json, os, sys
       preloaded = "third" in sys.modules
@@ -37,6 +35,8 @@ function withPackage(conftest = '') {
           with open("facts", "w") as file: json.dump(facts, file)
     `,
   });
+  vi.stubEnv('PYTHONPATH', join(p.root, 'site-packages'));
+  onTestFinished(() => vi.unstubAllEnvs());
   const look = async (warm) => {
     expect(outcomes(await run(p, { warm }))).toEqual({ test_a: 'passed' });
     return JSON.parse(p.read('facts'));

@@ -89,6 +89,9 @@ class Run:
         self.outlet.hold({"event": "filters", "keyword": options.keyword, "marker": options.markexpr})
         if self._paths is not None:
             config.args = self._paths
+        elif config.args == [os.getcwd()] and "[" in os.getcwd():
+            # pytest would take the bracket for the start of a parameter.
+            config.args = ["."]
         options.keyword = request.get("keyword") or options.keyword
         options.markexpr = request.get("marker") or options.markexpr
         options.collectonly = options.collectonly or bool(request.get("collectOnly"))

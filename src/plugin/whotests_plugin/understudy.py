@@ -1,4 +1,4 @@
-"""A fork that is made before there is a request, so that a run waits neither for it nor for its page faults."""
+"""A fork made before there is a request, so that a run waits neither for it nor for its page faults."""
 
 from __future__ import annotations
 
