@@ -1,11 +1,11 @@
 import { posix } from 'node:path';
 import { splitTestId } from '../attribution/test-ids.ts';
-import { definedName } from '../python/outline.ts';
+import { definedName, type Statement } from '../python/outline.ts';
 import type { SourceFile } from '../python/structure-types.ts';
 import { outlineOf } from '../python/versions.ts';
 import { followCaches, spotsNaming } from './caches.ts';
 import { followDocstring } from './docstrings.ts';
-import { editsBetween, nameOf, type BodyEdit } from './edits.ts';
+import { bodyLinesOf, editsBetween, nameOf, type BodyEdit } from './edits.ts';
 import { ImportTime } from './import-time.ts';
 import type { RecordedProject } from './project.ts';
 import { Selection } from './selection.ts';
@@ -105,18 +105,17 @@ function followSource(
     if (edit.kind === 'docstring') followDocstring(spread, old, edit, runsDoctests);
     // A file that never ran is outside the suite, or waits for an import that would itself be a change.
     else if (!ran) continue;
-    else if (edit.kind === 'body') followBody(spread, old, other, edit);
+    else if (edit.kind === 'body') followBody(spread, old, edit);
     else importTime.follow(old, other, edit);
+    if (edit.kind === 'body') followNewState(spread, old, other, edit.scope, edit.after);
+    else if (edit.kind === 'import-time' && edit.before?.keyword === 'def' && edit.after) {
+      followNewState(spread, old, other, [...edit.scope, edit.before], edit.after);
+    }
   }
   return edits.length > 0;
 }
 
-function followBody(
-  spread: Spread,
-  old: SourceFile,
-  now: SourceFile,
-  { scope, after, lines }: BodyEdit,
-): void {
+function followBody(spread: Spread, old: SourceFile, { scope, after, lines }: BodyEdit): void {
   const { traces, suite } = spread.project;
   const name = nameOf(scope);
   const cause = `${old.path}::${name}`;
@@ -126,8 +125,19 @@ function followBody(
   const own = suite.within(cause).filter((test) => runners.has(test));
   spread.selection.add(own, { link: 'edited', text: 'was edited' });
   if (/^pytest_/.test(definedName(after)!)) spread.toImporters(old.path, cause);
+}
 
-  // State that the function did not leave behind before has no place in the recording.
+/** State that a function did not leave behind before has no place in the recording. */
+function followNewState(
+  spread: Spread,
+  old: SourceFile,
+  now: SourceFile,
+  scope: readonly Statement[],
+  after: Statement,
+): void {
+  const { traces } = spread.project;
+  const cause = `${old.path}::${nameOf(scope)}`;
+  if (!traces.ran(old.path, bodyLinesOf(scope.at(-1)!))) return;
   const known = new Set(storesIn(old, scope).map(({ key }) => key));
   for (const { kind, key } of storesIn(now, [...scope.slice(0, -1), after])) {
     if (known.has(key) || kind === 'instance') continue;

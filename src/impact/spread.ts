@@ -5,7 +5,7 @@ import { definedName, type Statement } from '../python/outline.ts';
 import type { SourceFile } from '../python/structure-types.ts';
 import type { Spot } from './caches.ts';
 import { bodyLinesOf, linesOf, nameOf } from './edits.ts';
-import { isInFunction, mentionsOf } from './mentions.ts';
+import { isInFunction, mentionsOf, type Site } from './mentions.ts';
 import type { RecordedProject } from './project.ts';
 import type { Link, Selection } from './selection.ts';
 import { isConftest } from './suite.ts';
@@ -39,24 +39,31 @@ export class Spread {
     const text = `${link === 'runs' ? 'runs the change in' : 'uses'} ${cause}`;
     this.selection.add(traces.testsRunning(file.path, lines), { link, text });
     this.spots.push({ path: file.path, lines });
-    if (traces.ranOutside(file.path, lines) && this.mayBeCalledAtImport(file, scope, lines)) {
+    if (traces.ranOutside(file.path, lines) && this.mayBeCalledAtImport({ file, scope }, lines)) {
       this.toImporters(file.path, cause);
     }
   }
 
   /** The line of `def f(): return 1` runs at import whether or not `f` is called there. */
-  private mayBeCalledAtImport(file: SourceFile, scope: readonly Statement[], lines: LineRange): boolean {
-    const definition = scope.at(-1)!;
+  private mayBeCalledAtImport(
+    site: Omit<Site, 'statement'>,
+    lines: LineRange,
+    seen = new Set<Statement>(),
+  ): boolean {
+    const { traces } = this.project;
+    const definition = site.scope.at(-1)!;
     const name = definedName(definition)!;
-    if (lines[0] > definition.on.last || definition.decorators.length > 0 || /^(?:__|pytest_)/.test(name))
-      return true;
-    if (isInFunction({ scope: scope.slice(0, -1) })) return true;
-    return mentionsOf(this.project.traces, { name }).some(
-      ({ file: other, statement }) =>
-        (statement.tokens.includes('as') || !/^(?:import|from)$/.test(statement.keyword)) &&
-        (other.path !== file.path || statement.on.first !== definition.on.first) &&
-        this.project.traces.ranOutside(other.path, linesOf(statement)),
-    );
+    if (lines[0] > definition.on.last || isInFunction({ scope: site.scope.slice(0, -1) })) return true;
+    if (name.startsWith('test') || seen.has(definition)) return false;
+    if (definition.decorators.length > 0 || /^(?:__|pytest_)/.test(name)) return true;
+    seen.add(definition);
+    return mentionsOf(traces, { name }).some((use) => {
+      const { tokens, keyword } = use.statement;
+      const at = linesOf(use.statement);
+      if (!traces.ranOutside(use.file.path, at)) return false;
+      if (keyword === 'import' || keyword === 'from') return tokens.includes('as');
+      return use.scope.at(-1)?.keyword !== 'def' || this.mayBeCalledAtImport(use, at, seen);
+    });
   }
 
   /** Importing a file may fail, or leave anything different in it. */

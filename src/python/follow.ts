@@ -5,7 +5,7 @@ import type { SourceFile } from './structure-types.ts';
 import { outlineOf } from './versions.ts';
 
 export interface Followed {
-  /** Where a line's statement stands now. Undefined when it changed or went, or the line held none. */
+  /** Where a line's statement stands now. Undefined when it changed, went or was split off, or the line held none. */
   readonly map: (line: number) => number | undefined;
   /**
    * The definitions whose own code changed, came or went; `''` is the module's level. A change inside a
@@ -19,9 +19,14 @@ export function followLines(before: Pick<SourceFile, 'text'>, after: Pick<Source
   if (before.text === after.text) return { map: (line) => line, edited: new Set() };
   const [old, now] = [outlineOf(before).body, outlineOf(after).body];
   const lines = new Map<number, number>();
-  for (const [from, to] of alignStatements(old, now)) {
+  const partners = alignStatements(old, now);
+  // When `if a: b` becomes two lines, its mark does not say whether `b` ran.
+  const split = new Set(
+    [...partners].flatMap(([from, to]) => (from.from > 0 && to.from === 0 ? from.on : [])),
+  );
+  for (const [from, to] of partners) {
     // A line that holds several statements stands for its first.
-    if (from.from > 0 || (from.isClause && ownSyntax(from) !== ownSyntax(to))) continue;
+    if (from.from > 0 || split.has(from.on) || (from.isClause && ownSyntax(from) !== ownSyntax(to))) continue;
     const keepsLayout = from.on.last - from.on.first === to.on.last - to.on.first;
     for (let line = from.on.first; line <= from.on.last; line++) {
       lines.set(line, to.on.first + (keepsLayout ? line - from.on.first : 0));

@@ -3,6 +3,7 @@ import { excludedLines, excusedLines } from './exclusions.ts';
 import { wholeSyntax } from './fingerprint.ts';
 import { findBranches } from './flow.ts';
 import { readStatements, type Reading, type TokenRange } from './grammar.ts';
+import { findMisuse } from './misuse.ts';
 import {
   definedName,
   docstringOf,
@@ -15,9 +16,6 @@ import {
 } from './outline.ts';
 import { compiledLines } from './reachable.ts';
 import type { Definition, Exclusions, Import, Structure } from './structure-types.ts';
-
-/** Changes whenever the same text gives a different Structure, so that caches can be keyed by it. */
-export const STRUCTURE_VERSION = 1;
 
 /** What a Python file holds. `loadParser` must have finished. */
 export function readStructure(text: string, exclusions: Exclusions = {}): Structure {
@@ -37,6 +35,11 @@ export function readStructure(text: string, exclusions: Exclusions = {}): Struct
       syntaxErrors.push(outline.problemAt(offset, 'invalid syntax'));
     } else if (reading.imported) imports.push(...importsOf(statement, reading));
     else if (reading.names) names.set(statement, reading.names.map(textIn(statement)));
+  });
+
+  const flawed = new Set(syntaxErrors.map(({ line }) => line));
+  findMisuse(outline.body, ({ on, from }, message) => {
+    if (!flawed.has(on.first)) syntaxErrors.push(outline.problemAt(on.offsets[from]!, message));
   });
 
   const spans = outline.lines.flatMap(({ first, last }) => (last > first ? [[first, last] as const] : []));

@@ -48,6 +48,7 @@ def describe(path, measurer):
     return {
         "path": path,
         "seconds": seconds,
+        "lazyAnnotations": sys.version_info >= (3, 14),
         "definitions": list(definitions(tree)),
         "imports": sorted(imports(tree)),
         "statements": statements,

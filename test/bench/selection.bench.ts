@@ -1,0 +1,107 @@
+import { execFileSync } from 'node:child_process';
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { isUnder, withoutParameters } from '../../src/attribution/test-ids.ts';
+import { findAffected } from '../../src/workspace/affected.ts';
+import { Workspace } from '../../src/workspace/workspace.ts';
+import { median, table, WHOTESTS } from './measure.ts';
+import { compareChangedLines } from './selection/changed-lines.ts';
+import { PLANS, prepare, truthOf, writeAll } from './selection/projects.ts';
+
+// The full suite's verdict on each edit is kept, so a run goes on where the last one stopped.
+// WHOTESTS_BENCH_SECONDS limits the time for new edits in each project; 0 only judges the known ones.
+const SECONDS = Number(process.env.WHOTESTS_BENCH_SECONDS ?? 3600);
+
+export default async function selection(names) {
+  const results = [];
+  const changedLines = [];
+  for (const name of names.length > 0 ? names : Object.keys(PLANS)) {
+    const { baseline, breaking } = truthOf(prepare(name), SECONDS);
+    const project = prepare(name, 'selection-ours');
+    const { root, env, python } = project;
+    const workspace = Workspace.open(root, { settings: { python } });
+    if ((await findAffected(workspace)).tests.length > 0 || !(await workspace.recording())) {
+      rmSync(join(root, '.whotests'), { recursive: true, force: true });
+      execFileSync(WHOTESTS[0], [WHOTESTS[1], 'run'], { cwd: root, env });
+    }
+    for (const truth of breaking) results.push({ name, ...(await judge(workspace, baseline, truth)) });
+    if (name !== 'planted') changedLines.push(await compareChangedLines(project, workspace));
+    await workspace.close();
+  }
+  const rowsBy = (key, chosen) =>
+    [...new Set(chosen.map((each) => each[key]))].map((value) =>
+      summary(
+        value,
+        chosen.filter((each) => each[key] === value),
+      ),
+    );
+  const bodies = results.filter(({ kind }) => kind === 'body');
+  table([
+    ...rowsBy('kind', results),
+    ...rowsBy('name', bodies).map((row) => ({ ...row, edits: `body, ${row.edits}` })),
+    ...rowsBy('name', results).map((row) => ({ ...row, edits: `all, ${row.edits}` })),
+    summary('all', results),
+  ]);
+  console.log();
+  table(changedLines);
+  for (const { name, ours, paths, index } of results.filter((each) => each.ours.missed.length > 0)) {
+    console.log(
+      `Left out in ${name}, edit ${index} of ${paths}: ${ours.missed.length}, such as ${ours.missed[0]}`,
+    );
+    process.exitCode = 1;
+  }
+}
+
+async function judge(workspace, baseline, { kind, index, edit, failed, broken, testmon }) {
+  const undo = writeAll(workspace.root, edit);
+  const started = process.cpuUsage();
+  const affected = await findAffected(workspace).finally(() => writeAll(workspace.root, undo));
+  const { user, system } = process.cpuUsage(started);
+  const known = new Set(baseline.collected);
+  // Some ids hold the time of day. Such a case counts as selected when any such case of its function is.
+  const stable = new Set((await workspace.recording()).tests.filter((id) => known.has(id)));
+  const key = (id) => (stable.has(id) ? id : `${withoutParameters(id)}[?]`);
+
+  const measure = (ids, prefixes, showsError) => {
+    const keys = new Set(ids.map(key));
+    const has = (id) => keys.has(key(id)) || prefixes.some((prefix) => isUnder(id, prefix));
+    const chosen = baseline.collected.filter(has);
+    const time = (tests) => tests.reduce((sum, id) => sum + baseline.seconds[id], 0);
+    return {
+      missed: [...failed.filter((id) => !has(id)), ...broken.filter((place) => !showsError(place))],
+      tests: chosen.length / baseline.collected.length,
+      time: time(chosen) / time(baseline.collected),
+    };
+  };
+  const ids = affected.tests.map(({ id }) => id);
+  const prefixes = affected.all ? [''] : affected.tests.filter(({ prefix }) => prefix).map(({ id }) => id);
+  // A file that cannot be collected is reported by a run of any test in it.
+  const reaches = (place) =>
+    ids.some((id) => isUnder(id, place)) || prefixes.some((id) => isUnder(place, id));
+  // A run of testmon that stops at a file does not get to the tests in it, and does report that.
+  const stopped = testmon.broken.filter((place) => broken.includes(place));
+  return {
+    kind,
+    index,
+    paths: Object.keys(edit).join(),
+    milliseconds: (user + system) / 1000,
+    ours: measure(ids, prefixes, reaches),
+    peer: measure(testmon.collected, stopped, (place) => stopped.includes(place)),
+  };
+}
+
+function summary(label, results) {
+  const share = (side, key) => `${(100 * median(results.map((each) => each[side][key]))).toFixed(1)}%`;
+  const missing = (side) => results.filter((each) => each[side].missed.length > 0).length;
+  return {
+    edits: label,
+    count: results.length,
+    'with a miss': missing('ours'),
+    tests: share('ours', 'tests'),
+    time: share('ours', 'time'),
+    'testmon: with a miss': missing('peer'),
+    'testmon: tests': share('peer', 'tests'),
+    'testmon: time': share('peer', 'time'),
+    'CPU ms': median(results.map((each) => each.milliseconds)).toFixed(0),
+  };
+}

@@ -1,0 +1,155 @@
+import { expect, test } from 'vitest';
+import { recorded } from './recorded.ts';
+
+const OTHER = { 'test_other.py': 'def test_other():\n    pass\n' };
+
+test('constants, class attributes and defaults reach the tests that use them', async () => {
+  const p = await recorded({
+    'pkg/__init__.py': 'from .m import LIMIT as CAP\n',
+    'pkg/m.py': `
+      from typing import TYPE_CHECKING
+      if TYPE_CHECKING:
+          import decimal
+      LIMIT = 3
+      BOUNDS = (0, LIMIT)
+
+      class Cart:
+          rate = 2
+          def total(self, n):
+              return n * self.rate
+
+      def pad(text, width=4):
+          return text.ljust(width)
+    `,
+    'test_m.py': `
+      import pkg
+      from pkg import m
+      def test_cap():
+          assert pkg.CAP == 3
+      def test_bounds():
+          assert m.BOUNDS == (0, 3)
+      def test_cart():
+          assert m.Cart().total(2) == 4
+      def test_pad():
+          assert m.pad('a') == 'a   '
+    `,
+    'test_reflect.py': `
+      from pkg import m
+      def test_reflect():
+          assert getattr(m, 'LIM' + 'IT') == 3
+    `,
+    ...OTHER,
+  });
+  expect(await p.breaks('pkg/m.py', 'LIMIT = 3', 'LIMIT = 4')).toBe('test_bounds test_cap test_reflect');
+  expect(await p.breaks('pkg/m.py', 'rate = 2', 'rate = 3')).toBe('test_cart test_reflect');
+  expect(await p.breaks('pkg/m.py', 'width=4', 'width=5')).toBe('test_pad test_reflect');
+  expect(
+    await p.selects('pkg/m.py', 'def pad', 'import json\ndef fresh(a=1):\n    return json\ndef pad'),
+  ).toBe('test_reflect');
+  expect(await p.selects('pkg/m.py', 'import decimal', 'import fractions')).toBe('');
+  const importers = 'test_bounds test_cap test_cart test_pad test_reflect';
+  expect(await p.breaks('pkg/m.py', 'LIMIT = 3', 'LIMIT = 3 // 0')).toBe(importers);
+  expect(await p.breaks('pkg/m.py', 'LIMIT = 3', 'import absent\nLIMIT = 3')).toBe(importers);
+  expect(await p.breaks('pkg/m.py', 'LIMIT = 3\n', '')).toBe(importers);
+  expect(await p.selects('pkg/m.py', 'LIMIT = 3', "import os\nos.environ['TZ'] = 'UTC'\nLIMIT = 3")).toBe(
+    'all',
+  );
+  p.remove('pkg/m.py');
+  expect(await p.breaking()).toBe(importers);
+});
+
+test('decorators, and functions that ran at import, reach every importer', async () => {
+  const p = await recorded({
+    'm.py': `
+      HANDLERS = {}
+      def register(f):
+          HANDLERS[f.__name__] = f.__doc__
+          return f
+      @register
+      def add():
+          "Adds."
+      def table():
+          return [1]
+      TABLE = table()
+    `,
+    'test_m.py': `
+      import m
+      def test_handlers():
+          assert m.HANDLERS == {'add': 'Adds.'}
+      def test_table():
+          assert m.TABLE == [1]
+    `,
+    ...OTHER,
+  });
+  expect(await p.breaks('m.py', '@register\n', '')).toBe('test_handlers test_table');
+  expect(await p.breaks('m.py', 'Adds.', 'Sums.')).toBe('test_handlers test_table');
+  expect(await p.breaks('m.py', 'return [1]', 'return [2]')).toBe('test_handlers test_table');
+});
+
+test('a new method reaches the tests of the one that it overrides', async () => {
+  const p = await recorded({
+    'base.py': `
+      class Shape:
+          def area(self):
+              return 0
+          def show(self, kind):
+              return getattr(self, 'show_' + kind, str)()
+    `,
+    'm.py': `
+      from base import Shape
+      class Dot(Shape):
+          size = 0
+      def make():
+          return Dot()
+    `,
+    'test_m.py': `
+      import m
+      def test_area():
+          assert m.make().area() == 0
+      def test_show():
+          assert m.make().show('long') == ''
+      def test_truth():
+          assert m.make()
+      def test_name():
+          assert m.__name__ == 'm'
+    `,
+  });
+  for (const name of ['area', 'show_long', '__bool__']) {
+    const method = `size = 0\n    def ${name}(self):\n        return None`;
+    expect(await p.breaks('m.py', 'size = 0', method)).toBe('test_area test_show test_truth');
+  }
+});
+
+test("parameters made from another module's data, and a plugin's hooks", async () => {
+  const p = await recorded({
+    'm.py': 'CASES = [1, 2]\n',
+    'test_m.py': `
+      import pytest
+      from m import CASES
+      @pytest.mark.parametrize('n', CASES)
+      def test_small(n):
+          assert n < 3
+      def test_plain():
+          pass
+    `,
+    'pytest.ini': '[pytest]\naddopts = -p hooks\npythonpath = .\n',
+    'hooks.py': 'def pytest_runtest_setup(item):\n    assert item\n',
+  });
+  expect(await p.breaks('m.py', '[1, 2]', '[1, 2, 3]')).toBe('test_small[1] test_small[2]');
+  expect(await p.breaks('hooks.py', 'assert item', 'assert not item')).toBe('all');
+});
+
+test('a module that is loaded by a computed name', async () => {
+  const p = await recorded({
+    'plugins/a.py': 'VALUE = int("1")\n',
+    'loader.py': "import importlib\ndef load(name):\n    return importlib.import_module('plugins.' + name)\n",
+    'test_m.py': `
+      from loader import load
+      def test_first():
+          assert load('a').VALUE == 1
+      def test_again():
+          assert load('a').VALUE == 1
+    `,
+  });
+  expect(await p.breaks('plugins/a.py', '"1"', '"2"')).toBe('all');
+});
