@@ -25,7 +25,12 @@ const MOST_ROUNDS = 6;
 const LIMIT_SECONDS = 20;
 
 /** Writes the best drafts as one file, and drops what fails until pytest passes all of it in every order. */
-export async function confirm(lab: Lab, candidates: readonly Draft[], imports: Imports): Promise<Confirmed> {
+export async function confirm(
+  lab: Lab,
+  candidates: readonly Draft[],
+  imports: Imports,
+  deadline: number,
+): Promise<Confirmed> {
   let drafts = candidates;
   const drop = (indexes: readonly number[]): void => {
     drafts = drafts.filter((_, at) => !indexes.includes(at));
@@ -55,9 +60,14 @@ export async function confirm(lab: Lab, candidates: readonly Draft[], imports: I
       const tests = measured.map((test) => ({ ...test, drafts: test.drafts.map((at) => drafts[at]!) }));
       return { code: first.code, tests, dropped: candidates.length - drafts.length };
     }
-    // Others may stand in for those that failed, but only at first: they tend to fail in the same way.
+    // Others may stand in for those that failed, but only at first and in good time: they tend to fail in the same way.
     const chosen = new Set(first.tests.flatMap((test) => test.drafts));
-    drop([...failed, ...(round > 1 ? [...drafts.keys()].filter((at) => !chosen.has(at)) : [])]);
+    drop([
+      ...failed,
+      ...(round > 1 || performance.now() > deadline
+        ? [...drafts.keys()].filter((at) => !chosen.has(at))
+        : []),
+    ]);
   }
   throw unconfirmed(undefined);
 }

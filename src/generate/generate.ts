@@ -51,7 +51,7 @@ export interface Suite {
   readonly runs: number;
   /** Statements in the functions that were asked for: all, and those that tests run without and with the new ones. */
   readonly lines: { readonly total: number; readonly before: number; readonly after: number };
-  /** Mutants that the existing tests do not kill, and how many of them the new ones do. */
+  /** Mutants that the existing tests do not kill, and how many of them the new ones were seen to. */
   readonly mutants: { readonly open: number; readonly killed: number };
   readonly suspectedBugs: readonly SuspectedBug[];
   readonly blocked: readonly BlockedCall[];
@@ -105,7 +105,7 @@ export async function generate(assignment: Assignment, job: Job): Promise<Suite>
       const run = new Set(tests.flatMap(({ lines }) => lines));
       const killed = new Set(tests.flatMap(({ kills }) => kills));
       const unrun = new Set(wantedLines.filter((line) => !run.has(line)));
-      const survivors = mutants.filter(({ id }) => !killed.has(id));
+      const survivors = found.survivors.filter((id) => !killed.has(id)).map((id) => mutants[id]!);
       const suspected = found.bugs.map(({ definition }) => [
         definition,
         'has a suspected bug, which is not pinned',
@@ -129,7 +129,7 @@ export async function generate(assignment: Assignment, job: Job): Promise<Suite>
 
     job.onProgress?.({ message: 'running the tests with pytest', done: 3, total: 4 });
     const { drafts, imports } = asked ?? found;
-    const confirmed = await confirm(lab, drafts, imports);
+    const confirmed = await confirm(lab, drafts, imports, started + assignment.seconds * 1000);
     const tests = confirmed.tests.map((test) => ({
       ...test,
       kills: [...new Set(test.drafts.flatMap(({ kills }) => kills))],

@@ -79,6 +79,8 @@ export interface Stages {
       bugs: SuspectedBug[];
       blocked: BlockedCall[];
       suspectLines: number[];
+      /** Mutants that the best drafts were all seen to pass. One that hangs, or was not tried, is not among them. */
+      survivors: number[];
       /** For each definition that should have a test, why it may have none. */
       reasons: Record<string, string>;
       /** Whether Python finds the module without our help. */

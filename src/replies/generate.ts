@@ -66,7 +66,7 @@ function headline({ subject, tests, runs, lines: run, mutants, gaps }: Generated
     const nothing =
       run.total === 0
         ? 'it has no function to test'
-        : 'the existing tests run every line, and leave no mutant known to survive';
+        : 'the existing tests run every line, and no mutant is known to survive them';
     return [
       `No tests for ${subject}: ${gaps.length === 0 ? nothing : 'none was found that runs a new line or kills a new mutant'}.`,
     ];
@@ -78,7 +78,7 @@ function headline({ subject, tests, runs, lines: run, mutants, gaps }: Generated
   });
   return [
     `${count(tests.length, 'test')}${cases > tests.length ? ` (${cases} cases)` : ''} for ${subject}, passing in ${runs} orders: ${kinds.join(', ')}.`,
-    `Lines run in functions: ${run.before} → ${run.after} of ${run.total}. Mutants killed: ${mutants.killed} of ${mutants.open}${run.before > 0 ? ' that the existing tests miss' : ''}.`,
+    `Lines run in functions: ${run.before} → ${run.after} of ${run.total}. Mutants seen killed: ${mutants.killed} of ${mutants.open}${run.before > 0 ? ' that the existing tests miss' : ''}.`,
   ];
 }
 

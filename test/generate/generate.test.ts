@@ -148,6 +148,23 @@ it('reports what contradicts a doctest or an annotation, and pins none of it', a
       def shout(score: int):
           return f"{grade(score)}!"
 
+      def words(text):
+          """
+          >>> words("a b")
+          [u'a', u'b']
+          >>> for word in words("c"):
+          ...     word
+          'c'
+          """
+          return text.split()
+
+      class Odd(Exception):
+          def __str__(self):
+              return 7
+
+      def refuse(n: int):
+          raise Odd()
+
       def echo(value) -> int:
           """
           >>> unknown_helper(1)

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from .calling import Target
@@ -210,6 +212,8 @@ class Corpus:
             ):
                 parameter.accepted.append(value)
                 inventor.by_name[parameter.name] += [value] * (value.kind != "spread")
+        if case.subject and not inventor.makers[target.owner] and not case.built():
+            inventor.makers[target.owner].append(case.subject)
         one_expression = len(case.steps) == 1 and not case.files() and not case.built()
         if not one_expression or outcome.wrappers[-1] != "{}" or not last.form.endswith(")"):
             return
@@ -225,6 +229,14 @@ class Corpus:
         maker = last._replace(on=case.subject).value()
         if len(maker.text) < 120 and (closure or not case.subject or not inventor.makers[owner]):
             inventor.makers[owner].append(maker)
+
+    @contextmanager
+    def contained(self, target: Target) -> Iterator[None]:
+        """Even asking for an object's class or size can run the user's code, and raise."""
+        try:
+            yield
+        except Exception as error:
+            self.set_back(target, f"gives an object that raises {type(error).__name__} when it is looked at")
 
     def set_back(self, target: Target, reason: str) -> None:
         self.findings.setbacks.setdefault(target.definition, Counter())[reason] += 1

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import doctest
 import re
+import sys
 import traceback
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -88,29 +89,15 @@ def read(trials: Trials, docstring: Docstring) -> Reading:
                 break
             continue
         cases += examples.cases(node)
-        unsteady = (
-            shown.run.used_random
-            or shown.text() != again.text()
-            or (isinstance(error, OSError) and not example.exc_msg)
-        )
-        if not _agrees(example, shown):
-            if (
-                not unsteady
-                and shown.run.probes
-                and (example.want or error)
-                and not _may_differ(example, shown)
-            ):
-                want, got = (
-                    (example.exc_msg or example.want or "no error").strip(),
-                    shown.text().strip() or "None",
-                )
-                problem = (
-                    f"{example.source.strip()} should give {want:.80} by its doctest, but gives {got:.80}"
-                )
-                contradiction = (docstring.line + example.lineno, " ".join(problem.split()), shown.run.probes)
-            if example.want or error:
-                break
-        if unsteady:
+        lacks_file = isinstance(error, OSError) and not example.exc_msg
+        unsteady = shown.run.used_random or shown.text() != again.text() or lacks_file
+        # A value that the example does not show is no contradiction.
+        if not _agrees(example, shown) and (example.want or error):
+            if not unsteady and shown.run.probes and not _may_differ(example, shown):
+                contradiction = (docstring.line + example.lineno, _problem(example, shown), shown.run.probes)
+            break
+        echoes = shown.printed and not isinstance(node, ast.Expr) and "print" not in example.source
+        if unsteady or echoes:
             break
         try:
             statements.append(_statement(trials, example, node, shown, statements))
@@ -135,7 +122,9 @@ def _replay(trials: Trials, docstring: Docstring, later: bool) -> list[Shown]:
         try:
             code = compile(source, "<doctest>", "eval", dont_inherit=True)
         except SyntaxError:
-            exec(compile(source, "<doctest>", "exec", dont_inherit=True), scope)
+            # As at the prompt, an expression inside a block shows its value.
+            sys.displayhook = lambda value: None if value is None else print(repr(value))
+            exec(compile(source, "<doctest>", "single", dont_inherit=True), scope)
         else:
             values.append(eval(code, scope))
 
@@ -174,11 +163,19 @@ def _agrees(example: doctest.Example, shown: Shown) -> bool:
     if shown.run.error or example.exc_msg:
         wanted = (example.exc_msg or "").partition(":")[0].strip().rpartition(".")[2]
         return wanted in [cls.__name__ for cls in type(shown.run.error).__mro__]
-    if doctest.OutputChecker().check_output(example.want, shown.text(), LENIENT):
-        return True
+    # Documentation written for Python 2 shows text as u'...'.
+    for want in (example.want, re.sub(r"""\b[uU](?=['"])""", "", example.want)):
+        if doctest.OutputChecker().check_output(want, shown.text(), LENIENT):
+            return True
     with suppress(Exception):
         return bool(ast.literal_eval(example.want.strip()) == ast.literal_eval(shown.text().strip()))
     return False
+
+
+def _problem(example: doctest.Example, shown: Shown) -> str:
+    want, got = (example.exc_msg or example.want or "no error").strip(), shown.text().strip() or "None"
+    problem = f"{example.source.strip():.160} should give {want:.80} by its doctest, but gives {got:.80}"
+    return " ".join(problem.split())
 
 
 def _may_differ(example: doctest.Example, shown: Shown) -> bool:

@@ -48,7 +48,10 @@ class Explorer:
                 ):
                     if not in_time():
                         return False
-                    if not self._try(target):
+                    goes_on = False
+                    with corpus.contained(target):
+                        goes_on = self._try(target)
+                    if not goes_on:
                         break
                 corpus.journal.save()
 

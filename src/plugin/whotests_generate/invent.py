@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import datetime
 import random
 from collections import defaultdict
 from contextlib import suppress
@@ -48,6 +49,13 @@ class Inventor:
         self._nearby: dict[Target, tuple[list[Any], list[str]]] = {}
         self._current: Target | None = None
         self._turn = 0
+        # A module that imports `Decimal` or `datetime` is likely to be passed one.
+        members = list(vars(targets.module).values())
+        members += [each for module in members if type(module) is type(ast) for each in vars(module).values()]
+        classes = dict.fromkeys(each for each in members if type(each) is type)
+        self._imported = [
+            Shape("instance", data=cls) for cls in classes if (cls.__module__, cls.__name__) in words.LIBRARY
+        ]
 
     def focus(self, target: Target) -> None:
         if target not in self._nearby:
@@ -95,7 +103,8 @@ class Inventor:
         chosen = [
             p
             for p in target.parameters
-            if p.required or self.sometimes(0.7 if p.passing == "spread" else optional)
+            if p.required
+            or self.sometimes((0.7 if target.own else 0.4) if p.passing == "spread" else optional)
         ]
         return target.call({parameter.name: self.argument(parameter, depth) for parameter in chosen})
 
@@ -159,6 +168,8 @@ class Inventor:
         shapes = [shape for shape in parameter.shapes if shape != ANY]
         if shapes:
             return self.value(self.chance.choice(shapes) if self.daring else shapes[0], name, depth)
+        if words.DATE_NAME.search(name) and self.sometimes(0.8):
+            return self.value(Shape("instance", data=datetime.datetime), name, depth)
         if words.CALLABLE_NAME.search(name) and self.sometimes(0.3 if name == "key" else 0.9):
             return self.value(Shape("callable"), name, depth)
         if words.PLURAL_NAME.search(name) and self.sometimes(0.7):
@@ -193,6 +204,8 @@ class Inventor:
     def value(self, shape: Shape, name: str, depth: int) -> Value:
         kind, choice = shape.kind, self.chance.choice
         if kind == "any":
+            if self._imported and self.sometimes(0.2 * self.daring):
+                return self.value(choice(self._imported), name, depth)
             if self.targets.classes and depth < 2 and self.sometimes(0.1 * self.daring):
                 return self.subject(choice(self.targets.classes), depth + 1) or NONE
             return self.value(choice(SIMPLE if depth > 2 or not self.daring else ANYTHING), name, depth)

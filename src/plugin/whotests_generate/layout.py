@@ -54,7 +54,13 @@ def renamed(source: str, names: dict[str, str]) -> str:
 
 def lay_out(source: str) -> str:
     """Each line must be a whole statement or header, with single spaces."""
-    return "\n".join(row for line in source.split("\n") for row in _statement(line))
+    laid_out = "\n".join(row for line in source.split("\n") for row in _statement(line))
+    try:
+        ast.parse(laid_out)
+    except SyntaxError:
+        # A doctest may hold any syntax. A long line is better than none.
+        return source
+    return laid_out
 
 
 def _statement(line: str) -> list[str]:
@@ -89,7 +95,8 @@ def _top_level(text: str) -> list[tuple[int, str]]:
     found, depth, in_lambda = [], 0, False
     for match in PIECES.finditer(text):
         piece = match[0]
-        depth -= piece in ")]}"
+        # What is left of a line that was split starts with a closing bracket.
+        depth = max(depth - (piece in ")]}"), 0)
         if depth == 0:
             in_lambda = piece == "lambda" or (in_lambda and piece != ":")
             if not in_lambda:

@@ -82,9 +82,9 @@ def raise_detail(message: str, error: BaseException) -> str:
     return f"raises_{DANGLING.sub('', '_'.join(words)) or snake_case(type(error).__name__)}"
 
 
-def steady_message(error: BaseException, second_message: str) -> str:
+def steady_message(error: BaseException, message: str, second_message: str) -> str:
     """The part of a message that the `raise` spells out, which no input or version of Python changes."""
-    message, last = str(error), error.__traceback__
+    last = error.__traceback__
     while isinstance(last, TracebackType) and last.tb_next:
         last = last.tb_next
     constants = [each for each in last.tb_frame.f_code.co_consts if isinstance(each, str)] if last else []

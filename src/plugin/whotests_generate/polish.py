@@ -10,6 +10,8 @@ from .sharpen import Sharpener
 from .shrink import shrink
 from .values import Case
 
+PLAIN_ENOUGH = 35
+
 
 def polish(corpus: Corpus, sharpener: Sharpener, wanted_lines: set[int], in_time: Callable[[], bool]) -> None:
     chosen = choose(corpus.allowed_drafts(), wanted_lines)
@@ -20,7 +22,10 @@ def polish(corpus: Corpus, sharpener: Sharpener, wanted_lines: set[int], in_time
         goals = set(draft.goals).difference(*(each.goals for each in others))
         kills = sorted(set(draft.kills).difference(*(each.kills for each in others)))
         kills = [id for id in kills if not sharpener.hand_over(id, others)]
-        better = _simplified(corpus, sharpener, draft, goals, kills) if goals or kills else None
+        better, case = None, corpus.cases.get(draft)
+        if case and (goals or kills) and draft.cost >= PLAIN_ENOUGH:
+            with corpus.contained(corpus.trials.targets.by_key[case.steps[-1].target]):
+                better = _simplified(corpus, sharpener, draft, goals, kills)
         if better or not (goals or kills):
             chosen = [*others, better] if better else others
             draft.cost += 1000
@@ -30,9 +35,7 @@ def _simplified(
     corpus: Corpus, sharpener: Sharpener, draft: Draft, goals: set[str], kills: list[int]
 ) -> Draft | None:
     """It was found together with much that other tests have since taken over."""
-    case, trials = corpus.cases.get(draft), corpus.trials
-    if case is None or draft.cost < 35:
-        return None
+    case, trials = corpus.cases[draft], corpus.trials
     target = trials.targets.by_key[case.steps[-1].target]
     probes = {int(goal.split()[1]) for goal in goals if goal.startswith("probe ")}
 

@@ -31,6 +31,7 @@ TOO_SLOW = "takes too long, or prints without end"
 class Run:
     probes: frozenset[int]
     error: BaseException | None
+    message: str
     # Why no test can be made of it, in words for the user; empty when one can.
     spoiled: str
     blocked: list[tuple[str, str]]
@@ -105,6 +106,7 @@ class Sandbox:
         except BaseException as raised:
             self.timer.stop()
             error = raised
+        message = self._message(error) if error else ""
         seconds = time.process_time() - started
         probes, used_files = frozenset(self.probes.hit), guard.used_files
         spoiled = self._spoiled(error) or ("leaves a thread running" * (threading.active_count() > threads))
@@ -113,8 +115,26 @@ class Sandbox:
         if used_random:
             random.setstate(self._random)
         return Run(
-            probes, error, spoiled, guard.blocked, seconds, used_files, used_random, self.state.restore()
+            probes,
+            error,
+            message,
+            spoiled,
+            guard.blocked,
+            seconds,
+            used_files,
+            used_random,
+            self.state.restore(),
         )
+
+    def _message(self, error: BaseException) -> str:
+        """An exception's `__str__` is the user's code too, and its lines are none that a test has run."""
+        hit = self.probes.hit.copy()
+        try:
+            return str(error)
+        except Exception:
+            return ""
+        finally:
+            self.probes.hit &= hit
 
     def _warn(self, warning: Warning, *_rest: Any, **_more: Any) -> None:
         # These come whenever the garbage of any earlier call is collected.

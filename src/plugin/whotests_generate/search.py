@@ -12,6 +12,7 @@ from typing import Any, Callable
 
 from . import doctests
 from .corpus import Corpus
+from .drafts import choose
 from .examples import Examples, borrow_examples
 from .explore import Explorer
 from .invent import Inventor
@@ -65,9 +66,10 @@ class Search:
             explored = explorer.explore(self._until(explore))
             sharpener.assess(wanted, self._until(assess))
             hunted = not request["edgeCases"] or sharpener.hunt(self._until(hunt))
-        polish(corpus, sharpener, wanted, self._until(1))
+        polish(corpus, sharpener, wanted, self._until(0.97))
+        survivors = sharpener.survivors(choose(corpus.allowed_drafts(), wanted), self._until(1))
         self._sandbox.timer.close()
-        return self._report(explored and hunted)
+        return {**self._report(), "survivors": survivors, "exhausted": explored and hunted}
 
     def _start_from_examples(self, in_time: Callable[[], bool]) -> None:
         findings, targets = self._findings, self._targets
@@ -86,7 +88,8 @@ class Search:
             tested = targets.by_key[key] in targets.tested
             if in_time() and tested and len(case.text()) < 400 and not findings.crashes[key]:
                 self._journal.mark(key)
-                self._corpus.attempt(case)
+                with self._corpus.contained(targets.by_key[key]):
+                    self._corpus.attempt(case)
 
     def _read_doctests(self, in_time: Callable[[], bool]) -> list[Case]:
         cases, (first, last) = [], self._request["focus"] or (0, float("inf"))
@@ -123,12 +126,14 @@ class Search:
         for target in (target for target in self._targets.tested if target.own):
             setbacks = self._findings.setbacks.get(target.definition, Counter())
             # That it is blocked or hangs for some inputs says more than that others are of the wrong type.
-            ranked = sorted(setbacks, key=lambda reason: (reason.startswith("raises"), -setbacks[reason]))
+            ranked = sorted(
+                setbacks, key=lambda reason: (reason.startswith(("raises", "needs")), -setbacks[reason])
+            )
             crashed = ["ends or freezes the process"] * bool(self._findings.crashes[target.key])
             reasons[target.definition] = [*crashed, *ranked, "was not reached in the time"][0]
         return reasons
 
-    def _report(self, exhausted: bool) -> dict[str, Any]:
+    def _report(self) -> dict[str, Any]:
         findings, sandbox = self._findings, self._sandbox
         at_import = [
             {"definition": "", "kind": kind, "detail": what} for kind, what in sandbox.blocked_at_import
@@ -141,5 +146,4 @@ class Search:
             "suspectLines": sorted(sandbox.probes.lines(frozenset(findings.suspect_probes()))),
             "reasons": self._reasons(),
             "importable": sandbox.loader.importable,
-            "exhausted": exhausted,
         }

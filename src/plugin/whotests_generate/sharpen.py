@@ -31,7 +31,7 @@ class Sharpener:
         known_bad = id in self._runaways or f"mutant {id}" in self._findings.crashes
         return not known_bad and self._mutants.usable(id)
 
-    def _survivors(self) -> list[int]:
+    def _unsettled(self) -> list[int]:
         return [id for id in self._mutants.texts if id not in self._findings.settled]
 
     def _line(self, id: int) -> int:
@@ -66,10 +66,30 @@ class Sharpener:
         for draft in dict.fromkeys(choose(drafts, wanted_lines) + drafts):
             for line in draft.lines:
                 by_line[line].append(draft)
-        for id in self._survivors():
+        for id in self._unsettled():
             if in_time():
                 self.hand_over(id, by_line[self._line(id)])
                 self._corpus.journal.save()
+
+    def survivors(self, chosen: list[Draft], in_time: Callable[[], bool]) -> list[int]:
+        """The mutants that every chosen draft on their line was seen to pass."""
+        found = []
+        for id in self._unsettled():
+            near = [draft for draft in chosen if self._line(id) in draft.lines]
+            while (
+                in_time()
+                and id not in self._findings.settled
+                and self._is_sound(id)
+                and not self._tried[id].issuperset(near)
+            ):
+                self.hand_over(id, near)
+            if (
+                id not in self._findings.settled
+                and id not in self._runaways
+                and self._tried[id].issuperset(near)
+            ):
+                found.append(id)
+        return found
 
     def hunt(self, in_time: Callable[[], bool]) -> bool:
         """Whether there is nothing more to try."""
@@ -79,14 +99,16 @@ class Sharpener:
                 for line in entry.lines:
                     reaching[line].append((target, entry))
         while in_time():
-            hopeful = [id for id in self._survivors() if self._tries[id] < TRIES_PER_SURVIVOR]
+            hopeful = [id for id in self._unsettled() if self._tries[id] < TRIES_PER_SURVIVOR]
             hopeful = [id for id in hopeful if reaching[self._line(id)] and self._is_sound(id)]
             if not hopeful:
                 return True
             for id in hopeful:
                 if id not in self._findings.settled and in_time():
                     self._tries[id] += 1
-                    self._challenge(*self._variation(reaching[self._line(id)]), id, hopeful)
+                    entries = reaching[self._line(id)]
+                    with self._corpus.contained(entries[0][0]):
+                        self._challenge(*self._variation(entries), id, hopeful)
             self._corpus.journal.save()
         return False
 

@@ -50,7 +50,7 @@ class Outcome:
 
     def seen(self) -> object:
         error = self.run.error
-        return (type(error), str(error)) if error else (self.checks, repr(self.warning))
+        return (type(error), self.run.message) if error else (self.checks, repr(self.warning))
 
 
 class Captured:

@@ -64,6 +64,7 @@ BY_NAME: list[tuple[str, list[Any]]] = [
     (r"flag|strict|reverse|verbose|enabled|is|has|allow|force", [True, False]),
 ]
 CALLABLE_NAME = re.compile(r"(^|_)(f|fn|func|function|callback|cb|pred|predicate|factory|key|keyfunc|hook)$")
+DATE_NAME = re.compile(r"(^|_)(dt|date|datetime|when|at)$")
 PLURAL_NAME = re.compile(r"(^|_)(iterable\d?|seq|sequence|list|array|data|it|\w+[^su]s)$")
 
 CALLABLES: dict[Any, list[str]] = {

@@ -35,7 +35,7 @@ def write(trials: Trials, case: Case, rival: Outcome | None = None) -> Draft | N
     try:
         writer = Writer(trials, case, target, first)
         if first.run.error:
-            return writer.raising(first.run.error, str(second.run.error))
+            return writer.raising(first.run.error, second.run.message)
         has_state = any(RESULT not in check.left for check in first.checks)
         before = trials.run(case, watch=True, last_step=False).checks if has_state else []
         changed = [check for check in first.checks if check not in before]
@@ -100,7 +100,7 @@ class Writer:
         if outcome.earlier_output and any("capsys" in check.left for check in outcome.checks):
             self._lines.append("capsys.readouterr()")
         if outcome.warning:
-            message = naming.steady_message(outcome.warning, str(outcome.warning))
+            message = naming.steady_message(outcome.warning, str(outcome.warning), str(outcome.warning))
             statement = _inside(f"pytest.warns({self._expecting(outcome.warning, message)})", statement)
         self._lines.append(statement)
 
@@ -116,7 +116,7 @@ class Writer:
 
     def raising(self, error: BaseException, second_message: str) -> Draft:
         draft, last = self._draft, self._last
-        message = naming.steady_message(error, second_message)
+        message = naming.steady_message(error, self._outcome.run.message, second_message)
         arguments = self._expecting(error, message)
         action = _wrap(self._wrapper, last, self._call(last))
         self._act(_inside(f"pytest.raises({arguments})", _bare(action, last, self._wrapper)))
