@@ -138,7 +138,7 @@ export function exitOf(status: number): Exit {
   return { signal: name ?? `signal ${-status}` };
 }
 
-export function describeExit({ code, signal, error }: Exit): string {
+function describeExit({ code, signal, error }: Exit): string {
   if (error) return `could not be run (${error})`;
   return signal ? `was killed by ${signal}` : `exited with code ${code}`;
 }

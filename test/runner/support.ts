@@ -20,7 +20,7 @@ const WITHOUT_PLUGINS = [
   'rerunfailures',
 ].flatMap((name) => ['-p', `no:${name}`]);
 
-export async function requestFor({ root }, { plugins = false, args = [], settings, ...more } = {}) {
+async function requestFor({ root }, { plugins = false, args = [], settings, ...more } = {}) {
   const directory = more.directory ?? '.';
   const interpreter = await findInterpreter(directory, settings ?? { python: PYTHON }, root);
   const all = plugins ? args : [...WITHOUT_PLUGINS, ...args];

@@ -21,7 +21,6 @@ PR_SET_CHILD_SUBREAPER = 36
 
 def fork(channel: Channel) -> int:
     """As os.fork. The new process leads a group of its own, and writes to the channel but does not read."""
-    assert sys.platform != "win32"
     sys.stdout.flush()
     sys.stderr.flush()
     pid = os.fork()
@@ -40,7 +39,6 @@ def supervise(pid: int, channel: Channel) -> None:
 
 
 def _obey_until_ended(pid: int, channel: Channel) -> int:
-    assert sys.platform != "win32"
     from select import select
 
     wakeup, waker = os.pipe()
@@ -93,7 +91,6 @@ def _adopt_orphans() -> None:
 
 
 def _kill_family(pid: int) -> None:
-    assert sys.platform != "win32"
     family = _descendants()
     with suppress(OSError):
         os.killpg(pid, signal.SIGKILL)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import marshal
 import os
 import re
-import sys
 from contextlib import suppress
 
 from .channel import Channel, Message
@@ -43,7 +42,6 @@ class Understudy:
         supervise(self._pid, self._channel)
 
     def dismiss(self) -> None:
-        assert sys.platform != "win32"
         os.close(self._writer)
         os.waitpid(self._pid, 0)
 
