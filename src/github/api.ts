@@ -10,7 +10,7 @@ const RETRY_DELAYS_MS = [250, 1000];
 const LONGEST_WAIT_SECONDS = 15;
 
 /** GitHub's answer was no. Callers that expect a status catch it with `unless`. */
-export class Refusal extends WhoTestsError {
+class Refusal extends WhoTestsError {
   constructor(
     readonly status: number,
     code: string,
