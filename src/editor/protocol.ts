@@ -35,7 +35,7 @@ export type ResultOf<Name extends Operation> = Awaited<ReturnType<(typeof operat
 /** Cloning an error drops its code and its fix, so errors cross as data. */
 export type Outcome<T> = { value: T } | { error: { code: string; cause: string; fix: string } };
 
-export async function settle<T>(work: () => T | PromiseLike<T>): Promise<Outcome<T>> {
+async function settle<T>(work: () => T | PromiseLike<T>): Promise<Outcome<T>> {
   try {
     return { value: await work() };
   } catch (thrown) {
@@ -44,7 +44,7 @@ export async function settle<T>(work: () => T | PromiseLike<T>): Promise<Outcome
   }
 }
 
-export function unwrap<T>(outcome: Outcome<T>): T {
+function unwrap<T>(outcome: Outcome<T>): T {
   if ('value' in outcome) return outcome.value;
   throw new WhoTestsError(outcome.error.code, outcome.error.cause, outcome.error.fix);
 }

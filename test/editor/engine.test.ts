@@ -137,9 +137,17 @@ test('the debugger starts in each pytest root, with ids that cannot be options',
     'c/test_c.py': '',
   });
   const { engine } = await start(folder);
-  expect(await engine.call('debugLaunches', { tests: ['a/-x/test_a.py::test[1/2]', 'b'] })).toEqual([
-    { python: [PYTHON], cwd: join(folder.root, 'a'), args: ['--capture=no', './-x/test_a.py::test[1/2]'] },
-    { python: [PYTHON], cwd: join(folder.root, 'b'), args: ['--capture=no'] },
+  expect(
+    await engine.call('debugLaunches', {
+      tests: ['a/-x/test_a.py::test[1/2]', 'a/-x/test_a.py::other[${env:HOME}]', 'b'],
+    }),
+  ).toEqual([
+    {
+      python: PYTHON,
+      cwd: join(folder.root, 'a'),
+      args: ['--capture=no', './-x/test_a.py::test[1/2]', './-x/test_a.py::other'],
+    },
+    { python: PYTHON, cwd: join(folder.root, 'b'), args: ['--capture=no'] },
   ]);
 });
 

@@ -6,7 +6,7 @@ import { answer, type Commands, type Context } from './context.ts';
 
 /** Shows one of the command line's answers as a document. */
 const asDocument =
-  (title: string, operation: 'doctor' | 'health') =>
+  (title: string, operation: 'doctor' | 'health' | 'changeCoverage') =>
   async ({ projects, documents }: Context): Promise<void> => {
     const project = await projects.choose();
     await documents.show(
@@ -39,6 +39,7 @@ export const general: Commands = {
   showReport: async ({ projects }) => showReport(await projects.choose()),
   doctor: asDocument('WhoTests set-up', 'doctor'),
   showHealth: asDocument('Test health', 'health'),
+  showChangeCoverage: asDocument('Changed lines', 'changeCoverage'),
   showLog: () => log().show(),
 
   restart({ projects }) {

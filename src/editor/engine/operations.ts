@@ -1,5 +1,6 @@
 import { splitTestId, testFileMatcher } from '../../attribution/test-ids.ts';
 import type { Job } from '../../job.ts';
+import { changeCoverageReply } from '../../replies/change-coverage.ts';
 import { coveringReply } from '../../replies/covering.ts';
 import { doctorReply } from '../../replies/doctor.ts';
 import { fixReply } from '../../replies/fix.ts';
@@ -8,6 +9,7 @@ import { healthReply } from '../../replies/health.ts';
 import { commentReply, testPrReply } from '../../replies/pull-request.ts';
 import { analysisReply } from '../../replies/repository.ts';
 import { verifyReply } from '../../replies/verify.ts';
+import { changeCoverage } from '../../workspace/change-coverage.ts';
 import { codeCoveredBy } from '../../workspace/covered-by.ts';
 import { testsCovering } from '../../workspace/covering.ts';
 import { diagnose } from '../../workspace/doctor.ts';
@@ -95,6 +97,9 @@ export const operations = {
   doctor: async (w: Workspace, _: object, job: Job) => doctorReply(await diagnose(w, job)).text,
   async health(w: Workspace, _: object, job: Job) {
     return healthReply(await testHealth(w, {}, job), undefined, PAGING).text;
+  },
+  async changeCoverage(w: Workspace) {
+    return changeCoverageReply(await changeCoverage(w, { since: 'HEAD' }), PAGING).text;
   },
   exportFormats: () => FORMAT_NAMES,
   exportResults,

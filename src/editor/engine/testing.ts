@@ -1,5 +1,5 @@
 import { posix, resolve } from 'node:path';
-import { splitTestId } from '../../attribution/test-ids.ts';
+import { splitTestId, withoutParameters } from '../../attribution/test-ids.ts';
 import { type Run, type RunProblem, statusOf } from '../../history/run.ts';
 import type { Job } from '../../job.ts';
 import { runReply } from '../../replies/run.ts';
@@ -82,7 +82,7 @@ export async function resultsExcept(
 export async function debugLaunches(
   workspace: Workspace,
   { tests }: { readonly tests?: readonly string[] | undefined },
-): Promise<{ python: readonly string[]; cwd: string; args: string[] }[]> {
+): Promise<{ python: string; cwd: string; args: string[] }[]> {
   workspace.requireTrust();
   const [settings, roots] = [await workspace.settings(), await pytestRoots(workspace)];
   const launches = [];
@@ -93,14 +93,17 @@ export async function debugLaunches(
     // The leading dot keeps an id from being read as an option.
     const ids = whole
       ? []
-      : own!.map((id) => `./${root === '.' ? id : id.slice(posix.join(root, '/').length)}`);
+      : own!.map(literal).map((id) => `./${root === '.' ? id : id.slice(posix.join(root, '/').length)}`);
     // The debugger starts Python itself, so a custom command such as `docker compose exec` cannot be used.
     const { command } = await findInterpreter(root, { ...settings, command: undefined }, workspace.root);
     launches.push({
-      python: command,
+      python: command[0],
       cwd: resolve(workspace.root, root),
       args: ['--capture=no', ...settings.pytestArgs, ...ids],
     });
   }
   return launches;
 }
+
+/** VS Code expands `${…}` in a launch configuration and has no escape, so such a case is debugged with its siblings. */
+const literal = (id: string): string => (id.includes('${') ? withoutParameters(id) : id);

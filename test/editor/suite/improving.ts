@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import * as vscode from 'vscode';
 import { click, NOTIFICATION, PICK, sees, seesLenses, seesMarks, STATUS } from './screen.ts';
@@ -117,6 +118,7 @@ export const improving = {
     await command('whotests.apply');
     await sees(NOTIFICATION, 'bank.py has changed since this was proposed');
     await command('workbench.action.files.revert');
+    await command('notifications.showList');
     await click(BUTTON, 'Apply');
     await eventually(() => assert.equal(onDisk('bank/bank.py'), good));
     await seesMarks({ 'return total': 'executed' });
@@ -179,12 +181,30 @@ export const improving = {
     await open('bank/bank.py');
     void command('whotests.export');
     await click(PICK, 'junit');
+    await sees(NOTIFICATION, 'junit.xml');
+    await command('notifications.showList');
     await click(BUTTON, 'Open');
     await seesDocument(/<testcase [^>]*name="test_deposit"/);
     await command('whotests.copyMcpConfiguration');
     const { args } = JSON.parse(await vscode.env.clipboard.readText()).mcpServers.whotests;
     assert.match(readFileSync(args[0], 'utf8'), /^#!/);
     assert.deepEqual(args.slice(1), ['-C', uriOf('bank').fsPath, 'mcp']);
+  },
+
+  async 'names the changed lines that no test runs, and the slow tests'() {
+    const git = (...args) =>
+      execFileSync('git', ['-c', 'user.name=test', '-c', 'user.email=test@example.invalid', ...args], {
+        cwd: uriOf('bank').fsPath,
+        stdio: 'pipe',
+      });
+    for (const args of [['init'], ['add', '.'], ['commit', '-m', 'Start']]) git(...args);
+    await save(await open('bank/bank.py'), 'def fee', 'def audit():\n    return True\n\n\ndef fee');
+    await command('whotests.runAll', { folder: uriOf('bank').toString(), element: '.' });
+    await command('whotests.showChangeCoverage');
+    await seesDocument(/audit/);
+    await open('bank/bank.py');
+    await command('whotests.showHealth');
+    await seesDocument(/slow/i);
   },
 
   async 'has a walkthrough whose pictures load'() {

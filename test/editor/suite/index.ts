@@ -9,7 +9,7 @@ import { starting } from './starting.ts';
 /** One window serves all tests, in this order. Each part leaves its project as it found it, but for the data. */
 const PARTS = { reading, running, improving };
 /** Failures wait out their patience, and after a few the rest would only say the same. */
-const MOST_FAILURES = 5;
+const MOST_FAILURES = 8;
 
 export async function run() {
   await connectToWindow();
