@@ -137,7 +137,10 @@ export class Runs implements vscode.Disposable {
           } else if (event.kind === 'blocked') {
             this.blocked = `${event.problem.cause} ${event.problem.fix}`;
             this.onActivity();
-          } else if (event.kind !== 'idle') (reporter ??= this.begin(request)).show(event);
+          } else if (event.kind === 'idle') {
+            if (event.unaffected) this.blocked = undefined;
+            this.onActivity();
+          } else (reporter ??= this.begin(request)).show(event);
         },
       },
     );
