@@ -39,6 +39,8 @@ export async function watchTests(workspace: Workspace, request: WatchRequest, jo
   workspace.requireTrust();
   if (!workspace.watching) throw new Error('The workspace was opened without `watch`.');
   const saves = new Saves(workspace);
+  // The workspace's watchers do not keep a process alive.
+  const alive = setInterval(() => {}, 2 ** 30);
   const stop = (): void => saves.close();
   job.signal?.addEventListener('abort', stop);
   try {
@@ -63,6 +65,7 @@ export async function watchTests(workspace: Workspace, request: WatchRequest, jo
       if (!saves.waiting() && !job.signal?.aborted) job.onEvent?.({ kind: 'idle', unaffected });
     }
   } finally {
+    clearInterval(alive);
     job.signal?.removeEventListener('abort', stop);
     saves.close();
   }

@@ -86,11 +86,7 @@ export const commands: Commands = (program, terminal) => {
           const { watchTests } = await import('../../workspace/live.ts');
           const { watchReplies } = await import('../../replies/watch.ts');
           const onEvent = watchReplies((reply) => terminal.print(reply));
-          // The workspace's watchers do not keep a process alive.
-          const alive = setInterval(() => {}, 2 ** 30);
-          await watchTests(workspace, { ...options, tests, remarks: true }, { ...job, onEvent }).finally(() =>
-            clearInterval(alive),
-          );
+          await watchTests(workspace, { ...options, tests, remarks: true }, { ...job, onEvent });
           return undefined;
         },
         { watch: true },
