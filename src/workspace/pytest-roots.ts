@@ -12,6 +12,8 @@ import type { Workspace } from './workspace.ts';
 export interface Order extends Partial<Omit<RunRequest, 'root' | 'directory' | 'interpreter' | 'exclude'>> {
   /** Use an interpreter that is kept warm. By default, in a process that watches the workspace. */
   readonly warm?: boolean | undefined;
+  /** `tests` in parts, each for a pytest session of its own. */
+  readonly parts?: readonly (readonly string[])[] | undefined;
 }
 
 /** Every pytest root's run as one. */
@@ -53,13 +55,13 @@ export async function runInRoots(
   workspace.requireTrust();
   const { timeout, workers } = await workspace.settings();
   const warm = (order.warm ?? workspace.watching) ? workspace.service(warmRunner) : undefined;
-  const shares = shareOut(roots, order.tests);
+  const shares = (order.parts ?? [order.tests]).flatMap((tests) => [...shareOut(roots, tests)]);
   const runs: PytestRun[] = [];
   const problems: Problem[] = [];
   let started = false;
   for (const [directory, tests] of shares) {
     const launch = await launchOf(workspace, directory, order).catch((error: unknown) => {
-      if (shares.size === 1 || !(error instanceof WhoTestsError)) throw error;
+      if (shares.length === 1 || !(error instanceof WhoTestsError)) throw error;
       const problem = { code: 'no-python', cause: `${directory}: ${error.message}`, fix: error.fix } as const;
       problems.push(problem);
       job.onEvent?.({ kind: 'problem', problem });
@@ -76,7 +78,7 @@ export async function runInRoots(
     runs.push(run);
     if (run.ending === 'cancelled' || (order.failFast && run.results.some(({ failure }) => failure))) break;
   }
-  const joined = join(runs, problems, shares.size);
+  const joined = join(runs, problems, shares.length);
   // The whole suite with some tests put first is still the whole suite.
   const isWhole =
     order.tests?.includes('') && !order.keyword && !order.marker && !order.shard && !order.collectOnly;
@@ -123,13 +125,16 @@ function join(runs: readonly PytestRun[], unstarted: readonly Problem[], expecte
   if (runs.length < expected) endings.push('stopped');
   // A keyword need not match in every root.
   const isMoot = ({ code }: Problem) => code === 'no-tests' && collected.length + results.length > 0;
+  const problems = [...unstarted, ...runs.flatMap((run) => run.problems)].filter(
+    (problem) => !isMoot(problem),
+  );
   const complete = expected > 0 && runs.length === expected && runs.every((run) => run.recording.complete);
   return {
     collected,
     results,
     deselected: runs.reduce((sum, run) => sum + run.deselected, 0),
     fixtures: runs.flatMap((run) => run.fixtures),
-    problems: [...unstarted, ...runs.flatMap((run) => run.problems)].filter((problem) => !isMoot(problem)),
+    problems: [...new Map(problems.map((problem) => [problem.cause, problem])).values()],
     recording: { ...combine(runs.map((run) => run.recording)), complete },
     ending: ENDINGS.find((ending) => endings.includes(ending)) ?? 'finished',
     output: runs.map((run) => run.output).join(''),

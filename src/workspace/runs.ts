@@ -9,6 +9,7 @@ import { Bookkeeping } from './bookkeeping.ts';
 import { pytestRoots, runInRoots, type Joined, type Order } from './pytest-roots.ts';
 import { getRun, history } from './results.ts';
 import { select, type Choice } from './selection.ts';
+import { withVanguard } from './vanguard.ts';
 import type { Workspace } from './workspace.ts';
 
 export interface TestRequest
@@ -23,9 +24,11 @@ export interface TestRequest
   readonly coverage?: boolean | undefined;
   /** Whether to say what new tests add and which changed lines no test runs. By default, as `coverage`. */
   readonly remarks?: boolean | undefined;
+  /** Give the first few tests a pytest session of their own, for an early verdict. */
+  readonly eager?: boolean | undefined;
 }
 
-/** `collected` comes once for each pytest root. When no test is affected, there are no events. */
+/** `collected` comes once for each pytest session. When no test is affected, there are no events. */
 export type TestEvent =
   { readonly kind: 'begin'; readonly id: string } | RunEvent | { readonly kind: 'end'; readonly run: Run };
 
@@ -164,6 +167,10 @@ async function perform(
     keyword: keyword?.trim() || undefined,
     marker: marker?.trim() || undefined,
     tests: selection.tests,
+    parts:
+      request.eager && selection.tests && !keyword && !marker
+        ? withVanguard(selection.tests, workspace.service(history).summary().fixtures.values())
+        : undefined,
     lenient: selection.remembered,
     record: (branch ?? (await workspace.settings()).branch) ? 'branches' : 'lines',
     shard: shard && { ...shard, durations: workspace.service(history).summary().weights },

@@ -127,6 +127,19 @@ test('a save runs the tests that it affects, earlier failures first; a syntax er
   expect(runsIn(events)).toEqual([]);
 });
 
+test('the first of many tests run ahead of the others, and none runs twice', async () => {
+  const many =
+    "import pytest, calc\n@pytest.mark.parametrize('n', range(20))\ndef test_many(n): calc.half(n)";
+  const { p, workspace } = setUp({ ...FILES, 'test_a.py': many, 'test_b.py': many }, { watch: true });
+  const after = watch(workspace);
+  await after(() => {});
+  const events = await after(() => p.replace('calc.py', 'n / 2', 'n * 0.5'), ended);
+  expect(events.filter(({ kind }) => kind === 'collected')).toHaveLength(2);
+  const ids = runsIn(events)[0].results.map(({ id }) => id);
+  expect([ids.length, new Set(ids).size, (await workspace.recording()).tests.length]).toEqual([42, 42, 43]);
+  expect((await findAffected(workspace)).tests).toEqual([]);
+});
+
 test('a branch switch in mid-run cancels it, and the attribution ends as that of the new branch', async () => {
   const { p, workspace } = setUp(FILES, { watch: true });
   const after = watch(workspace);
