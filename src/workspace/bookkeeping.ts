@@ -36,13 +36,13 @@ export class Bookkeeping {
 
   /** The tests that the edits so far affect. The files are noted first, so that a later edit counts as one. */
   due(): Promise<Affected> {
-    this.#note();
+    this.noteFiles();
     return (this.#due ??= import('./affected.ts').then(({ findAffected }) => findAffected(this.workspace)));
   }
 
   /** To be called as pytest starts. */
   open(order: Order): void {
-    this.#note();
+    this.noteFiles();
     // Whatever fails here fails again where its result is needed, and is reported there.
     this.#prepared = this.#prepare(order).catch(() => {});
   }
@@ -127,7 +127,8 @@ export class Bookkeeping {
     return { ...run, problems: [...run.problems, ...this.#warnings] };
   }
 
-  #note(): void {
+  /** Takes the snapshot, unless it has been taken. */
+  noteFiles(): void {
     if (this.#code !== undefined) return;
     this.#code = '';
     try {
@@ -161,6 +162,9 @@ export class Bookkeeping {
     before: Recording | undefined,
   ): Promise<Pick<Unrun, 'existing'>> {
     const { workspace } = this;
+    const { recording } = outcome;
+    const isSound = outcome.ending === 'finished' && outcome.problems.every(({ warning }) => warning);
+    if (recording.tests.length === 0 && !isSound) return outcome;
     const isDeleted = before && !whole ? deletions(before, await workspace.sources()) : () => false;
     // Until the whole suite has run, every test counts as affected anyway.
     const { outdated, existing } =
@@ -170,11 +174,9 @@ export class Bookkeeping {
             outdated: new Map<string, string>(),
             existing: (id: string) => outcome.existing(id) && !isDeleted(id),
           };
-    const { recording } = outcome;
-    const isSound = outcome.ending === 'finished' && outcome.problems.every(({ warning }) => warning);
     const hasLost = () =>
       [...(before?.tests ?? []), ...(before?.outdated.keys() ?? [])].some((id) => !existing(id));
-    if (this.#snapshot && (recording.tests.length > 0 || (isSound && hasLost()))) {
+    if (this.#snapshot && (recording.tests.length > 0 || hasLost())) {
       await workspace.record({ ...recording, complete: whole, outdated }, this.#snapshot, { existing });
     }
     return { existing };

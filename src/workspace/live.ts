@@ -51,7 +51,7 @@ export async function watchTests(workspace: Workspace, request: WatchRequest, jo
           const run = await saves.during((signal) => {
             return runTests(
               workspace,
-              { ...request, affected: true, coverage: false, eager: true },
+              { ...request, affected: true, coverage: false, saved: paths.length <= FEW_FILES ? paths : [] },
               { ...job, signal },
             );
           });

@@ -12,8 +12,8 @@ import type { Workspace } from './workspace.ts';
 export interface Order extends Partial<Omit<RunRequest, 'root' | 'directory' | 'interpreter' | 'exclude'>> {
   /** Use an interpreter that is kept warm. By default, in a process that watches the workspace. */
   readonly warm?: boolean | undefined;
-  /** `tests` in parts, each for a pytest session of its own. */
-  readonly parts?: readonly (readonly string[])[] | undefined;
+  /** Asked once `tests` have run, for the tests of a second session. The two may overlap. */
+  readonly more?: ((first: Joined) => Promise<readonly string[]>) | undefined;
 }
 
 /** Every pytest root's run as one. */
@@ -55,7 +55,8 @@ export async function runInRoots(
   workspace.requireTrust();
   const { timeout, workers } = await workspace.settings();
   const warm = (order.warm ?? workspace.watching) ? workspace.service(warmRunner) : undefined;
-  const shares = (order.parts ?? [order.tests]).flatMap((tests) => [...shareOut(roots, tests)]);
+  const shares = [...shareOut(roots, order.tests)];
+  let { more, tests: asked } = order;
   const runs: PytestRun[] = [];
   const problems: Problem[] = [];
   let started = false;
@@ -77,11 +78,15 @@ export async function runInRoots(
     const run = await running;
     runs.push(run);
     if (run.ending === 'cancelled' || (order.failFast && run.results.some(({ failure }) => failure))) break;
+    if (!more || runs.length + problems.length < shares.length) continue;
+    const rest = await more(join(runs, problems, shares.length));
+    shares.push(...shareOut(roots, rest));
+    [more, asked] = [undefined, rest];
   }
-  const joined = join(runs, problems, shares.length);
+  const joined = join(runs, problems, shares.length + Number(more !== undefined));
   // The whole suite with some tests put first is still the whole suite.
   const isWhole =
-    order.tests?.includes('') && !order.keyword && !order.marker && !order.shard && !order.collectOnly;
+    asked?.includes('') && !order.keyword && !order.marker && !order.shard && !order.collectOnly;
   if (!isWhole || joined.ending !== 'finished' || joined.problems.some(({ failure }) => failure))
     return joined;
   return { ...joined, recording: { ...joined.recording, complete: true } };
@@ -118,8 +123,23 @@ function shareOut(roots: readonly string[], tests: Order['tests']): Map<string, 
 }
 
 function join(runs: readonly PytestRun[], unstarted: readonly Problem[], expected: number): Joined {
-  const results = runs.flatMap((run) => run.results);
-  const collected = runs.flatMap((run) => run.collected);
+  const existing = (id: string): boolean => runs.every((run) => run.existing(id));
+  // Two sessions may share a test, and parameters made from the clock give it another id in the second.
+  const removed = runs
+    .slice(0, -1)
+    .flatMap((run, i) =>
+      run.collected
+        .map(({ id }) => id)
+        .filter((id) => runs.slice(i + 1).some((later) => !later.existing(id))),
+    );
+  const gone = new Set(removed);
+  const once = <T extends { id: string }>(all: T[]): T[] => {
+    return runs.length > 1
+      ? [...new Map(all.map((each) => [each.id, each])).values()].filter(({ id }) => !gone.has(id))
+      : all;
+  };
+  const results = once(runs.flatMap((run) => run.results));
+  const collected = once(runs.flatMap((run) => run.collected));
   const endings = runs.map((run) => run.ending);
   if (unstarted.length > 0) endings.push('broken');
   if (runs.length < expected) endings.push('stopped');
@@ -135,10 +155,16 @@ function join(runs: readonly PytestRun[], unstarted: readonly Problem[], expecte
     deselected: runs.reduce((sum, run) => sum + run.deselected, 0),
     fixtures: runs.flatMap((run) => run.fixtures),
     problems: [...new Map(problems.map((problem) => [problem.cause, problem])).values()],
-    recording: { ...combine(runs.map((run) => run.recording)), complete },
+    recording: {
+      ...combine(
+        runs.map((run) => run.recording),
+        { replace: true, removed },
+      ),
+      complete,
+    },
     ending: ENDINGS.find((ending) => endings.includes(ending)) ?? 'finished',
     output: runs.map((run) => run.output).join(''),
-    existing: (id) => runs.every((run) => run.existing(id)),
+    existing,
     filtered: {
       keyword: runs.some((run) => run.filters?.keyword),
       marker: runs.some((run) => run.filters?.marker),

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import { withoutParameters } from '../attribution/test-ids.ts';
 import { explain, WhoTestsError } from '../errors.ts';
 import { hashOf } from '../hash.ts';
 import type { Run, RunShard } from '../history/run.ts';
@@ -8,8 +9,7 @@ import { activeRuns, type ActiveRun } from './active-runs.ts';
 import { Bookkeeping } from './bookkeeping.ts';
 import { pytestRoots, runInRoots, type Joined, type Order } from './pytest-roots.ts';
 import { getRun, history } from './results.ts';
-import { select, type Choice } from './selection.ts';
-import { withVanguard } from './vanguard.ts';
+import { select, type Choice, type Selection } from './selection.ts';
 import type { Workspace } from './workspace.ts';
 
 export interface TestRequest
@@ -24,8 +24,8 @@ export interface TestRequest
   readonly coverage?: boolean | undefined;
   /** Whether to say what new tests add and which changed lines no test runs. By default, as `coverage`. */
   readonly remarks?: boolean | undefined;
-  /** Give the first few tests a pytest session of their own, for an early verdict. */
-  readonly eager?: boolean | undefined;
+  /** With `affected` alone: the files just saved. A few tests that run the change then go ahead of the rest. */
+  readonly saved?: readonly string[] | undefined;
 }
 
 /** `collected` comes once for each pytest session. When no test is affected, there are no events. */
@@ -161,16 +161,25 @@ async function perform(
   const roots = await pytestRoots(workspace);
   const since = request.since ?? (request.affected ? 'HEAD' : undefined);
   const books = new Bookkeeping(workspace, roots, { coverage, remarks, since });
-  const selection = await select(workspace, request, () => books.due(), job);
+  const choose = () => select(workspace, request, () => books.due(), job);
+  const first = await vanguard(workspace, request, books);
+  let selection: Selection =
+    first.length > 0 ? { tests: first, remembered: true, notes: [] } : await choose();
+  const more: Order['more'] = async ({ results, existing }) => {
+    books.open(order);
+    const ran = new Set([...first, ...results.map(({ id }) => id)]);
+    const { tests = [''], ...rest } = await choose();
+    selection = { ...rest, tests: [...first, ...tests] };
+    // An id that is gone has had all the cases of its function run in its place.
+    const widened = new Set(first.filter((id) => !existing(id)).map(withoutParameters));
+    return tests.filter((id) => !ran.has(id) && !widened.has(withoutParameters(id)));
+  };
   const order: Order = {
     ...{ failFast, timeout, workers, shuffleSeed, args, warm },
     keyword: keyword?.trim() || undefined,
     marker: marker?.trim() || undefined,
     tests: selection.tests,
-    parts:
-      request.eager && selection.tests && !keyword && !marker
-        ? withVanguard(selection.tests, workspace.service(history).summary().fixtures.values())
-        : undefined,
+    more: first.length > 0 ? more : undefined,
     lenient: selection.remembered,
     record: (branch ?? (await workspace.settings()).branch) ? 'branches' : 'lines',
     shard: shard && { ...shard, durations: workspace.service(history).summary().weights },
@@ -179,9 +188,12 @@ async function perform(
   const tell = order.tests?.length === 0 ? undefined : job.onEvent;
   tell?.({ kind: 'begin', id: start.id });
   try {
-    const outcome = await runInRoots(workspace, roots, order, { ...job, onStart: () => books.open(order) });
+    const outcome = await runInRoots(workspace, roots, order, {
+      ...job,
+      onStart: order.more ? undefined : () => books.open(order),
+    });
     job.onOutput?.(outcome.output);
-    run = await books.close(order, outcome, {
+    run = await books.close({ ...order, tests: selection.tests }, outcome, {
       ...start,
       seconds: (Date.now() - start.time) / 1000,
       notes: selection.notes,
@@ -193,6 +205,13 @@ async function perform(
     books.stop();
     tell?.({ kind: 'end', run });
   }
+}
+
+async function vanguard(workspace: Workspace, request: TestRequest, books: Bookkeeping): Promise<string[]> {
+  const { saved, tests, keyword, marker } = request;
+  if (!saved?.length || tests?.length || keyword || marker) return [];
+  books.noteFiles();
+  return (await import('./vanguard.ts')).vanguardOf(workspace, saved);
 }
 
 function shardOf({ shard, tests, keyword, marker, args }: Order, outcome: Joined): RunShard | undefined {

@@ -1,33 +1,37 @@
-import { isUnder, splitTestId, withoutParameters } from '../attribution/test-ids.ts';
-import type { FixtureCost } from '../runner/types.ts';
+import { splitTestId, withoutParameters } from '../attribution/test-ids.ts';
+import { isFailure, secondsOf } from '../history/run.ts';
+import { editsBetween } from '../impact/edits.ts';
+import { Traces } from '../impact/traces.ts';
+import { outlineOf } from '../python/versions.ts';
+import { history } from './results.ts';
+import type { Workspace } from './workspace.ts';
 
-/** Fewer tests than this are collected about as quickly as one. */
-const MANY_TESTS = 30;
-const MOST_FUNCTIONS = 3;
-/** Shared fixtures are set up again for the rest. That must cost less than the early verdict gains. */
+const MOST_FUNCTIONS = 5;
+/** Shared fixtures are set up again for the other tests. That must cost less than the early verdict gains. */
 const DEAREST_FIXTURES = 0.1;
 
 /**
- * Splits a selection into its first few tests and the rest. pytest collects every file before it runs a test,
- * so on a warm interpreter a small run of their own gives the first verdict much sooner.
+ * A few tests of one file that run the lines which a save changed: earlier failures, then the quickest. They
+ * are affected for certain, and can give a verdict before the whole selection is worked out and collected.
  */
-export function withVanguard(
-  tests: readonly string[],
-  fixtures: Iterable<FixtureCost>,
-): (readonly string[])[] {
-  if (tests.length < MANY_TESTS) return [tests];
-  const shared = [...fixtures].filter(({ scope }) => scope !== 'function');
-  if (shared.reduce((sum, { seconds, setups }) => sum + seconds / setups, 0) > DEAREST_FIXTURES)
-    return [tests];
-  const { path } = splitTestId(tests[0]!);
-  const functions = new Set<string>();
-  for (const id of tests) {
-    if (splitTestId(id).path !== path || !id.includes('::') || functions.size === MOST_FUNCTIONS) break;
-    functions.add(withoutParameters(id));
-  }
-  // Whole functions, because an id that is gone stands for all the cases of its function.
-  const first = tests.filter((id) => functions.has(withoutParameters(id)));
-  const rest = tests.filter((id) => !functions.has(withoutParameters(id)));
-  const overlaps = rest.some((id) => [...functions].some((each) => isUnder(each, id) || isUnder(id, each)));
-  return overlaps || first.length === 0 || rest.length === 0 ? [tests] : [first, rest];
+export async function vanguardOf(workspace: Workspace, saved: readonly string[]): Promise<string[]> {
+  const [recording, sources] = [await workspace.recording(), await workspace.sources()];
+  const { tests: known, fixtures } = workspace.service(history).summary();
+  const shared = [...fixtures.values()].filter(({ scope, setups }) => scope !== 'function' && setups > 0);
+  const repeated = shared.reduce((sum, { seconds, setups }) => sum + seconds / setups, 0);
+  if (!recording?.complete || repeated > DEAREST_FIXTURES) return [];
+  const traces = new Traces(recording, sources);
+  const runners = saved.flatMap((path) => {
+    const [old, now] = [traces.source(path), sources.read(path)];
+    const edits = old && now ? editsBetween(outlineOf(old).body, outlineOf(now).body) : [];
+    return edits.flatMap((edit) => (edit.kind === 'body' ? [...traces.testsRunning(path, edit.lines)] : []));
+  });
+  const ranked = [...new Set(runners)]
+    .flatMap((test) => known.get(recording.tests[test]!)?.result ?? [])
+    .filter(({ outcome }) => outcome !== 'skipped')
+    .sort((a, b) => Number(isFailure(b)) - Number(isFailure(a)) || secondsOf(a) - secondsOf(b));
+  const ids = ranked.map(({ id }) => id);
+  const inFile = ids.filter((id) => splitTestId(id).path === splitTestId(ids[0]!).path);
+  const functions = new Set([...new Set(inFile.map(withoutParameters))].slice(0, MOST_FUNCTIONS));
+  return inFile.filter((id) => functions.has(withoutParameters(id)));
 }

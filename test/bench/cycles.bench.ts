@@ -22,7 +22,7 @@ const STATEMENTS = [
 /** Whether many edits under watch leave the attribution of a fresh run, and whether memory grows. */
 export default async function cycles(names) {
   const rows = [];
-  for (const name of names.length ? names : ['click', 'jinja2', 'marshmallow'])
+  for (const name of names.length ? names : ['boltons', 'jinja2', 'marshmallow'])
     rows.push(await measure(name));
   table(rows);
 }

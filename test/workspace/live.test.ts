@@ -54,7 +54,8 @@ function watch(workspace) {
   };
 }
 
-const runsIn = (events) => events.flatMap(({ kind, run }) => (kind === 'end' ? run : []));
+const runsIn = (events, ending = 'finished') =>
+  events.flatMap(({ run }) => (run?.ending === ending ? run : []));
 const ended = ({ kind, run }) => kind === 'end' && run.ending === 'finished';
 
 test('an edit stays due for the tests that a partial run left out', async () => {
@@ -134,7 +135,9 @@ test('the first of many tests run ahead of the others, and none runs twice', asy
   const after = watch(workspace);
   await after(() => {});
   const events = await after(() => p.replace('calc.py', 'n / 2', 'n * 0.5'), ended);
-  expect(events.filter(({ kind }) => kind === 'collected')).toHaveLength(2);
+  const sessions = events.filter(({ kind }) => kind === 'collected').slice(-2);
+  expect(new Set(sessions[0].tests.map(({ location }) => location.path)).size).toBe(1);
+  expect(sessions[0].tests.length + sessions[1].tests.length).toBe(42);
   const ids = runsIn(events)[0].results.map(({ id }) => id);
   expect([ids.length, new Set(ids).size, (await workspace.recording()).tests.length]).toEqual([42, 42, 43]);
   expect((await findAffected(workspace)).tests).toEqual([]);
@@ -151,7 +154,7 @@ test('a branch switch in mid-run cancels it, and the attribution ends as that of
   };
   await after(hang, ({ kind }) => kind === 'started');
   const events = await after(() => p.git('checkout', '-q', '-'));
-  expect(runsIn(events)[0].ending).toBe('cancelled');
+  expect(runsIn(events, 'cancelled')).not.toEqual([]);
   expect((await latestResults(workspace)).map(({ outcome }) => outcome)).toEqual([
     'passed',
     'passed',
