@@ -138,7 +138,7 @@ function rowsOf(assessment: Assessment, isSingle: boolean): Row[] {
     isSingle && depth
       ? ` at ${depth} depth; ${caughtText(counts)}`
       : isUnasserted(assessment)
-        ? ', but by no assertion'
+        ? ', but only crashes were seen'
         : '';
   const heading = `${clip(`${path}::${name}`, LONGEST_ID)}: ${verdict}${detail}`;
   const bodyCanGo = verdict === 'pseudo-tested' || verdict === 'import-only';
@@ -148,7 +148,7 @@ function rowsOf(assessment: Assessment, isSingle: boolean): Row[] {
       survivor.operator === 'body'
         ? ` ${passing} with ${survivorLine(survivor)}`
         : ` ${survivor.line}: ${survivorLine(survivor)}; ${passing}`;
-    return { heading, text, test: survivor.tests[0] };
+    return { heading, text, test: verdict === 'import-only' ? undefined : survivor.tests[0] };
   });
   const unrun = [...new Set(mutants.filter(({ status }) => status === 'uncovered').map(({ line }) => line))];
   if (verdict === 'partly-checked' && unrun.length > 0) {

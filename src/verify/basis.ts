@@ -54,16 +54,18 @@ export class Bases {
       const { path } = splitTestId(id);
       if (!testModules.get(path)?.push(family)) testModules.set(path, [family]);
     }
+    // What no import statement leads to may matter to any test: a conftest.py, a settings module.
+    const isHidden = (path: string): boolean =>
+      /(^|\/)conftest\.py$/.test(path) || !(modules.isImported(path) || testModules.has(path));
+    const hidden = new Set([...sources.keys()].filter(isHidden));
     for (const file of files) {
       const { imported, run } = this.shareOf(file);
       for (const [family, digest] of run) credit(family, digest);
       const above = [...modules.dependents(file.source.path)];
-      const tests = above.flatMap((path) => testModules.get(path) ?? []);
-      // What no import statement leads to may matter to any test: a conftest.py, a settings module.
-      const isHidden = above.some(
-        (path) => /(^|\/)conftest\.py$/.test(path) || !(modules.isImported(path) || testModules.has(path)),
-      );
-      if (isHidden || tests.length === 0) this.common = add(this.common, imported);
+      const tests = above.some((path) => hidden.has(path))
+        ? []
+        : above.flatMap((path) => testModules.get(path) ?? []);
+      if (tests.length === 0) this.common = add(this.common, imported);
       else for (const family of new Set([...tests, ...run.keys()])) credit(family, imported);
     }
     for (const [path, { outside, tests }] of attribution.recording.inputs) {

@@ -21,6 +21,8 @@ type Decision = Omit<Result, 'path' | 'name' | 'time' | 'mutant' | 'basis'>;
 export type Appeal = () => Promise<Result>;
 
 const TESTS_KEPT = 3;
+/** How many tests a mutant that runs at import meets before the whole suite. */
+const FRESH_TESTS = 100;
 const PATIENCE = 2;
 
 /** Takes a mutant from its function's tests to a result. */
@@ -58,11 +60,8 @@ export class Examiner {
 
     // A new import pays for each file that it collects, so it starts with the likeliest one alone.
     const leading = covering.length > 0 ? covering : this.neighbours(subject);
-    const first = atImport
-      ? byFile(leading)
-          .slice(0, FIRST_BATCH)
-          .filter((test, _, [best]) => fileOf(test) === fileOf(best!))
-      : covering;
+    const likeliest = leading.filter((test) => fileOf(test) === fileOf(leading[0]!)).slice(0, FIRST_BATCH);
+    const first = atImport ? [...new Set([...likeliest, ...leading.slice(0, FRESH_TESTS)])] : covering;
     const finding = await this.decide({ ...base, tests: first });
     if (finding.status !== 'survived') return this.close(subject, mutant, finding);
     if (!finding.lingers && !finding.reached && (await this.isPassedBy(subject, mutant, base, covering))) {

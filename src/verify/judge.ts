@@ -99,6 +99,9 @@ export class Judge {
         if (status === 'passed' && reached) escape.reaching.push(asked);
       }
       escape.reached ||= reachedIn(result);
+      // A test that a narrow collection did not find gets its chance with the whole suite.
+      const found = new Set(result.outcomes.map(({ asked }) => asked));
+      escape.lingers ||= ran.some((test) => !found.has(test));
       escape.lingers ||= result.again.some(({ status, reached }) => status === 'passed' && !reached);
     }
 

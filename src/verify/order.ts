@@ -5,8 +5,8 @@ import type { Subject } from './subject.ts';
 
 /** What it costs to run the quickest test, in seconds. */
 const OVERHEAD = 0.002;
-/** A first kill must be checked by running the test without the mutant, which costs more than the kill. */
-const PROVEN_FACTOR = 4;
+/** What it costs to check a test's first kill by running it unmutated: after a swap, and after a new import. */
+const CONTROL_SECONDS = [0.02, 0.1];
 const SLOW = 0.1;
 
 /** Puts one function's tests in order, likeliest killer for its cost first, and learns from each kill. */
@@ -49,15 +49,16 @@ export class Order {
         (sum, line) => sum + (line === mutant.line ? 0.5 : 0.15),
         id === former ? 5 : 0,
       );
-      return {
-        id,
-        seconds,
-        worth:
-          (((this.priors.get(index) ?? 0) + learnt) * (proven.has(id) ? PROVEN_FACTOR : 1)) /
-          (seconds + OVERHEAD),
-      };
+      const chance = (this.priors.get(index) ?? 0) + learnt;
+      return { id, seconds, chance, worth: chance / (seconds + OVERHEAD) };
     });
     scored.sort((a, b) => b.worth - a.worth);
+    // One test that has killed before may go ahead. More would crowd out those whose assertions are about this.
+    const [best] = scored;
+    const place = scored.findIndex(({ id }) => proven.has(id));
+    const control = CONTROL_SECONDS[Number(this.subject.exposure(mutant).atImport)]!;
+    const isLikely = mutant.operator === 'body' || (scored[place]?.chance ?? 0) * 4 > (best?.chance ?? 0);
+    if (place > 0 && isLikely && scored[place]!.seconds < control) scored.unshift(...scored.splice(place, 1));
     // The rest are grouped by file, so that fixtures are set up once.
     const rest = scored.slice(FIRST_BATCH);
     const ids = (some: typeof scored): string[] => some.map(({ id }) => id);

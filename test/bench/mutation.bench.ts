@@ -2,7 +2,7 @@ import { FILES, peers } from './mutation/peers.ts';
 import { SAMPLES, truth } from './mutation/truth.ts';
 import { quick, warm } from './mutation/waits.ts';
 
-const SUITES = ['marshmallow', 'jinja2', 'click'];
+const SUITES = ['marshmallow', 'jinja2'];
 const PARTS = {
   truth: [truth, Object.keys(SAMPLES)],
   peers: [peers, Object.keys(FILES)],
@@ -10,7 +10,7 @@ const PARTS = {
   warm: [warm, SUITES],
 };
 
-/** Among the projects, the name of a part runs that part alone: `npm run bench -- mutation peers click`. */
+/** Among the projects, the name of a part runs that part alone: `npm run bench -- mutation quick click`. */
 export default async function mutation(words) {
   const projects = words.filter((word) => !(word in PARTS));
   const parts = Object.keys(PARTS).filter((part) => words.includes(part) || words.length === projects.length);

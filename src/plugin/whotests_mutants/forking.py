@@ -33,6 +33,8 @@ class _Forked:
         return pid != 0
 
     def finish(self) -> int:
+        if self._status is None:
+            os.kill(self._pid, signal.SIGKILL)  # It may not have made its group yet.
         kill_group(self._pid)
         os.close(self._pipe)
         return os.waitstatus_to_exitcode(

@@ -14,7 +14,7 @@ def compiled_patterns() -> set[tuple[str, int]]:
 
 
 def compile_patterns(patterns: Iterable[tuple[str, int]]) -> None:
-    """Fills the cache of `re`. A pattern that warns stays out of it, so that a test still gets the warning."""
+    """Fills the cache of `re`. A pattern that warns stays out, so that a test still gets the warning."""
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         for pattern, flags in patterns:

@@ -57,7 +57,7 @@ def lay(groundwork: Groundwork) -> None:
 
 @contextlib.contextmanager
 def deferring_conftests(config: pytest.Config, calls: list[Callable[[], Any]]) -> Iterator[None]:
-    """Has pytest start without the first conftest.py files, and leaves the call that loads them in `calls`."""
+    """Has pytest start without the first conftest.py files. The call that loads them is left in `calls`."""
     manager = config.pluginmanager
     load = manager._set_initial_conftests
     vars(manager)["_set_initial_conftests"] = lambda *a, **k: calls.append(functools.partial(load, *a, **k))

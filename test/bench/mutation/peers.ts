@@ -5,14 +5,23 @@ import { dirname, join } from 'node:path';
 import { checkout } from '../corpus.ts';
 import { interleave, median, spread, table, timed, WHOTESTS } from '../measure.ts';
 
-/** A few files of each project that hold ordinary logic, and that the slowest peers can get through. */
+/** Files that hold ordinary logic, and that the slowest peers can get through. */
 export const FILES = {
   marshmallow: ['src/marshmallow/utils.py', 'src/marshmallow/validate.py'],
-  click: ['src/click/formatting.py', 'src/click/parser.py'],
 };
 
-/** mutmut runs the suite twice in one process, and gives up when a test fails the second time. */
-const NOT_TWICE = { marshmallow: ['--ignore=tests/test_registry.py'] };
+/**
+ * Left out for every tool. mutmut gives up on tests that fail a second run in one process, and
+ * pytest-gremlins cannot find the last one by its ids.
+ */
+const LEFT_OUT = {
+  marshmallow: [
+    'tests/test_registry.py::test_serializer_class_registry_register_same_classname_different_module',
+    'tests/test_registry.py::test_serializer_class_registry_override_if_same_classname_same_module',
+    'tests/test_schema.py::test_class_registry_returns_schema_type',
+    'tests/test_deserialization.py::TestFieldDeserialization::test_invalid_datetime_deserialization',
+  ],
+};
 
 const CORES = String(availableParallelism());
 /** cosmic-ray is stopped after this long, and its rate is of the mutants that it had decided. */
@@ -36,13 +45,14 @@ function clean(name, label, packages) {
   ]) {
     rmSync(join(project.root, state), { recursive: true, force: true });
   }
-  return project;
+  const PYTEST_ADDOPTS = LEFT_OUT[name].map((test) => `--deselect=${test}`).join(' ');
+  return { ...project, env: { ...project.env, PYTEST_ADDOPTS } };
 }
 
 /** Each gives the whole command's time, and how many mutants it decided by running tests. */
 const TOOLS = {
   whotests(name) {
-    const project = clean(name, 'mutation', []);
+    const project = clean(name, 'mutation-whotests', []);
     const { seconds, stdout } = timed(project, [
       ...WHOTESTS,
       '--json',
@@ -60,7 +70,7 @@ const TOOLS = {
     const settings = {
       source_paths: [project.source],
       only_mutate: FILES[name],
-      pytest_add_cli_args_test_selection: ['tests', ...(NOT_TWICE[name] ?? [])],
+      pytest_add_cli_args_test_selection: ['tests'],
     };
     const toml = Object.entries(settings).map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`);
     appendFileSync(join(project.root, 'pyproject.toml'), `\n[tool.mutmut]\n${toml.join('')}`);

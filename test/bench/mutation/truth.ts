@@ -12,9 +12,11 @@ import { checkout, HOME } from '../corpus.ts';
 import { table } from '../measure.ts';
 
 /** 200 in all, from the projects whose suites are quick enough to run once for each mutant. */
-export const SAMPLES = { marshmallow: 100, jinja2: 60, click: 40 };
+export const SAMPLES = { marshmallow: 120, jinja2: 80 };
 
-const HANG_SECONDS = 40;
+const HANG_SECONDS = 30;
+/** After this long the sample is cut short. The next run goes on from there. */
+const SLICE_SECONDS = Number(process.env.WHOTESTS_BENCH_SECONDS ?? Infinity);
 
 /** Whether plain pytest fails once the mutant is written into a copy. Answers are kept, so a run can resume. */
 function oracle(name) {
@@ -41,6 +43,7 @@ function oracle(name) {
   return (path, text) => {
     const key = hashOf(path + text);
     if (key in known) return known[key];
+    if (process.uptime() > SLICE_SECONDS) return undefined;
     writeFileSync(join(copy.root, path), text);
     // Bytecode is trusted by size and second, so the mutant's must never be written.
     const { status } = pytest(['-x', ...known.failing.flatMap((id) => ['--deselect', id])], {
@@ -69,11 +72,12 @@ export async function truth(name) {
         .map((mutant) => [subject, mutant, hashOf(`${subject.path} ${subject.name} ${mutant.id}`)]),
     )
     .sort((a, b) => (a[2] < b[2] ? -1 : 1))
-    .slice(0, Number(process.env.WHOTESTS_BENCH_SAMPLE ?? SAMPLES[name]));
+    .slice(0, SAMPLES[name]);
   const failsPlainly = oracle(name);
   const expected = sample.map(([{ path, file }, { start, end, replacement }]) =>
     failsPlainly(path, file.source.text.slice(0, start) + replacement + file.source.text.slice(end)),
   );
+  if (expected.includes(undefined)) sample.length = expected.indexOf(undefined);
   const tasks = sample.filter(([subject, mutant]) => subject.isTriable(mutant));
   await runMutants(workspace, grounds, { tasks, depth: 'full', jobs: undefined }, {});
   await workspace.close();

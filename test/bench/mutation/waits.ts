@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
+import { recordFirst } from '../../../src/workspace/record-first.ts';
 import { verifyTests } from '../../../src/workspace/verify.ts';
 import { Workspace } from '../../../src/workspace/workspace.ts';
 import { checkout } from '../corpus.ts';
@@ -49,9 +50,9 @@ export async function quick(name) {
 export async function warm(name) {
   const project = checkout(name, 'mutation');
   const workspace = Workspace.open(project.root, { settings: { python: project.python } });
-  // The budget is only there to list the functions.
-  await verifyTests(workspace, { element: `${project.source}/__init__.py`, depth: 'quick' });
-  const { functions } = await verifyTests(workspace, { depth: 'quick', budgetSeconds: 2, force: true });
+  await recordFirst(workspace, {}, undefined);
+  // This lists the functions, and starts the worker.
+  const { functions } = await verifyTests(workspace, { depth: 'quick', budgetSeconds: 4, force: true });
   const tested = functions.filter(({ verdict, mutants }) => verdict !== 'untested' && mutants.length > 0);
   const [sample] = fc.sample(fc.shuffledSubarray(tested, { minLength: FUNCTIONS, maxLength: FUNCTIONS }), {
     seed: 1,
