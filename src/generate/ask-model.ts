@@ -21,7 +21,7 @@ export interface ModelWork {
 interface Task {
   readonly source: SourceFile;
   readonly mutants: readonly OpenMutant[];
-  readonly suspectLines: readonly number[];
+  readonly suspectProbes: readonly number[];
   readonly seconds: number;
   gapsLeftBy(drafts: readonly Draft[]): Gap[];
 }
@@ -57,7 +57,7 @@ export async function askModel(
     rounds++;
     const killed = new Set(drafts.flatMap(({ kills }) => kills));
     const mutants = task.mutants.filter(({ id }) => !killed.has(id));
-    const request = { proposal: codeIn(answer), imports, mutants, suspectLines: task.suspectLines };
+    const request = { proposal: codeIn(answer), imports, mutants, suspectProbes: task.suspectProbes };
     const judged = await lab.run('judge', request, { limitSeconds: 10 });
     let faults = ['Running those tests ended or froze Python.'];
     if (!('crashed' in judged)) {

@@ -115,13 +115,13 @@ export async function generate(assignment: Assignment, job: Job): Promise<Suite>
     };
 
     if (model) job.onProgress?.({ message: `asking ${model.name}`, done: 2, total: 4 });
-    const { suspectLines } = found;
+    const { suspectProbes } = found;
     const asked =
       model &&
       (await askModel(lab, model, found, {
         source,
         mutants,
-        suspectLines,
+        suspectProbes,
         seconds: Math.max(seconds - (performance.now() - started) / 1000, seconds / 3),
         gapsLeftBy: (drafts) =>
           leftBy(drafts).gaps.filter((gap) => !found.bugs.some((bug) => bug.definition === gap.definition)),

@@ -78,7 +78,8 @@ export interface Stages {
       imports: Imports;
       bugs: SuspectedBug[];
       blocked: BlockedCall[];
-      suspectLines: number[];
+      /** Places in the code, as Python numbers them. A test that runs one would pin a suspected bug. */
+      suspectProbes: number[];
       /** Mutants that the best drafts were all seen to pass. One that hangs, or was not tried, is not among them. */
       survivors: number[];
       /** For each definition that should have a test, why it may have none. */
@@ -94,7 +95,7 @@ export interface Stages {
       proposal: string;
       imports: Imports;
       mutants: readonly MutantText[];
-      suspectLines: readonly number[];
+      suspectProbes: readonly number[];
     };
     result: { drafts: Draft[]; imports: Imports; rejected: Record<string, string> };
   };

@@ -8,6 +8,8 @@ export interface Endpoint {
   /** Without one, a server of the user's own is asked for the first model that it lists. */
   readonly name?: string | undefined;
   readonly timeoutSeconds?: number | undefined;
+  /** A small local model may ramble until it is stopped. */
+  readonly maxTokens?: number | undefined;
 }
 
 const OPENAI_URL = 'https://api.openai.com/v1';
@@ -34,7 +36,7 @@ export function openAiModel(endpoint: Endpoint): Model {
     const client = new Client({ baseURL, apiKey: endpoint.apiKey ?? 'none', maxRetries: 0, logLevel: 'off' });
     name ??= await firstModel(client, signal);
     const completion: Partial<OpenAI.ChatCompletion> | null = await client.chat.completions.create(
-      { model: name, messages: [...messages], max_completion_tokens: MAX_ANSWER_TOKENS },
+      { model: name, messages: [...messages], max_completion_tokens: endpoint.maxTokens ?? MAX_ANSWER_TOKENS },
       { signal },
     );
     const content = completion?.choices?.[0]?.message?.content;
@@ -57,7 +59,7 @@ export function openAiModel(endpoint: Endpoint): Model {
         throw new WhoTestsError(
           'model-timeout',
           `The model at ${host} did not answer within ${seconds} s.`,
-          'Raise WHOTESTS_MODEL_TIMEOUT, or use a faster model.',
+          'Raise WHOTESTS_MODEL_TIMEOUT, or lower WHOTESTS_MODEL_MAX_TOKENS.',
         );
       }
     },

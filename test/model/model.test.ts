@@ -30,9 +30,10 @@ describe('choosing a model', () => {
 describe('an OpenAI-compatible endpoint', () => {
   it('is asked with the key, for the model that it lists', async () => {
     const { env, requests } = await standInModel('Hello');
-    expect(await chooseModel({}, true, env).model.complete(QUESTION)).toBe('Hello');
+    const { model } = chooseModel({}, true, { ...env, WHOTESTS_MODEL_MAX_TOKENS: '200' });
+    expect(await model.complete(QUESTION)).toBe('Hello');
     expect(requests).toMatchObject([
-      { model: 'stand-in', messages: QUESTION, headers: { authorization: 'Bearer sk-stand-in-key' } },
+      { model: 'stand-in', max_completion_tokens: 200, messages: QUESTION, headers: { authorization: 'Bearer sk-stand-in-key' } },
     ]);
   });
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import os
 import random
+from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
@@ -28,6 +29,7 @@ class Session:
         # By the test's function and row.
         self.failures: dict[tuple[str, int], str] = {}
         self.lines: dict[tuple[str, int], set[int]] = {}
+        self.probes: dict[str, set[int]] = defaultdict(set)
         self.broken = ""
         self.cpu_seconds = 2.0
         self._key = ("", 0)
@@ -85,6 +87,7 @@ class Session:
         self._sandbox.guard.blocked.clear()
         yield
         self.lines[self._key] = self._sandbox.probes.lines(frozenset(self._sandbox.probes.hit))
+        self.probes[self._key[0]] |= self._sandbox.probes.hit
         # It would leave them in the user's project.
         if os.listdir(self._sandbox.guard.folder):
             self.failures[self._key] = "leaves files in the working folder: use tmp_path"
@@ -130,6 +133,9 @@ def confirm(request: Request) -> dict[str, Any]:
             )
             if not keys or any(key in session.failures or key not in session.lines for key in keys):
                 failed.append(drafts.index(draft))
+    # When all fail, it is the fixture that copies the module's state: do without those that need it.
+    if len(failed) == len(chosen):
+        failed = [at for at in failed if drafts[at].changed_state] or failed
     described = [
         {
             "name": test.name,

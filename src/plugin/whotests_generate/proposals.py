@@ -88,12 +88,7 @@ def judge(request: Request) -> dict[str, Any]:
         needed, missing = _needs(test, helpers, names, sandbox)
         if missing:
             rejected[name] = f"uses {missing}, which cannot be imported"
-        elif not any(
-            isinstance(each, ast.Assert)
-            and not isinstance(each.test, ast.Constant)
-            or getattr(each, "attr", "").startswith(("raises", "warns", "assert_"))
-            for each in ast.walk(test)
-        ):
+        elif not any(map(_is_check, ast.walk(test))):
             rejected[name] = "asserts nothing"
         else:
             needs = [text(node) for node in helpers.values() if node in needed]
@@ -113,13 +108,19 @@ def judge(request: Request) -> dict[str, Any]:
         draft.changed_state = sorted(session.changed[name])
         if failure:
             rejected[name] = f"fails: {failure}"
-        elif ran.intersection(request["suspectLines"]):
+        elif session.probes[name].intersection(request["suspectProbes"]):
             rejected[name] = "would pin a suspected bug"
         elif not draft.kills and not ran & wanted:
             rejected[name] = "runs no new line and kills no new mutant"
         else:
             kept.append(asdict(draft))
     return {"drafts": kept, "imports": names.imports, "rejected": rejected}
+
+
+def _is_check(node: ast.AST) -> bool:
+    if isinstance(node, ast.Assert):
+        return not isinstance(node.test, ast.Constant)
+    return isinstance(node, ast.Attribute) and node.attr.startswith(("raises", "warns", "assert_"))
 
 
 def _parseable(source: str) -> tuple[str, ast.Module]:
@@ -144,9 +145,7 @@ def _needs(
                 needed += [helpers[name]] * (helpers[name] not in needed)
             elif name not in names.imports and not hasattr(builtins, name):
                 module = sandbox.module.__name__
-                if not (
-                    names.adopt(name, f"from {module} import {name}")
-                    or (name == module and names.adopt(name, f"import {name}"))
-                ):
+                statements = [f"from {module} import {name}", *[f"import {name}"] * (name == module)]
+                if not any(names.adopt(name, statement) for statement in statements):
                     return needed, name
     return needed, ""

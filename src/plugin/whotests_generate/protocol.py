@@ -47,7 +47,7 @@ class Request(TypedDict):
     # What earlier stages found.
     drafts: list[dict[str, Any]]
     imports: dict[str, str]
-    suspectLines: list[int]
+    suspectProbes: list[int]
     proposal: str
     order: str
 

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import ast
-import os
 import re
-import sys
-import sysconfig
 from collections import defaultdict
 from dataclasses import dataclass, field
 from textwrap import indent
 
 from .drafts import HELPERS, HOLE, Draft
+from .imports import import_block
 from .layout import WIDTH, lay_out
 from .names import Names, free_name
 from .naming import is_edge
@@ -56,7 +54,7 @@ def render(drafts: list[Draft], names: Names, module: str, order: list[str]) -> 
     blocks = [
         source for name, source in HELPERS.items() if name in used and name not in names.imports
     ] + blocks
-    imports = _imports([statement for name, statement in names.imports.items() if name in used], module)
+    imports = import_block([statement for name, statement in names.imports.items() if name in used], module)
     return f'"""Tests for {module}."""\n\n{imports}\n\n\n' + "\n\n\n".join(blocks) + "\n", tests
 
 
@@ -110,7 +108,7 @@ def _name(tests: list[Test]) -> None:
 def _write(test: Test) -> str:
     first = test.drafts[0]
     if first.basis == "model":
-        return re.sub(rf"(?m)^(def|class) test_{re.escape(first.stem)}\b", f"def {test.name}", first.template)
+        return re.sub(rf"(?m)^def test_{re.escape(first.stem)}\b", f"def {test.name}", first.template)
     fixtures = ["capsys"] * ("capsys." in first.template) + ["tmp_path", "monkeypatch"] * first.used_files
     constant = HOLE.sub(
         lambda hole: "" if int(hole[1]) in test.columns else first.holes[int(hole[1])][1], first.template
@@ -144,16 +142,8 @@ def _parametrize(header: str, rows: list[str]) -> str:
     short = f"@pytest.mark.parametrize({header}, [{', '.join(rows)}])"
     if len(short) <= WIDTH:
         return short
-    return "\n".join(
-        [
-            "@pytest.mark.parametrize(",
-            f"    {header},",
-            "    [",
-            *(f"        {row}," for row in rows),
-            "    ],",
-            ")",
-        ]
-    )
+    listed = "".join(f"        {row},\n" for row in rows)
+    return f"@pytest.mark.parametrize(\n    {header},\n    [\n{listed}    ],\n)"
 
 
 def _space_definitions(source: str) -> str:
@@ -164,10 +154,10 @@ def _space_definitions(source: str) -> str:
         if node is not outer and isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
             end = node.end_lineno or 0
             start = min(each.lineno for each in (node, *node.decorator_list)) - 2
-            for at in [end - 1] * (end < len(lines)) + [start] * (
-                not lines[start].rstrip("\n").endswith(":")
-            ):
-                lines[at] = lines[at].rstrip("\n") + "\n"
+            if end < len(lines):
+                lines[end - 1] += "\n"
+            if not lines[start].rstrip().endswith(":"):
+                lines[start] += "\n"
     return re.sub(r"\n\n\n+", "\n\n", "\n".join(lines))
 
 
@@ -189,52 +179,3 @@ def _state_fixture(changed: list[str], names: Names, module: str) -> str:
         )
         lines.append(f'    monkeypatch.setattr({owner}, "{name}", {copy})')
     return lay_out("\n".join(lines))
-
-
-def _imports(statements: list[str], module: str) -> str:
-    """In isort's order: the standard library, other packages, and the package under test."""
-    plain: dict[int, set[str]] = defaultdict(set)
-    members: dict[int, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-    for statement in statements:
-        words = statement.split(" ", 3)
-        top = words[1].partition(".")[0]
-        section = 2 if top == module.partition(".")[0] else 0 if _is_standard(top) else _home_of(top)
-        if words[0] == "import":
-            plain[section].add(statement)
-        else:
-            members[section][words[1]].add(words[3])
-    sections = []
-    for section in sorted({*plain, *members}):
-        lines = sorted(plain[section], key=str.lower)
-        for home, found in sorted(members[section].items(), key=lambda pair: pair[0].lower()):
-            ordered = sorted(found, key=_isort_key)
-            for group in filter(
-                None,
-                [[name for name in ordered if " " not in name], *([name] for name in ordered if " " in name)],
-            ):
-                line = f"from {home} import {', '.join(group)}"
-                lines.append(
-                    line
-                    if len(line) <= WIDTH
-                    else f"from {home} import (\n" + "".join(f"    {name},\n" for name in group) + ")"
-                )
-        sections.append("\n".join(lines))
-    return "\n\n".join(sections)
-
-
-def _isort_key(name: str) -> tuple[int, list[str]]:
-    kind = 0 if name.isupper() and len(name) > 1 else 1 if name[0].isupper() else 2
-    return kind, [part.zfill(9) if part.isdigit() else part for part in re.split(r"(\d+)", name.lower())]
-
-
-def _is_standard(top: str) -> bool:
-    origin = getattr(sys.modules.get(top), "__file__", None)
-    return top in sys.builtin_module_names or bool(
-        origin
-        and origin.startswith(os.path.dirname(sysconfig.get_path("stdlib")))
-        and "-packages" not in origin
-    )
-
-
-def _home_of(top: str) -> int:
-    return 1 if "-packages" in (getattr(sys.modules.get(top), "__file__", None) or "") else 2

@@ -143,7 +143,7 @@ class Search:
             "imports": findings.imports,
             "bugs": list(findings.bugs.values()),
             "blocked": at_import[:3] + list(findings.blocked.values()),
-            "suspectLines": sorted(sandbox.probes.lines(frozenset(findings.suspect_probes()))),
+            "suspectProbes": sorted(findings.suspect_probes()),
             "reasons": self._reasons(),
             "importable": sandbox.loader.importable,
         }

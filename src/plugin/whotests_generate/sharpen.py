@@ -106,9 +106,9 @@ class Sharpener:
             for id in hopeful:
                 if id not in self._findings.settled and in_time():
                     self._tries[id] += 1
-                    entries = reaching[self._line(id)]
-                    with self._corpus.contained(entries[0][0]):
-                        self._challenge(*self._variation(entries), id, hopeful)
+                    starts = reaching[self._line(id)]
+                    with self._corpus.contained(starts[0][0]):
+                        self._challenge(*self._variation(starts), id, hopeful)
             self._corpus.journal.save()
         return False
 
