@@ -25,10 +25,11 @@ interface Cache {
   readers(): Spot[];
 }
 
+const READS_FILES = /open|read|load|connect|listdir|scandir|iterdir|glob|walk|parse|get_data|from_?file/i;
 const isDunder = (name: string): boolean => /^__\w+__$/.test(name);
 const overlaps = (a: LineRange, b: LineRange): boolean => a[0] <= b[1] && b[0] <= a[1];
 
-/** Selects the readers of every cache that `changed` may feed. `unplaced` tests differ at an unknown line. */
+/** Selects the readers of every cache that `changed` may feed. `unplaced` tests read a file that changed. */
 export function followCaches(
   traces: Traces,
   selection: Selection,
@@ -40,15 +41,17 @@ export function followCaches(
   const followed = new Set<string>();
   for (let size = 0; size < spots.length + unplaced.size;) {
     size = spots.length + unplaced.size;
-    if (differing.size === 0 || selection.tests.size === traces.recording.tests.length) return;
+    if (differing.size === 0 || selection.isFull()) return;
     const graph = new CallGraph(traces, differing);
     for (const cache of graph.caches()) {
-      if (followed.has(cache.label)) continue;
       const fillers = new Set([...cache.fillers].filter((test) => differing.has(test)));
-      const isFed = [...fillers].some((test) => unplaced.has(test)) || graph.feeds(cache, fillers, spots);
-      if (!isFed) continue;
+      if (followed.has(cache.label) || fillers.size === 0) continue;
+      const readers = cache.readers();
+      const isOpen = readers.some((spot) => [...testsAt(traces, spot)].some((test) => !differing.has(test)));
+      const hasReadData = [...fillers].some((test) => unplaced.has(test));
+      if (isOpen && !graph.feeds(cache, fillers, spots, hasReadData)) continue;
       followed.add(cache.label);
-      for (const spot of cache.readers()) {
+      for (const spot of isOpen ? readers : []) {
         const tests = [...testsAt(traces, spot)];
         selection.add(tests, { link: 'cached', text: `may get a changed result kept in ${cache.label}` });
         // A reader may in turn be filling another cache.
@@ -95,8 +98,7 @@ class CallGraph {
         this.routines.push(routine);
         file(routine.shortName, routine);
         // Naming a class calls its special methods; naming a decorator calls its wrapper.
-        const isInner = routines.some((other) => `${other.name}::${routine.shortName}` === routine.name);
-        if (isInner || isDunder(routine.shortName)) file(routine.parent, routine);
+        if (routine.isInner || isDunder(routine.shortName)) file(routine.parent, routine);
       }
       for (const [name, from] of links) this.links.set(name, [...(this.links.get(name) ?? []), ...from]);
       this.wrapped.push(...wrapped.map(([name, from]) => ({ path, name, from })));
@@ -142,8 +144,16 @@ class CallGraph {
   private readersOf(routine: Routine, { kind, key }: Store, fillers: ReadonlySet<number>): Spot[] {
     const { path, lines } = routine;
     if (kind === 'instance') return [{ path, lines, except: this.makersOf(routine) ?? fillers }];
-    const named = spotsNaming(this.traces, { name: key, home: kind === 'attribute' ? undefined : path });
-    return kind === 'closure' ? named.filter((spot) => spot.path === path) : named;
+    if (kind !== 'closure')
+      return spotsNaming(this.traces, { name: key, home: kind === 'global' ? path : undefined });
+    const outer = stateOf(this.traces.source(path)!).routines.find(
+      (each) => !each.isInner && routine.name.startsWith(`${each.name}::`),
+    );
+    // A test that calls the enclosing function itself gets variables of its own.
+    const entry = outer?.steps.find((step) => this.traces.ran(path, step.lines))?.lines;
+    const isShared = !entry || this.traces.ranOutside(path, entry);
+    const except = isShared ? undefined : this.traces.testsRunning(path, entry, true);
+    return [{ path, lines: (outer ?? routine).lines, except }];
   }
 
   /** The tests that made an object of a method's class themselves, and so do not share one. */
@@ -153,9 +163,8 @@ class CallGraph {
     return found && name.includes('::') ? this.traces.testsRunning(path, found.lines, true) : undefined;
   }
 
-  /** Whether, in one of `tests`, filling the cache may have run one of the spots. */
-  feeds(cache: Cache, tests: ReadonlySet<number>, spots: readonly Spot[]): boolean {
-    if (tests.size === 0) return false;
+  /** Whether, in one of `tests`, filling the cache may have run one of the spots, or with `orFiles` read a file. */
+  feeds(cache: Cache, tests: ReadonlySet<number>, spots: readonly Spot[], orFiles: boolean): boolean {
     const ranIn = new Map<string, ReturnType<Traces['runBy']>>();
     const ran = (path: string, lines: LineRange): boolean => {
       if (!ranIn.has(path)) ranIn.set(path, this.traces.runBy(path, tests));
@@ -178,24 +187,29 @@ class CallGraph {
     if ('steps' in cache.maker) reached.add(cache.maker);
     else cache.maker.forEach(follow);
 
-    let isDynamic = false;
     for (const { path, lines, steps, decorators } of reached) {
       if (candidates.some((spot) => spot.path === path && overlaps(spot.lines, lines))) return true;
       decorators.forEach(follow);
-      for (const step of steps.filter((each) => ran(path, each.lines))) {
-        isDynamic ||= step.isDynamic;
-        step.names.forEach(follow);
-      }
+      for (const step of steps) if (ran(path, step.lines)) step.names.forEach(follow);
     }
-    // Where names give out, the recording may still show that the cache never fills without the spot.
+    if (orFiles && [...names].some((name) => READS_FILES.test(name))) return true;
+    // Where names give out, the recording may still show that a spot runs just when the cache fills.
+    const { maker } = cache;
+    const callsBack =
+      'steps' in maker && maker.steps.some((step) => step.isDynamic && ran(maker.path, step.lines));
     return candidates.some((spot) => {
-      const isImplicit = this.routines.some(
-        ({ path, lines, shortName }) =>
-          path === spot.path && isDunder(shortName) && overlaps(lines, spot.lines),
-      );
-      if (!isDynamic && !isImplicit) return false;
       const runners = testsAt(this.traces, spot);
-      return [...cache.fillers].every((test) => runners.has(test));
+      const isNeeded = [...cache.fillers].every((test) => runners.has(test));
+      const isPrivate = [...runners].every((test) => cache.fillers.has(test));
+      return callsBack ? isNeeded || isPrivate : isNeeded && isPrivate && this.isImplicit(spot);
     });
+  }
+
+  /** Whether a spot is in a method that an operator or statement calls. */
+  private isImplicit(spot: Spot): boolean {
+    return this.routines.some(
+      ({ path, lines, shortName }) =>
+        path === spot.path && isDunder(shortName) && overlaps(lines, spot.lines),
+    );
   }
 }

@@ -21,7 +21,7 @@ const QUIET_DECORATORS = words(`property setter getter deleter staticmethod clas
 /** Bases that do nothing with a subclass's members. */
 const QUIET_BASES = words('object ABC Generic dict list set tuple str int float bytes Exception Warning');
 /** Modules of the standard library that every supported Python has, and whose import changes nothing. */
-const QUIET_MODULES =
+export const QUIET_MODULES =
   words(`abc argparse array ast asyncio base64 bisect calendar codecs collections contextlib
   copy csv dataclasses datetime decimal difflib enum errno fnmatch fractions functools glob hashlib heapq hmac
   html inspect io itertools json logging math numbers operator os os.path pathlib pickle platform pprint queue

@@ -134,8 +134,9 @@ export class ImportTime {
     const { file, scope } = site;
     const { spread } = this;
     if (IMPLICIT.test(name)) return spread.toImporters(file.path, cause);
-    this.toUsers(site, name, cause, isGone);
     const owner = scope.at(-1);
+    // Every class has these, so their name says nothing of this one.
+    if (!owner || !/^__(?:init|new)__$/.test(name)) this.toUsers(site, name, cause, isGone);
     if (!owner) return this.toReflection(file, name, cause);
     // Whoever holds an object may reach its members without naming them: by an operator, `getattr` or a library.
     const isOldMethod =
@@ -190,6 +191,8 @@ export class ImportTime {
     const { file, scope, statement } = use;
     const lines = [statement.decorators[0]?.on.first ?? statement.on.first, statement.on.last] as const;
     if (!spread.project.traces.ran(file.path, lines)) return;
+    // With every recorded test chosen, only new cases are left to find.
+    if (spread.selection.isFull()) return spread.toImporters(file.path, cause);
     if (isInFunction(use)) {
       const inner = scope.findLastIndex(({ keyword }) => keyword === 'def');
       return spread.toRunners(file, scope.slice(0, inner + 1), lines, 'uses', cause);

@@ -32,6 +32,10 @@ export class Selection {
     this.add(this.suite.within(prefix), reason);
   }
 
+  isFull(): boolean {
+    return this.tests.size === this.suite.ids.length;
+  }
+
   addEverything(reason: string): void {
     this.everything ??= reason;
   }

@@ -7,6 +7,7 @@ import type { SourceFile } from '../python/structure-types.ts';
 import { outlineOf } from '../python/versions.ts';
 import { assignmentOf, boundBy, dottedAt, headerOf, localsOf, namesIn, targetsOf } from './bindings.ts';
 import { bodyLinesOf, linesOf, nameOf } from './edits.ts';
+import { QUIET_MODULES } from './effects.ts';
 import { sitesIn } from './mentions.ts';
 import { perVersion } from './traces.ts';
 
@@ -29,6 +30,8 @@ export interface Routine {
   readonly shortName: string;
   /** The class or function that it is defined in. */
   readonly parent: string | undefined;
+  /** It is defined inside a function. */
+  readonly isInner: boolean;
   readonly lines: LineRange;
   readonly decorators: readonly string[];
   readonly steps: readonly Step[];
@@ -51,6 +54,8 @@ export interface FileState {
 }
 
 export const CACHING = /cache|memo|^once$|lazy|singleton|reify/i;
+const EVERYDAY = /^(?:__\w+__|append|extend|pop|items|keys|values|join|split|format|copy)$/;
+const NO_NAMES: ReadonlySet<string> = new Set();
 const MUTATORS = new Set(
   'append appendleft add update setdefault extend insert pop popitem remove discard clear set put'.split(' '),
 );
@@ -63,12 +68,13 @@ export const stateOf = perVersion((file): FileState => {
     if (statement.keyword === 'def' && definedName(statement))
       routines.push(routineOf(file, [...scope, statement]));
     else if (scope.every(({ keyword }) => keyword === 'class')) {
-      const from = namesIn(statement.tokens);
-      const isCache = dottedAt(assignmentOf(statement)?.value ?? []).some((name) => CACHING.test(name));
+      const value = assignmentOf(statement)?.value ?? statement.tokens;
+      const from = namesIn(value.filter((token, i) => !isString(token) && mayLeadToCode(value, i, NO_NAMES)));
+      const isCache = value.includes('(') && dottedAt(value).some((name) => CACHING.test(name));
       for (const name of boundBy(statement)) {
         const isPlainImport = /^(?:import|from)$/.test(statement.keyword) && !statement.tokens.includes('as');
         if (!isPlainImport) links.push([name, from]);
-        if (isCache) wrapped.push([name, from.filter((other) => other !== name)]);
+        if (isCache) wrapped.push([name, namesIn(value.slice(value.indexOf('(')))]);
       }
     }
   }
@@ -84,8 +90,7 @@ function routineOf(file: SourceFile, scope: readonly Statement[]): Routine {
     const { tokens } = statement;
     return {
       lines: linesOf(statement),
-      // Words in plain prose would lead everywhere.
-      names: namesIn(tokens.filter((token) => !isString(token) || /^\w?f|^\S+$/i.test(token))),
+      names: namesIn(tokens.filter((_, i) => mayLeadToCode(tokens, i, variables))),
       isDynamic: tokens.some(
         (token, i) =>
           tokens[i + 1] === '(' &&
@@ -99,11 +104,23 @@ function routineOf(file: SourceFile, scope: readonly Statement[]): Routine {
     name: nameOf(scope),
     shortName: definedName(definition)!,
     parent: scope.length > 1 ? definedName(scope.at(-2)!) : undefined,
+    isInner: scope.at(-2)?.keyword === 'def',
     lines: bodyLinesOf(definition),
     decorators: definition.decorators.flatMap(({ tokens }) => dottedAt(tokens, 1).at(-1) ?? []),
     steps,
     stores: storesIn(file, scope),
   };
+}
+
+/** Prose, variables, `re.compile` and the methods of every string or list would lead everywhere. */
+function mayLeadToCode(tokens: readonly string[], i: number, variables: ReadonlySet<string>): boolean {
+  const token = tokens[i]!;
+  if (isString(token)) return /^\w?f|^\S+$/i.test(token);
+  if (tokens[i - 1] !== '.') return !variables.has(token) && tokens[i + 1] !== '=';
+  const receiver = tokens[i - 2]!;
+  if (receiver === 'self' || receiver === 'cls') return true;
+  const isStandard = QUIET_MODULES.has(receiver) && tokens[i - 3] !== '.' && !variables.has(receiver);
+  return !isStandard && !EVERYDAY.test(token);
 }
 
 /** The stores of the function at the end of `scope`. */
@@ -131,7 +148,9 @@ export function storesIn(file: SourceFile, scope: readonly Statement[]): Store[]
       const start = headerOf(definition).parameters.find(({ name }) => name === root)?.default ?? [];
       return !isRebound && /^[[{(]/.test(start.at(-2) ?? '') ? { kind: 'closure', key } : undefined;
     }
-    const isOnClass = /^(?:cls|mcs|klass)$/.test(root) || chain.includes('__class__');
+    // A class that is being made is nobody else's yet.
+    const isMaking = /^__(?:init|init_subclass)__$/.test(definedName(definition)!);
+    const isOnClass = (/^(?:cls|mcs)$/.test(root) && !isMaking) || chain.includes('__class__');
     if (isOnClass || (root === 'self' && !isRebound && isClassAttribute(file, key)))
       return { kind: 'attribute', key };
     const isOwn = root === 'self' || isRebound || chain.includes('__dict__');
@@ -142,7 +161,10 @@ export function storesIn(file: SourceFile, scope: readonly Statement[]): Store[]
     const { tokens } = statement;
     const note = (target: readonly string[], isRebound: boolean): void => {
       const store = classify(target, isRebound);
-      if (store) stores.push({ ...store, lines: linesOf(statement) });
+      // A flag keeps no result.
+      const isFlag =
+        store?.kind === 'instance' && /^(?:True|False|None)$/.test(tokens.at(-1)!) && tokens.at(-2) === '=';
+      if (store && !isFlag) stores.push({ ...store, lines: linesOf(statement) });
     };
     for (const target of targetsOf(statement)) {
       const isType = target[0] === 'type' && target[1] === '(';
@@ -151,8 +173,11 @@ export function storesIn(file: SourceFile, scope: readonly Statement[]): Store[]
     }
     tokens.forEach((token, i) => {
       if (tokens[i - 1] === '.') return;
-      if (token === 'setattr')
-        return note([...dottedAt(tokens, i + 2), namesIn(tokens.slice(i + 3, i + 5))[0] ?? '__dict__'], true);
+      if (token === 'setattr') {
+        const owner = dottedAt(tokens, i + 2);
+        const name = tokens[i + 2 + owner.length * 2] ?? '';
+        return note([...owner, isString(name) ? name.slice(1, -1) : '__dict__'], true);
+      }
       const chain = tokens[i + 1] === '.' ? dottedAt(tokens, i) : [];
       if (!MUTATORS.has(chain.at(-1) ?? '') || tokens[i + chain.length * 2 - 1] !== '(') return;
       if (chain.at(-1) === 'setdefault') seen.add(chain[1]!);

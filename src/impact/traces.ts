@@ -60,7 +60,13 @@ export class Traces {
     const theirs = (this.recording.files.get(path)?.footprints ?? []).filter(({ contexts }) =>
       contexts.some((context) => tests.has(testOf(context))),
     );
-    return theirs.length > 0 ? (range) => theirs.some(({ lines }) => touches(lines, range)) : undefined;
+    if (theirs.length === 0) return undefined;
+    const ran = new Uint8Array(theirs.reduce((last, { lines }) => Math.max(last, lines.at(-1) ?? 0), 0) + 1);
+    for (const { lines } of theirs) for (let i = 0; i < lines.length; i++) ran[lines[i]!] = 1;
+    return ([first, last]) => {
+      const next = ran.indexOf(1, first);
+      return next >= 0 && next <= last;
+    };
   }
 }
 
