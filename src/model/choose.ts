@@ -32,7 +32,9 @@ export function chooseModel(workspace: object, useAi: boolean | undefined, env =
   }
   const seconds = Number(env.WHOTESTS_MODEL_TIMEOUT);
   const timeoutSeconds = seconds > 0 ? Math.min(seconds, 86_400) : undefined;
-  const maxTokens = /^[1-9]\d*$/.test(env.WHOTESTS_MODEL_MAX_TOKENS ?? '') ? Number(env.WHOTESTS_MODEL_MAX_TOKENS) : undefined;
+  const maxTokens = /^[1-9]\d*$/.test(env.WHOTESTS_MODEL_MAX_TOKENS ?? '')
+    ? Number(env.WHOTESTS_MODEL_MAX_TOKENS)
+    : undefined;
   try {
     return { model: openAiModel({ apiKey, baseUrl, name, timeoutSeconds, maxTokens }) };
   } catch (error) {

@@ -36,7 +36,11 @@ export function openAiModel(endpoint: Endpoint): Model {
     const client = new Client({ baseURL, apiKey: endpoint.apiKey ?? 'none', maxRetries: 0, logLevel: 'off' });
     name ??= await firstModel(client, signal);
     const completion: Partial<OpenAI.ChatCompletion> | null = await client.chat.completions.create(
-      { model: name, messages: [...messages], max_completion_tokens: endpoint.maxTokens ?? MAX_ANSWER_TOKENS },
+      {
+        model: name,
+        messages: [...messages],
+        max_completion_tokens: endpoint.maxTokens ?? MAX_ANSWER_TOKENS,
+      },
       { signal },
     );
     const content = completion?.choices?.[0]?.message?.content;

@@ -53,7 +53,7 @@ export async function existingTests(
   const untried = mutants.filter(({ status }) => status === 'pending').length;
   if (untried > 0) {
     notes.push(
-      `${untried} mutants were not tried against the existing tests in the time, and were not aimed at.`,
+      `${untried} mutants were not tried against the existing tests in the time, and were not aimed at. Asking again carries on.`,
     );
   }
   // A test of each function first, so that a few tests show much.

@@ -142,7 +142,11 @@ export function freePath(workspace: Workspace, path: string | undefined): string
     const cause = target
       ? `${target} is no .py file.`
       : 'Tests for code that was passed as text have no place in the project.';
-    throw new WhoTestsError('bad-arguments', cause, 'Save the tests yourself, or name a new file after --write.');
+    throw new WhoTestsError(
+      'bad-arguments',
+      cause,
+      'Save the tests yourself, or name a new file after --write.',
+    );
   }
   if (workspace.files.stats(target)) throw taken(target);
   return target;

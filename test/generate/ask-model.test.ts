@@ -71,7 +71,7 @@ it("keeps those of a model's tests that pass and add something, and tells it abo
   expect(pytestOn(made, generated).status).toBe(0);
 });
 
-it("does not let a model pin a suspected bug", async () => {
+it('does not let a model pin a suspected bug', async () => {
   const { requests } = await withModel('def test_low():\n    assert grade(0) is None\n');
   const code = `${CODE}\ndef grade(score: int) -> str:\n    if score > 5:\n        return "good"\n`;
   const generated = await generateIn(project(), { code, useAi: true });

@@ -33,7 +33,12 @@ describe('an OpenAI-compatible endpoint', () => {
     const { model } = chooseModel({}, true, { ...env, WHOTESTS_MODEL_MAX_TOKENS: '200' });
     expect(await model.complete(QUESTION)).toBe('Hello');
     expect(requests).toMatchObject([
-      { model: 'stand-in', max_completion_tokens: 200, messages: QUESTION, headers: { authorization: 'Bearer sk-stand-in-key' } },
+      {
+        model: 'stand-in',
+        max_completion_tokens: 200,
+        messages: QUESTION,
+        headers: { authorization: 'Bearer sk-stand-in-key' },
+      },
     ]);
   });
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import inspect
 import re
+import sys
 from collections import defaultdict
 from contextlib import suppress
 from types import CodeType, ModuleType
@@ -15,6 +16,9 @@ from .clues import Clues, Function
 from .names import Names, snake_case
 from .operators import OPERATORS
 from .shapes import ANY, Annotations
+
+# From Python 3.14, an annotation that cannot be evaluated raises, unless format 3 is asked for.
+LENIENTLY: dict[str, Any] = {"annotation_format": 3} if sys.version_info >= (3, 14) else {}
 
 
 class Targets:
@@ -196,7 +200,7 @@ class Targets:
         target.definition = self.clues.path(target.node) if target.node else inherited
         target.doc = "\n".join(inspect.getdoc(each) or "" for each in (function, target.builds) if each)
         if function:
-            signature = inspect.signature(function, follow_wrapped=follow_wrapped)
+            signature = inspect.signature(function, follow_wrapped=follow_wrapped, **LENIENTLY)
             if not target.builds and signature.return_annotation is not EMPTY:
                 target.returns = signature.return_annotation
             for at, declared in enumerate(signature.parameters.values()):
