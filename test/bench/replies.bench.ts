@@ -14,7 +14,7 @@ const FAILURES_PER_PROJECT = Number(process.env.WHOTESTS_BENCH_FAILURES ?? 10);
 
 /** The size of replies, what they still hold, and on networkx how long those take that run no test. */
 export default async function replies(names) {
-  const chosen = names.length ? names : ['click', 'jinja2', 'marshmallow', 'networkx'];
+  const chosen = names.length ? names : ['boltons', 'jinja2', 'marshmallow', 'networkx'];
   const [sizes, contents] = [[], []];
   for (const name of chosen.filter((each) => each !== 'networkx')) {
     const project = checkout(name, 'replies', ['pytest-cov']);
