@@ -56,10 +56,11 @@ function failureParts(failure: Failure, testFile: string): Part[] {
   const origin = cause?.frame ? ` (${cause.frame.path}:${cause.frame.line})` : '';
   return [
     [[[place, during].filter(Boolean).join(' '), statement].filter(Boolean).join(': '), 5],
-    [headline, 5],
+    // The places where two large values differ tell more than their beginnings do.
+    [headline, differences.length > 0 ? 2 : 5],
     differences.length > 0 ? [oneLine(differences.join('; ')), 5] : [explanation, 2],
     [cause ? oneLine(`from ${cause.type}: ${cause.message}${origin}`) : '', 3],
-    [namedValues(failure, statement, `${headline} ${explanation}`), 3],
+    [namedValues(failure, statement, `${headline} ${explanation}`), differences.length > 0 ? 1 : 3],
   ];
 }
 

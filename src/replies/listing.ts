@@ -39,7 +39,7 @@ export function listingReply({ tests, problems }: Listing, request: ListRequest,
       problems,
     },
     unable: faults.length > 0 && tests.length === 0,
-    failed: faults.length > 0 || tests.length === 0,
+    failed: faults.length > 0,
   };
 }
 

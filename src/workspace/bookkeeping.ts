@@ -26,6 +26,8 @@ export class Bookkeeping {
   #due: Promise<Affected> | undefined;
   #prepared: Promise<void> = Promise.resolve();
   #stopped = false;
+  /** A listing that is still true is worth more than a run's, which has no markers. */
+  #isListed = false;
   readonly #warnings: RunProblem[] = [];
 
   constructor(
@@ -119,8 +121,10 @@ export class Bookkeeping {
         workspace.service(history).append(run, removed);
         workspace.emit({ kind: 'results' });
       }
-      if (whole && steady && order.shuffleSeed === undefined && !order.tests)
-        await this.#keepListing(outcome);
+      if (whole && steady && order.shuffleSeed === undefined && !order.tests && !this.#isListed) {
+        const kept = workspace.service(collections);
+        kept.write('suite', await kept.describe(outcome, this.#snapshot!, this.roots));
+      }
     } catch (error) {
       warn(error);
     }
@@ -144,7 +148,12 @@ export class Bookkeeping {
     await turn();
     workspace.service(history).compact();
     const before = await workspace.recording();
-    if (before?.complete && (tests || keyword || marker || shard || args?.length)) await this.due();
+    if (tests || keyword || marker || shard || args?.length) {
+      if (before?.complete) await this.due();
+    } else {
+      const listing = workspace.service(collections).read('suite');
+      this.#isListed = listing !== undefined && (await workspace.service(collections).isCurrent(listing));
+    }
     if (wanted.remarks && before) await remarks();
     if (!wanted.coverage) return;
     const sources = await workspace.sources();
@@ -193,14 +202,6 @@ export class Bookkeeping {
       inputs: Object.fromEntries([...inputs, ...packages, options]),
       recorded: order.record ?? false,
     };
-  }
-
-  /** A listing that is still true is worth more than this one, which has no markers. */
-  async #keepListing(outcome: Joined): Promise<void> {
-    const kept = this.workspace.service(collections);
-    const earlier = kept.read('suite');
-    if (earlier && (await kept.isCurrent(earlier))) return;
-    kept.write('suite', await kept.describe(outcome, this.#snapshot!, this.roots));
   }
 
   #warn(error: unknown): undefined {

@@ -39,7 +39,9 @@ export async function testHealth(
   if (!stability) await getRun(workspace);
   const summary = workspace.service(history).summary();
   const records = [...summary.tests.values()];
-  const fixtures = [...summary.fixtures.values()].sort((a, b) => b.seconds - a.seconds);
+  const fixtures = [...summary.fixtures.values()]
+    .filter(({ seconds }) => seconds >= 0.001)
+    .sort((a, b) => b.seconds - a.seconds);
   const slow = records.map(({ result }) => ({ id: result.id, seconds: secondsOf(result) }));
   const slower = records.flatMap(({ result, slowerThan }) => {
     return slowerThan === undefined

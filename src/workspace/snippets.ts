@@ -40,8 +40,9 @@ export function runSnippets(
     );
     const facts = [counts.join(', ') || 'No test ran'];
     if (run.coverage) facts.push(`${run.coverage.display}% of the module's statements ran`);
+    const passed = statusOf(run) === 'passed' && tally(run.results).passed > 0;
     const { testCode, sourceCode: source } = request;
-    noteEvidence(workspace, { testCode, source, kind: 'ran', facts, passed: statusOf(run) === 'passed' });
+    noteEvidence(workspace, { testCode, source, kind: 'ran', facts, passed });
     workspace.service(history).append(run);
     workspace.service(history).compact();
     return run;

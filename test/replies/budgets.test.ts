@@ -52,8 +52,13 @@ test('replies keep to their budgets whatever the suite', () => {
       shape[2] === 7
         ? [{ code: 'collection-error', cause: message, fix: value, failure: results[0].failure }]
         : [];
+    const change = { since: value, statements: 9, missed: 3, gaps: [{ path: source, missing: [[1, 3]] }] };
+    const remarks = shape[1] < 40 ? { stillFailing: 12, change } : {};
     const notes = shape[2] === 1 ? [message, value] : [];
-    within(runReply(run(results, { id: 'x7q2z9', problems, notes, coverage: { display: '87.25' } })), 300);
+    within(
+      runReply(run(results, { id: 'x7q2z9', problems, notes, remarks, coverage: { display: '87.25' } })),
+      300,
+    );
 
     const suspects = [1, 20, 300].map((line) => ({ path: source, line, source: value }));
     const failures = { causes: groupByCause(results), problems, others: [], stale: shape[2] === 1, suspects };

@@ -16,6 +16,8 @@ const alternating = () => `
 test('past runs show what is slow and what is flaky', async () => {
   const p = project({
     'test_flaky.py': alternating(),
+    'lib.py': 'def f(n):\n    return n',
+    'test_lib.py': 'import lib\ndef test_one(): lib.f(1)\ndef test_two(): lib.f(2)',
     'test_slow.py': `
       import time, pytest
 
@@ -36,6 +38,10 @@ test('past runs show what is slow and what is flaky', async () => {
   await client.call('run_tests', { keyword: 'alternates' });
   const { text } = await client.call('test_health');
   expect(text).toContain('Flaky: 1 (kind=flaky)\n test_flaky.py::test_alternates failed 1 of 2 runs');
+  expect(text).toContain('Run no project code: 1 (kind=idle)\n test_slow.py::test_slow');
+  expect((await client.call('test_health', { kind: 'identical' })).text).toMatch(
+    /: 1\ntest_lib.py::test_one, test_lib.py::test_two$/,
+  );
   expect(text).toMatch(/Slowest tests \(kind=slow\)\n \S+ test_slow.py::test_slow/);
   expect(text).toMatch(/Slowest fixtures \(kind=fixtures\)\n \S+ database test_slow.py:\d \(function, ×1\)/);
 });

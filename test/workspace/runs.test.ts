@@ -1,4 +1,4 @@
-import { existsSync } from 'node:fs';
+import { existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { statusOf } from '../../src/history/run.ts';
@@ -191,6 +191,18 @@ test('each pytest root runs in its own folder, and one answer covers them all', 
   const one = await runTests(workspace, { keyword: 'test_web' });
   expect([statusOf(one), ids(one), one.whole]).toEqual(['passed', ['test_web'], false]);
   expect((await workspace.recording()).tests).toHaveLength(2);
+});
+
+test('each pytest root has its own interpreter, and one that cannot run keeps the whole from passing', async () => {
+  vi.stubEnv('WHOTESTS_PYTHON', '');
+  vi.stubEnv('VIRTUAL_ENV', '');
+  onTestFinished(() => void vi.unstubAllEnvs());
+  const p = project({ 'api/test_api.py': 'def test_api(): pass', 'web/test_web.py': 'def test_web(): pass' });
+  symlinkSync(join(PYTHON, '../..'), join(p.root, 'api/.venv'), 'junction');
+  p.python('-m', 'venv', '--without-pip', 'web/.venv');
+  const run = await runTests(open(p, { settings: {} }));
+  expect([statusOf(run), ids(run), run.whole]).toEqual(['incomplete', ['test_api'], false]);
+  expect(run.problems).toMatchObject([{ code: 'no-pytest', cause: expect.stringContaining('web') }]);
 });
 
 test('a long run answers with its id, goes on, and can be fetched from another connection', async () => {
