@@ -7,6 +7,7 @@ import type { Job } from '../job.ts';
 import { warmUp } from './pytest-roots.ts';
 import { runTests, type TestEvent, type TestRequest } from './runs.ts';
 import { FEW_FILES, isCode, Saves } from './saves.ts';
+import { vanguardOf } from './vanguard.ts';
 import type { Workspace } from './workspace.ts';
 
 export type WatchRequest = Pick<
@@ -77,6 +78,7 @@ export async function watchTests(workspace: Workspace, request: WatchRequest, jo
 /** Analyses the code that tests run while nothing else is to be done, so that the first save need not. */
 async function readAhead(workspace: Workspace, saves: Saves): Promise<void> {
   const [recording, sources] = [await workspace.recording(), await workspace.sources()];
+  await vanguardOf(workspace, []);
   const entered = [...(recording?.files ?? [])].filter(([, { footprints }]) => footprints.length > 0);
   for (const [path] of entered
     .sort((a, b) => b[1].footprints.length - a[1].footprints.length)
