@@ -1,9 +1,10 @@
 import type { LineRange } from '../attribution/lines.ts';
+import type { Footprint } from '../attribution/recording.ts';
 import { linesOf } from './edits.ts';
 import { isInFunction, mentionsOf, type Wanted } from './mentions.ts';
 import type { Selection } from './selection.ts';
 import { CACHING, stateOf, type Routine, type Store } from './state.ts';
-import { ALL_LINES, type Traces } from './traces.ts';
+import { ALL_LINES, linesRun, takenBy, type Traces } from './traces.ts';
 
 /**
  * A test that finds a result in a cache runs none of the code that made it. This module finds the caches that
@@ -16,6 +17,8 @@ export interface Spot {
   /** Tests that run these lines and are not concerned. */
   readonly except?: ReadonlySet<number> | undefined;
 }
+
+type RanLines = ReturnType<typeof linesRun>;
 
 interface Cache {
   readonly label: string;
@@ -46,12 +49,10 @@ export function followCaches(
     for (const cache of graph.caches()) {
       const fillers = new Set([...cache.fillers].filter((test) => differing.has(test)));
       if (followed.has(cache.label) || fillers.size === 0) continue;
-      const readers = cache.readers();
-      const isOpen = readers.some((spot) => [...testsAt(traces, spot)].some((test) => !differing.has(test)));
       const hasReadData = [...fillers].some((test) => unplaced.has(test));
-      if (isOpen && !graph.feeds(cache, fillers, spots, hasReadData)) continue;
+      if (!graph.feeds(cache, fillers, spots, hasReadData)) continue;
       followed.add(cache.label);
-      for (const spot of isOpen ? readers : []) {
+      for (const spot of cache.readers()) {
         const tests = [...testsAt(traces, spot)];
         selection.add(tests, { link: 'cached', text: `may get a changed result kept in ${cache.label}` });
         // A reader may in turn be filling another cache.
@@ -80,6 +81,8 @@ class CallGraph {
   private readonly routines: Routine[] = [];
   private readonly byName = new Map<string, Routine[]>();
   private readonly links = new Map<string, string[]>();
+  private readonly entered = new Map<string, { footprints: Footprint[]; ran: RanLines }>();
+  private readonly runs = new Map<string, Map<string, RanLines>>();
   private readonly wrapped: { path: string; name: string; from: readonly string[] }[] = [];
 
   constructor(
@@ -90,9 +93,11 @@ class CallGraph {
       if (name !== undefined && !this.byName.get(name)?.push(routine)) this.byName.set(name, [routine]);
     };
     for (const path of traces.recording.files.keys()) {
-      const ran = traces.runBy(path, tests);
-      const source = ran && traces.source(path);
+      const footprints = takenBy(traces.footprintsIn(path), tests);
+      const source = footprints.length > 0 && traces.source(path);
       if (!source) continue;
+      const ran = linesRun(footprints);
+      this.entered.set(path, { footprints, ran });
       const { routines, links, wrapped } = stateOf(source);
       for (const routine of routines.filter(({ lines }) => ran(lines))) {
         this.routines.push(routine);
@@ -124,7 +129,7 @@ class CallGraph {
         const readers = (): Spot[] => spotsNaming(traces, wanted).map((spot) => ({ ...spot, except }));
         yield { label: `${path}::${name}`, maker: routine, fillers, readers };
       }
-      for (const store of routine.stores) {
+      for (const store of routine.stores.filter((each) => this.entered.get(path)!.ran(each.lines))) {
         const fillers = traces.testsRunning(path, store.lines);
         const readers = (): Spot[] => this.readersOf(routine, store, fillers);
         yield { label: `${store.key} (${path}:${store.lines[0]})`, maker: routine, fillers, readers };
@@ -165,10 +170,14 @@ class CallGraph {
 
   /** Whether, in one of `tests`, filling the cache may have run one of the spots, or with `orFiles` read a file. */
   feeds(cache: Cache, tests: ReadonlySet<number>, spots: readonly Spot[], orFiles: boolean): boolean {
-    const ranIn = new Map<string, ReturnType<Traces['runBy']>>();
+    // Most caches are filled by the same few sets of tests.
+    const key = [...tests].sort((a, b) => a - b).join();
+    const ranIn = this.runs.get(key) ?? new Map<string, RanLines>();
+    this.runs.set(key, ranIn);
     const ran = (path: string, lines: LineRange): boolean => {
-      if (!ranIn.has(path)) ranIn.set(path, this.traces.runBy(path, tests));
-      return ranIn.get(path)?.(lines) ?? false;
+      if (!ranIn.has(path))
+        ranIn.set(path, linesRun(takenBy(this.entered.get(path)?.footprints ?? [], tests)));
+      return ranIn.get(path)!(lines);
     };
     const candidates = spots.filter(({ path, lines }) => ran(path, lines));
     const names = new Set<string>();

@@ -108,7 +108,8 @@ export class ImportTime {
   /** Selects all that a statement can reach, if that is more than its names' users. */
   private widens({ file, scope }: Site, reaches: readonly (Reach | undefined)[], cause: string): boolean {
     const { spread } = this;
-    if (reaches.includes('process')) {
+    // What ran only in a subprocess ends with it.
+    if (reaches.includes('process') && spread.project.traces.ranOutside(file.path, ALL_LINES)) {
       spread.selection.addEverything(
         `${cause} changed, and what ${file.path} does at import may affect any test`,
       );

@@ -69,7 +69,9 @@ export function selectTests(
     if (test === undefined || relevant === undefined) continue;
     selection.add([test], { link: 'unknown', text: `${cause}, so it may use ${relevant}` });
   }
-  retryUnloaded(spread, touched, broken);
+  // They left no tests to go by, and any change may cure them.
+  for (const place of broken)
+    selection.addPlace(place, { link: 'imports', text: 'could not be collected last time' });
   for (const [path, cause] of spread.unproven) proveImport(spread, path, cause);
   return selection;
 }
@@ -185,25 +187,6 @@ function followData({ project, selection }: Spread, path: string): number[] {
     }
   }
   return readers;
-}
-
-/** A test module whose import failed, or was skipped, left no tests to go by. Any change it imports may cure it. */
-function retryUnloaded(
-  { project, selection }: Spread,
-  touched: readonly string[],
-  broken: readonly string[],
-): void {
-  const { traces, suite, recording } = project;
-  for (const place of broken)
-    selection.addPlace(place, { link: 'imports', text: 'could not be collected last time' });
-  for (const path of recording.files.keys()) {
-    if (suite.hasTestsIn(path) || !suite.isTestModule(path) || !traces.ranOutside(path, ALL_LINES)) continue;
-    const last = traces.source(path)?.structure.definitions.findLast(({ name }) => !name.includes('::'));
-    if (!last || traces.ranOutside(path, [last.line, Infinity])) continue;
-    const cause = touched.find((changed) => project.modules.dependents(changed).has(path));
-    if (cause)
-      selection.addPlace(path, { link: 'imports', text: `could not be imported before ${cause} changed` });
-  }
 }
 
 /** Makes sure that a run imports the file, so that a failure to do so shows. */

@@ -1,9 +1,11 @@
 import { lowerBound, type LineRange } from '../attribution/lines.ts';
-import { roleOf, testOf, type Recording } from '../attribution/recording.ts';
+import { roleOf, testOf, type Footprint, type Recording } from '../attribution/recording.ts';
 import type { SourceFile, SourceTree } from '../python/structure-types.ts';
 
-const touches = (lines: Uint32Array, [first, last]: LineRange): boolean =>
-  (lines[lowerBound(lines, first)] ?? Infinity) <= last;
+function touches(lines: Uint32Array, [first, last]: LineRange): boolean {
+  const next = lines[lowerBound(lines, first)];
+  return next !== undefined && next <= last;
+}
 
 export const ALL_LINES: LineRange = [0, Infinity];
 
@@ -36,7 +38,7 @@ export class Traces {
   /** With `directly`, what a shared fixture did for a test does not count. */
   testsRunning(path: string, range: LineRange, directly = false): Set<number> {
     const tests = new Set<number>();
-    for (const { lines, contexts } of this.recording.files.get(path)?.footprints ?? []) {
+    for (const { lines, contexts } of this.footprintsIn(path)) {
       if (!touches(lines, range)) continue;
       for (const context of contexts)
         if (!directly || roleOf(context) !== 'indirect') tests.add(testOf(context));
@@ -51,23 +53,32 @@ export class Traces {
   }
 
   ran(path: string, range: LineRange): boolean {
-    const footprints = this.recording.files.get(path)?.footprints ?? [];
-    return this.ranOutside(path, range) || footprints.some(({ lines }) => touches(lines, range));
+    return this.ranOutside(path, range) || this.footprintsIn(path).some(({ lines }) => touches(lines, range));
   }
 
-  /** Tells whether any of `tests` ran a range of a file; undefined when they ran none of it. */
-  runBy(path: string, tests: ReadonlySet<number>): ((range: LineRange) => boolean) | undefined {
-    const theirs = (this.recording.files.get(path)?.footprints ?? []).filter(({ contexts }) =>
-      contexts.some((context) => tests.has(testOf(context))),
-    );
-    if (theirs.length === 0) return undefined;
-    const ran = new Uint8Array(theirs.reduce((last, { lines }) => Math.max(last, lines.at(-1) ?? 0), 0) + 1);
-    for (const { lines } of theirs) for (let i = 0; i < lines.length; i++) ran[lines[i]!] = 1;
-    return ([first, last]) => {
-      const next = ran.indexOf(1, first);
-      return next >= 0 && next <= last;
-    };
+  footprintsIn(path: string): readonly Footprint[] {
+    return this.recording.files.get(path)?.footprints ?? [];
   }
+}
+
+/** The footprints of any of `tests`. */
+export function takenBy(footprints: readonly Footprint[], tests: ReadonlySet<number>): Footprint[] {
+  return footprints.filter(({ contexts }) => {
+    for (let i = 0; i < contexts.length; i++) if (tests.has(testOf(contexts[i]!))) return true;
+    return false;
+  });
+}
+
+/** Tells whether any of the footprints enters a range. */
+export function linesRun(footprints: readonly Footprint[]): (range: LineRange) => boolean {
+  const ran = new Uint8Array(
+    footprints.reduce((last, { lines }) => Math.max(last, lines.at(-1) ?? 0), 0) + 1,
+  );
+  for (const { lines } of footprints) for (let i = 0; i < lines.length; i++) ran[lines[i]!] = 1;
+  return ([first, last]) => {
+    const next = ran.indexOf(1, first);
+    return next >= 0 && next <= last;
+  };
 }
 
 /** Remembers `compute`'s answer for the latest version of each path. */

@@ -9,6 +9,8 @@ import { isGenerated, type Layout } from './project-files.ts';
 import type { Sources } from './sources.ts';
 import type { Workspace } from './workspace.ts';
 
+const FOR_PYTEST = /pytest\.(?:ini|toml)|^\s*\[(?:tool[.:])?pytest[.\]]/m;
+
 export interface ChangeScope {
   /** A commit: what differs from it counts too, even where the recording is of today's code. */
   readonly base?: string | undefined;
@@ -126,7 +128,12 @@ function unrecordedChanges({ files }: Workspace, { recording, layout }: Present)
       .map((name) => posix.join(folder, name))
       .filter((path) => {
         const stats = recording.inputs.has(path) ? undefined : files.stats(path);
-        return stats?.isFile() === true && stats.ctimeMs > recording.time;
+        if (!stats?.isFile() || stats.ctimeMs <= recording.time) return false;
+        // In a fresh checkout every file is newer than a recording that was copied there.
+        return (
+          !CONFIGURATION.test(path) ||
+          FOR_PYTEST.test(`${path}\n${readFileSync(files.absolute(path), 'utf8')}`)
+        );
       }),
   );
 }
