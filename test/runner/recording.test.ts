@@ -121,6 +121,7 @@ describe.each([
     if (process.platform !== 'win32') expect(bodies('test_pool[fork] run')).toEqual([2, 4]);
     expect(bodies('TestServer::test_two indirect')).toEqual([6]);
     expect(Object.keys(lines).filter((key) => key.startsWith('test_nothing'))).toEqual([]);
+    expect([...result.recording.inputs.keys()]).toEqual(['data.txt']);
     expect([...result.recording.inputs.get('data.txt').tests]).toEqual([0]);
     expect(Object.fromEntries(result.recording.opaque)).toEqual({
       'test_a.py::test_isolated': expect.stringContaining('isolation'),

@@ -125,6 +125,9 @@ def is_bookkeeping(frame: FrameType, path: str) -> bool:
     if frame.f_code.co_name == "get_data" and not path.endswith(".py"):
         # pkgutil.get_data reads through the module's loader.
         return False
+    if caller in ("zipimport", "runpy", "pkgutil") and path.endswith(".py"):
+        # A script that is about to run, whose lines tell more.
+        return True
     if caller == "linecache":
         # Source that is read for inspect.getsource can decide a test. Source for a traceback cannot.
         above: FrameType | None = frame
