@@ -10,7 +10,7 @@ import { GRACE_MS, Store, STORE_FOLDER } from '../store/store.ts';
 import { keepText, keptText, sweepTexts } from '../store/texts.ts';
 import { sweepImported } from './imported.ts';
 import type { ProjectFiles } from './project-files.ts';
-import { stamp, type Snapshot } from './snapshot.ts';
+import { isWrittenSince, stamp, type Snapshot } from './snapshot.ts';
 import { BUILD, type Sources } from './sources.ts';
 
 export interface RecordOptions {
@@ -49,7 +49,9 @@ export class Recordings {
   }
 
   async add(run: Recording, snapshot: Snapshot, { existing }: RecordOptions): Promise<void> {
-    const earlier = run.complete ? undefined : await this.current();
+    // A full run replaces the earlier state, which is then worth loading only to compare inputs.
+    const wroteInput = [...run.inputs.keys()].some((path) => isWrittenSince(snapshot, this.files, path));
+    const earlier = run.complete && !wroteInput ? undefined : await this.current();
     const ran = new Set(run.tests);
     const known = new Set([...(earlier?.tests ?? []), ...(earlier?.outdated.keys() ?? [])]);
     const removed = existing ? [...known].filter((id) => !ran.has(id) && !existing(id)) : [];

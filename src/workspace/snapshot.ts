@@ -9,8 +9,8 @@ export interface Snapshot {
   readonly hashes: ReadonlyMap<string, string>;
 }
 
-/** In place of the hash of an input that changed while it may have been read. It equals no content's. */
-const UNSETTLED = 'unsettled';
+/** Put before the hash of an input that changed while it may have been read, so that it equals no content's. */
+const UNSETTLED = 'unsettled:';
 
 export function takeSnapshot(files: ProjectFiles, store: Store): Snapshot {
   const time = Date.now();
@@ -49,15 +49,21 @@ export function stamp(
         outdated.set(run.tests[testOf(context)]!, `${path} changed during its run`);
     }
   }
-  const inputs = [...new Set([...run.inputs.keys(), ...(earlier?.inputs.keys() ?? [])])].map((path) => {
-    const stats = files.stats(path);
-    const hash =
-      stats?.isFile() && stats.mtimeMs > snapshot.time + 1 && stats.mtimeMs <= Date.now() + 1
-        ? UNSETTLED
-        : files.hash(path);
+  const inputs = [
+    ...new Set([...run.inputs.keys(), ...((!run.complete && earlier?.inputs.keys()) || [])]),
+  ].map((path) => {
+    const content = files.hash(path);
+    // A test may rewrite a file with the same content every time.
+    const isAsBefore = earlier?.inputs.get(path)?.hash?.replace(UNSETTLED, '') === content;
+    const hash = isWrittenSince(snapshot, files, path) && !isAsBefore ? UNSETTLED + content : content;
     return [path, { outside: false, tests: NO_LINES, ...run.inputs.get(path), hash }] as const;
   });
   return { ...run, files: stamped, inputs: new Map(inputs), outdated };
+}
+
+export function isWrittenSince({ time }: Snapshot, files: ProjectFiles, path: string): boolean {
+  const stats = files.stats(path);
+  return stats !== undefined && stats.isFile() && stats.mtimeMs > time + 1 && stats.mtimeMs <= Date.now() + 1;
 }
 
 function keep(files: ProjectFiles, store: Store, path: string): string | undefined {

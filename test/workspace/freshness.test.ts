@@ -89,3 +89,18 @@ it('reports saves, in new folders too, and nothing of an environment', async () 
   made.write({ 'shop/deep/er/data.txt': 'x' });
   await expect.poll(() => changed.has('shop/deep/er/data.txt'), { timeout: 20_000 }).toBe(true);
 });
+
+it('lets a file settle that a test rewrites with the same content on every run', () => {
+  const made = project({
+    'test_data.py': `
+      import pathlib
+      def test_rewrites():
+          pathlib.Path("data.txt").write_text("same")
+          assert pathlib.Path("data.txt").read_text() == "same"`,
+  });
+  const affected = () => JSON.parse(made.whotests('affected', '--json').stdout).tests.length;
+  made.whotests('run');
+  expect(affected()).toBe(1);
+  made.whotests('run');
+  expect(affected()).toBe(0);
+});
