@@ -90,12 +90,13 @@ it('reports saves, in new folders too, and nothing of an environment', async () 
   await expect.poll(() => changed.has('shop/deep/er/data.txt'), { timeout: 20_000 }).toBe(true);
 });
 
-it('lets a file settle that a test rewrites with the same content on every run', () => {
+it('lets a file settle that a test touches on every run', () => {
   const made = project({
+    'data.txt': 'same',
     'test_data.py': `
-      import pathlib
-      def test_rewrites():
-          pathlib.Path("data.txt").write_text("same")
+      import os, pathlib
+      def test_touches():
+          os.utime("data.txt")
           assert pathlib.Path("data.txt").read_text() == "same"`,
   });
   const affected = () => JSON.parse(made.whotests('affected', '--json').stdout).tests.length;
