@@ -112,7 +112,7 @@ export function statusOf(run: Run): 'passed' | 'failed' | 'incomplete' | 'runnin
 }
 
 /** Short, because an agent has to repeat it. It need only differ from the runs that are kept. */
-export function newRunId(): string {
+function newRunId(): string {
   return Math.floor(36 ** 5 * (10 + 26 * Math.random())).toString(36);
 }
 

@@ -92,7 +92,9 @@ def module_for(source: ast.Module, tests: ast.Module) -> str | None:
 def main() -> None:
     request = json.loads(sys.stdin.buffer.readline())
     module = module_for(parse(request["source"]), parse(request["tests"]))
-    print(json.dumps({"module": module and module.lstrip("."), "relative": bool(module and module[0] == ".")}))
+    print(
+        json.dumps({"module": module and module.lstrip("."), "relative": bool(module and module[0] == ".")})
+    )
 
 
 if __name__ == "__main__":

@@ -31,7 +31,8 @@ async function measure(name) {
   const project = checkout(name, 'live');
   const session = await startWatching(project);
   const memory = [];
-  let [live, ran] = [undefined, 0];
+  let live;
+  let ran = 0;
   try {
     const functions = await testedFunctions(session.workspace, project);
     const draw = draws(2);
