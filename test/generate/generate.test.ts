@@ -188,7 +188,7 @@ it('reports what contradicts a doctest or an annotation, and pins none of it', a
 it('writes tests that hold on another day, in any order, and leave nothing behind', async () => {
   const made = project({
     'things.py': `
-      import datetime, json, random, uuid, warnings
+      import asyncio, datetime, json, logging, os, random, sys, time, uuid, warnings
 
       REGISTRY = {}
 
@@ -215,6 +215,27 @@ it('writes tests that hold on another day, in any order, and leave nothing behin
           warnings.warn("use count", DeprecationWarning)
           return 1
 
+      def noisy() -> int:
+          logging.getLogger("things").warning("careful")
+          return 7
+
+      async def patient() -> int:
+          await asyncio.sleep(0.05)
+          return 8
+
+      def dormant() -> int:
+          time.sleep(3600)
+          return 9
+
+      def arguments() -> int:
+          return len(sys.argv)
+
+      def mode() -> str:
+          return os.getenv("THINGS_MODE", "plain")
+
+      def programs() -> str:
+          return os.environ["PATH"][:9]
+
       def greet(name: str) -> None:
           print("Hello", name)
 
@@ -240,7 +261,12 @@ it('writes tests that hold on another day, in any order, and leave nothing behin
   expect(testCode).toContain('capsys.readouterr().out == "Hello ');
   expect(testCode).toMatch(/write_text\(.*\n +assert load\(/);
   expect(testCode).toContain('things.test_connection(');
-  expect(testCode).not.toContain('heads');
+  expect(testCode).toContain('assert noisy() == 7');
+  expect(testCode).toContain('assert asyncio.run(patient()) == 8');
+  expect(testCode).not.toMatch(/heads|dormant|programs/);
+  expect(testCode).toContain('assert arguments() == 1');
+  expect(testCode).toContain('assert mode() == "plain"');
+  made.env.THINGS_MODE = 'fancy';
   expectClean(generated);
   expect(pytestOn(made, generated).status).toBe(0);
   expect(

@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import os
 import random
+import sys
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
@@ -59,6 +60,7 @@ class Session:
             for name in ("cacheprovider", "faulthandler", "unraisableexception")
             for word in ("-p", f"no:{name}")
         ]
+        sys.argv = ["pytest", path, *options]
         status = pytest.main([path, *options, *plugins, "--capture=sys", "--assert=plain"], [self])
         if status not in (0, 1, 5):
             self.broken = self.broken or f"pytest ended with status {int(status)}"

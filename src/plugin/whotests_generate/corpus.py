@@ -137,7 +137,10 @@ class Corpus:
             draft.goals += [
                 f"{draft.definition} {truth}" for truth in re.findall(r"(?m) is (True|False)$", body)
             ]
-        draft.used_files, draft.changed_state = run.used_files, run.changed_state
+        draft.patches = ["monkeypatch.chdir(tmp_path)"] * run.used_files + run.patches
+        draft.changed_state = run.changed_state
+        draft.sleeps = run.slept
+        draft.cost += round(50 * run.slept)
         self._by_body[body] = draft
         self.findings.drafts.append(draft)
         self.reached |= run.probes

@@ -6,6 +6,8 @@ import re
 from dataclasses import dataclass, field
 
 HOLE = re.compile("\0(\\d+)\0")
+# In seconds, for all the tests together.
+MOST_SLEEP = 5
 # Definitions that a test may need beside it.
 HELPERS = {"collect": "async def collect(items):\n    return [item async for item in items]"}
 
@@ -29,7 +31,9 @@ class Draft:
     goals: list[str] = field(default_factory=list)
     lines: list[int] = field(default_factory=list)
     kills: list[int] = field(default_factory=list)
-    used_files: bool = False
+    # What the test first does with `monkeypatch`, so that it runs where and how it was seen to.
+    patches: list[str] = field(default_factory=list)
+    sleeps: float = 0
     changed_state: list[str] = field(default_factory=list)
     # The fixtures and helpers of a model's test.
     needs: list[str] = field(default_factory=list)
@@ -53,9 +57,11 @@ def choose(drafts: list[Draft], wanted_lines: set[int]) -> list[Draft]:
     ranked = sorted(drafts, key=lambda draft: (draft.basis != "doctest", draft.basis == "model", draft.cost))
     chosen: dict[Draft, set[object]] = {}
     shares: dict[object, int] = {}
+    slept = 0.0
     for draft in ranked:
         gained = gains(draft)
-        if not gained <= shares.keys():
+        if not gained <= shares.keys() and slept + draft.sleeps <= MOST_SLEEP:
+            slept += draft.sleeps
             chosen[draft] = gained
             shares.update({gain: shares.get(gain, 0) + 1 for gain in gained})
     # A later test may do all that an earlier one does.

@@ -175,7 +175,7 @@ class Inventor:
         if words.PLURAL_NAME.search(name) and self.sometimes(0.7):
             return self.value(Shape("list", (ANY,)), name, depth)
         samples = words.samples_for(name)
-        if samples and self.sometimes(0.85) and not self.rarely(0.4):
+        if samples and not self.sometimes(0.15 * self.daring) and not self.rarely(0.4):
             return self.value(Shape(SCALARS[type(samples[0])]), name, depth)
         return self.value(ANY if self.rarely(0.6) else self.chance.choice(SIMPLE), name, depth)
 

@@ -62,7 +62,7 @@ def _group(drafts: list[Draft]) -> list[Test]:
     tests: list[Test] = []
     alike: dict[object, list[Test]] = defaultdict(list)
     for draft in drafts:
-        kin = alike[draft.stem, draft.basis, draft.template, draft.used_files]
+        kin = alike[draft.stem, draft.basis, draft.template, tuple(draft.patches)]
         for test in kin:
             columns = [
                 at
@@ -109,7 +109,8 @@ def _write(test: Test) -> str:
     first = test.drafts[0]
     if first.basis == "model":
         return re.sub(rf"(?m)^def test_{re.escape(first.stem)}\b", f"def {test.name}", first.template)
-    fixtures = ["capsys"] * ("capsys." in first.template) + ["tmp_path", "monkeypatch"] * first.used_files
+    uses = "\n".join([*first.patches, first.template])
+    fixtures = [name for name in ("capsys", "tmp_path", "monkeypatch") if re.search(rf"\b{name}[.)]", uses)]
     constant = HOLE.sub(
         lambda hole: "" if int(hole[1]) in test.columns else first.holes[int(hole[1])][1], first.template
     )
@@ -127,7 +128,7 @@ def _write(test: Test) -> str:
         if all(re.fullmatch(r"pytest\.approx\([^=]*\)", cell) for cell in cells[at]):
             cells[at], texts[at] = [cell[14:-1] for cell in cells[at]], f"pytest.approx({texts[at]})"
     body = re.sub(r"(?m) == None$", " is None", HOLE.sub(lambda hole: texts[int(hole[1])], first.template))
-    lines = [PINNED] * (first.basis == "pinned") + ["monkeypatch.chdir(tmp_path)"] * first.used_files + [body]
+    lines = [PINNED] * (first.basis == "pinned") + first.patches + [body]
     source = f"def {test.name}({', '.join([*parameters.values(), *fixtures])}):\n" + indent(
         "\n".join(lines), "    "
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import io
+import logging
 import os
 import random
 import shutil
@@ -19,7 +20,9 @@ from .guard import Guard, limit_memory
 from .loading import Loader
 from .probes import Probes
 from .protocol import Request
+from .sleeping import Sleep
 from .state import ModuleState
+from .surroundings import Surroundings
 from .timer import Timer, TooSlow
 
 CALL_CPU_SECONDS = 0.05
@@ -36,9 +39,11 @@ class Run:
     spoiled: str
     blocked: list[tuple[str, str]]
     seconds: float
+    slept: float
     used_files: bool
     used_random: bool
     changed_state: list[str]
+    patches: list[str]
 
 
 class Output(io.StringIO):
@@ -64,6 +69,7 @@ class Sandbox:
         self.guard = Guard(request["scratch"])
         self.guard.install()
         self.timer = Timer()
+        self._sleep = Sleep()
         self.out, self.err = Output(), Output()
         self.warned: list[Warning] = []
         self.timer.start(request["importSeconds"], patient=False)
@@ -71,9 +77,12 @@ class Sandbox:
             self.module = self.loader.load()
         finally:
             self.timer.stop()
+        # Under pytest, a log record is not printed.
+        logging.getLogger().addHandler(logging.NullHandler())
         self.imported = frozenset(self.probes.hit)
         self.blocked_at_import = self.guard.blocked[:]
         limit_memory(512)
+        self._surroundings = Surroundings(request["module"].partition(".")[0])
         self.state = ModuleState(self.module)
         self._environment = dict(os.environ)
         self._variables = _raw_environment().copy()
@@ -86,6 +95,7 @@ class Sandbox:
         self.probes.hit.clear()
         self.probes.operands.clear()
         self.warned.clear()
+        self._surroundings.reset()
         guard.blocked = []
         guard.used_files = guard.read_elsewhere = guard.wrote_home = False
         if self.out.closed or self.err.closed:
@@ -96,7 +106,7 @@ class Sandbox:
         warnings.showwarning = self._warn  # type: ignore[assignment]
         if not warnings.filters or warnings.filters[0][0] != "always":
             warnings.simplefilter("always")
-        started = time.process_time()
+        started, self._sleep.skipped = time.process_time(), 0
         try:
             try:
                 self.timer.start(cpu_seconds)
@@ -107,7 +117,8 @@ class Sandbox:
             self.timer.stop()
             error = raised
         message = self._message(error) if error else ""
-        seconds = time.process_time() - started
+        seconds, slept = time.process_time() - started, self._sleep.skipped
+        self._sleep.skipped = None
         probes, used_files = frozenset(self.probes.hit), guard.used_files
         spoiled = self._spoiled(error) or ("leaves a thread running" * (threading.active_count() > threads))
         spoiled = self._tidy() or spoiled
@@ -121,9 +132,11 @@ class Sandbox:
             spoiled,
             guard.blocked,
             seconds,
+            slept,
             used_files,
             used_random,
             self.state.restore(),
+            sorted(self._surroundings.patches),
         )
 
     def _message(self, error: BaseException) -> str:
@@ -150,7 +163,8 @@ class Sandbox:
             return "runs out of memory"
         if self.guard.wrote_home:
             return "writes outside the working folder"
-        return "reads this machine's files" if self.guard.read_elsewhere else ""
+        local = self.guard.read_elsewhere or self._surroundings.saw_machine
+        return "depends on this machine's files or variables" if local else ""
 
     def empty_folder(self) -> None:
         os.makedirs(self.guard.folder, exist_ok=True)

@@ -69,7 +69,7 @@ def _simpler_values(place: Place, value: Value) -> Iterator[Value | None]:
             *(cuts if value.kind == "bytes" or not re.fullmatch(r"[A-Za-z][a-z_]+", text) else []),
         ]
         yield from (scalar(each) for each in options if each != text)
-    elif value.kind != "spread" and oddness(value) > ODD:
+    elif value.kind not in ("spread", "call", "built") and oddness(value) > ODD:
         yield from (scalar(1), scalar("apple"))
 
 

@@ -79,7 +79,7 @@ class Timer:
 
     def _watch(self) -> None:
         sys.setswitchinterval(0.002)
-        while True:
-            time.sleep(0.02)
+        # Not `time.sleep`, which is counted against the call that is running.
+        while not threading.Event().wait(0.02):
             if self._running and time.monotonic() > self._deadline:
                 _thread.interrupt_main()
