@@ -71,8 +71,10 @@ export class Order {
 
   /** The most specific first: the one in which an assertion about this function belongs. */
   bestToStrengthen(tests: readonly string[], indexOf: ReadonlyMap<string, number>): string[] {
-    const rank = (test: string): number => this.ranks.get(indexOf.get(test)!) ?? Infinity;
-    return tests.toSorted((a, b) => rank(a) - rank(b) || 0);
+    // No test runs what runs only at import, but one that has caught its other mutants is about it.
+    const rank = (test: string): number =>
+      this.ranks.get(indexOf.get(test)!) ?? indexOf.size + Number(!this.kills.has(test));
+    return tests.toSorted((a, b) => rank(a) - rank(b));
   }
 }
 

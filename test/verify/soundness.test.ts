@@ -204,3 +204,29 @@ test('mutants reach subprocesses, or the function is not verified', async () => 
   expect(verdicts(result)).toEqual({ greet: 'checked', shout: 'executed' });
   expect(named(result, 'shout').reason).toMatch(/test_script runs it in a program/);
 });
+
+test('odd files and odd tests read like plain ones', async () => {
+  const { verify } = opened({
+    'größe.py': Buffer.from('# coding: latin-1\r\ndef é(x):\r\n\treturn "é" * x\r\n', 'latin1'),
+    'marked.py': Buffer.from('\ufeffdef short(x): return x + 1\n\f\ndef each(x):\n    return x + 2\n'),
+    'lazy.py': 'def late():\n    return 4\n',
+    'told.py': 'def twice(x):\n    """\n    >>> twice(3)\n    6\n    """\n    return x * 2\n',
+    'conftest.py':
+      'def pytest_configure(config):\n    config.option.doctestmodules = True\n    config.addinivalue_line("markers", "x")\ncollect_ignore = ["lazy.py"]\n',
+    'test_m.py': `
+      import unittest, pytest, größe, marked
+      @pytest.mark.parametrize("x", [2], ids=["a::b [é]"])
+      def test_text(x):
+          assert größe.é(x) == "éé" and marked.short(x) == 3
+      def test_lazy():
+          import lazy
+          assert lazy.late() == 4
+      class TestOld(unittest.TestCase):
+          def test_each(self):
+              with self.subTest():
+                  self.assertEqual(marked.each(1), 3)
+    `,
+  });
+  const checked = ['é', 'late', 'short', 'each', 'twice'].map((name) => [name, 'checked']);
+  expect(verdicts(await verify({ depth: 'full' }))).toEqual(Object.fromEntries(checked));
+});
