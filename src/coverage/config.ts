@@ -5,6 +5,7 @@ import type { Exclusions } from '../python/structure-types.ts';
 import { badConfig, findConfigFile, type ConfigFile } from './config-files.ts';
 import { globSource } from './globs.ts';
 import { isFolder, isUnder, under, within } from './places.ts';
+import { pythonMinorOf } from './python-version.ts';
 
 /** coverage.py's settings for one project folder, as plain data. Paths are relative to the workspace. */
 export interface CoverageConfig {
@@ -62,6 +63,7 @@ export function readCoverageConfig(root: string, folder = ''): CoverageConfig {
       also: patterns('exclude_also'),
       partialBranches: patterns('partial_branches'),
       partialAlso: patterns('partial_also'),
+      ...((pythonMinorOf(root, folder) ?? 0) >= 14 && { lazyAnnotations: true }),
     },
     dataFile: locate(process.env['COVERAGE_FILE'] || text('run', 'data_file')),
     jsonOutput: locate(text('json', 'output')),

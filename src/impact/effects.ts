@@ -36,11 +36,22 @@ export interface Surroundings {
   isProven(file: SourceFile, entry: Import): boolean;
 }
 
+export const isImport = ({ keyword }: Statement): boolean => keyword === 'import' || keyword === 'from';
+
+export function importsOf({ structure }: SourceFile, { on }: Statement): Import[] {
+  return structure.imports.filter(({ line }) => line === on.first);
+}
+
+/** Whether an import takes only from modules whose import changes nothing. */
+export function isQuiet(file: SourceFile, statement: Statement): boolean {
+  return importsOf(file, statement).every(({ module }) => QUIET_MODULES.has(module));
+}
+
 export function reachOf(statement: Statement, file: SourceFile, around: Surroundings): Reach {
   if (onlyBinds(statement, file, around)) return 'names';
   const own = new Set(
     flatten(outlineOf(file).body)
-      .filter(({ keyword }) => keyword !== 'import' && keyword !== 'from')
+      .filter((each) => !isImport(each))
       .flatMap(boundBy),
   );
   const actsOutside = (each: Statement): boolean => {
@@ -56,9 +67,8 @@ export function reachOf(statement: Statement, file: SourceFile, around: Surround
 function onlyBinds(statement: Statement, file: SourceFile, around: Surroundings): boolean {
   const { keyword, tokens } = statement;
   if (keyword === 'pass' || (keyword === '' && isPlainValue(tokens))) return true;
-  if (keyword === 'import' || keyword === 'from') {
-    const entries = file.structure.imports.filter(({ line }) => line === statement.on.first);
-    return entries.every(
+  if (isImport(statement)) {
+    return importsOf(file, statement).every(
       (entry) =>
         entry.name !== '*' &&
         entry.module !== '__future__' &&

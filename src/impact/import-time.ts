@@ -4,7 +4,7 @@ import type { SourceFile } from '../python/structure-types.ts';
 import { outlineOf } from '../python/versions.ts';
 import { boundBy } from './bindings.ts';
 import { bodyLinesOf, linesOf, nameOf, type ImportTimeEdit } from './edits.ts';
-import { isPlainClass, looksUpNames, reachOf, type Reach } from './effects.ts';
+import { importsOf, isImport, isPlainClass, isQuiet, looksUpNames, reachOf, type Reach } from './effects.ts';
 import { isInFunction, mentionsOf, sitesIn, type Site } from './mentions.ts';
 import type { Spread } from './spread.ts';
 import { isConftest } from './suite.ts';
@@ -14,7 +14,6 @@ import { ALL_LINES } from './traces.ts';
 const IMPLICIT =
   /^(?:__(?:all|getattr|dir|path|test|slots)__|pytest\w+|collect_ignore\w*|load_tests|(?:set|tear)_?(?:up|down)\w*)$/i;
 const NAMESPACE_READERS = new Set(['globals', 'locals', 'vars', 'dir', 'eval', 'exec', 'modules']);
-const isImport = ({ keyword }: Statement): boolean => keyword === 'import' || keyword === 'from';
 
 /**
  * Follows a change to code that runs at import. One that only binds a name reaches the lines that use the
@@ -52,12 +51,13 @@ export class ImportTime {
     }
     const reaches = [before && this.reachIn(old, before), after && this.reachIn(now, after)];
     const isRepeated = guard !== undefined && /^(?:for|while|with)$/.test(guard.keyword);
-    if (this.widens(site, isRepeated ? [...reaches, 'module'] : reaches, cause)) return;
+    const isWide = isRepeated || (before !== undefined && this.dropsModule(old, now, before));
+    if (this.widens(site, isWide ? [...reaches, 'module'] : reaches, cause)) return;
 
     const isTestModule = project.suite.isTestModule(old.path);
     if (isTestModule && definedName(statement) && project.suite.hasOwnNames())
       spread.toImporters(old.path, cause);
-    if (after && (looksUpNames(after) || (isTestModule && isImport(after))))
+    if (after && (looksUpNames(after) || (isImport(after) && !isQuiet(now, after))))
       spread.unproven.set(old.path, cause);
     if (edit.moved && !isRebound) {
       // It means what it did, unless something that runs at import now comes before it.
@@ -94,6 +94,17 @@ export class ImportTime {
     const heirs =
       scope.length > 0 ? this.spread.project.heirsOf({ path: file.path, name: nameOf(scope) }) : [];
     return heirs.some((heir) => suite.within(`${heir.path}::${heir.name}`).length > 0);
+  }
+
+  /** Whether a module is no longer imported. It may have been there for what its import does. */
+  private dropsModule(old: SourceFile, now: SourceFile, statement: Statement): boolean {
+    if (!isImport(statement) || isQuiet(old, statement)) return false;
+    return importsOf(old, statement).some((entry) => {
+      const isSubmodule = this.spread.project.modules.filesNamed(old.path, entry).length > 0;
+      return !now.structure.imports.some(
+        ({ module, name }) => module === entry.module && (!isSubmodule || name === entry.name),
+      );
+    });
   }
 
   private reachIn(file: SourceFile, statement: Statement): Reach {
@@ -169,9 +180,8 @@ export class ImportTime {
   /** Whether an import may take the name from `home`, rather than from a module that has nothing to do with it. */
   private takes({ file, statement }: Site, name: string, home: string): boolean {
     const { modules } = this.spread.project;
-    return file.structure.imports.some(
+    return importsOf(file, statement).some(
       (each) =>
-        each.line === statement.on.first &&
         each.name === name &&
         modules
           .filesNamed(file.path, { module: each.module })
@@ -181,8 +191,8 @@ export class ImportTime {
 
   private toImport(use: Site, name: string, cause: string, isGone: boolean): void {
     if (isInFunction(use) || isGone) return this.toUse(use, cause, isGone);
-    for (const { name: taken, alias, line } of use.file.structure.imports) {
-      if (line === use.statement.on.first && taken === name) this.rebind(use, alias ?? name, cause, false);
+    for (const { name: taken, alias } of importsOf(use.file, use.statement)) {
+      if (taken === name) this.rebind(use, alias ?? name, cause, false);
     }
   }
 

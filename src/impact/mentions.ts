@@ -30,7 +30,7 @@ export function sitesIn(file: SourceFile, wanted: (statement: Statement) => bool
 }
 
 /** The tokens that Python evaluates when it reaches a statement. */
-export function evaluated(statement: Statement, withAnnotations: boolean): readonly string[] {
+function evaluated(statement: Statement, withAnnotations: boolean): readonly string[] {
   if (definedName(statement) === undefined) return statement.tokens;
   const { parameters, returns } = headerOf(statement);
   return [

@@ -6,7 +6,7 @@ const TEST_FILE = /(?:^|\/)(?:test_[^/]*|[^/]*_test)\.py$/;
 export const isConftest = (path: string): boolean => posix.basename(path) === 'conftest.py';
 
 /** Whether an id is that of a docstring's or a text file's examples. */
-export function isDoctest(id: string): boolean {
+function isDoctest(id: string): boolean {
   const [path = '', name = '', method] = withoutParameters(id).split('::');
   if (!path.endsWith('.py')) return true;
   if (TEST_FILE.test(path) && !name.includes('.')) return false;

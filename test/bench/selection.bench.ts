@@ -20,7 +20,7 @@ export default async function selection(names) {
     const project = prepare(name, 'selection-ours');
     const { root, env, python } = project;
     const workspace = Workspace.open(root, { settings: { python } });
-    if ((await findAffected(workspace)).tests.length > 0 || !(await workspace.recording())) {
+    if ((await findAffected(workspace)).all) {
       rmSync(join(root, '.whotests'), { recursive: true, force: true });
       execFileSync(WHOTESTS[0], [WHOTESTS[1], 'run'], { cwd: root, env });
     }
@@ -43,7 +43,7 @@ export default async function selection(names) {
     summary('all', results),
   ]);
   console.log();
-  table(changedLines);
+  if (changedLines.length > 0) table(changedLines);
   for (const { name, ours, paths, index } of results.filter((each) => each.ours.missed.length > 0)) {
     console.log(
       `Left out in ${name}, edit ${index} of ${paths}: ${ours.missed.length}, such as ${ours.missed[0]}`,

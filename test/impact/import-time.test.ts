@@ -139,6 +139,18 @@ test("parameters made from another module's data, and a plugin's hooks", async (
   expect(await p.breaks('hooks.py', 'assert item', 'assert not item')).toBe('all');
 });
 
+test('an import that is there for its effect', async () => {
+  const p = await recorded({
+    'pkg/__init__.py': 'import json\nKINDS = []\nfrom . import extra, other\n',
+    'pkg/extra.py': "from . import KINDS\nKINDS.append('extra')\n",
+    'pkg/other.py': '',
+    'test_m.py':
+      'import pkg\ndef test_name():\n    assert pkg.__name__\ndef test_kinds():\n    assert pkg.KINDS\n',
+  });
+  expect(await p.breaks('pkg/__init__.py', 'extra, ', '')).toBe('test_kinds test_name');
+  expect(await p.selects('pkg/__init__.py', 'import json', '')).toBe('');
+});
+
 test('a module that is loaded by a computed name', async () => {
   const p = await recorded({
     'plugins/a.py': 'VALUE = int("1")\n',

@@ -6,8 +6,9 @@ import sys
 import time
 import warnings
 
-import coverage
 from coverage.python import PythonFileReporter
+
+import coverage
 
 DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 

@@ -88,7 +88,11 @@ def candidates(groups):
             elif label == "doctest":
                 lines = text.split("\n")
                 for number in (i for i, line in enumerate(lines) if ">>>" in line):
-                    edited = [*lines[:number], lines[number].replace(">>> ", ">>> not "), *lines[number + 1 :]]
+                    edited = [
+                        *lines[:number],
+                        lines[number].replace(">>> ", ">>> not "),
+                        *lines[number + 1 :],
+                    ]
                     by_kind[label].append({path: "\n".join(edited)})
             elif label == "configuration":
                 for option in ("filterwarnings = error", "usefixtures = absent", "pythonpath = checks"):

@@ -119,7 +119,9 @@ def main():
                 shutil.rmtree(working)
                 shutil.copytree(database, working)
                 peer = run_pytest("--testmon", "--collect-only")
-                entry.update(edit=edit, failed=sorted(set(truth["failed"])), broken=truth["broken"], testmon=peer)
+                entry.update(
+                    edit=edit, failed=sorted(set(truth["failed"])), broken=truth["broken"], testmon=peer
+                )
                 breaking += 1
         with output.open("a") as lines:
             lines.write(json.dumps(entry) + "\n")

@@ -10,4 +10,4 @@ def shelves():
 
 
 def staff():
-    return "ann bob".split()
+    return "ann bob".split()  # noqa: SIM905 - a literal to edit
