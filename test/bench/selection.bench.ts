@@ -1,6 +1,4 @@
 import { execFileSync } from 'node:child_process';
-import { rmSync } from 'node:fs';
-import { join } from 'node:path';
 import { isUnder, withoutParameters } from '../../src/attribution/test-ids.ts';
 import { findAffected } from '../../src/workspace/affected.ts';
 import { Workspace } from '../../src/workspace/workspace.ts';
@@ -20,9 +18,10 @@ export default async function selection(names) {
     const project = prepare(name, 'selection-ours');
     const { root, env, python } = project;
     const workspace = Workspace.open(root, { settings: { python } });
-    if ((await findAffected(workspace)).all) {
-      rmSync(join(root, '.whotests'), { recursive: true, force: true });
-      execFileSync(WHOTESTS[0], [WHOTESTS[1], 'run'], { cwd: root, env });
+    // A file that a test touches takes a second run to count as unchanged.
+    for (let runs = 0; runs < 2; runs++) {
+      const { all, tests } = await findAffected(workspace);
+      if (all || tests.length > 0) execFileSync(WHOTESTS[0], [WHOTESTS[1], 'run'], { cwd: root, env });
     }
     for (const truth of breaking) results.push({ name, ...(await judge(workspace, baseline, truth)) });
     if (name !== 'planted') changedLines.push(await compareChangedLines(project, workspace));
