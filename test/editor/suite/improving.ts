@@ -2,7 +2,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import * as vscode from 'vscode';
-import { click, NOTIFICATION, PICK, sees, seesLenses, seesMarks, STATUS } from './screen.ts';
+import { click, NOTIFICATION, openWalkthrough, PICK, sees, seesLenses, seesMarks, STATUS } from './screen.ts';
 import { command, eventually, open, page, replace, save, set, uriOf } from './stage.ts';
 
 const BUTTON = '.notification-list-item .monaco-button';
@@ -106,11 +106,9 @@ export const improving = {
     await save(await open('bank/bank.py'), 'balance + amount', 'balance - amount');
     await command('whotests.runAffected');
     await open('bank/tests/test_bank.py', 'assert deposit');
-    await click('.test-error-content-widget', 'assert 3 == 7');
-    await click(
-      '.test-output-peek .monaco-button, .test-output-peek .floating-click-widget',
-      'Suggest a Fix',
-    );
+    await click('.test-error-content-widget', '3 != 7');
+    for (const value of [/^7$/, /^3$/]) await sees('.test-output-peek .monaco-diff-editor .view-line', value);
+    await page.locator('.test-output-peek').getByText('Suggest a Fix').first().click();
     assert.equal(await preview(), good);
     await sees(NOTIFICATION, 'Verified fix');
 
@@ -208,8 +206,7 @@ export const improving = {
   },
 
   async 'has a walkthrough whose pictures load'() {
-    await command('workbench.action.openWalkthrough', 'whotests.whotests#start');
-    await sees('.getting-started-step', 'Run your tests once');
+    await openWalkthrough();
     await eventually(async () => {
       const frames = page.frames().slice(1);
       const widths = await Promise.all(

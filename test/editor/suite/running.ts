@@ -73,10 +73,7 @@ export const running = {
     await seesMarks({ 'return total': 'failing', 'return balance >= 1000': 'executed' });
     await seesRunEnd('1 failing');
     await open('bank/tests/test_bank.py', 'assert deposit');
-    await click('.test-error-content-widget', 'assert 3 == 7');
-    await sees('.test-output-peek .editor.original .view-lines', /^7$/);
-    await sees('.test-output-peek .editor.modified .view-lines', /^3$/);
-    await command('editor.closeTestPeek');
+    await sees('.test-error-content-widget', '3 != 7');
   },
 
   async 'shows the results of a run in a terminal'() {

@@ -1,6 +1,6 @@
 import assert from 'node:assert/strict';
 import * as vscode from 'vscode';
-import { eventually, page } from './stage.ts';
+import { command, eventually, page } from './stage.ts';
 
 const tidy = (text) => text.replace(/\s+/g, ' ').trim();
 
@@ -119,4 +119,13 @@ export async function enlargeView(top = 250) {
   await page.mouse.down();
   await page.mouse.move(x + width / 2, top);
   await page.mouse.up();
+}
+
+/** VS Code reads extensions' walkthroughs when the first is asked for, and may show its own that time. */
+export function openWalkthrough() {
+  return eventually(async () => {
+    await command('workbench.action.closeAllEditors');
+    await command('workbench.action.openWalkthrough', 'whotests.whotests#start');
+    await page.locator('.getting-started-step', { hasText: 'Run your tests once' }).waitFor({ timeout: 3000 });
+  });
 }

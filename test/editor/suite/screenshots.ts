@@ -6,8 +6,7 @@ import {
   enlargeView,
   expand,
   EXPLORER,
-  NOTIFICATION,
-  PICK,
+  NOTIFICATION, openWalkthrough, PICK,,
   sees,
   seesMarks,
   STATUS,
@@ -118,7 +117,7 @@ async function otherSurfaces() {
   await sleep(2000);
   await surface('report');
   await command('workbench.action.closeSidebar');
-  await command('workbench.action.openWalkthrough', 'whotests.whotests#start');
+  await openWalkthrough();
   await sleep(2000);
   await surface('walkthrough');
 }
