@@ -60,10 +60,10 @@ export async function launch({ suite, prepare, settings = {}, restricted = false
   for (const folder of [stage.projects, join(stage.data, 'User')]) mkdirSync(folder, { recursive: true });
   writeFileSync(join(stage.data, 'User/settings.json'), JSON.stringify({ ...SETTINGS, ...settings }));
   writeFileSync(stage.log, '');
-  await writeDriver(stage, suite);
 
   const stopPrinting = follow(stage.log);
   try {
+    await writeDriver(stage, suite);
     const run = process.env.WHOTESTS_CODE_SERVER ? runInCodeServer : runInDesktop;
     const target = prepare(stage.projects, PYTHON);
     const succeeded = await run(stage, target, AbortSignal.timeout(seconds * 1000)).catch(console.error);

@@ -126,6 +126,8 @@ export function openWalkthrough() {
   return eventually(async () => {
     await command('workbench.action.closeAllEditors');
     await command('workbench.action.openWalkthrough', 'whotests.whotests#start');
-    await page.locator('.getting-started-step', { hasText: 'Run your tests once' }).waitFor({ timeout: 3000 });
+    await page
+      .locator('.getting-started-step', { hasText: 'Run your tests once' })
+      .waitFor({ timeout: 3000 });
   });
 }
