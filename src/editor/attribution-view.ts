@@ -140,7 +140,7 @@ class Rows {
     const distinct = new Map(view?.functions.map((each) => [each.name, each]));
     return [...distinct.values()].map((each) => ({
       ...this.code(each.element, each.name, { path, line: each.line }, each.mark),
-      description: [reachText(each, view!.basis), verdictText(each)].filter(Boolean).join(' · '),
+      description: [verdictText(each), reachText(each, view!.basis)].filter(Boolean).join(' · '),
       contextValue: each.tests > 0 ? 'tested' : each.mark === 'untested' ? 'untested' : undefined,
       children: each.tests > 0 ? () => this.testsOf(each.element) : undefined,
     }));

@@ -7,6 +7,7 @@ process.env.WHOTESTS_EDITOR_PARTS = process.argv.slice(2).join();
 const { succeeded, log } = await launch({
   suite: join(import.meta.dirname, 'suite/index.ts'),
   prepare: writeProjects,
+  restricted: process.argv.includes('restricted'),
 });
 const count = (word) => log.split('\n').filter((line) => line.startsWith(`${word} `)).length;
 // A window that died or ran out of time reports no failure itself.

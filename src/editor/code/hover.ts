@@ -16,7 +16,7 @@ type Link = (label: string, command: (typeof COMMANDS)[number], element?: string
 
 const MEANINGS: Partial<Record<Verdict, string>> = {
   'pseudo-tested': 'Its body can go, and all tests still pass.',
-  'partly-checked': 'Some changes to it go unnoticed.',
+  'partly-checked': 'Some changes to it go unnoticed, or are on lines that no test runs.',
   checked: 'The tests noticed every change that was tried.',
 };
 

@@ -3,8 +3,9 @@ import type { FunctionView } from '../engine/file-view.ts';
 import type { Basis } from '../engine/summary.ts';
 
 /** Who runs a function. It says "no tests" only where the whole suite is known, on this very code. */
-export function reachText({ reach, tests, edited }: FunctionView, basis: Basis): string {
-  if (tests > 0) return count(tests, 'test') + (edited ? ' before this edit' : '');
+export function reachText({ reach, tests, failing, edited }: FunctionView, basis: Basis): string {
+  if (tests > 0)
+    return count(tests, 'test') + (edited ? ' before this edit' : failing ? `, ${failing} failing` : '');
   if (edited) return 'not run since this edit';
   if (basis === 'part') return 'not run so far';
   if (reach === 'executed') return 'runs, but tests were not recorded';

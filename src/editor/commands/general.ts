@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import { RECORD_COMMAND } from '../../coverage/problems.ts';
 import { log, tell, withProgress } from '../notices.ts';
 import { showReport } from '../report-panel.ts';
 import { toggle } from '../settings.ts';
@@ -52,6 +53,12 @@ export const general: Commands = {
     const format = await answer(vscode.window.showQuickPick(formats, { placeHolder: 'Which format?' }));
     const { path } = await withProgress('Exporting', (job) => project.call('exportResults', { format }, job));
     tell(`Wrote ${path}.`, { Open: () => vscode.window.showTextDocument(project.uriOf(path)) });
+  },
+
+  /** For the welcome view, whose text cannot be selected. */
+  async copyRecordCommand() {
+    await vscode.env.clipboard.writeText(RECORD_COMMAND);
+    tell(`Copied: ${RECORD_COMMAND}`);
   },
 
   /** Over stdio: this window's own server has a new port and token in each session. */

@@ -1,11 +1,11 @@
-import type { Attribution, CoveringTest } from '../../attribution/attribution.ts';
+import type { CoveringTest } from '../../attribution/attribution.ts';
+import type { FileAttribution } from '../../attribution/file-attribution.ts';
 import { testOf } from '../../attribution/recording.ts';
 import { elementId } from '../../attribution/source-elements.ts';
 import { followLines } from '../../python/follow.ts';
-import type { SourceFile } from '../../python/structure-types.ts';
 import type { FunctionVerdict, Verdict } from '../../verify/verdict.ts';
-import { annotate, type DefinitionMark, type LineMark, type TestMark } from '../../workspace/annotations.ts';
-import { testsOnLine } from '../../workspace/annotations.ts';
+import type { DefinitionMark, LineMark, TestMark } from '../../workspace/annotations.ts';
+import { annotate, testsOnLine } from '../../workspace/annotations.ts';
 import { hintsOf } from '../../workspace/hints.ts';
 import { verdictsOf } from '../../workspace/verdicts.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
@@ -19,6 +19,8 @@ export interface FunctionView extends Pick<
 > {
   readonly element: string;
   readonly mark: Mark | undefined;
+  /** How many of its tests fail. */
+  readonly failing: number;
   /** Its code has changed since its tests ran. */
   readonly edited: boolean;
   /** What verifying found, on this text's lines. A stale verdict comes without its survivors. */
@@ -71,7 +73,11 @@ export async function fileView(
       hints: await hintsOf(workspace, source.path, source.text),
     };
   }
-  const marks = lineMarks(annotations.lines, attribution, source, await failingTests(workspace));
+  const failed = await failingTests(workspace);
+  const fails = (test: number): boolean => failed.has(attribution.tests[test]!);
+  // Laying the recording on a buffer again is the dearest step, so it is done only when it is of use.
+  const file = failed.size > 0 || attribution.recording.branches ? attribution.on(source) : undefined;
+  const marks = lineMarks(annotations.lines, file, fails, attribution.recording.branches);
   const verdicts = await verdictsOf(workspace, source.path);
   const functions = annotations.definitions
     .filter(({ kind }) => kind !== 'class')
@@ -79,7 +85,9 @@ export async function fileView(
       const found = reach === 'untested' ? undefined : verdicts.get(name);
       const stale = edited || !!found?.stale;
       const verified = found && { ...found, stale, survivors: stale ? [] : moved(found.survivors) };
-      const mark = edited || reach === 'unknown' ? 'stale' : verified && !stale ? verified.verdict : reach;
+      const failing = [...(file?.testsIn(file.regions.get(name)!) ?? [])].filter(fails).length;
+      const state = verified && !stale ? verified.verdict : reach;
+      const mark = edited || state === 'unknown' ? 'stale' : failing > 0 ? 'failing' : state;
       // Import runs every `def` line, so that line shows the function's state instead of its own.
       marks.set(line, mark);
       const element = elementId(source.path, name);
@@ -91,6 +99,7 @@ export async function fileView(
         line,
         reach,
         tests,
+        failing,
         edited,
         verified,
         mark: known ? mark : undefined,
@@ -103,13 +112,11 @@ export async function fileView(
 
 function lineMarks(
   lines: readonly LineMark[],
-  attribution: Attribution,
-  source: SourceFile,
-  failing: ReadonlySet<string>,
+  file: FileAttribution | undefined,
+  fails: (test: number) => boolean,
+  branches: boolean,
 ): Map<number, Mark> {
-  const { branches } = attribution.recording;
-  const file = failing.size > 0 || branches ? attribution.on(source) : undefined;
-  const failed = file?.testCounts((context) => failing.has(attribution.tests[testOf(context)]!));
+  const failed = file?.testCounts((context) => fails(testOf(context)));
   const markOf = ({ line, reach, stale }: LineMark): Mark => {
     if (stale || reach === 'unknown') return 'stale';
     if (reach !== 'executed') return reach;

@@ -2,11 +2,12 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { improving } from './improving.ts';
 import { reading } from './reading.ts';
+import { restricted } from './restricted.ts';
 import { running } from './running.ts';
 import { command, connectToWindow, page, say, stage } from './stage.ts';
 import { starting } from './starting.ts';
 
-/** One window serves all tests, in this order. Each part leaves its project as it found it, but for the data. */
+/** One window serves all tests, in this order. A part can run without the others. */
 const PARTS = { reading, running, improving };
 /** Failures wait out their patience, and after a few the rest would only say the same. */
 const MOST_FAILURES = 8;
@@ -14,9 +15,10 @@ const MOST_FAILURES = 8;
 export async function run() {
   await connectToWindow();
   const wanted = process.env.WHOTESTS_EDITOR_PARTS?.split(',').filter(Boolean) ?? [];
-  const parts = (wanted.length > 0 ? wanted : Object.keys(PARTS)).map((name) => PARTS[name]);
+  const chosen = (wanted.length > 0 ? wanted : Object.keys(PARTS)).map((name) => PARTS[name]);
+  const parts = stage.restricted ? [restricted] : [starting, ...chosen];
   let failures = 0;
-  for (const [name, test] of [starting, ...parts].flatMap(Object.entries)) {
+  for (const [name, test] of parts.flatMap(Object.entries)) {
     if (failures >= MOST_FAILURES) {
       say(`FAIL ${name}: not tried, after ${failures} failures`);
       continue;

@@ -71,6 +71,7 @@ export const running = {
     await command(run.command, ...run.arguments);
     await seesOutcome('test_deposit', 'Failed');
     await seesMarks({ 'return total': 'failing', 'return balance >= 1000': 'executed' });
+    await seesLenses(editor, 'def deposit', ['1 test, 1 failing', 'Run', 'Verify']);
     await seesRunEnd('1 failing');
     await open('bank/tests/test_bank.py', 'assert deposit');
     await sees('.test-error-content-widget', '3 != 7');

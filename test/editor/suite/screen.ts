@@ -74,7 +74,8 @@ export async function expand(view, ...labels) {
         (row) => row.index >= from && row.text.startsWith(label),
       )?.index;
       assert.ok(index !== undefined, `no row ${label} in ${JSON.stringify(await rowsOf(view))}`);
-      const row = rows.and(page.locator(`[data-index="${index}"]`));
+      // By its text too: rows move down as the children of those above them arrive.
+      const row = rows.and(page.locator(`[data-index="${index}"]`)).filter({ hasText: label });
       if ((await row.getAttribute('aria-expanded', { timeout: 2000 })) === 'false') {
         await row.locator('.monaco-tl-twistie').click({ timeout: 2000 });
       }

@@ -82,6 +82,7 @@ async function tour() {
   await expand(EXPLORER, 'tests');
   await expand(ATTRIBUTION, 'Code and its tests', 'cart.py', 'Cart.total');
   await expand(ATTRIBUTION, 'Untested functions');
+  await page.mouse.move(1100, 740);
   await surface('marks', () => hover('discounted(cents, code)'));
   await hover('discounted(cents, code)');
   await shoot('media/screenshot.png');
@@ -90,6 +91,7 @@ async function tour() {
 
 async function otherSurfaces() {
   await surface('verdict', () => hover('receipt(self)'));
+  await command('editor.action.hideHover');
   await save(await open(CART), 'cents + shipping', 'cents - shipping');
   await command('whotests.runAffected');
   await replace(await open(CART), 'del self.items[name]', 'self.items.pop(name)');

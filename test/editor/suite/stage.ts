@@ -1,3 +1,4 @@
+import assert from 'node:assert/strict';
 import { appendFileSync, readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { join } from 'node:path';
@@ -67,4 +68,10 @@ export function set(name, value) {
 export async function save(editor, before, after) {
   await replace(editor, before, after);
   await editor.document.save();
+}
+
+export async function addFolder(name) {
+  const before = vscode.workspace.workspaceFolders.length;
+  await eventually(() => assert.ok(vscode.workspace.updateWorkspaceFolders(before, 0, { uri: uriOf(name) })));
+  await eventually(() => assert.equal(vscode.workspace.workspaceFolders.length, before + 1));
 }

@@ -1,16 +1,10 @@
 import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import * as vscode from 'vscode';
-import { sees, STATUS, texts } from './screen.ts';
-import { command, eventually, open, uriOf } from './stage.ts';
+import { NOTIFICATION, sees, STATUS, texts } from './screen.ts';
+import { addFolder, command, open, page, uriOf } from './stage.ts';
 
 const extension = () => vscode.extensions.getExtension('whotests.whotests');
-
-async function addFolder(name) {
-  const before = vscode.workspace.workspaceFolders.length;
-  await eventually(() => assert.ok(vscode.workspace.updateWorkspaceFolders(before, 0, { uri: uriOf(name) })));
-  await eventually(() => assert.equal(vscode.workspace.workspaceFolders.length, before + 1));
-}
 
 export const starting = {
   async 'stays inactive in a workspace without Python'() {
@@ -24,10 +18,9 @@ export const starting = {
     await addFolder('bank');
     await sees(STATUS, 'WhoTests: Run tests');
     await command('whotests.attribution.focus');
-    await sees(
-      '.welcome-view-content',
-      /Run All Tests.*COVERAGE_CORE=ctrace pytest --cov --cov-context=test/,
-    );
+    await sees('.welcome-view-content', 'Run All Tests');
+    await page.locator('.welcome-view-content a', { hasText: 'Copy the command' }).press('Enter');
+    await sees(NOTIFICATION, /COVERAGE_CORE=ctrace .*--cov-context=test/);
   },
 
   async 'registers every command that its manifest names'() {
