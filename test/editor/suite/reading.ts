@@ -125,7 +125,7 @@ export const reading = {
     await seesRow(/test_late\n(fine|title) books.py\n(fine|title) books.py\n/);
     await expand(ATTRIBUTION, 'library', 'Code and its tests', 'books.py', 'fine');
     await seesRow(/fine 3 tests\ntest_no_fine\[1\].*\ntest_no_fine\[21\].*\ntest_late/);
-    await click(`${ATTRIBUTION} .pane-header`, 'WhoTests');
+    await click(`${ATTRIBUTION} .pane-header h3.title`, 'WhoTests');
   },
 
   async "gives VS Code's own coverage view the file's data, by test"() {
