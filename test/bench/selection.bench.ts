@@ -61,13 +61,15 @@ async function judge(workspace, baseline, { kind, index, edit, failed, broken, t
   const stable = new Set((await workspace.recording()).tests.filter((id) => known.has(id)));
   const key = (id) => (stable.has(id) ? id : `${withoutParameters(id)}[?]`);
 
+  // With --doctest-modules, a module that holds no test reports its import error too.
+  const uncollected = broken.filter((place) => baseline.collected.some((id) => isUnder(id, place)));
   const measure = (ids, prefixes, showsError) => {
     const keys = new Set(ids.map(key));
     const has = (id) => keys.has(key(id)) || prefixes.some((prefix) => isUnder(id, prefix));
     const chosen = baseline.collected.filter(has);
     const time = (tests) => tests.reduce((sum, id) => sum + baseline.seconds[id], 0);
     return {
-      missed: [...failed.filter((id) => !has(id)), ...broken.filter((place) => !showsError(place))],
+      missed: [...failed.filter((id) => !has(id)), ...uncollected.filter((place) => !showsError(place))],
       tests: chosen.length / baseline.collected.length,
       time: time(chosen) / time(baseline.collected),
     };

@@ -17,6 +17,7 @@ from pathlib import Path
 import pytest
 import testmon.pytest_testmon  # noqa: F401 - loaded once, before the forks
 from edits import seeded_edits
+from testmon.testmon_core import TestmonData
 
 PLAN = json.loads(sys.argv[1])
 CPU_LIMIT = 30
@@ -91,7 +92,22 @@ def applied(edit):
                 os.utime(name, ns=(stats.st_atime_ns, stats.st_mtime_ns))
 
 
+def spare_testmon():
+    """It crashes on code whose file name has no extension, as jinja's templates do. It now skips those."""
+    fingerprints = TestmonData.get_tests_fingerprints
+
+    def of_named_files(self, covered, reports):
+        named = {
+            test: {name: lines for name, lines in files.items() if "." in name}
+            for test, files in covered.items()
+        }
+        return fingerprints(self, named, reports)
+
+    TestmonData.get_tests_fingerprints = of_named_files
+
+
 def main():
+    spare_testmon()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     deadline = time.monotonic() + PLAN["seconds"]
     output = Path(PLAN["output"])
@@ -101,7 +117,7 @@ def main():
     gc.freeze()
     if not output.exists():
         working.mkdir(exist_ok=True)
-        run_pytest("--testmon")
+        assert not run_pytest("--testmon")["broken"]
         shutil.copytree(working, database, dirs_exist_ok=True)
         output.write_text(json.dumps(run_pytest()) + "\n")
     baseline, *done = map(json.loads, output.read_text().splitlines())
