@@ -1,5 +1,6 @@
 import { isUnder, splitTestId, withoutParameters } from '../attribution/test-ids.ts';
 import type { Affected, AffectedTest } from '../workspace/affected.ts';
+import { duration } from './fit.ts';
 import { budgetBeside, pageOf, type Paging } from './page.ts';
 import { clip, count, lines, type Reply } from './reply.ts';
 
@@ -40,17 +41,17 @@ export function affectedReply(affected: Affected, paging: Paging): Reply {
 
 function headline(affected: Affected, listed: readonly AffectedTest[]): string {
   const { all, reason, total, seconds, totalSeconds, changed } = affected;
-  const time = (value: number): string => `${value.toFixed(value < 1 ? 2 : 1)} s`;
   if (all)
-    return `All tests${totalSeconds > 0 ? ` (${total}, ${time(totalSeconds)})` : ''}: ${clip(reason!, 240)}.`;
+    return `All tests${totalSeconds > 0 ? ` (${total}, ${duration(totalSeconds)})` : ''}: ${clip(reason!, 240)}.`;
   if (listed.length === 0) {
     if (changed.length === 0) return 'No test is affected: nothing has changed.';
     const files = changed.length === 1 ? clip(changed[0]!, LONGEST) : count(changed.length, 'file');
     return `No test is affected: none depends on what changed in ${files}.`;
   }
   const unrecorded = listed.filter(({ prefix }) => prefix).length;
+  if (unrecorded === listed.length) return 'Only tests that have not been recorded are affected.';
   const extra = unrecorded > 0 ? `, and ${unrecorded} not yet recorded` : '';
-  const expected = totalSeconds > 0 ? `; about ${time(seconds)} of ${time(totalSeconds)}` : '';
+  const expected = totalSeconds > 0 ? `; about ${duration(seconds)} of ${duration(totalSeconds)}` : '';
   return `${listed.length - unrecorded} of ${count(total, 'test')} affected${extra}${expected}`;
 }
 

@@ -1,3 +1,4 @@
+import { readdirSync } from 'node:fs';
 import { expect, onTestFinished } from 'vitest';
 import { isUnder } from '../../src/attribution/test-ids.ts';
 import { findAffected } from '../../src/workspace/affected.ts';
@@ -14,7 +15,6 @@ export async function recorded(files, { python = PYTHON, passing = true } = {}) 
   const run = (request = {}) => runTests(workspace, request);
   const { results, problems } = await run();
   if (passing) expect([...problems, ...results.filter(({ failure }) => failure)]).toEqual([]);
-  // Quick to start, and blind to the bytecode of an earlier version.
   Object.assign(self.env, { PYTEST_DISABLE_PLUGIN_AUTOLOAD: '1', PYTHONDONTWRITEBYTECODE: '1' });
 
   /** The selection as short names: `all`, or the ids less their files. A file stands for itself. */
@@ -45,6 +45,9 @@ export async function recorded(files, { python = PYTHON, passing = true } = {}) 
   /** The selection, after plain pytest has shown that something fails and that all of it is selected. */
   async function breaking(request?) {
     const { all, tests } = await findAffected(workspace, request);
+    // Python would trust the recorded run's bytecode after an edit of the same size within the same second.
+    const caches = readdirSync(self.root, { recursive: true }).filter((path) => path.endsWith('__pycache__'));
+    caches.forEach(self.remove);
     const { stdout, status } = self.python(
       '-m',
       'pytest',
