@@ -1,5 +1,5 @@
 import { withTree } from '../python/parser.ts';
-import { measureDefinitions, type Complexity } from './complexity.ts';
+import { complexityOf, type Complexity } from './complexity.ts';
 import { signatureOf, type Signature } from './signature.ts';
 import { warningsOf, type Warning } from './warnings.ts';
 
@@ -22,12 +22,11 @@ export function analyzeSource(
   inFocus: (first: number, last: number) => boolean = () => true,
 ): Analysis {
   return withTree(text, (root) => {
-    const definitions = measureDefinitions(root)
-      .filter(({ entry }) => inFocus(entry.line, entry.lastLine))
-      .map(({ node, entry }) => ({
-        ...entry,
-        ...signatureOf(node),
-      }));
+    const headers = root.descendantsOfType(['function_definition', 'class_definition']);
+    const byLine = new Map(headers.map((node) => [node.startPosition.row + 1, node]));
+    const definitions = complexityOf(text)
+      .filter(({ line, lastLine }) => inFocus(line, lastLine))
+      .map((entry) => ({ ...entry, ...signatureOf(byLine.get(entry.line)) }));
     const functions = definitions.filter(({ kind }) => kind !== 'class');
     const places = functions.flatMap(annotatable);
     const complex = functions

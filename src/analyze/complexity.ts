@@ -1,5 +1,5 @@
-import type { Node } from 'web-tree-sitter';
-import { withTree } from '../python/parser.ts';
+import { endOfField, endOfToken } from '../python/lines.ts';
+import { definedName, lastOf, readOutline, type Statement } from '../python/outline.ts';
 
 /** A function, method or class, with its cyclomatic complexity as radon counts it. */
 export interface Complexity {
@@ -15,111 +15,74 @@ export interface Complexity {
   readonly local: boolean;
 }
 
-interface Scope {
-  readonly node: Node;
-  readonly parent: Scope | undefined;
-  readonly bodyStart: number;
-  readonly end: number;
-  readonly entry: { -readonly [Key in keyof Complexity]: Complexity[Key] };
-}
+type Entry = { -readonly [Key in keyof Complexity]: Complexity[Key] };
 
-const ONE_DECISION = [
-  'if_statement',
-  'elif_clause',
-  'conditional_expression',
-  'boolean_operator',
-  'for_in_clause',
-  'assert_statement',
-];
-const DEFINITIONS = ['function_definition', 'class_definition'];
-const COUNTED = [
-  ...ONE_DECISION,
-  ...DEFINITIONS,
-  'decorator',
-  'for_statement',
-  'while_statement',
-  'if_clause',
-  'try_statement',
-  'match_statement',
-];
+/** Each of these words is one decision, in a statement's head and in an expression alike. */
+const DECISIONS = new Set(['if', 'elif', 'for', 'while', 'and', 'or', 'except']);
+const TAKES_ALL = /^case \(? ?(?!(?:None|True|False)\b)[\p{ID_Start}_]\p{ID_Continue}*(?: \))?(?: if |$)/u;
 
-/** Every definition of a file, in source order. `loadParser()` must have finished. */
+/** Every definition of a file, in source order. It counts on tokens, which is quick enough for a whole repository. */
 export function complexityOf(text: string): Complexity[] {
-  return withTree(text, (root) => measureDefinitions(root).map(({ entry }) => entry));
-}
+  const entries: Entry[] = [];
 
-/** The same with each definition's node. The parser picks out the few nodes that count, in one sweep. */
-export function measureDefinitions(root: Node): { node: Node; entry: Complexity }[] {
-  const scopes: Scope[] = [];
-  let scope: Scope | undefined;
-  let ignoredUntil = 0;
-  for (const node of root.descendantsOfType(COUNTED)) {
-    const { startIndex, type } = node;
-    if (startIndex < ignoredUntil) continue;
-    while (scope && startIndex >= scope.end) scope = scope.parent;
-    if (DEFINITIONS.includes(type)) {
-      scope = enter(node, scope);
-      scopes.push(scope);
-      continue;
+  function inBlock(block: readonly Statement[], parent: Entry | undefined): number {
+    let decisions = 0;
+    for (const statement of block) {
+      const name = definedName(statement);
+      decisions += name === undefined ? inStatement(statement, parent) : define(statement, name, parent);
     }
-    if (scope && startIndex >= scope.bodyStart) scope.entry.complexity += decisions(node, type);
-    if (type === 'assert_statement' || type === 'decorator') ignoredUntil = node.endIndex;
+    return decisions;
   }
-  for (const { entry, parent } of scopes) {
-    if (entry.kind === 'method') parent!.entry.complexity += entry.complexity;
-  }
-  return scopes;
-}
 
-function enter(node: Node, parent: Scope | undefined): Scope {
-  const name = node.childForFieldName('name')?.text ?? '';
-  const inClass = parent?.entry.kind === 'class';
-  return {
-    node,
-    parent,
-    bodyStart: node.childForFieldName('body')?.startIndex ?? node.endIndex,
-    end: node.endIndex,
-    entry: {
-      kind: node.type === 'class_definition' ? 'class' : inClass ? 'method' : 'function',
-      name: parent ? `${parent.entry.name}::${name}` : name,
-      line: node.startPosition.row + 1,
-      lastLine: node.endPosition.row + 1,
+  /** Gives what the definition adds to its parent: a class's figure includes its methods'. */
+  function define(statement: Statement, name: string, parent: Entry | undefined): number {
+    const inClass = parent?.kind === 'class';
+    const entry: Entry = {
+      kind: statement.keyword === 'class' ? 'class' : inClass ? 'method' : 'function',
+      name: parent ? `${parent.name}::${name}` : name,
+      line: statement.on.first,
+      lastLine: lastOf(statement).on.last,
       complexity: 1,
-      local: parent !== undefined && (!inClass || parent.entry.local),
-    },
-  };
-}
-
-function decisions(node: Node, type: string): number {
-  switch (type) {
-    case 'for_statement':
-    case 'while_statement':
-      return node.childForFieldName('alternative') ? 2 : 1;
-    case 'if_clause':
-      return node.parent?.type === 'case_clause' ? 0 : 1;
-    case 'try_statement':
-      return handlers(node);
-    case 'match_statement':
-      return cases(node);
-    default:
-      return ONE_DECISION.includes(type) ? 1 : 0;
+      local: parent !== undefined && (!inClass || parent.local),
+    };
+    entries.push(entry);
+    entry.complexity += inBlock(statement.body, entry);
+    return entry.kind === 'method' ? entry.complexity : 0;
   }
+
+  function inStatement({ keyword, tokens, body, clauses }: Statement, parent: Entry | undefined): number {
+    if (keyword === 'assert') return 1;
+    let decisions = inTokens(tokens) + inBlock(body, parent) + inBlock(clauses, parent);
+    // A case counts as the `if` of its guard would, and one that takes everything as an `else` does.
+    if (keyword === 'case' && !tokens.includes('if')) decisions++;
+    if (keyword === 'match' && body.some((each) => TAKES_ALL.test(each.tokens.join(' ')))) decisions--;
+    if (keyword !== 'if' && clauses.some((clause) => clause.keyword === 'else')) decisions++;
+    // radon does not know `except*`, and counts nothing for it.
+    if (clauses[0]?.tokens[1] === '*')
+      decisions -= clauses.filter((clause) => clause.keyword !== 'finally').length;
+    return decisions;
+  }
+
+  inBlock(readOutline(text).body, undefined);
+  return entries;
 }
 
-function handlers(statement: Node): number {
-  const clauses = statement.namedChildren.filter(({ type }) => /^(except|else)_/.test(type));
-  // radon does not know `except*`, and counts nothing for it.
-  return clauses[0] && /^except\s*\*/.test(clauses[0].text) ? 0 : clauses.length;
+function inTokens(tokens: readonly string[]): number {
+  let decisions = 0;
+  for (const token of tokens) {
+    if (DECISIONS.has(token)) decisions++;
+    else if (token.length > 8 && /^r?[ft]r?["']/i.test(token)) decisions += inTokens(fieldTokens(token));
+  }
+  return decisions;
 }
 
-/** One for each case, less one when some case takes everything. */
-function cases(statement: Node): number {
-  const all =
-    statement.childForFieldName('body')?.namedChildren.filter((n) => n.type === 'case_clause') ?? [];
-  const takesAll = all.some((clause) => {
-    const patterns = clause.children.filter(({ type }) => type === 'case_pattern' || type === ',');
-    const text = patterns.length === 1 ? patterns[0]!.text : '';
-    return /^[(\s]*(?!(?:None|True|False)\b)[\p{ID_Start}_]\p{ID_Continue}*[)\s]*$/u.test(text);
-  });
-  return all.length - Number(takesAll);
+/** The tokens inside an f-string's `{…}`. */
+function fieldTokens(string: string): string[] {
+  const tokens: string[] = [];
+  for (let at = string.indexOf('{'), end = 0; at >= 0 && end >= 0; at = string.indexOf('{', end)) {
+    const isEscaped = string[at + 1] === '{';
+    end = isEscaped ? at + 2 : endOfField(string, at, 0);
+    while (!isEscaped && at >= 0 && at < end) tokens.push(string.slice(at, (at = endOfToken(string, at, 0))));
+  }
+  return tokens;
 }

@@ -17,8 +17,17 @@ export interface Signature {
   readonly hasDocstring: boolean;
 }
 
-/** The header of a `def` or `class`. */
-export function signatureOf(definition: Node): Signature {
+const UNREADABLE: Signature = {
+  signature: '(…)',
+  parameters: [],
+  isAsync: false,
+  decorators: [],
+  hasDocstring: false,
+};
+
+/** The header of a `def` or `class`. One with a syntax error may have no node. */
+export function signatureOf(definition: Node | undefined): Signature {
+  if (!definition) return UNREADABLE;
   const list = definition.childForFieldName('parameters');
   const items = withoutComments(list ?? definition.childForFieldName('superclasses'));
   const returns = definition.childForFieldName('return_type');

@@ -1,10 +1,9 @@
-import type { Complexity } from '../analyze/complexity.ts';
+import { complexityOf, type Complexity } from '../analyze/complexity.ts';
 import type { Attribution } from '../attribution/attribution.ts';
 import { WHOLE_FILE, type FileAttribution } from '../attribution/file-attribution.ts';
 import { percentOf } from '../attribution/percentage.ts';
 import { fileOf } from '../history/run.ts';
 import type { Job } from '../job.ts';
-import { complexityFromTokens } from './complexity.ts';
 import type { Layout } from './layout.ts';
 import { estimateReach, type Module, type Reach } from './reach.ts';
 
@@ -54,7 +53,7 @@ export async function rankByNeed(
     if (role === 'test') modules.push({ path, text: project.read(path) });
     else if (role === 'source' || ranked.has(path)) {
       const text = project.read(path);
-      modules.push({ path, text, definitions: complexityFromTokens(text) });
+      modules.push({ path, text, definitions: complexityOf(text) });
     }
     if (performance.now() - paused < 100) continue;
     // A server must go on answering, and must hear of a cancellation.

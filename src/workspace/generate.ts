@@ -2,6 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, posix, relative } from 'node:path';
 import { systemCode, WhoTestsError } from '../errors.ts';
 import { generate, NO_TESTS, type Suite } from '../generate/generate.ts';
+import { importOf } from '../generate/module-name.ts';
 import { Layout } from '../github/layout.ts';
 import type { Job } from '../job.ts';
 import { chooseModel } from '../model/choose.ts';
@@ -48,7 +49,7 @@ export async function generateTests(
   const paths = workspace.files.pythonFiles();
   const layout = new Layout([...new Set([...paths, source.path, ...projectFiles(workspace)])]);
   refuseUnfit(source, layout, element !== undefined);
-  const { module, importRoot } = importOf(source, layout);
+  const { module, importRoot } = importOf(source, layout, (path) => workspace.files.text(path)?.text ?? '');
   const directory = rootOf(await pytestRoots(workspace, paths), source.path) ?? '.';
   const interpreter = await findInterpreter(directory, await workspace.settings(), workspace.root);
   const { model, missing } = chooseModel(workspace, request.useAi);
@@ -180,20 +181,6 @@ function refuseUnfit({ path, structure }: SourceFile, layout: Layout, isFile: bo
   if (isFile && (layout.tests.includes(path) || posix.basename(path) === 'conftest.py')) {
     throw new WhoTestsError('bad-arguments', `${path} is test code.`, 'Name the module that needs tests.');
   }
-}
-
-/** The name that a test imports the file by, and the folder that must be on Python's path for that. */
-function importOf({ path, structure }: SourceFile, layout: Layout): { module: string; importRoot: string } {
-  const parts = path.replace(/(^|\/)__init__\.py$|\.py$/, '').split('/');
-  const beside = (name: string): boolean => layout.paths.includes(posix.join(path, '..', `${name}.py`));
-  // A script finds its neighbours by their bare names, so its own folder must be on the path.
-  const isScript = !beside('__init__') && structure.imports.some(({ module }) => beside(module));
-  const module = (isScript ? undefined : layout.moduleOf(path)) ?? parts.at(-1)!;
-  if (!/^[\p{L}_][\p{L}\p{N}_.]*$/u.test(module) || (module.includes('.') && module === parts.at(-1))) {
-    const fix = 'Rename it with letters, digits and underscores, or pass its text as code.';
-    throw new WhoTestsError('not-importable', `No import statement can name ${path}.`, fix);
-  }
-  return { module, importRoot: parts.slice(0, -module.split('.').length).join('/') || '.' };
 }
 
 function factsOf({ tests, runs, lines, mutants, suspectedBugs }: Omit<Suite, 'importable'>): string[] {

@@ -18,7 +18,7 @@ it('finds what ast finds, with the complexity that radon gives', () => {
           while a:
               pass
           else:
-              print(f"{a if a else 0}", lambda: a or 1)
+              print(f"{{if}} or {a if a else 'and'!r:>{a or 1}}", lambda: a or 1)
           @wrap(a or 1)
           def inner(b=a or 2):
               return {k: v for k in b if k if v for v in k}
@@ -41,7 +41,7 @@ it('finds what ast finds, with the complexity that radon gives', () => {
               pass
       def cases(x):
           match x:
-              case 1 | 2 if x and x:
+              case 1 | 2 if x or x:
                   pass
               case None:
                   pass
@@ -50,7 +50,7 @@ it('finds what ast finds, with the complexity that radon gives', () => {
           match x:
               case [a]:
                   pass
-              case other:
+              case (other):
                   pass
       class Outer(A if x else B):
           if x:

@@ -1,13 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { complexityOf } from '../../src/analyze/complexity.ts';
-import { complexityFromTokens } from '../../src/github/complexity.ts';
 import { Layout } from '../../src/github/layout.ts';
-import { loadParser } from '../../src/python/parser.ts';
 import { analysisReply } from '../../src/replies/repository.ts';
 import { analyzeRepository } from '../../src/workspace/repository.ts';
-import { dedent, project } from '../support/project.ts';
+import { project } from '../support/project.ts';
 import { tokens } from '../support/tokens.ts';
 import { failureOf, SHOP, workspaceOf } from './shop.ts';
 import { standIn } from './stand-in/server.ts';
@@ -112,38 +109,6 @@ test('a name reaches only the modules that its file imports, or its conftest.py'
     'tests/b/test_b.py': 'def test_b(module):\n    module.dump()\n',
   };
   expect(await untestedIn(files)).toEqual(['b.py::parse']);
-});
-
-test("complexity is analyze_code's", async () => {
-  await loadParser();
-  const unusual = dedent(`
-    class A:
-        x = 1 if y else 2
-        @wrap(a or b)
-        async def f(self, z=a and b):
-            assert a and b
-            match z:
-                case [1, 2] if a or b: pass
-                case None: pass
-                case (other): pass
-            try: pass
-            except* E: pass
-            else: pass
-            try: g = lambda: a or b
-            except (E, F): pass
-            else: pass
-            async for i in z: pass
-            else: return f"{{if}} or {a if b else 'and'!r:>{w or 1}}", [i for i in z if i]
-            def inner():
-                class B:
-                    def m(self): return a or b
-  `);
-  const path = project().python('-c', 'import _pytest.python as m; print(m.__file__)').stdout.trim();
-  for (const text of [unusual, readFileSync(path, 'utf8')]) {
-    const figures = (all) =>
-      all.map(({ kind, name, line, complexity, local }) => [kind, name, line, complexity, local]);
-    expect(figures(complexityFromTokens(text))).toEqual(figures(complexityOf(text)));
-  }
 });
 
 test('doctests count where pytest is set to run them', async () => {

@@ -1,0 +1,22 @@
+import { expect, it } from 'vitest';
+import { importOf } from '../../src/generate/module-name.ts';
+import { Layout } from '../../src/github/layout.ts';
+
+it.each([
+  ['acme/json/__init__.py', { 'test_it.py': 'import json\nfrom acme.json import load' }, 'acme.json', '.'],
+  ['src/acme/json/io.py', { 'src/acme/json/__init__.py': 'from acme import json' }, 'acme.json.io', 'src'],
+  ['acme/json/__init__.py', { 'pyproject.toml': '[project]\nname = "acme.json"' }, 'acme.json', '.'],
+  [
+    'backend/app/db.py',
+    { 'backend/app/__init__.py': '', 'test_it.py': 'import app.db' },
+    'app.db',
+    'backend',
+  ],
+  ['src/shop/cart.py', { 'src/shop/__init__.py': '' }, 'shop.cart', 'src'],
+  ['lib/cart.py', { 'tests/test_cart.py': 'from cart import total' }, 'cart', 'lib'],
+  ['lib/cart.py', {}, 'lib.cart', '.'],
+])('%s is imported as the project imports it: %j', (path, others, module, importRoot) => {
+  const layout = new Layout([path, ...Object.keys(others)]);
+  const source = { path, structure: { imports: [] } };
+  expect(importOf(source, layout, (other) => others[other] ?? '')).toEqual({ module, importRoot });
+});
