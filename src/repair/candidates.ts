@@ -15,13 +15,20 @@ export function candidatesAt(suspects: readonly Suspect[], sources: SourceTree, 
     return withTree(source.text, (root) =>
       suspects
         .filter((suspect) => suspect.path === path)
-        .flatMap(({ line, score }) => repairsOn(root, source, line, clues).map(({ edit, odds }) => ({ edit, weight: odds * score }))),
+        .flatMap(({ line, score }) =>
+          repairsOn(root, source, line, clues).map(({ edit, odds }) => ({ edit, weight: odds * score })),
+        ),
     );
   });
   return weighed.sort((a, b) => b.weight - a.weight).map(({ edit }) => edit);
 }
 
-function repairsOn(root: Node, source: SourceFile, line: number, clues: Clues): { edit: Edit; odds: number }[] {
+function repairsOn(
+  root: Node,
+  source: SourceFile,
+  line: number,
+  clues: Clues,
+): { edit: Edit; odds: number }[] {
   const column = source.text.split('\n', line).at(-1)!.search(/\S/);
   let statement = root.descendantForPosition({ row: line - 1, column });
   while (statement && !/_(statement|clause|definition)$/.test(statement.type)) statement = statement.parent;
@@ -34,7 +41,10 @@ function repairsOn(root: Node, source: SourceFile, line: number, clues: Clues): 
         const key = `${node.startIndex} ${node.endIndex} ${text}`;
         if (text === node.text || seen.has(key)) return [];
         seen.add(key);
-        return { edit: { source, start: node.startIndex, end: node.endIndex, text, line, bug: repair.name }, odds };
+        return {
+          edit: { source, start: node.startIndex, end: node.endIndex, text, line, bug: repair.name },
+          odds,
+        };
       }),
     ),
   );
@@ -43,7 +53,8 @@ function repairsOn(root: Node, source: SourceFile, line: number, clues: Clues): 
 /** A statement's nodes, less its annotations and the lines that it governs. */
 function ownNodes(node: Node, row: number): Node[] {
   const isOther = (part: Node) =>
-    part.type === 'type' || (/^block$|^(elif|else|except|finally|case)_clause$/.test(part.type) && part.startPosition.row !== row);
+    part.type === 'type' ||
+    (/^block$|^(elif|else|except|finally|case)_clause$/.test(part.type) && part.startPosition.row !== row);
   return [node, ...partsOf(node).flatMap((part) => (isOther(part) ? [] : ownNodes(part, row)))];
 }
 
@@ -59,9 +70,13 @@ function scopeOf(statement: Node, clues: Clues): Scope {
       return left?.type.includes('pattern') ? partsOf(left) : (left ?? []);
     });
   const definition = around('function_definition');
-  const parameters = partsOf(definition?.childForFieldName('parameters')).flatMap((each) => /^\**(\w+)/.exec(each.text)?.[1] ?? []);
+  const parameters = partsOf(definition?.childForFieldName('parameters')).flatMap(
+    (each) => /^\**(\w+)/.exec(each.text)?.[1] ?? [],
+  );
   const locals = targetsIn(definition).filter(({ type }) => type === 'identifier');
-  const attributes = targetsIn(around('class_definition')).flatMap(({ text }) => /^self\.(\w+)$/.exec(text)?.[1] ?? []);
+  const attributes = targetsIn(around('class_definition')).flatMap(
+    ({ text }) => /^self\.(\w+)$/.exec(text)?.[1] ?? [],
+  );
   return {
     parameters,
     variables: [...new Set([...parameters, ...locals.map(({ text }) => text)])],

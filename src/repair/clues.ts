@@ -10,11 +10,27 @@ export function cluesOf(failing: readonly TestResult[], sources: SourceTree): Cl
   const some = (items: readonly string[]) => [...new Set(items)].slice(0, MOST);
   // The line that failed is inside a `with pytest.raises(…)`, or is that line itself.
   const expecting = failures.flatMap(({ frames }) =>
-    frames.filter(({ user }) => user).flatMap(({ path, line }) => sources.read(path)?.text.split('\n').slice(Math.max(0, line - 4), line) ?? []),
+    frames
+      .filter(({ user }) => user)
+      .flatMap(
+        ({ path, line }) =>
+          sources
+            .read(path)
+            ?.text.split('\n')
+            .slice(Math.max(0, line - 4), line) ?? [],
+      ),
   );
   return {
-    values: some(failures.flatMap(({ comparison }) => (comparison && LITERAL.test(comparison.expected) ? comparison.expected : []))),
-    expectedErrors: some(expecting.toReversed().flatMap((line) => /(?:raises|assertRaises\w*)\(\s*(?:\w+\.)*(\w+)/.exec(line)?.[1] ?? [])),
+    values: some(
+      failures.flatMap(({ comparison }) =>
+        comparison && LITERAL.test(comparison.expected) ? comparison.expected : [],
+      ),
+    ),
+    expectedErrors: some(
+      expecting
+        .toReversed()
+        .flatMap((line) => /(?:raises|assertRaises\w*)\(\s*(?:\w+\.)*(\w+)/.exec(line)?.[1] ?? []),
+    ),
     raisedErrors: some(
       failures
         .flatMap(({ type, cause }) => [type, cause?.type ?? []].flat())

@@ -32,14 +32,18 @@ export class Judge {
 
   /** The first of `tests` that passes today and no longer does, or what went wrong in its place. */
   async broken(edits: readonly Edit[], tests: readonly string[], fresh = false): Promise<string | undefined> {
-    for (let rest = tests; rest.length > 0; ) {
+    for (let rest = tests; rest.length > 0;) {
       const { invalid, importing, outcomes } = await this.run(edits, rest, { patience: 0, fresh });
       if (invalid !== undefined || importing?.status === 'failed') return 'importing the project';
       const bad = outcomes.find(({ status }) => status !== 'passed');
       if (!bad) return undefined;
       // One that fails here without the edits too, as an order-dependent test may, says nothing of them.
       const upToIt = rest.slice(0, rest.indexOf(bad.asked) + 1);
-      if ((await this.passing([], [bad.asked])).length > 0 && (await this.passing(edits, [bad.asked])).length === 0) return bad.id;
+      if (
+        (await this.passing([], [bad.asked])).length > 0 &&
+        (await this.passing(edits, [bad.asked])).length === 0
+      )
+        return bad.id;
       if ((await this.passing([], upToIt)).includes(bad.asked)) return bad.id;
       this.unjudged.add(bad.asked);
       rest = rest.slice(upToIt.length);
@@ -53,25 +57,38 @@ export class Judge {
   /** Passing tests that run the edited functions, those on the edited lines first. */
   near(edits: readonly Edit[]): string[] {
     const tests = edits.flatMap(({ source, line }) => {
-      const around = source.structure.definitions.findLast((each) => each.kind !== 'class' && each.firstLine <= line && line <= each.lastLine);
+      const around = source.structure.definitions.findLast(
+        (each) => each.kind !== 'class' && each.firstLine <= line && line <= each.lastLine,
+      );
       const ranges = [[line, line], around ? [around.firstLine, around.lastLine] : [1, Infinity]] as const;
       return ranges.flatMap(([first, last]) => this.attribution.testsCovering(source.path, first!, last!));
     });
-    return [...new Set(tests.map(({ id }) => id))].filter((id) => this.passingSeconds.has(id) && !this.unjudged.has(id));
+    return [...new Set(tests.map(({ id }) => id))].filter(
+      (id) => this.passingSeconds.has(id) && !this.unjudged.has(id),
+    );
   }
 
-  private run(edits: readonly Edit[], tests: readonly string[], { patience, fresh }: { patience?: number; fresh?: boolean }): Promise<TrialResult> {
+  private run(
+    edits: readonly Edit[],
+    tests: readonly string[],
+    { patience, fresh }: { patience?: number; fresh?: boolean },
+  ): Promise<TrialResult> {
     const changes = [...applied(edits)].map(([source, text]) => changeOf(source.path, source.text, text));
     const limit = (test: string) => {
       const usual = this.passingSeconds.get(test);
       return usual === undefined ? FAILING_SECONDS : SLACK_SECONDS + SLOWER * usual;
     };
-    return this.worker.run({ changes, tests, patience, limit, fresh: fresh || edits.some((edit) => this.runsAtImport(edit)) }, this.signal);
+    return this.worker.run(
+      { changes, tests, patience, limit, fresh: fresh || edits.some((edit) => this.runsAtImport(edit)) },
+      this.signal,
+    );
   }
 
   private runsAtImport({ source, line }: Edit): boolean {
     const file = this.attribution.file(source.path);
-    const around = source.structure.definitions.findLast((each) => each.firstLine <= line && line <= each.lastLine);
+    const around = source.structure.definitions.findLast(
+      (each) => each.firstLine <= line && line <= each.lastLine,
+    );
     return !file || file.ranOutside(file.regions.get(around?.name ?? '') ?? file.regionOfLines(line, line));
   }
 }

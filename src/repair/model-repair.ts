@@ -26,15 +26,26 @@ export interface ModelRequest {
 }
 
 /** Asks a model for new versions of the suspect functions. It can change nothing else, so never a test. */
-export async function modelRepair({ model, suspects, failing, sources, objection, signal }: ModelRequest): Promise<Edit[] | undefined> {
+export async function modelRepair({
+  model,
+  suspects,
+  failing,
+  sources,
+  objection,
+  signal,
+}: ModelRequest): Promise<Edit[] | undefined> {
   const offered = functionsAround(suspects, sources);
   const messages: Message[] = [{ role: 'user', content: prompt(offered, failing, sources) }];
   for (let round = 0; round < ROUNDS && offered.length > 0; round++) {
     const answer = await model.complete(messages, signal);
     const edits = editsIn(codeIn(answer), offered);
-    const problem = edits.length > 0 ? await objection(edits) : 'It holds no valid, changed version of those functions.';
+    const problem =
+      edits.length > 0 ? await objection(edits) : 'It holds no valid, changed version of those functions.';
     if (problem === undefined) return edits;
-    messages.push({ role: 'assistant', content: answer }, { role: 'user', content: `That is no fix. ${problem} Try again.` });
+    messages.push(
+      { role: 'assistant', content: answer },
+      { role: 'user', content: `That is no fix. ${problem} Try again.` },
+    );
   }
   return undefined;
 }
@@ -44,7 +55,9 @@ function functionsAround(suspects: readonly Suspect[], sources: SourceTree): Off
   const found = new Map<Definition, Offered>();
   for (const { path, line } of suspects) {
     const source = sources.read(path);
-    const definition = source?.structure.definitions.find((each) => each.kind !== 'class' && each.firstLine <= line && line <= each.lastLine);
+    const definition = source?.structure.definitions.find(
+      (each) => each.kind !== 'class' && each.firstLine <= line && line <= each.lastLine,
+    );
     if (source && definition && found.size < MOST_FUNCTIONS) found.set(definition, { source, definition });
   }
   return [...found.values()];
@@ -54,14 +67,19 @@ function prompt(offered: readonly Offered[], failing: readonly TestResult[], sou
   const block = (code: string) => `\`\`\`python\n${reindented(code, '').slice(0, LONGEST_EXCERPT)}\n\`\`\``;
   const failures = failing.slice(0, MOST_FAILURES).map(({ id, location, failure }) => {
     const source = sources.read(location.path);
-    const test = source?.structure.definitions.findLast((each) => each.firstLine <= location.line && location.line <= each.lastLine);
+    const test = source?.structure.definitions.findLast(
+      (each) => each.firstLine <= location.line && location.line <= each.lastLine,
+    );
     return `${id} fails with ${failure?.type}: ${failure?.message.slice(0, 600)}\n${source && test ? block(linesOf(source.text, test).text) : ''}`;
   });
   return [
     'These pytest tests fail. The tests are right; the bug is in the code under test.',
     ...failures,
     'The bug is probably in one of these functions:',
-    ...offered.map(({ source, definition }) => `${source.path}::${definition.name}\n${block(linesOf(source.text, definition).text)}`),
+    ...offered.map(
+      ({ source, definition }) =>
+        `${source.path}::${definition.name}\n${block(linesOf(source.text, definition).text)}`,
+    ),
     'Reply with one Python code block that holds the whole corrected function or functions. Change as little as you can.',
   ].join('\n\n');
 }
@@ -72,16 +90,24 @@ function editsIn(code: string, offered: readonly Offered[]): Edit[] {
   if (syntaxErrors.length > 0) return [];
   const lastName = ({ name }: Definition) => name.split('::').at(-1);
   return offered.flatMap(({ source, definition }) => {
-    const isUnique = offered.filter((other) => lastName(other.definition) === lastName(definition)).length === 1;
-    const written = definitions.findLast((each) => each.name === definition.name || (isUnique && each.name === lastName(definition)));
+    const isUnique =
+      offered.filter((other) => lastName(other.definition) === lastName(definition)).length === 1;
+    const written = definitions.findLast(
+      (each) => each.name === definition.name || (isUnique && each.name === lastName(definition)),
+    );
     if (!written || written.fingerprint === definition.fingerprint) return [];
     const { start, end, text: old } = linesOf(source.text, definition);
     const replacement = reindented(linesOf(text, written).text, /^[ \t]*/.exec(old)![0]);
-    return replacement === old ? [] : { source, start, end, text: replacement, line: definition.line, bug: 'rewritten by the model' };
+    return replacement === old
+      ? []
+      : { source, start, end, text: replacement, line: definition.line, bug: 'rewritten by the model' };
   });
 }
 
-function linesOf(text: string, { firstLine, lastLine }: Definition): { start: number; end: number; text: string } {
+function linesOf(
+  text: string,
+  { firstLine, lastLine }: Definition,
+): { start: number; end: number; text: string } {
   const lines = text.split('\n');
   const start = lines.slice(0, firstLine - 1).reduce((offset, line) => offset + line.length + 1, 0);
   const own = lines.slice(firstLine - 1, lastLine).join('\n');
@@ -92,6 +118,8 @@ function reindented(code: string, indent: string): string {
   const margin = /^[ \t]*/.exec(code)![0];
   return code
     .split('\n')
-    .map((line) => (line.trim() !== '' && line.startsWith(margin) ? indent + line.slice(margin.length) : line))
+    .map((line) =>
+      line.trim() !== '' && line.startsWith(margin) ? indent + line.slice(margin.length) : line,
+    )
     .join('\n');
 }

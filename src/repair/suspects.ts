@@ -44,20 +44,28 @@ const EMPTY = /^(try|else|finally|pass|import|from|global|nonlocal|class|@)$/;
  */
 export function rankSuspects(attribution: Attribution, evidence: Evidence): Suspect[] {
   const failing = new Set(evidence.failing.map(({ id }) => id));
-  const sides = attribution.tests.map((id) => (failing.has(id) ? 'failing' : evidence.passing.has(id) ? 'passing' : undefined));
+  const sides = attribution.tests.map((id) =>
+    failing.has(id) ? 'failing' : evidence.passing.has(id) ? 'passing' : undefined,
+  );
   const bonuses = frameBonuses(evidence.failing, attribution);
   const suspects = [...attribution.footprintsOf(failing).keys()]
     .filter(({ source }) => !attribution.isTestFile(source.path))
     .flatMap((file) => {
       const { path, text } = file.source;
-      const [fails, passes] = (['failing', 'passing'] as const).map((side) => file.testCounts((context) => sides[testOf(context)] === side));
-      const ochiai = new Map([...fails!].map(([line, n]) => [line, n / Math.sqrt(failing.size * (n + (passes!.get(line) ?? 0)))]));
+      const [fails, passes] = (['failing', 'passing'] as const).map((side) =>
+        file.testCounts((context) => sides[testOf(context)] === side),
+      );
+      const ochiai = new Map(
+        [...fails!].map(([line, n]) => [line, n / Math.sqrt(failing.size * (n + (passes!.get(line) ?? 0)))]),
+      );
       const lines = text.split('\n');
       return [...weigh(file, ochiai)].map(([line, score]) => ({
         path,
         line,
         source: lines[line - 1]!.trim(),
-        score: score * (1 + (bonuses.get(`${path}:${line}`) ?? 0)) + (evidence.isRecent?.(path, line) ? EDITED : 0),
+        score:
+          score * (1 + (bonuses.get(`${path}:${line}`) ?? 0)) +
+          (evidence.isRecent?.(path, line) ? EDITED : 0),
         failing: fails!.get(line) ?? 0,
         passing: passes!.get(line) ?? 0,
       }));
@@ -74,7 +82,8 @@ function frameBonuses(failing: readonly TestResult[], attribution: Attribution):
       const line = attribution.file(frame.path)?.regionOfLines(frame.line, frame.line).ranges[0]![0];
       shares.set(`${frame.path}:${line}`, frame === frames.at(-1) ? RAISED_HERE : ON_THE_STACK);
     }
-    for (const [place, share] of shares) bonuses.set(place, (bonuses.get(place) ?? 0) + share / failing.length);
+    for (const [place, share] of shares)
+      bonuses.set(place, (bonuses.get(place) ?? 0) + share / failing.length);
   }
   return bonuses;
 }
@@ -105,7 +114,10 @@ function weigh({ source }: FileAttribution, ochiai: ReadonlyMap<number, number>)
         const ways = statement.isClause ? [body[0], next, next?.body[0], block[index + 1]] : [];
         const isCondition = /^(if|elif|while|for|except|case)$/.test(keyword);
         const share = isCondition || tokens.some((token) => MISTAKABLE.test(token)) ? 1 : PLAIN_SHARE;
-        const score = Math.max(share * own(statement), ...(isCondition ? ways.map((way) => CONDITION_SHARE * own(way)) : []));
+        const score = Math.max(
+          share * own(statement),
+          ...(isCondition ? ways.map((way) => CONDITION_SHARE * own(way)) : []),
+        );
         raise(statement, score);
         for (const token of tokens) uses.set(token, Math.max(score, uses.get(token) ?? 0));
       });
@@ -113,6 +125,7 @@ function weigh({ source }: FileAttribution, ochiai: ReadonlyMap<number, number>)
   }
 
   visit(outlines.get(source)!, false);
-  for (const statement of constants) raise(statement, DEFINITION_SHARE * (uses.get(statement.tokens[0]!) ?? 0));
+  for (const statement of constants)
+    raise(statement, DEFINITION_SHARE * (uses.get(statement.tokens[0]!) ?? 0));
   return scores;
 }

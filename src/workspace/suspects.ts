@@ -10,8 +10,14 @@ export async function suspectsOf(workspace: Workspace, failing: readonly TestRes
   if (!(await workspace.recording())) return [];
   const [attribution, sources] = [await workspace.attribution(), await workspace.sources()];
   const passed = (await latestResults(workspace)).filter(({ outcome }) => outcome === 'passed');
-  const entered = [...attribution.footprintsOf(failing.map(({ id }) => id)).keys()].map(({ source }) => source);
-  const committed = await committedTexts(workspace.root, Date.now(), entered.map(({ path }) => path));
+  const entered = [...attribution.footprintsOf(failing.map(({ id }) => id)).keys()].map(
+    ({ source }) => source,
+  );
+  const committed = await committedTexts(
+    workspace.root,
+    Date.now(),
+    entered.map(({ path }) => path),
+  );
   const unedited = new Map(
     entered.flatMap((today) => {
       const before = sources.parse(today.path, committed.get(today.path) ?? today.text);

@@ -6,7 +6,31 @@ import { resolveSource } from '../../src/workspace/elements.ts';
 import { open, SHOP } from '../support/covered.ts';
 import { project } from '../support/project.ts';
 
-const PIECES = ['shop', 'cart', '.py', 'Cart', 'add', '/', '\\', '::', ':', '.', '..', '-', '7', '[', ']', '()', ' ', '\0', '\n', 'é', '%', 'C:', 'x'.repeat(300)];
+const PIECES = [
+  'shop',
+  'cart',
+  '.py',
+  'Cart',
+  'add',
+  '/',
+  '\\',
+  '::',
+  ':',
+  '.',
+  '..',
+  '-',
+  '7',
+  '[',
+  ']',
+  '()',
+  ' ',
+  '\0',
+  '\n',
+  'é',
+  '%',
+  'C:',
+  'x'.repeat(300),
+];
 const mangled = fc.array(fc.constantFrom(...PIECES), { maxLength: 8 }).map((pieces) => pieces.join(''));
 
 it('gives any spelling an element that names itself, or an error with a fix', async () => {
@@ -26,7 +50,8 @@ it('finds exactly the case that is named, whatever its parameter id holds', () =
   fc.assert(
     fc.property(fc.uniqueArray(mangled, { minLength: 1 }), (labels) => {
       const tests = labels.map((label) => `tests/test_cart.py::TestAdd::test_many[${label}]`);
-      for (const id of tests) expect(resolveTestElement(id, tests, (path) => files.relative(path)).tests).toEqual([id]);
+      for (const id of tests)
+        expect(resolveTestElement(id, tests, (path) => files.relative(path)).tests).toEqual([id]);
     }),
     { seed: 1, numRuns: 200 },
   );

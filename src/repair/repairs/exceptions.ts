@@ -6,7 +6,11 @@ export const exceptions: Repair = {
   rewrite(node, { clues }) {
     if (!/^[A-Z]/.test(node.text)) return [];
     let outer = node.parent;
-    while (outer && (/^(tuple|as_pattern|parenthesized_expression)$/.test(outer.type) || fills(node, 'function') && outer.type === 'call')) {
+    while (
+      outer &&
+      (/^(tuple|as_pattern|parenthesized_expression)$/.test(outer.type) ||
+        (fills(node, 'function') && outer.type === 'call'))
+    ) {
       outer = outer.parent;
     }
     if (outer?.type === 'raise_statement') return withOdds(0.9, clues.expectedErrors);

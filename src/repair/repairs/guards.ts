@@ -8,7 +8,15 @@ const ODDS = 0.2;
 
 export const guards: Repair = {
   name: 'missing guard',
-  types: ['expression_statement', 'return_statement', 'for_statement', 'while_statement', 'if_statement', 'with_statement', 'try_statement'],
+  types: [
+    'expression_statement',
+    'return_statement',
+    'for_statement',
+    'while_statement',
+    'if_statement',
+    'with_statement',
+    'try_statement',
+  ],
   rewrite(node, { parameters, clues }) {
     const body = node.parent;
     const first = partsOf(body).find((statement) => statement.firstChild?.type !== 'string');
@@ -27,8 +35,13 @@ export const guards: Repair = {
       return cases.flatMap(([condition, word]) =>
         [
           ...clues.expectedErrors.map((error) => `raise ${error}("${name} must not be ${word}")`),
-          ...[...new Set([...clues.values, 'None', '0', 'False', '[]', '""'])].map((value) => `return ${value}`),
-        ].map((action) => ({ text: `if ${condition}:\n${indent}${step}${action}\n${indent}${node.text}`, odds: ODDS })),
+          ...[...new Set([...clues.values, 'None', '0', 'False', '[]', '""'])].map(
+            (value) => `return ${value}`,
+          ),
+        ].map((action) => ({
+          text: `if ${condition}:\n${indent}${step}${action}\n${indent}${node.text}`,
+          odds: ODDS,
+        })),
       );
     });
   },

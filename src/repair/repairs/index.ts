@@ -9,4 +9,14 @@ import { returns } from './returns.ts';
 import { swaps } from './swaps.ts';
 import { variables } from './variables.ts';
 
-export const REPAIRS: readonly Repair[] = [negation, operators, offByOne, opposites, exceptions, swaps, variables, returns, guards];
+export const REPAIRS: readonly Repair[] = [
+  negation,
+  operators,
+  offByOne,
+  opposites,
+  exceptions,
+  swaps,
+  variables,
+  returns,
+  guards,
+];

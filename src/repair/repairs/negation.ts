@@ -8,13 +8,20 @@ export const negation: Repair = {
   types: ['not_operator', 'unary_operator', 'integer', 'float', ...TESTABLE],
   rewrite(node) {
     const operand = node.childForFieldName('argument')?.text;
-    if (node.type === 'not_operator') return [{ text: operand!, odds: 1 }, { text: `-${operand}`, odds: 0.2 }];
+    if (node.type === 'not_operator')
+      return [
+        { text: operand!, odds: 1 },
+        { text: `-${operand}`, odds: 0.2 },
+      ];
     if (node.type === 'unary_operator') {
-      const others = ['', '-', 'not ', '~'].map((sign) => sign + operand).filter((text) => text !== node.text);
+      const others = ['', '-', 'not ', '~']
+        .map((sign) => sign + operand)
+        .filter((text) => text !== node.text);
       return others.map((text, index) => ({ text, odds: index < 2 ? 0.85 : 0.4 }));
     }
     const parent = node.parent!;
-    if (!isValue(node) || /^(not_operator|unary_operator|attribute|expression_statement)$/.test(parent.type)) return [];
+    if (!isValue(node) || /^(not_operator|unary_operator|attribute|expression_statement)$/.test(parent.type))
+      return [];
     const isCondition =
       fills(node, 'condition') ||
       /^(boolean_operator|if_clause|assert_statement)$/.test(parent.type) ||

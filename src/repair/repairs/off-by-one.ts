@@ -7,7 +7,10 @@ export const offByOne: Repair = {
   rewrite(node) {
     if (node.type === 'integer' || node.type === 'float') {
       const value = Number(node.text.replaceAll('_', ''));
-      const spell = (other: number) => (node.type === 'float' && Number.isInteger(other) ? other.toFixed(1) : String(Number(other.toPrecision(15))));
+      const spell = (other: number) =>
+        node.type === 'float' && Number.isInteger(other)
+          ? other.toFixed(1)
+          : String(Number(other.toPrecision(15)));
       return Number.isFinite(value) ? withOdds(0.9, [value + 1, value - 1].map(spell)) : [];
     }
     const [left, right] = partsOf(node);
@@ -19,7 +22,8 @@ export const offByOne: Repair = {
       parent.type === 'slice' ||
       fills(node, 'subscript') ||
       (parent.type === 'argument_list' && parent.parent?.childForFieldName('function')?.text === 'range');
-    const isAmount = isBound || node.text.startsWith('len(') || /^(comparison_operator|return_statement)$/.test(parent.type);
+    const isAmount =
+      isBound || node.text.startsWith('len(') || /^(comparison_operator|return_statement)$/.test(parent.type);
     if (!isAmount || !isValue(node)) return [];
     const wrap = (text: string) => (parent.type === 'binary_operator' ? `(${text})` : text);
     return withOdds(isBound ? 0.7 : 0.3, [wrap(`${node.text} + 1`), wrap(`${node.text} - 1`)]);

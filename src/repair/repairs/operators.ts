@@ -5,7 +5,13 @@ import type { Repair, Rewrite } from './repair.ts';
 /** An operator may have been meant as any other of its kind; those in a group with it are likelier. */
 const KINDS: readonly (readonly (readonly string[])[])[] = [
   [['+', '-'], ['*', '/', '//', '%'], ['**'], ['&', '|', '^'], ['<<', '>>']],
-  [['<', '<='], ['>', '>='], ['==', '!='], ['is', 'is not'], ['in', 'not in']],
+  [
+    ['<', '<='],
+    ['>', '>='],
+    ['==', '!='],
+    ['is', 'is not'],
+    ['in', 'not in'],
+  ],
   [['and', 'or']],
 ];
 const COMMON = new Set(['+', '-', '*', '/', '==', '!=', '<', '>', '<=', '>=']);
@@ -29,7 +35,9 @@ function alternatives(node: Node, sign: Node): Rewrite[] {
     return group.includes(old) ? 0.95 : COMMON.has(other) ? 0.8 : 0.4;
   };
   const rewrites = kind.flatMap((group) =>
-    group.filter((other) => other !== old).map((other) => ({ text: replacing(node, [sign], other + suffix), odds: oddsOf(other, group) })),
+    group
+      .filter((other) => other !== old)
+      .map((other) => ({ text: replacing(node, [sign], other + suffix), odds: oddsOf(other, group) })),
   );
   return suffix ? [...rewrites, { text: replacing(node, [sign], '='), odds: 0.4 }] : rewrites;
 }

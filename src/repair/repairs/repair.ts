@@ -35,7 +35,8 @@ export interface Repair {
   rewrite(node: Node, scope: Scope): Rewrite[];
 }
 
-export const withOdds = (odds: number, texts: readonly string[]): Rewrite[] => texts.map((text) => ({ text, odds }));
+export const withOdds = (odds: number, texts: readonly string[]): Rewrite[] =>
+  texts.map((text) => ({ text, odds }));
 
 /** Which field of its parent a node fills. */
 export function fills(node: Node, field: string): boolean {
@@ -45,8 +46,10 @@ export function fills(node: Node, field: string): boolean {
 /** Whether a name or attribute is read, rather than assigned to, called, or the name of a member or argument. */
 export function isValue(node: Node): boolean {
   const parent = node.parent?.type ?? '';
-  if (/parameter|pattern|^type$|definition$/.test(parent)) return /default_parameter$/.test(parent) && fills(node, 'value');
-  if (/^(assignment|augmented_assignment|for_statement|for_in_clause)$/.test(parent)) return !fills(node, 'left');
+  if (/parameter|pattern|^type$|definition$/.test(parent))
+    return /default_parameter$/.test(parent) && fills(node, 'value');
+  if (/^(assignment|augmented_assignment|for_statement|for_in_clause)$/.test(parent))
+    return !fills(node, 'left');
   return !['attribute', 'name', 'function'].some((field) => fills(node, field));
 }
 
@@ -55,5 +58,7 @@ export function indentOf(statement: Node): string {
   const before = statement.parent!.text.slice(0, statement.startIndex - statement.parent!.startIndex);
   const own = /\n([ \t]*)$/.exec(before)?.[1];
   const outer = statement.parent!.parent;
-  return own ?? /\n([ \t]*)$/.exec(outer?.text.slice(0, statement.startIndex - outer.startIndex) ?? '')?.[1] ?? '';
+  return (
+    own ?? /\n([ \t]*)$/.exec(outer?.text.slice(0, statement.startIndex - outer.startIndex) ?? '')?.[1] ?? ''
+  );
 }
