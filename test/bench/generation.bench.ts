@@ -84,16 +84,17 @@ export default async function (words) {
       Seconds: both(result, ({ seconds }) => seconds.toFixed(0)),
     })),
   );
-  const done = results.filter(({ ours, theirs }) => ours && theirs);
   console.log(
-    `\nEach pair is WhoTests / Pynguin; ? marks mutants that mutmut left undecided. ${done.length} modules:`,
+    '\nEach pair is WhoTests / Pynguin. ? marks a suite that mutmut refused, which the means leave out.',
   );
   for (const measure of ['branches', 'mutants']) {
+    const isKnown = (each) => each && !(measure === 'mutants' && each.undecided);
+    const done = results.filter(({ ours, theirs }) => isKnown(ours) && isKnown(theirs));
     const mean = (side) =>
       (done.reduce((sum, each) => sum + share(each[side][measure]), 0) / done.length).toFixed(1);
     const level = done.filter(({ ours, theirs }) => ours[measure][0] >= theirs[measure][0]).length;
     console.log(
-      `${measure}: mean ${mean('ours')}% against ${mean('theirs')}%; at least Pynguin's on ${level}`,
+      `${measure}: mean ${mean('ours')}% against ${mean('theirs')}%; at least Pynguin's on ${level} of ${done.length}`,
     );
   }
 }

@@ -13,14 +13,20 @@ export function withBareCopy({ project }, work) {
     filter,
   });
   const tool = (name) => venvProgram(name, join(project.root, '.venv'));
-  const run = (program, args, env = {}, seconds = 200) =>
-    spawnSync(program, args, {
+  const run = (program, args, env = {}, seconds = 200) => {
+    const result = spawnSync(program, args, {
       cwd: root,
       env: { ...project.env, PYTHONPATH: root, ...env },
       encoding: 'utf8',
       timeout: seconds * 1000,
       maxBuffer: 1 << 28,
     });
+    // A step that was interrupted must not be kept as a result.
+    const interrupted = /^SIG(INT|TERM)$/.test(result.signal) || [130, 143].includes(result.status);
+    if ((interrupted && !result.error) || /^cancelled\b|"cancelled"/m.test(result.stdout + result.stderr))
+      throw new Error('Interrupted.');
+    return result;
+  };
   try {
     // Neither tool should spend its time compiling the package.
     run(project.python, ['-c', 'import sys; __import__(sys.argv[1])', basename(project.source)]);
@@ -38,7 +44,7 @@ def pytest_collection_modifyitems(items):
 
 /** Branch coverage by coverage.py, and the mutation score by mutmut, of one test file. */
 export function judge(module, testCode) {
-  return withBareCopy(module, ({ root, run, tool }) => {
+  return withBareCopy(module, ({ root, run }) => {
     mkdirSync(join(root, 'tests'));
     writeFileSync(join(root, 'tests/test_it.py'), testCode || `import ${module.name}\n`);
     writeFileSync(join(root, 'shuffle.py'), ORDER_PLUGIN);
@@ -61,7 +67,7 @@ export function judge(module, testCode) {
       join(root, 'setup.cfg'),
       `[mutmut]\n${settings}\npytest_add_cli_args=--tb=no${skipped}\ntimeout_multiplier=4\n`,
     );
-    const mutmut = run(tool('mutmut'), ['run'], { PYTHONPATH: '' });
+    const mutmut = run(python, [join(import.meta.dirname, 'run_mutmut.py')], { PYTHONPATH: '' });
     const meta = join(root, 'mutants', `${module.path}.meta`);
     const codes = existsSync(meta)
       ? Object.values(JSON.parse(readFileSync(meta, 'utf8')).exit_code_by_key)
