@@ -85,7 +85,7 @@ async function browse(stage, address, target, deadline) {
       code = exitCode;
       ending.dispatchEvent(new Event('end'));
     });
-    page.on('crash', () => ending.dispatchEvent(new Event('end')));
+    for (const event of ['crash', 'close']) page.on(event, () => ending.dispatchEvent(new Event('end')));
     const driver = `vscode-remote://${address}${stage.driver}`;
     const query = new URLSearchParams({
       [target.endsWith('.code-workspace') ? 'workspace' : 'folder']: target,
