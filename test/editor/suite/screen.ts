@@ -21,7 +21,6 @@ export function sees(selector, pattern) {
 export const STATUS = '.statusbar-item[id="whotests.whotests.whotests"]';
 export const NOTIFICATION = '.notification-list-item-message';
 export const PICK = '.quick-input-list .monaco-list-row';
-export const ROW = '.part.sidebar [role=treeitem]';
 
 export const click = (selector, hasText) =>
   page.locator(selector, { hasText }).filter({ visible: true }).first().click();
