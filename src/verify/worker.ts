@@ -42,7 +42,7 @@ export class Worker {
 
   constructor(private readonly options: WorkerOptions) {
     this.lanes = options.lanes ?? availableParallelism();
-    this.first = this.start(process.env.WHOTESTS_NO_FORK ? 'spawn' : 'collected', null, null);
+    this.first = this.start(process.env.WHOTESTS_FORK === '0' ? 'spawn' : 'collected', null, null);
     this.project = this.open();
     this.project.catch(() => {});
   }

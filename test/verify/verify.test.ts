@@ -32,7 +32,7 @@ test('gives each function its verdict, and each survivor the test to strengthen'
 });
 
 test('without fork the verdicts are the same', async () => {
-  vi.stubEnv('WHOTESTS_NO_FORK', '1');
+  vi.stubEnv('WHOTESTS_FORK', '0');
   const { verify } = opened(SHOP);
   expect(verdicts(await verify())).toEqual({ ...VERDICTS, is_adult: 'checked' });
 });

@@ -158,7 +158,7 @@ const SMALL = {
 
 describe.each(['fork', 'spawn'])('by %s', (way) => {
   test('a change that loops, eats memory or ends the interpreter is bounded, and the rest runs', async () => {
-    if (way === 'spawn') vi.stubEnv('WHOTESTS_NO_FORK', '1');
+    if (way === 'spawn') vi.stubEnv('WHOTESTS_FORK', '0');
     const { run } = await start(SMALL);
     const trial = { tests: ['test_m.py::test_f', 'test_m.py::test_other'], limit: () => 0.3 };
     const cases = [
