@@ -88,3 +88,8 @@ export function checkout(name, label, packages = [], project = CORPUS[name]) {
   delete env.PYTHONUNBUFFERED;
   return { name, root, python, env, ...project };
 }
+
+/** The checkout, with the benchmarks' own pytest plugins on Python's path. */
+export function withPlugins(copy) {
+  return { ...copy, env: { ...copy.env, PYTHONPATH: join(import.meta.dirname, 'plugins') } };
+}

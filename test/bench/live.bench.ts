@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { secondsOf } from '../../src/history/run.ts';
-import { checkout } from './corpus.ts';
+import { checkout, withPlugins } from './corpus.ts';
 import { draws, restore, save, testedFunctions, withStatement } from './live/edits.ts';
 import { startWatching } from './live/session.ts';
 import { median, spread, table, timed } from './measure.ts';
@@ -17,13 +17,17 @@ export default async function live(names) {
 
 async function measure(name) {
   const [ours, theirs] = [checkout(name, 'live'), checkout(name, 'live-testmon', ['pytest-testmon'])];
-  const pytest = (project, ...args) =>
-    timed(project, [project.python, '-m', 'pytest', '-q', ...project.args, ...args]).seconds;
+  const pytest = (project, ...args) => {
+    const command = [project.python, '-m', 'pytest', '-q', ...project.args, ...args];
+    const { seconds, status, stdout } = timed(project, command);
+    if (status === 3) throw new Error(`pytest crashed, so its time means nothing:\n${stdout.slice(-500)}`);
+    return seconds;
+  };
   restore(theirs);
   for (const ending of ['', '-wal', '-shm'])
     rmSync(join(theirs.root, `.testmondata${ending}`), { force: true });
   // A project's own -m would otherwise turn testmon's selection off.
-  const testmon = () => pytest(theirs, '--testmon', '--testmon-forceselect');
+  const testmon = () => pytest(withPlugins(theirs), '-p', 'spare_testmon', '--testmon', '--testmon-forceselect');
   testmon();
   const session = await startWatching(ours);
   const samples = [];

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { JOURNAL_FOLDER } from '../../src/store/journal.ts';
-import { checkout } from './corpus.ts';
+import { checkout, withPlugins } from './corpus.ts';
 import { interleave, median, ROUNDS, spread, table, WHOTESTS } from './measure.ts';
 import { compareLines, compareOutcomes, stored } from './recording/equality.ts';
 import { timedTree } from './recording/tree.ts';
@@ -35,8 +35,7 @@ function afresh(copy, state, command) {
 }
 
 function pytest(copy, state, args) {
-  const env = { ...copy.env, PYTHONPATH: join(import.meta.dirname, 'recording') };
-  return afresh({ ...copy, env }, state, [copy.python, '-m', 'pytest', '-q', '-p', 'outcomes', ...args]);
+  return afresh(withPlugins(copy), state, [copy.python, '-m', 'pytest', '-q', '-p', 'outcomes', ...args]);
 }
 
 function bytesIn(folder) {
@@ -62,7 +61,7 @@ async function measure(project) {
     plain: () => pytest(plain, '.coverage.', paths),
     whotests: () => afresh(plain, '.whotests', [...WHOTESTS, 'run', ...paths]),
     cov: () => pytest(cov, '.coverage.', [...covArgs, ...paths]),
-    testmon: () => pytest(testmon, '.testmondata', ['--testmon-noselect', ...paths]),
+    testmon: () => pytest(testmon, '.testmondata', ['-p', 'spare_testmon', '--testmon-noselect', ...paths]),
   }).filter(([contender]) => wanted(contender));
   const samples = await interleave(Object.fromEntries(contenders), name === 'networkx' ? 1 : ROUNDS);
   return { project, plain, cov, samples };

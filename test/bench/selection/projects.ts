@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { checkout, HOME } from '../corpus.ts';
+import { checkout, HOME, withPlugins } from '../corpus.ts';
 
 /** How many breaking edits each project is to have, and what kind of edit each of its files takes. */
 export const PLANS = {
@@ -61,7 +61,7 @@ export function truthOf(project, seconds) {
     const script = join(import.meta.dirname, 'truth.py');
     execFileSync(project.python, [script, JSON.stringify(plan)], {
       cwd: project.root,
-      env: project.env,
+      env: withPlugins(project).env,
       stdio: 'inherit',
     });
   }

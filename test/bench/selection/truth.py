@@ -15,9 +15,9 @@ import time
 from pathlib import Path
 
 import pytest
+import spare_testmon  # noqa: F401 - it patches testmon
 import testmon.pytest_testmon  # noqa: F401 - loaded once, before the forks
 from edits import seeded_edits
-from testmon.testmon_core import TestmonData
 
 PLAN = json.loads(sys.argv[1])
 CPU_LIMIT = 30
@@ -92,22 +92,7 @@ def applied(edit):
                 os.utime(name, ns=(stats.st_atime_ns, stats.st_mtime_ns))
 
 
-def spare_testmon():
-    """It crashes on code whose file name has no extension, as jinja's templates do. It now skips those."""
-    fingerprints = TestmonData.get_tests_fingerprints
-
-    def of_named_files(self, covered, reports):
-        named = {
-            test: {name: lines for name, lines in files.items() if "." in name}
-            for test, files in covered.items()
-        }
-        return fingerprints(self, named, reports)
-
-    TestmonData.get_tests_fingerprints = of_named_files
-
-
 def main():
-    spare_testmon()
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
     deadline = time.monotonic() + PLAN["seconds"]
     output = Path(PLAN["output"])
