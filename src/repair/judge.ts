@@ -61,7 +61,7 @@ export class Judge {
         (each) => each.kind !== 'class' && each.firstLine <= line && line <= each.lastLine,
       );
       const ranges = [[line, line], around ? [around.firstLine, around.lastLine] : [1, Infinity]] as const;
-      return ranges.flatMap(([first, last]) => this.attribution.testsCovering(source.path, first!, last!));
+      return ranges.flatMap(([first, last]) => this.attribution.testsCovering(source.path, first, last));
     });
     return [...new Set(tests.map(({ id }) => id))].filter(
       (id) => this.passingSeconds.has(id) && !this.unjudged.has(id),

@@ -27,7 +27,8 @@ async function measure(name) {
   for (const ending of ['', '-wal', '-shm'])
     rmSync(join(theirs.root, `.testmondata${ending}`), { force: true });
   // A project's own -m would otherwise turn testmon's selection off.
-  const testmon = () => pytest(withPlugins(theirs), '-p', 'spare_testmon', '--testmon', '--testmon-forceselect');
+  const testmon = () =>
+    pytest(withPlugins(theirs), '-p', 'spare_testmon', '--testmon', '--testmon-forceselect');
   testmon();
   const session = await startWatching(ours);
   const samples = [];
