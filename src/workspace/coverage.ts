@@ -42,23 +42,31 @@ export async function coverageOf(workspace: Workspace, input?: string, job?: Job
   const attribution = await workspace.attribution(job);
   const counted = !element || element.kind === 'folder' ? countedIn(attribution, element?.path ?? '') : [];
   const places = element && counted.length === 0 ? placesOf(attribution, element) : counted;
-  const measure = (tally: Tally): Measured => {
-    const percent = percentOf(tally);
-    return { ...tally, percent, display: displayPercent(percent, attribution.provenance.precision) };
-  };
   const files = places.map(({ file, region }) => ({
     path: file.source.path,
-    ...measure(file.tally(region, attribution.recording.branches)),
+    ...measure(attribution, file.tally(region, attribution.recording.branches)),
   }));
   const isTest = ({ path }: Gap) => Number(attribution.isTestFile(path));
   return {
     element: element?.id ?? './',
     origins: attribution.provenance.origins,
-    ...measure(sumOf(files)),
+    ...measure(attribution, sumOf(files)),
     files,
     gaps: places.flatMap(gapsIn).sort((a, b) => isTest(a) - isTest(b) || b.missed - a.missed),
     ...doubtsAbout(attribution, places),
   };
+}
+
+/** The workspace's figure alone, without the cost of finding the gaps. */
+export function totalCoverage(attribution: Attribution): Measured {
+  const { branches } = attribution.recording;
+  const tallies = countedIn(attribution, '').map(({ file, region }) => file.tally(region, branches));
+  return measure(attribution, sumOf(tallies));
+}
+
+function measure({ provenance }: Attribution, tally: Tally): Measured {
+  const percent = percentOf(tally);
+  return { ...tally, percent, display: displayPercent(percent, provenance.precision) };
 }
 
 function countedIn(attribution: Attribution, folder: string): Place[] {
