@@ -28,7 +28,7 @@ function install() {
 }
 
 function trial(copy, command) {
-  const { name, why, root, python, element, args = [] } = copy;
+  const { name, why, root, python, element, broken = element, args = [] } = copy;
   // The interpreter must be found, as it would be for a user.
   delete copy.env.WHOTESTS_PYTHON;
   execFileSync('git', ['checkout', '--quiet', '.'], { cwd: root });
@@ -43,6 +43,8 @@ function trial(copy, command) {
   const ours = (...words) => {
     const { stdout, stderr, ...rest } = timed(copy, [command, '--json', ...words]);
     const data = JSON.parse(stdout || '{}');
+    // Kept for whoever must find out why a figure is off.
+    writeFileSync(join(root, `.venv/${words.slice(0, 2).join(' ').replaceAll(/\W+/g, '-')}.json`), stdout);
     if (rest.status === 2)
       console.error(`${name}: whotests ${words.join(' ')}: ${(stderr || stdout).slice(0, 1500)}`);
     return { ...rest, ...data, took: rest.seconds };
@@ -69,7 +71,7 @@ function trial(copy, command) {
     };
   };
 
-  const [path, functionName] = element.split('::');
+  const [path, functionName] = broken.split('::');
   const folder = /^(src\/)?[^/]+/.exec(path)[0];
   pytest('-m', 'coverage', 'run', '--rcfile=/dev/null', '--data-file=.venv/data', `--include=${folder}/*`);
   timed(copy, [python, '-m', 'coverage', 'json', '--data-file=.venv/data', '-o', '.venv/coverage.json']);
@@ -85,7 +87,7 @@ function trial(copy, command) {
     );
   const covering = ours('covering', element);
   const verified = ours('verify', element, '--budget', '20');
-  const generated = ours('generate', element, '--budget', '10');
+  const generated = ours('generate', element.split('::')[0], '--budget', '15');
   const report = join(root, '.venv/report.html');
   rmSync(report, { force: true });
   ours('report', report);
@@ -106,8 +108,8 @@ function trial(copy, command) {
     'time to pytest': `${(run.took / plain.seconds).toFixed(2)}× of ${plain.seconds.toFixed(1)} s`,
     "files with coverage.py's line count": `${files.length - differing.length} of ${files.length}`,
     covering: covering.testCount,
-    verdict: verified.functions?.[0]?.verdict,
-    generated: generated.tests?.length,
+    verdict: `${verified.functions?.[0]?.verdict} in ${verified.took.toFixed(0)} s`,
+    generated: `${generated.tests?.length} in ${generated.took.toFixed(0)} s`,
     report: existsSync(report) ? `${Math.round(statSync(report).size / 1024)} kB` : 'none',
     'broken: selected': affected.selected,
     'failures found, of': `${failures(affected.counts)} of ${truth.failed}`,

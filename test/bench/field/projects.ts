@@ -78,6 +78,8 @@ export const FIELD = {
     pin: 'pytest-mock==3.17.0',
     needs: ['pytest-asyncio', 'mock'],
     element: 'src/pytest_mock/_util.py::parse_ini_boolean',
+    // With the element broken, pytest itself does not start.
+    broken: 'src/pytest_mock/plugin.py::wrap_assert_has_calls',
   },
   arrow: {
     why: '--cov in addopts',
