@@ -1,5 +1,6 @@
 import { createHash } from 'node:crypto';
-import { chmod, copyFile, readdir, readFile, rm } from 'node:fs/promises';
+import { chmod, copyFile, readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import { basename } from 'node:path';
 import { build } from 'esbuild';
 
@@ -22,20 +23,65 @@ const shared = {
   define: { READER_BUILD: JSON.stringify(reader.digest('hex').slice(0, 8)) },
 };
 
+// CommonJS, because V8 can keep a script's bytecode, and Node loads one file quicker than many modules.
+const script = {
+  ...shared,
+  outdir: 'dist',
+  format: 'cjs',
+  mainFields: ['module', 'main'],
+  supported: { 'dynamic-import': false },
+  // Its ES module finds `require` in a way that does not survive bundling.
+  alias: { 'web-tree-sitter': createRequire(import.meta.url).resolve('web-tree-sitter') },
+  define: { ...shared.define, 'import.meta.url': '__url' },
+  banner: { js: `"use strict";const __url=require("node:url").pathToFileURL(__filename).href;` },
+};
+
+// These are two thirds of the code and most commands need none, so they get a file of their own.
+const LARGE = /^(zod$|openai$|@octokit\/|@modelcontextprotocol\/)/;
+const libraries = new Set();
+const librariesApart = {
+  name: 'libraries-apart',
+  setup(plugin) {
+    plugin.onResolve({ filter: LARGE }, ({ path }) => ({ path, namespace: 'library' }));
+    plugin.onResolve({ filter: /./, namespace: 'library' }, ({ path }) => ({ path, external: true }));
+    plugin.onLoad({ filter: /./, namespace: 'library' }, ({ path }) => {
+      libraries.add(path);
+      return { contents: `module.exports = require('./libraries.js')['${path}']();` };
+    });
+  },
+};
+
+async function buildPrograms() {
+  await build({
+    ...script,
+    entryPoints: { command: 'src/cli/main.ts', engine: 'src/editor/engine/main.ts' },
+    plugins: [librariesApart],
+  });
+  // The launcher wraps the command in a function, where a first line with `#!` cannot stand.
+  const command = (await readFile('dist/command.js', 'utf8')).replace(/^#!.*\n/, '');
+  const loaders = [...libraries].sort().map((name) => `exports['${name}'] = () => require('${name}');`);
+  await Promise.all([
+    writeFile('dist/command.js', command),
+    writeFile('dist/package.json', '{ "type": "commonjs" }\n'),
+    build({
+      ...script,
+      stdin: { contents: loaders.join('\n'), resolveDir: '.' },
+      outdir: undefined,
+      outfile: 'dist/libraries.js',
+    }),
+    build({
+      ...shared,
+      entryPoints: { cli: 'src/cli/launcher.ts' },
+      outdir: 'dist',
+      format: 'cjs',
+      define: { COMMAND_BUILD: JSON.stringify(createHash('sha1').update(command).digest('hex')) },
+    }),
+  ]);
+}
+
 await rm('dist', { recursive: true, force: true });
 await Promise.all([
-  // Split into chunks, so that a command loads only the code that it uses.
-  build({
-    ...shared,
-    entryPoints: { cli: 'src/cli/main.ts', engine: 'src/editor/engine/main.ts' },
-    outdir: 'dist',
-    format: 'esm',
-    splitting: true,
-    mainFields: ['module', 'main'],
-    banner: {
-      js: `import{createRequire as __createRequire}from'node:module';const require=__createRequire(import.meta.url),__dirname=import.meta.dirname;`,
-    },
-  }),
+  buildPrograms(),
   build({
     ...shared,
     entryPoints: { extension: 'src/editor/extension.ts' },

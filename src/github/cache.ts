@@ -8,17 +8,17 @@ import {
   statSync,
   utimesSync,
 } from 'node:fs';
-import { homedir } from 'node:os';
 import { join } from 'node:path';
 import { WhoTestsError } from '../errors.ts';
 import { GRACE_MS } from '../store/store.ts';
+import { userCache } from '../user-cache.ts';
 
 const KEPT_ENTRIES = 20;
 const DEFAULT_LIMIT_MB = 1024;
 
 /** Clones and the files taken from them. An entry never changes once it has its name. */
 function cacheFolder(): string {
-  return join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'whotests', 'repositories');
+  return userCache('repositories');
 }
 
 export function cachedNames(): string[] {

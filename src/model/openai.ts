@@ -32,7 +32,7 @@ export function openAiModel(endpoint: Endpoint): Model {
   let name = endpoint.name ?? (host === new URL(OPENAI_URL).host ? OPENAI_MODEL : undefined);
 
   async function ask(messages: readonly Message[], signal: AbortSignal): Promise<string> {
-    const { default: Client } = await import('openai');
+    const { OpenAI: Client } = await import('openai');
     const client = new Client({ baseURL, apiKey: endpoint.apiKey ?? 'none', maxRetries: 0, logLevel: 'off' });
     name ??= await firstModel(client, signal);
     const completion: Partial<OpenAI.ChatCompletion> | null = await client.chat.completions.create(
