@@ -1,7 +1,8 @@
 import type { SourceFile, SourceTree } from '../python/structure-types.ts';
 import { FileAttribution, type Reach, type Region } from './file-attribution.ts';
 import { sortedSet } from './lines.ts';
-import { NO_LINES, roleOf, ROLES, testOf, type Recording, type Role } from './recording.ts';
+import { eachContext, NO_LINES, roleOf, ROLES, testOf } from './recording.ts';
+import type { ContextVisitor, Recording, Role } from './recording.ts';
 import { splitTestId, testFileMatcher } from './test-ids.ts';
 
 export interface CoveringTest {
@@ -35,7 +36,8 @@ export class Attribution {
   readonly #files = new Map<string, FileAttribution>();
   #isTestFile: ((path: string) => boolean) | undefined;
   #numbers: Map<string, number> | undefined;
-  #byTest: { sizes: Uint32Array; paths: string[][] } | undefined;
+  #sizes: Uint32Array | undefined;
+  #paths: string[][] | undefined;
 
   constructor(
     readonly recording: Recording,
@@ -122,7 +124,7 @@ export class Attribution {
         }
       }
     }
-    const { sizes } = this.#index();
+    const sizes = (this.#sizes ??= this.#sizesOfTests());
     const word = letters(subject);
     const ranked = [...found].map(([test, { lines, roles: bits }]) => {
       const id = this.tests[test]!;
@@ -151,7 +153,7 @@ export class Attribution {
   footprintsOf(testIds: Iterable<string>): Map<FileAttribution, FileAttribution['footprints']> {
     const numbers = (this.#numbers ??= new Map(this.tests.map((id, index) => [id, index])));
     const chosen = new Set([...testIds].flatMap((id) => numbers.get(id) ?? []));
-    const { paths } = this.#index();
+    const paths = (this.#paths ??= this.#pathsOfTests());
     const files = [...new Set([...chosen].flatMap((test) => paths[test]!))].sort();
     return new Map(
       files
@@ -163,22 +165,24 @@ export class Attribution {
     );
   }
 
-  /** For each test, the files that it enters, and how many lines of the code under test it runs. */
-  #index(): { sizes: Uint32Array; paths: string[][] } {
-    if (this.#byTest) return this.#byTest;
+  /** For each test, how many lines of the code under test it runs. */
+  #sizesOfTests(): Uint32Array {
     const sizes = new Uint32Array(this.tests.length);
+    const add: ContextVisitor = (context, lines) => (sizes[testOf(context)]! += lines);
+    for (const [path, file] of this.recording.files) if (!this.isTestFile(path)) eachContext(file, add);
+    return sizes;
+  }
+
+  /** For each test, the files that it enters. */
+  #pathsOfTests(): string[][] {
     const paths = this.tests.map((): string[] => []);
     for (const [path, file] of this.recording.files) {
-      const isSubject = !this.isTestFile(path);
-      for (const { lines, contexts } of file.footprints) {
-        for (const context of contexts) {
-          const test = testOf(context);
-          if (isSubject) sizes[test]! += lines.length;
-          if (paths[test]!.at(-1) !== path) paths[test]!.push(path);
-        }
-      }
+      eachContext(file, (context) => {
+        const own = paths[testOf(context)]!;
+        if (own[own.length - 1] !== path) own.push(path);
+      });
     }
-    return (this.#byTest = { sizes, paths });
+    return paths;
   }
 }
 

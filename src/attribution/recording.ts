@@ -71,6 +71,20 @@ export const contextOf = (test: number, role: Role): number => test * 4 + ROLES.
 export const testOf = (context: number): number => context >>> 2;
 export const roleOf = (context: number): Role => ROLES[context & 3]!;
 
+/** `lines` is the size of a footprint that the context took. */
+export type ContextVisitor = (context: number, lines: number) => void;
+
+/** For files read from the store: `eachContext` without making their footprints, which is most of a start. */
+export const packedContexts = new WeakMap<RecordedFile, (visit: ContextVisitor) => void>();
+
+export function eachContext(file: RecordedFile, visit: ContextVisitor): void {
+  const packed = packedContexts.get(file);
+  if (packed) return packed(visit);
+  for (const { lines, contexts } of file.footprints) {
+    for (let i = 0; i < contexts.length; i++) visit(contexts[i]!, lines.length);
+  }
+}
+
 export const NO_LINES = new Uint32Array();
 
 export const EMPTY_RECORDING: Recording = {

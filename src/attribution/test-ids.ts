@@ -51,11 +51,13 @@ export function testFileMatcher(
   tests: readonly string[],
 ): (path: string) => boolean {
   const holders = new Set<string>();
+  /** A file's tests mostly follow each other, and its first settles it. */
+  let settled: string | undefined;
   for (const id of tests) {
-    const path = id.slice(0, id.indexOf('::'));
-    if (holders.has(path)) continue;
-    const { name } = splitTestId(id);
+    if (settled !== undefined && id.startsWith(settled)) continue;
+    const { path, name } = splitTestId(id);
     if (name.includes('::') || (/^test[^.]*$/i.test(name) && !path.endsWith(`${name}.py`))) holders.add(path);
+    settled = holders.has(path) ? `${path}::` : undefined;
   }
   for (const path of paths) if (TEST_FILE.test(path)) holders.add(path);
   // A package may be called `test` and hold no tests.

@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import sqlite, { type Database } from 'node-sqlite3-wasm';
 import type { Trace } from '../attribution/recording.ts';
+import { removeLeftovers } from '../store/leftovers.ts';
 import type { CoverageFile } from './find.ts';
 import { ascending, type Measured } from './measured.ts';
 import type { Pace } from './pace.ts';
@@ -15,6 +16,7 @@ const SCHEMA = 7;
 const TABLES = ['coverage_schema', 'meta', 'file', 'context', 'line_bits', 'arc'];
 const HEADER_BYTES = 100;
 const BATCH_ROWS = 10_000;
+const COPY_PREFIX = 'whotests-coverage-';
 
 /** For each file's id, each way through it (as text) and the ids of the contexts that took it. */
 type Ways = Map<number, Map<string, number[]>>;
@@ -29,7 +31,8 @@ export async function readDatabase(
   { head }: Sniffed,
   pace: Pace,
 ): Promise<Measured> {
-  const folder = await mkdtemp(join(tmpdir(), 'whotests-coverage-'));
+  const folder = await mkdtemp(join(tmpdir(), `${COPY_PREFIX}${process.pid}-`));
+  removeLeftovers(tmpdir(), COPY_PREFIX);
   let database: Database | undefined;
   try {
     const copy = join(folder, 'copy');

@@ -111,10 +111,9 @@ export class Journal {
     this.#added = [];
   }
 
-  /** A damaged entry is passed over: the state before it is older, but true of the source that it names. */
   #add(name: string, entry: Stored<Notes> | undefined): void {
     this.#added.push(name);
-    if (!entry) return;
+    if (!entry) return this.#passOver(name);
     const run = entry.recording;
     if (!this.#state || name.endsWith(FULL)) {
       this.#state = run;
@@ -126,6 +125,13 @@ export class Journal {
       removed: entry.extra.removed,
     });
     this.#state = { ...sum, files: new Map([...sum.files].filter(([path]) => run.files.has(path))) };
+  }
+
+  /** What a damaged run replaced, and which tests it left waiting, is lost: so any test may be out of date. */
+  #passOver(name: string): void {
+    if (!this.#state || !this.store.has(`${JOURNAL_FOLDER}/${name}`)) return;
+    const doubted = this.#state.tests.map((id) => [id, 'was recorded before a run whose file is damaged'] as const);
+    this.#state = { ...this.#state, outdated: new Map([...doubted, ...this.#state.outdated]) };
   }
 
   #read(name: string): Stored<Notes> | undefined {

@@ -1,5 +1,6 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
-import type { RecordedFile, Recording, Trace } from '../attribution/recording.ts';
+import { packedContexts, type ContextVisitor } from '../attribution/recording.ts';
+import type { Footprint, RecordedFile, Recording, Trace } from '../attribution/recording.ts';
 import { WhoTestsError } from '../errors.ts';
 import { ListReader, ListWriter } from './varints.ts';
 
@@ -77,7 +78,7 @@ export function decodeRecording<Extra>(bytes: Buffer): Stored<Extra> | undefined
     );
   }
   try {
-    return decodeBody(gunzipSync(bytes.subarray(MAGIC.length + 1)));
+    return decodeBody(gunzipSync(bytes.subarray(MAGIC.length + 1), { chunkSize: 1 << 20 }));
   } catch {
     return undefined;
   }
@@ -86,26 +87,10 @@ export function decodeRecording<Extra>(bytes: Buffer): Stored<Extra> | undefined
 function decodeBody<Extra>(body: Buffer): Stored<Extra> {
   const headerEnd = body.indexOf('\n');
   const { extra, ...header } = JSON.parse(body.toString('utf8', 0, headerEnd)) as Header<Extra>;
-  const lists = new ListReader(body.subarray(headerEnd + 1));
-  const readTrace = (): Trace => {
-    const lines = lists.unsigned();
-    const arcs = lists.signed();
-    return arcs.length > 0 ? { lines, arcs } : { lines };
-  };
-  const readFile = ([, source, count, branches, coveredBranches = 0]: FileHeader): RecordedFile => ({
-    source: source ?? undefined,
-    outside: readTrace(),
-    footprints: Array.from({ length: count }, () =>
-      Object.assign(readTrace(), { contexts: lists.unsigned() }),
-    ),
-    reported:
-      branches === undefined
-        ? undefined
-        : { executed: lists.unsigned(), missing: lists.unsigned(), branches, coveredBranches },
-  });
+  const lists = ListReader.of(body.subarray(headerEnd + 1));
   const recording: Recording = {
     ...header,
-    files: new Map(header.files.map((file) => [file[0], readFile(file)])),
+    files: new Map(header.files.map((file) => [file[0], readFile(file, lists)])),
     inputs: new Map(
       header.inputs.map(([path, hash, outside]) => [
         path,
@@ -117,4 +102,44 @@ function decodeBody<Extra>(body: Buffer): Stored<Extra> {
     environments: new Map(header.environments),
   };
   return { recording, extra };
+}
+
+/** Footprints are made on first use: a question about one file needs no other's. */
+function readFile([, source, count, branches, coveredBranches = 0]: FileHeader, lists: ListReader): RecordedFile {
+  const outside = readTrace(lists);
+  const packed = lists.fork();
+  lists.skip(count * 3);
+  let footprints: Footprint[] | undefined;
+  const file: RecordedFile = {
+    source: source ?? undefined,
+    outside,
+    get footprints() {
+      return (footprints ??= readFootprints(packed.fork(), count));
+    },
+    reported:
+      branches === undefined
+        ? undefined
+        : { executed: lists.unsigned(), missing: lists.unsigned(), branches, coveredBranches },
+  };
+  packedContexts.set(file, (visit) => visitContexts(packed, count, visit));
+  return file;
+}
+
+function readTrace(lists: ListReader): Trace {
+  const lines = lists.unsigned();
+  const arcs = lists.signed();
+  return arcs.length > 0 ? { lines, arcs } : { lines };
+}
+
+function readFootprints(lists: ListReader, length: number): Footprint[] {
+  return Array.from({ length }, () => Object.assign(readTrace(lists), { contexts: lists.unsigned() }));
+}
+
+function visitContexts({ pool, position }: ListReader, footprints: number, visit: ContextVisitor): void {
+  for (let i = 0, at = position; i < footprints; i++) {
+    const lines = pool[at]!;
+    at += lines + 1;
+    at += pool[at]! + 1;
+    for (let contexts = pool[at++]!; contexts > 0; contexts--) visit(pool[at++]!, lines);
+  }
 }

@@ -1,9 +1,10 @@
 import { accessSync, constants, existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
-import { renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { renameSync, statSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { systemCode } from '../errors.ts';
 import { hashOf } from '../hash.ts';
+import { removeIfPossible, removeLeftovers } from './leftovers.ts';
 
 export const STORE_FOLDER = '.whotests';
 
@@ -33,9 +34,10 @@ export class Store {
       return new Store(own);
     } catch {
       const cache = process.env.XDG_CACHE_HOME || join(homedir(), '.cache');
-      const copy = join(cache, 'whotests', 'workspaces', hashOf(root));
+      const copy = new Store(join(cache, 'whotests', 'workspaces', hashOf(root)));
+      const original = new Store(own, true);
       // Where the cache cannot be written either, what is stored can still be read.
-      return copyNew(own, copy) ? new Store(copy) : new Store(own, true);
+      return copyNew(original, copy) ? copy : original;
     }
   }
 
@@ -48,7 +50,7 @@ export class Store {
   }
 
   read(name: string): Buffer | undefined {
-    return unlessMissing(() => readFileSync(this.path(name)));
+    return unlessMissing(() => patiently(() => readFileSync(this.path(name))));
   }
 
   /** A folder's names in order, which for `append`'s is the oldest first. */
@@ -61,16 +63,17 @@ export class Store {
     const draft = this.path(`tmp/${process.pid}-${randomName()}`);
     const put = () => {
       writeFileSync(draft, content);
-      renameSync(draft, this.path(name));
+      patiently(() => renameSync(draft, this.path(name)));
       return true;
     };
     try {
       if (this.#prepared && unlessMissing(put)) return;
       this.#prepare();
       mkdirSync(dirname(this.path(name)), { recursive: true });
-      put();
+      // A process in another container cannot see that this one lives, and may take the draft for a leftover.
+      if (!unlessMissing(put)) put();
     } catch (error) {
-      rmSync(draft, { force: true });
+      removeIfPossible(draft);
       throw error;
     }
   }
@@ -93,7 +96,7 @@ export class Store {
   }
 
   remove(name: string): void {
-    if (!this.readOnly) rmSync(this.path(name), { force: true, recursive: true });
+    if (!this.readOnly) removeIfPossible(this.path(name));
   }
 
   /** Removes a folder's files that are not wanted and are past the grace period. */
@@ -105,27 +108,46 @@ export class Store {
     }
   }
 
+  /** Removes the drafts of processes that were killed. */
+  sweepDrafts(): void {
+    if (!this.readOnly) removeLeftovers(this.path('tmp'));
+    this.sweep('tmp', () => false);
+  }
+
   #prepare(): void {
     mkdirSync(this.path('tmp'), { recursive: true });
     if (!this.read('.gitignore')?.length) writeFileSync(this.path('.gitignore'), '*\n');
-    if (!this.#prepared) this.sweep('tmp', () => false);
+    if (!this.#prepared) this.sweepDrafts();
     this.#prepared = true;
   }
 }
 
 /** Stored files never change, so those that are there already need no copying. */
-function copyNew(from: string, to: string): boolean {
+function copyNew(from: Store, to: Store, folder = '.'): boolean {
   try {
-    mkdirSync(to, { recursive: true });
-    for (const entry of unlessMissing(() => readdirSync(from, { withFileTypes: true })) ?? []) {
-      const [source, target] = [join(from, entry.name), join(to, entry.name)];
-      if (entry.isDirectory()) copyNew(source, target);
-      else if (entry.isFile() && !existsSync(target)) writeFileSync(target, readFileSync(source));
+    mkdirSync(to.path(folder), { recursive: true });
+    for (const entry of unlessMissing(() => readdirSync(from.path(folder), { withFileTypes: true })) ?? []) {
+      const name = `${folder}/${entry.name}`;
+      if (entry.isDirectory()) copyNew(from, to, name);
+      else if (entry.isFile() && !to.has(name)) to.write(name, readFileSync(from.path(name)));
     }
     return true;
   } catch {
     return false;
   }
+}
+
+/** Windows refuses a file for a moment while another process, such as a virus scanner, has it open. */
+function patiently<T>(access: () => T): T {
+  for (let pause = 1; process.platform === 'win32' && pause < 1000; pause *= 2) {
+    try {
+      return access();
+    } catch (error) {
+      if (!['EPERM', 'EACCES', 'EBUSY'].includes(systemCode(error) ?? '')) throw error;
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, pause);
+    }
+  }
+  return access();
 }
 
 function randomName(): string {
@@ -136,7 +158,7 @@ function unlessMissing<T>(access: () => T): T | undefined {
   try {
     return access();
   } catch (error) {
-    if (systemCode(error) === 'ENOENT' || systemCode(error) === 'ENOTDIR') return undefined;
+    if (['ENOENT', 'ENOTDIR', 'EISDIR'].includes(systemCode(error) ?? '')) return undefined;
     throw error;
   }
 }

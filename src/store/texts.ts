@@ -14,7 +14,10 @@ export function keepText(store: Store, hash: string, text: string): void {
 export function keptText(store: Store, hash: string): string | undefined {
   const bytes = /^[0-9a-f]+$/.test(hash) ? store.read(`${SOURCES}/${hash}`) : undefined;
   const text = bytes && unlessDamaged(() => gunzipSync(bytes).toString());
-  return text !== undefined && hashOf(text) === hash ? text : undefined;
+  if (text !== undefined && hashOf(text) === hash) return text;
+  // While a damaged file is there, the text would never be kept again.
+  if (bytes) store.remove(`${SOURCES}/${hash}`);
+  return undefined;
 }
 
 /** `variant` stands for all else that a structure depends on. */
@@ -25,11 +28,12 @@ export function cachedStructure(
   parse: () => Structure,
 ): Structure {
   const name = `${STRUCTURES}/${hash}.${variant}`;
-  const bytes = store.read(name);
-  const cached = bytes && unlessDamaged(() => JSON.parse(bytes.toString()) as Structure);
-  if (cached) return cached;
+  // A changed digit leaves JSON valid, so the first line is a checksum of the second.
+  const [checksum, cached] = store.read(name)?.toString().split('\n', 2) ?? [];
+  if (cached !== undefined && hashOf(cached) === checksum) return JSON.parse(cached) as Structure;
   const structure = parse();
-  store.writeCache(name, JSON.stringify(structure));
+  const json = JSON.stringify(structure);
+  store.writeCache(name, `${hashOf(json)}\n${json}`);
   return structure;
 }
 

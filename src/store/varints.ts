@@ -31,42 +31,52 @@ export class ListWriter {
   }
 }
 
-/** Reads what `ListWriter` wrote. The lists share one buffer. */
+/** Reads what `ListWriter` wrote into one buffer, so that passing over a list costs nothing. */
 export class ListReader {
-  readonly #bytes: Uint8Array;
-  readonly #pool: Uint32Array;
-  #position = 0;
-  #used = 0;
+  private constructor(
+    /** Each list's length, and then its values. */
+    readonly pool: Uint32Array,
+    /** Where the next list's length is. */
+    public position: number,
+  ) {}
 
-  constructor(bytes: Uint8Array) {
-    this.#bytes = bytes;
-    this.#pool = new Uint32Array(bytes.length);
+  static of(bytes: Uint8Array): ListReader {
+    const pool = new Uint32Array(bytes.length);
+    let [used, left, value] = [0, 0, 0];
+    for (let at = 0; at < bytes.length;) {
+      let byte = bytes[at++]!;
+      let varint = byte & 127;
+      for (let shift = 7; byte > 127; shift += 7) varint |= ((byte = bytes[at++]!) & 127) << shift;
+      if (left-- > 0) pool[used++] = value = (value + ((varint >>> 1) ^ -(varint & 1))) | 0;
+      else {
+        pool[used++] = left = varint;
+        value = 0;
+      }
+    }
+    return new ListReader(pool.subarray(0, used), 0);
+  }
+
+  /** Another reader, which goes on from here. */
+  fork(): ListReader {
+    return new ListReader(this.pool, this.position);
+  }
+
+  skip(lists: number): void {
+    const { pool } = this;
+    let { position } = this;
+    for (let i = 0; i < lists && position <= pool.length; i++) position += (pool[position] ?? 0) + 1;
+    if (position > pool.length) throw new RangeError('The lists end early.');
+    this.position = position;
   }
 
   unsigned(): Uint32Array {
-    const start = this.#used;
-    const end = (this.#used += this.#varint());
-    if (end > this.#pool.length) throw new RangeError('A list is longer than its file.');
-    let value = 0;
-    for (let i = start; i < end; i++) {
-      const zigzag = this.#varint();
-      this.#pool[i] = value = (value + ((zigzag >>> 1) ^ -(zigzag & 1))) | 0;
-    }
-    return this.#pool.subarray(start, end);
+    const start = this.position + 1;
+    this.skip(1);
+    return this.pool.subarray(start, this.position);
   }
 
   signed(): Int32Array {
     const { buffer, byteOffset, length } = this.unsigned();
     return new Int32Array(buffer, byteOffset, length);
-  }
-
-  #varint(): number {
-    let value = 0;
-    for (let shift = 0; ; shift += 7) {
-      const byte = this.#bytes[this.#position++];
-      if (byte === undefined) throw new RangeError('The lists end early.');
-      value |= (byte & 127) << shift;
-      if (byte < 128) return value >>> 0;
-    }
   }
 }

@@ -90,7 +90,12 @@ export function sweepImported(store: Store, files: ProjectFiles): (string | unde
 
 function cached(store: Store, name: string): Imported | undefined {
   const bytes = store.read(name);
-  return bytes && decodeRecording<Imported['extra']>(bytes);
+  try {
+    return bytes && decodeRecording<Imported['extra']>(bytes);
+  } catch {
+    // It is in a later version's format, and can be made again.
+    return undefined;
+  }
 }
 
 const identityOf = ({ size, modified }: CoverageFile): string => `${size} ${modified}`;

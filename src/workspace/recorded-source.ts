@@ -2,7 +2,7 @@ import type { RecordedFile, Recording } from '../attribution/recording.ts';
 import { fits } from '../coverage/fit.ts';
 import { WhoTestsError } from '../errors.ts';
 import { git } from '../git/git.ts';
-import { decodeSource } from '../python/decode.ts';
+import { sourcesAt } from '../impact/since.ts';
 import type { SourceFile } from '../python/structure-types.ts';
 import type { Store } from '../store/store.ts';
 import { keepText } from '../store/texts.ts';
@@ -54,26 +54,13 @@ export async function committedTexts(
   time: number,
   paths: readonly string[],
 ): Promise<Map<string, string>> {
-  const texts = new Map<string, string>();
-  const asked = paths.filter((path) => !path.includes('\n'));
-  if (asked.length === 0) return texts;
+  if (paths.length === 0) return new Map();
   try {
     const before = `--before=${new Date(time + 1000).toISOString()}`;
     const commit = (await git(root, ['rev-list', '-1', before, 'HEAD', '--'])).toString().trim();
-    if (!commit) return texts;
-    const input = asked.map((path) => `${commit}:./${path}\n`).join('');
-    const output = await git(root, ['cat-file', '--batch'], { input });
-    let at = 0;
-    for (const path of asked) {
-      const headerEnd = output.indexOf('\n', at);
-      const size = /^\w+ \w+ (\d+)$/.exec(output.toString('utf8', at, headerEnd))?.[1];
-      at = headerEnd + 1;
-      if (size === undefined) continue;
-      texts.set(path, decodeSource(output.subarray(at, at + Number(size))));
-      at += Number(size) + 1;
-    }
+    if (commit) return await sourcesAt(root, commit, paths);
   } catch (error) {
     if (!(error instanceof WhoTestsError)) throw error;
   }
-  return texts;
+  return new Map();
 }

@@ -98,6 +98,7 @@ export class Recordings {
     if (Math.abs(Date.now() - last) < GRACE_MS) return;
     this.store.writeCache('cache/tidied', String(Date.now()));
     if (Number.isNaN(last)) return;
+    this.store.sweepDrafts();
     await this.current();
     const today = this.files.pythonFiles().map((path) => this.files.hash(path));
     const wanted = [...today, ...this.#journal.versions(), ...sweepImported(this.store, this.files)];
