@@ -48,7 +48,7 @@ export class FileAttribution {
     readonly recorded: RecordedFile,
     before: SourceFile,
   ) {
-    const startOf = (this.#startOf = statementStarts(source.structure));
+    const startOf = (this.#startOf = statementStarts(source.countable));
     const followed = before.hash === source.hash ? undefined : followLines(before, source);
     const move = <T extends Trace>(trace: T): T =>
       atStatementStarts(followed ? moveTrace(trace, (line) => followed.map(line)) : trace, startOf);
@@ -59,12 +59,12 @@ export class FileAttribution {
     const reported = followed ? undefined : recorded.reported;
     this.statements = reported
       ? sortedSet([...reported.executed, ...reported.missing])
-      : source.structure.statements;
+      : source.countable.statements;
     const ran = new Set(reported?.executed);
     for (const trace of [this.outside, ...this.footprints]) for (const line of trace.lines) ran.add(line);
     this.ran = sortedSet(ran);
-    const known = followed && new Set(before.structure.statements.map((line) => followed.map(line)));
-    this.unrecorded = new Set(known ? source.structure.statements.filter((line) => !known.has(line)) : []);
+    const known = followed && new Set(before.countable.statements.map((line) => followed.map(line)));
+    this.unrecorded = new Set(known ? source.countable.statements.filter((line) => !known.has(line)) : []);
   }
 
   /** The body of every definition, by name. */
@@ -80,7 +80,7 @@ export class FileAttribution {
   /** The lines of the region that a footprint ran. */
   linesIn({ lines }: Trace, region: Region): number[] {
     const found = within(lines, region.ranges);
-    const first = this.source.structure.statements[0];
+    const first = this.source.countable.statements[0];
     if (!region.oneLiners || first === undefined || !has(lines, first)) return found;
     return found.filter((line) => line === first || !region.oneLiners?.includes(line));
   }
@@ -143,7 +143,7 @@ export class FileAttribution {
   /** Meaningful only when the recording measured branches. */
   get branches(): ReturnType<typeof branchCoverage> {
     return (this.#branches ??= branchCoverage(
-      this.source.structure,
+      this.source.countable,
       [this.outside, ...this.footprints].flatMap((trace) => (trace.arcs ? [trace.arcs] : [])),
     ));
   }

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
 import { parse, TomlError } from 'smol-toml';
 import { WhoTestsError } from '../errors.ts';
 import { isFile, under, within } from './places.ts';
@@ -15,13 +15,16 @@ export interface ConfigFile {
 /** Where coverage.py looks, in its order. It takes the first that has something to say. */
 export const CONFIG_FILES = ['.coveragerc', '.coveragerc.toml', 'setup.cfg', 'tox.ini', 'pyproject.toml'];
 
-export function findConfigFile(root: string, folder: string): ConfigFile | undefined {
-  const chosen = process.env['COVERAGE_RCFILE'];
+/** `named` is pytest-cov's `--cov-config`, relative to `folder`. */
+export function findConfigFile(root: string, folder: string, named?: string): ConfigFile | undefined {
+  // To coverage.py, its default name is the same as none.
+  const chosen =
+    named && named !== '.coveragerc' ? resolve(root, folder, named) : process.env['COVERAGE_RCFILE'];
   for (const name of chosen ? [chosen, ...CONFIG_FILES] : CONFIG_FILES) {
     const path = within(root, name === chosen ? name : under(folder, name));
     if (!path || !isFile(join(root, path))) continue;
     const dedicated = name === chosen || name.startsWith('.coveragerc');
-    const text = decode(readFileSync(join(root, path)));
+    const text = decodeConfig(readFileSync(join(root, path)));
     // A file shared with other tools is none of our business, broken or not, until it mentions coverage.py.
     if (!dedicated && !/\[coverage:|tool\W+coverage|^\s*coverage\./m.test(text)) continue;
     const sections = (path.endsWith('.toml') ? tomlSections : iniSections)(path, text, dedicated);
@@ -40,22 +43,26 @@ export function badConfig(path: string, cause: string): WhoTestsError {
   );
 }
 
-function decode(bytes: Buffer): string {
+export function decodeConfig(bytes: Buffer): string {
   const mark = bytes.toString('hex', 0, 2);
   return new TextDecoder({ fffe: 'utf-16le', feff: 'utf-16be' }[mark] ?? 'utf-8').decode(bytes);
 }
 
 function tomlSections(path: string, text: string, dedicated: boolean): Record<string, Options> {
+  const top = tomlTables(path, text);
+  return { ...(dedicated && top), ...tables(tables(top['tool'])['coverage']) };
+}
+
+export function tomlTables(path: string, text: string): Record<string, Options> {
   try {
-    const top = parse(text.replace(/\r\n?/g, '\n'));
-    return { ...(dedicated && tables(top)), ...tables(tables(top['tool'])['coverage']) };
+    return tables(parse(text.replace(/\r\n?/g, '\n')));
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
     throw badConfig(path, `line ${error.line}: ${error.message.split('\n')[0]}`);
   }
 }
 
-function tables(value: unknown): Record<string, Options> {
+export function tables(value: unknown): Record<string, Options> {
   const isTable = (item: unknown): item is Options => typeof item === 'object' && item !== null;
   return Object.fromEntries(
     Object.entries(isTable(value) ? value : {}).filter((entry): entry is [string, Options] =>
@@ -64,8 +71,16 @@ function tables(value: unknown): Record<string, Options> {
   );
 }
 
-/** The dialect of Python's configparser: `=` or `:`, whole-line comments, values continued by indentation. */
-function iniSections(path: string, text: string, dedicated: boolean): Record<string, Options> {
+/**
+ * The dialect of Python's configparser: `=` or `:`, whole-line comments, values continued by indentation.
+ * Of a file that is not `dedicated`, only the sections whose names start with `prefix` are given, without it.
+ */
+export function iniSections(
+  path: string,
+  text: string,
+  dedicated: boolean,
+  prefix = 'coverage:',
+): Record<string, Options> {
   const sections = new Map<string, Record<string, string>>();
   let section: Record<string, string> | undefined;
   let ours = dedicated;
@@ -75,18 +90,18 @@ function iniSections(path: string, text: string, dedicated: boolean): Record<str
     if (content === '' || /^[#;]/.test(content)) continue;
     const indent = line.search(/\S/);
     const header = /^\[(.+)\]/.exec(content)?.[1];
-    const [, name, value] = /^(.+?)\s*[=:]\s*(.*)$/.exec(content) ?? [];
+    const separator = content.search(/[=:]/);
     if (section && option && indent > option.indent) {
       section[option.name] += `\n${content}`;
     } else if (header !== undefined) {
-      ours = dedicated || header.startsWith('coverage:');
-      const title = header.replace(/^coverage:/, '');
+      ours = dedicated || header.startsWith(prefix);
+      const title = header.startsWith(prefix) ? header.slice(prefix.length) : header;
       section = (ours && sections.get(title)) || {};
       if (ours) sections.set(title, section);
       option = undefined;
-    } else if (section && name !== undefined) {
-      option = { name: name.toLowerCase(), indent };
-      section[option.name] = value!;
+    } else if (section && separator > 0) {
+      option = { name: content.slice(0, separator).trimEnd().toLowerCase(), indent };
+      section[option.name] = content.slice(separator + 1).trimStart();
     } else if (ours) {
       throw badConfig(
         path,

@@ -5,7 +5,8 @@ import type { Exclusions } from '../python/structure-types.ts';
 import { badConfig, findConfigFile, type ConfigFile } from './config-files.ts';
 import { globSource } from './globs.ts';
 import { isFolder, isUnder, under, within } from './places.ts';
-import { pythonMinorOf } from './python-version.ts';
+import { covOptionsIn } from './pytest-cov.ts';
+import { pythonMinorOf, type PythonChoice } from './python-version.ts';
 
 /** coverage.py's settings for one project folder, as plain data. Paths are relative to the workspace. */
 export interface CoverageConfig {
@@ -14,6 +15,8 @@ export interface CoverageConfig {
   readonly folder: string;
   /** The file that the settings came from. */
   readonly file?: string;
+  /** Whether the folder says anything, there or in pytest-cov's options. */
+  readonly isOwn: boolean;
   /** Folders to measure; `''` is the root. */
   readonly source: readonly string[];
   /** Dotted names of packages and modules to measure. */
@@ -24,7 +27,6 @@ export interface CoverageConfig {
   readonly reportOmit: readonly string[];
   /** The lists under `[paths]`: a folder, then patterns for the same folder elsewhere. */
   readonly paths: readonly (readonly string[])[];
-  readonly branch?: boolean;
   /** Decimal places in a percentage. */
   readonly precision: number;
   readonly exclusions: Exclusions;
@@ -32,13 +34,19 @@ export interface CoverageConfig {
   readonly jsonOutput?: string;
 }
 
-export function readCoverageConfig(root: string, folder = ''): CoverageConfig {
-  const file = findConfigFile(root, folder);
-  const { text, list, patterns, flag } = optionReaders(file ?? { path: '', sections: {} });
+/** WhoTests' own settings that bear on what coverage.py would do. */
+export interface RunSettings extends PythonChoice {
+  readonly pytestArgs?: readonly string[];
+}
+
+export function readCoverageConfig(root: string, folder = '', settings: RunSettings = {}): CoverageConfig {
+  const cov = covOptionsIn(join(root, folder), settings.pytestArgs);
+  const file = findConfigFile(root, folder, cov.file);
+  const { text, list, patterns } = optionReaders(file ?? { path: '', sections: {} });
   const locate = (path: string | undefined): string | undefined =>
     path ? within(root, resolve(root, folder, path.replace(/^~(?=[\\/]|$)/, homedir()))) : undefined;
   const namesFolder = (path: string): boolean => isFolder(resolve(root, folder, path.replaceAll('\\', '/')));
-  const source = list('run', 'source');
+  const source = cov.source ?? list('run', 'source');
   const precision = Number(text('report', 'precision') ?? 0);
   if (!Number.isInteger(precision) || precision < 0 || precision > 9) {
     throw badConfig(file!.path, '[report] precision must be a whole number from 0 to 9');
@@ -47,6 +55,7 @@ export function readCoverageConfig(root: string, folder = ''): CoverageConfig {
     root,
     folder,
     file: file?.path,
+    isOwn: file !== undefined || cov.isOwn,
     source: [...source.filter(namesFolder), ...list('run', 'source_dirs')].flatMap(
       (path) => locate(path) ?? [],
     ),
@@ -56,14 +65,13 @@ export function readCoverageConfig(root: string, folder = ''): CoverageConfig {
     reportInclude: list('report', 'include'),
     reportOmit: list('report', 'omit'),
     paths: Object.keys(file?.sections['paths'] ?? {}).map((name) => list('paths', name)),
-    branch: flag('run', 'branch'),
     precision,
     exclusions: {
       lines: patterns('exclude_lines'),
       also: patterns('exclude_also'),
       partialBranches: patterns('partial_branches'),
       partialAlso: patterns('partial_also'),
-      ...((pythonMinorOf(root, folder) ?? 0) >= 14 && { lazyAnnotations: true }),
+      ...((pythonMinorOf(root, folder, settings) ?? 0) >= 14 && { lazyAnnotations: true }),
     },
     dataFile: locate(process.env['COVERAGE_FILE'] || text('run', 'data_file')),
     jsonOutput: locate(text('json', 'output')),
@@ -129,13 +137,6 @@ function optionReaders({ path, sections }: ConfigFile) {
     text,
     list: (section: string, name: string): string[] => items(section, name, /[\n,]/) ?? [],
     patterns: (name: string): string[] | undefined => items('report', name, /\n/),
-    flag(this: void, section: string, name: string): boolean | undefined {
-      const value = text(section, name);
-      if (value === undefined) return undefined;
-      if (/^(1|yes|true|on)$/i.test(value)) return true;
-      if (/^(0|no|false|off)$/i.test(value)) return false;
-      throw badConfig(path, `[${section}] ${name} must be true or false`);
-    },
   };
 }
 

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { systemCode, WhoTestsError } from '../errors.ts';
 import { hashOf } from '../hash.ts';
 import { STORE_FOLDER } from '../store/store.ts';
-import { readCoverageConfig, type CoverageConfig } from './config.ts';
+import { readCoverageConfig, type CoverageConfig, type RunSettings } from './config.ts';
 import { globSource } from './globs.ts';
 import { folderOf, isFolder, nameOf, under, within } from './places.ts';
 import { missingFile } from './problems.ts';
@@ -44,9 +44,9 @@ export function findCoverageFiles(
 }
 
 /** A broken configuration in one project of a monorepo must not hide the others' coverage. */
-export function configOf(root: string, folder: string): CoverageConfig | undefined {
+export function configOf(root: string, folder: string, settings?: RunSettings): CoverageConfig | undefined {
   try {
-    return readCoverageConfig(root, folder);
+    return readCoverageConfig(root, folder, settings);
   } catch (error) {
     if (error instanceof WhoTestsError) return undefined;
     throw error;

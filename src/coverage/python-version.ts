@@ -1,30 +1,50 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, realpathSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
+
+export interface PythonChoice {
+  readonly python?: string | undefined;
+  readonly editorPython?: string | undefined;
+}
 
 /**
  * The minor version of the Python 3 that a project folder most likely runs on, from its environment's files.
  * Reading coverage runs nothing, so the interpreter is not asked.
  */
-export function pythonMinorOf(root: string, folder: string): number | undefined {
-  const { WHOTESTS_PYTHON: python, VIRTUAL_ENV, CONDA_PREFIX } = process.env;
-  const local = [folder, ''].flatMap((place) => ['.venv', 'venv'].map((name) => join(root, place, name)));
-  const chosen = python ? [dirname(dirname(resolve(root, python))), resolve(root, python)] : [];
-  for (const environment of [...chosen, ...local, VIRTUAL_ENV, CONDA_PREFIX]) {
-    const minor = environment && minorIn(environment);
+export function pythonMinorOf(root: string, folder: string, choice: PythonChoice): number | undefined {
+  const { WHOTESTS_PYTHON, VIRTUAL_ENV, CONDA_PREFIX } = process.env;
+  const local = (place: string) => ['.venv', 'venv', 'env'].map((name) => join(root, place, name));
+  const python = choice.python || WHOTESTS_PYTHON;
+  const candidates = python
+    ? [folder, ''].map((place) => resolve(root, place, python.replace(/^~(?=[\\/])/, homedir)))
+    : [...(folder ? local(folder) : []), choice.editorPython, ...local(''), VIRTUAL_ENV, CONDA_PREFIX];
+  for (const candidate of candidates) {
+    const minor = candidate && minorOf(resolve(root, candidate));
     if (minor) return Number(minor);
   }
   return undefined;
 }
 
+/** Of an environment's folder or an interpreter, which in a conda environment on Windows is at the top. */
+function minorOf(path: string): string | undefined {
+  if (!/(?:python|pypy)[\d.]*[tw]?(?:\.exe)?$/i.test(path)) return minorIn(path);
+  const named = /python3\.?(\d+)t?(?:[\\/]python)?(?:\.exe)?$/im;
+  return (
+    [path, dirname(path), dirname(dirname(path))].map(minorIn).find(Boolean) ??
+    named.exec(`${path}\n${orNothing(() => realpathSync(path))}`)?.[1]
+  );
+}
+
 function minorIn(environment: string): string | undefined {
-  const orNothing = (read: () => string): string => {
-    try {
-      return read();
-    } catch {
-      return '';
-    }
-  };
   const config = orNothing(() => readFileSync(join(environment, 'pyvenv.cfg'), 'utf8'));
   const packages = orNothing(() => readdirSync(join(environment, 'conda-meta')).join('\n'));
   return /^(?:version(?:_info)?\s*=\s*|python-)3\.(\d+)/m.exec(`${config}\n${packages}`)?.[1];
+}
+
+function orNothing(read: () => string): string {
+  try {
+    return read();
+  } catch {
+    return '';
+  }
 }

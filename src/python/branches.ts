@@ -1,4 +1,4 @@
-import type { Structure } from './structure-types.ts';
+import type { Countable } from './structure-types.ts';
 
 export interface BranchCoverage {
   readonly total: number;
@@ -8,7 +8,7 @@ export interface BranchCoverage {
 }
 
 /** Gives the first line of the statement that a line belongs to. */
-export function statementStarts({ spans }: Pick<Structure, 'spans'>): (line: number) => number {
+export function statementStarts({ spans }: Pick<Countable, 'spans'>): (line: number) => number {
   const starts = new Uint32Array((spans.at(-1)?.[1] ?? 0) + 1);
   for (const [first, last] of spans) starts.fill(first, first, last + 1);
   return (line) => starts[line] || line;
@@ -18,7 +18,7 @@ export function statementStarts({ spans }: Pick<Structure, 'spans'>): (line: num
  * Branch counts as coverage.py reports them. Each array holds pairs of from and to, as a tracer saw them.
  * Every exit of a line marked `no branch` counts as taken.
  */
-export function branchCoverage(structure: Structure, arcs: readonly Int32Array[]): BranchCoverage {
+export function branchCoverage(structure: Countable, arcs: readonly Int32Array[]): BranchCoverage {
   const startOf = statementStarts(structure);
   const seen = new Map(structure.branches.map(({ line }) => [line, new Set<number>()]));
   for (const pairs of arcs) {

@@ -14,6 +14,8 @@ export function loadParser(): Promise<void> {
   })());
 }
 
+export const isParserLoaded = (): boolean => parser !== undefined;
+
 /** Parses `text` for the length of the call. Nodes live in WASM memory, and must not outlast it. */
 export function withTree<T>(text: string, read: (root: Node) => T): T {
   const tree = parser?.parse(text);

@@ -1,7 +1,5 @@
-/** What one Python file holds, as plain data that survives JSON. Lines count from 1. */
-export interface Structure {
-  /** In source order, so a parent comes before its children. */
-  readonly definitions: readonly Definition[];
+/** What a percentage is counted from. Lines count from 1. */
+export interface Countable {
   /** The first line of each statement, ascending, as coverage.py counts them: less docstrings and exclusions. */
   readonly statements: readonly number[];
   /** First lines of the statements that exclusion patterns remove. */
@@ -10,6 +8,12 @@ export interface Structure {
   readonly spans: readonly (readonly [first: number, last: number])[];
   /** The lines with more than one way on, ascending, as coverage.py counts them. */
   readonly branches: readonly Branch[];
+}
+
+/** What one Python file holds, as plain data that survives JSON. */
+export interface Structure extends Countable {
+  /** In source order, so a parent comes before its children. */
+  readonly definitions: readonly Definition[];
   readonly imports: readonly Import[];
   readonly syntaxErrors: readonly SyntaxProblem[];
 }
@@ -69,13 +73,15 @@ export interface Exclusions {
   readonly lazyAnnotations?: boolean;
 }
 
-/** One version of a Python file. `structure` is parsed on first use. */
+/** One version of a Python file. It is parsed on first use. */
 export interface SourceFile {
   readonly path: string;
   /** Decoded, without a BOM, with `\n` line ends. */
   readonly text: string;
   readonly hash: string;
   readonly structure: Structure;
+  /** The part of `structure` that can be had without loading tree-sitter. */
+  readonly countable: Countable;
 }
 
 /** The workspace's Python files, by path relative to it. */

@@ -1,12 +1,9 @@
-import { statementStarts } from './branches.ts';
-import { excludedLines, excusedLines } from './exclusions.ts';
+import { readCountable } from './countable.ts';
 import { wholeSyntax } from './fingerprint.ts';
-import { findBranches } from './flow.ts';
 import { readStatements, type Reading, type TokenRange } from './grammar.ts';
 import { findMisuse } from './misuse.ts';
 import {
   definedName,
-  docstringOf,
   eachStatement,
   firstLineOf,
   lastOf,
@@ -14,7 +11,6 @@ import {
   type Outline,
   type Statement,
 } from './outline.ts';
-import { compiledLines } from './reachable.ts';
 import type { Definition, Exclusions, Import, Structure } from './structure-types.ts';
 
 /** What a Python file holds. `loadParser` must have finished. */
@@ -42,21 +38,9 @@ export function readStructure(text: string, exclusions: Exclusions = {}): Struct
     if (!flawed.has(on.first)) syntaxErrors.push(outline.problemAt(on.offsets[from]!, message));
   });
 
-  const spans = outline.lines.flatMap(({ first, last }) => (last > first ? [[first, last] as const] : []));
-  const startOf = statementStarts({ spans });
-  const isEager = imports.some(({ module, name }) => module === '__future__' && name === 'annotations');
-  const compiled = compiledLines(outline.body, exclusions.lazyAnnotations === true && !isEager);
-  const excluded = excludedLines(text, outline, startOf, compiled, exclusions);
-  const { definitions, docstrings } = definitionsOf(outline, names);
-  const counted = [...compiled].filter((line) => !docstrings.has(line)).sort((a, b) => a - b);
-  const branches = findBranches(outline.body, compiled, excluded);
-  const excused = branches.length > 0 ? excusedLines(text, outline, startOf, exclusions) : undefined;
   return {
-    definitions,
-    statements: counted.filter((line) => !excluded.has(line)),
-    excluded: counted.filter((line) => excluded.has(line)),
-    spans,
-    branches: branches.map((branch) => (excused?.has(branch.line) ? { ...branch, excused: true } : branch)),
+    ...readCountable(text, exclusions, outline),
+    definitions: definitionsOf(outline, names),
     imports,
     syntaxErrors: syntaxErrors.sort((a, b) => a.line - b.line || a.column - b.column),
   };
@@ -76,17 +60,11 @@ function importsOf(statement: Statement, { module, imported = [] }: Reading): Im
   }));
 }
 
-function definitionsOf(
-  { body, lineAt }: Outline,
-  names: ReadonlyMap<Statement, string[]>,
-): { definitions: Definition[]; docstrings: Set<number> } {
+function definitionsOf({ body, lineAt }: Outline, names: ReadonlyMap<Statement, string[]>): Definition[] {
   const definitions: Definition[] = [];
-  const docstrings = new Set<number>();
   const startOf = ({ on, from }: Statement): number => lineAt(on.offsets[from]!);
 
   function readScope(block: readonly Statement[], prefix: string, inClass: boolean): void {
-    const docstring = docstringOf(block);
-    if (docstring) docstrings.add(startOf(docstring));
     eachStatement(block, (statement) => {
       const name = definedName(statement);
       if (name === undefined) return;
@@ -110,5 +88,5 @@ function definitionsOf(
   }
 
   readScope(body, '', false);
-  return { definitions, docstrings };
+  return definitions;
 }

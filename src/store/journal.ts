@@ -130,7 +130,9 @@ export class Journal {
   /** What a damaged run replaced, and which tests it left waiting, is lost: so any test may be out of date. */
   #passOver(name: string): void {
     if (!this.#state || !this.store.has(`${JOURNAL_FOLDER}/${name}`)) return;
-    const doubted = this.#state.tests.map((id) => [id, 'was recorded before a run whose file is damaged'] as const);
+    const doubted = this.#state.tests.map(
+      (id) => [id, 'was recorded before a run whose file is damaged'] as const,
+    );
     this.#state = { ...this.#state, outdated: new Map([...doubted, ...this.#state.outdated]) };
   }
 

@@ -5,7 +5,9 @@ import { systemCode } from '../errors.ts';
 /** Removes what killed processes left in a folder: the entries named `<prefix><process id>-…`. */
 export function removeLeftovers(folder: string, prefix = ''): void {
   for (const name of namesIn(folder)) {
-    const owner = name.startsWith(prefix) ? /^([1-9]\d{0,8})-/.exec(name.slice(prefix.length))?.[1] : undefined;
+    const owner = name.startsWith(prefix)
+      ? /^([1-9]\d{0,8})-/.exec(name.slice(prefix.length))?.[1]
+      : undefined;
     if (owner !== undefined && hasEnded(Number(owner))) removeIfPossible(join(folder, name));
   }
 }

@@ -105,7 +105,10 @@ function decodeBody<Extra>(body: Buffer): Stored<Extra> {
 }
 
 /** Footprints are made on first use: a question about one file needs no other's. */
-function readFile([, source, count, branches, coveredBranches = 0]: FileHeader, lists: ListReader): RecordedFile {
+function readFile(
+  [, source, count, branches, coveredBranches = 0]: FileHeader,
+  lists: ListReader,
+): RecordedFile {
   const outside = readTrace(lists);
   const packed = lists.fork();
   lists.skip(count * 3);

@@ -1,6 +1,6 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { hashOf } from '../hash.ts';
-import type { Structure } from '../python/structure-types.ts';
+import type { Countable } from '../python/structure-types.ts';
 import type { Store } from './store.ts';
 
 const SOURCES = 'sources';
@@ -21,16 +21,16 @@ export function keptText(store: Store, hash: string): string | undefined {
 }
 
 /** `variant` stands for all else that a structure depends on. */
-export function cachedStructure(
+export function cachedStructure<T extends Countable>(
   store: Store,
   hash: string,
   variant: string,
-  parse: () => Structure,
-): Structure {
+  parse: () => T,
+): T {
   const name = `${STRUCTURES}/${hash}.${variant}`;
   // A changed digit leaves JSON valid, so the first line is a checksum of the second.
   const [checksum, cached] = store.read(name)?.toString().split('\n', 2) ?? [];
-  if (cached !== undefined && hashOf(cached) === checksum) return JSON.parse(cached) as Structure;
+  if (cached !== undefined && hashOf(cached) === checksum) return JSON.parse(cached) as T;
   const structure = parse();
   const json = JSON.stringify(structure);
   store.writeCache(name, `${hashOf(json)}\n${json}`);

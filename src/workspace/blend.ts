@@ -1,7 +1,7 @@
 import { Attribution } from '../attribution/attribution.ts';
 import { combine, type Follow } from '../attribution/combine.ts';
 import type { Recording } from '../attribution/recording.ts';
-import { measures, reports } from '../coverage/config.ts';
+import { measures, reports, type CoverageConfig } from '../coverage/config.ts';
 import { RECORD_COMMAND } from '../coverage/problems.ts';
 import { WhoTestsError } from '../errors.ts';
 import { STORE_FOLDER } from '../store/store.ts';
@@ -47,10 +47,8 @@ export function blend(
 
   const counts = (path: string, isTestFile: boolean): boolean => {
     const config = configs.of(path);
-    if (!reports(config, path)) return false;
-    if (theirs) return theirs.files.has(path);
-    const isChosen = config.source.length + config.sourcePackages.length + config.include.length > 0;
-    return measures(config, path) && (isChosen || (!isTestFile && isNearTestedCode(path)));
+    if (theirs) return reports(config, path) && theirs.files.has(path);
+    return isCounted(config, path, !isTestFile && isNearTestedCode(path));
   };
   const isNearTestedCode = lazily(() => testedTopFolders(own!));
   return new Attribution(combine(parts, { follow, replace: true }), sources, {
@@ -60,6 +58,12 @@ export function blend(
     counts,
     precision: configs.in('').precision,
   });
+}
+
+/** Whether a file counts in our own runs: `byDefault` unless coverage.py's configuration says which do. */
+export function isCounted(config: CoverageConfig, path: string, byDefault: boolean): boolean {
+  const isChosen = config.source.length + config.sourcePackages.length + config.include.length > 0;
+  return (isChosen || byDefault) && reports(config, path) && measures(config, path);
 }
 
 /**

@@ -4,7 +4,6 @@ import { combine, type Follow } from '../attribution/combine.ts';
 import type { Recording } from '../attribution/recording.ts';
 import { WhoTestsError } from '../errors.ts';
 import { followLines } from '../python/follow.ts';
-import { loadParser } from '../python/parser.ts';
 import { Journal } from '../store/journal.ts';
 import { GRACE_MS, Store, STORE_FOLDER } from '../store/store.ts';
 import { keepText, keptText, sweepTexts } from '../store/texts.ts';
@@ -28,23 +27,25 @@ export interface MergeOptions {
 /** The workspace's own runs: adding to them, joining other checkouts' to them, and keeping the store small. */
 export class Recordings {
   readonly #journal: Journal;
+  #sources: Sources | undefined;
 
   constructor(
     private readonly files: ProjectFiles,
     private readonly store: Store,
-    private readonly sources: () => Sources,
+    private readonly sources: () => Promise<Sources>,
   ) {
     this.#journal = new Journal(store, this.follow);
   }
 
+  /** Good once `current` has been called. */
   readonly follow: Follow = (path, from, to) => {
-    const [before, after] = [this.sources().version(path, from), this.sources().version(path, to)];
+    const [before, after] = [this.#sources?.version(path, from), this.#sources?.version(path, to)];
     const followed = before && after && followLines(before, after);
     return (line) => followed?.map(line);
   };
 
   async current(): Promise<Recording | undefined> {
-    await loadParser();
+    this.#sources = await this.sources();
     return this.#journal.load();
   }
 

@@ -1,6 +1,8 @@
 import { hashOf } from '../hash.ts';
+import { readCountable } from '../python/countable.ts';
+import { isParserLoaded } from '../python/parser.ts';
 import { readStructure } from '../python/structure.ts';
-import type { Exclusions, SourceFile, SourceTree, Structure } from '../python/structure-types.ts';
+import type { Countable, Exclusions, SourceFile, SourceTree, Structure } from '../python/structure-types.ts';
 import type { Store } from '../store/store.ts';
 import { cachedStructure, keptText } from '../store/texts.ts';
 import type { ProjectFiles, SourceText } from './project-files.ts';
@@ -11,7 +13,7 @@ export const BUILD = typeof READER_BUILD === 'string' ? READER_BUILD : 'source';
 
 const OLD_VERSIONS_IN_MEMORY = 64;
 
-/** The workspace's Python files as saved, with their structure. The parser must be loaded. */
+/** The workspace's Python files as saved, with their structure, for which the parser must be loaded. */
 export class Sources implements SourceTree {
   readonly #current = new Map<string, SourceFile>();
   readonly #versions = new Map<string, SourceFile>();
@@ -58,19 +60,24 @@ export class Sources implements SourceTree {
   }
 
   #file(path: string, { text, hash }: SourceText, cache: boolean): SourceFile {
-    let structure: Structure | undefined;
-    const load = (): Structure => {
+    const load = <T extends Countable>(read: (text: string, exclusions: Exclusions) => T, kind = ''): T => {
       const exclusions = this.exclusionsOf(path);
-      const parse = () => readStructure(text, exclusions);
-      const variant = `${BUILD}-${hashOf(JSON.stringify(exclusions)).slice(0, 8)}`;
+      const parse = () => read(text, exclusions);
+      const variant = `${BUILD}-${hashOf(JSON.stringify(exclusions)).slice(0, 8)}${kind}`;
       return cache ? cachedStructure(this.store, hash, variant, parse) : parse();
     };
+    let whole: Structure | undefined;
+    let countable: Countable | undefined;
     return {
       path,
       text,
       hash,
       get structure() {
-        return (structure ??= load());
+        return (whole ??= load(readStructure));
+      },
+      get countable() {
+        // Once tree-sitter is loaded, the rest is likely to be wanted too, and one reading gives both.
+        return (countable ??= isParserLoaded() ? this.structure : load(readCountable, '-countable'));
       },
     };
   }

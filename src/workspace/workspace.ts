@@ -1,22 +1,22 @@
 import { realpathSync, statSync } from 'node:fs';
 import type { Attribution } from '../attribution/attribution.ts';
 import type { Recording } from '../attribution/recording.ts';
-import type { CoverageConfig } from '../coverage/config.ts';
-import { CONFIG_FILES } from '../coverage/config-files.ts';
+import { testFileMatcher } from '../attribution/test-ids.ts';
 import { findCoverageFiles, type CoverageFile } from '../coverage/find.ts';
 import { WhoTestsError } from '../errors.ts';
 import type { Job } from '../job.ts';
 import { loadParser } from '../python/parser.ts';
+import type { SourceFile } from '../python/structure-types.ts';
 import { JOURNAL_FOLDER } from '../store/journal.ts';
 import { Store } from '../store/store.ts';
-import { blend } from './blend.ts';
-import { CoverageConfigs } from './coverage-configs.ts';
+import { blend, isCounted } from './blend.ts';
+import { Configuration, CONFIGURING_FILES } from './configuration.ts';
 import { ImportedCoverage } from './imported.ts';
 import { ProjectFiles } from './project-files.ts';
 import { Recordings, type MergeOptions, type RecordOptions } from './recordings.ts';
-import { readSettings, type Settings } from './settings.ts';
+import type { Settings } from './settings.ts';
 import { takeSnapshot, type Snapshot } from './snapshot.ts';
-import { Sources } from './sources.ts';
+import type { Sources } from './sources.ts';
 import { Watcher } from './watcher.ts';
 
 export interface OpenOptions {
@@ -51,7 +51,7 @@ export class Workspace {
   readonly #services = new Map<unknown, unknown>();
   readonly #stops: (() => void)[] = [];
   #options: OpenOptions;
-  #configured?: { stamp: string; configs: CoverageConfigs; sources: Sources; settings?: Promise<Settings> };
+  #configured?: Configuration;
   #projects?: { time: number; folders: readonly string[] };
   #blended?: { inputs: readonly unknown[]; attribution: Attribution };
   #loading: Promise<unknown> = Promise.resolve();
@@ -63,7 +63,11 @@ export class Workspace {
     this.#options = options;
     this.files = new ProjectFiles(root);
     this.store = Store.of(root, options.readOnly);
-    this.#recordings = new Recordings(this.files, this.store, () => this.#configuration().sources);
+    this.#recordings = new Recordings(
+      this.files,
+      this.store,
+      async () => (await this.#configuration().reading()).sources,
+    );
     if (options.watch) this.#watch();
   }
 
@@ -99,25 +103,36 @@ export class Workspace {
   }
 
   settings(): Promise<Settings> {
-    return (this.#configuration().settings ??= readSettings(this.root, this.#options.settings ?? {}));
-  }
-
-  /** coverage.py's configuration for a folder of the workspace. */
-  coverageConfig(folder = ''): Promise<CoverageConfig> {
-    return Promise.resolve().then(() => this.#configuration().configs.in(folder));
+    return this.#configuration().settings();
   }
 
   async sources(): Promise<Sources> {
     await loadParser();
-    return this.#configuration().sources;
+    return (await this.#configuration().reading()).sources;
   }
 
   /** Coverage files and our own runs, as they are now. Throws `no-coverage` when there are none. */
-  attribution(job: Job = {}): Promise<Attribution> {
+  async attribution(job: Job = {}): Promise<Attribution> {
+    const [attribution] = await Promise.all([this.attributionToCount(job), loadParser()]);
+    return attribution;
+  }
+
+  /** The same, for counting statements and branches alone. That spares a run the loading of tree-sitter. */
+  attributionToCount(job: Job = {}): Promise<Attribution> {
     // One at a time, so that a second caller waits for a large file rather than reading it again.
     const loaded = this.#loading.then(() => this.#load(job));
     this.#loading = loaded.catch(() => {});
     return loaded;
+  }
+
+  /** Those of the files that are likely to count in the percentage, to have their `countable` read early. */
+  async likelyToCount(paths: Iterable<string>): Promise<SourceFile[]> {
+    const { configs, sources } = await this.#configuration().reading();
+    const all = [...paths];
+    const isTestFile = testFileMatcher(all, []);
+    return all.flatMap(
+      (path) => (isCounted(configs.of(path), path, !isTestFile(path)) && sources.read(path)) || [],
+    );
   }
 
   /** Our own runs alone. */
@@ -173,7 +188,9 @@ export class Workspace {
     const own = await this.recording();
     // A file that a full run has outdated is not worth reading.
     const found = (await this.#coverageFiles()).filter((file) => !own?.complete || file.modified > own.time);
-    const { configs, sources } = this.#configuration();
+    // Telling which text a coverage file measured takes whole structures.
+    if (found.length > 0) await loadParser();
+    const { configs, sources } = await this.#configuration().reading();
     const around = { files: this.files, store: this.store, sources, config: configs.in('') };
     const imported = await this.#imported.load(found, around, { ...job, onProgress });
     const inputs = [own, sources, imported.gone, ...imported.files, ...imported.problems];
@@ -189,30 +206,23 @@ export class Workspace {
 
   async #coverageFiles(): Promise<CoverageFile[]> {
     const { coverageFiles } = await this.settings();
+    const { configs } = await this.#configuration().reading();
     if (!this.#projects || Date.now() - this.#projects.time > LAYOUT_MS) {
       this.#projects = { time: Date.now(), folders: this.files.layout().projects };
     }
-    return findCoverageFiles(
-      this.root,
-      this.#projects.folders,
-      this.#configuration().configs.in(''),
-      coverageFiles,
-    );
+    return findCoverageFiles(this.root, this.#projects.folders, configs.in(''), coverageFiles);
   }
 
-  #configuration() {
-    const stamp = CONFIG_FILES.map((name) => this.files.hash(name)).join();
-    if (this.#configured?.stamp !== stamp) {
-      const configs = new CoverageConfigs(this.root);
-      const sources = new Sources(this.files, this.store, (path) => configs.of(path).exclusions);
-      this.#configured = { stamp, configs, sources };
+  #configuration(): Configuration {
+    if (!this.#configured?.isCurrent()) {
+      this.#configured = new Configuration(this.files, this.store, this.#options.settings ?? {});
     }
     return this.#configured;
   }
 
   #watch(): void {
     const watcher = new Watcher(this.files, (paths) => {
-      if (paths.some((path) => CONFIG_FILES.includes(path.slice(path.lastIndexOf('/') + 1))))
+      if (paths.some((path) => CONFIGURING_FILES.has(path.slice(path.lastIndexOf('/') + 1))))
         this.configure({});
       this.emit({ kind: 'source', paths });
     });

@@ -49,7 +49,6 @@ test.each([
   for (const content of [text, Buffer.from(windows), Buffer.from(windows, 'utf16le')]) {
     expect(configOf({ [name]: content, 'src/a.py': '' })).toMatchObject({
       file: name,
-      branch: true,
       source: ['src'],
       sourcePackages: ['shop.cart'],
       omit: ['*/vendor/*', 'setup.py'],
@@ -62,23 +61,22 @@ test.each([
 });
 
 test('the first file with settings is the only one used', () => {
-  const files = { 'setup.cfg': '[flake8', 'pyproject.toml': '[tool.coverage.run]\nbranch = true' };
-  expect(configOf(files).branch).toBe(true);
-  expect(configOf({ ...files, '.coveragerc': '' }).branch).toBeUndefined();
+  const files = { 'setup.cfg': '[flake8', 'pyproject.toml': '[tool.coverage.report]\nprecision = 2' };
+  expect(configOf(files).precision).toBe(2);
+  expect(configOf({ ...files, '.coveragerc': '' }).precision).toBe(0);
 });
 
 test('the environment names the files, but none outside the workspace', () => {
   vi.stubEnv('COVERAGE_RCFILE', 'ci/coverage.ini');
   vi.stubEnv('COVERAGE_FILE', '../data');
-  const config = configOf({ 'ci/coverage.ini': '[run]\nbranch = on' });
+  const config = configOf({ 'ci/coverage.ini': '[report]\nprecision = 3' });
   vi.unstubAllEnvs();
-  expect(config).toMatchObject({ branch: true, dataFile: undefined });
+  expect(config).toMatchObject({ precision: 3, dataFile: undefined });
 });
 
 test.each([
   ['.coveragerc', 'omit = a', 'line 1 is before any [section]'],
   ['.coveragerc', '[run]\nomit\n', 'line 2'],
-  ['.coveragerc', '[run]\nbranch = maybe', 'branch must be true or false'],
   ['.coveragerc', '[report]\nprecision = two', 'precision'],
   ['pyproject.toml', '[tool.coverage.run]\nomit = [', 'line 2'],
 ])('a broken %s is named with its fault: %j', (name, text, cause) => {
@@ -127,4 +125,34 @@ test("a project folder's settings are relative to it", () => {
   const config = configOf({ 'a/.coveragerc': '[run]\nsource = .\nomit = gen/*\ndata_file = out/data' }, 'a');
   expect(config.dataFile).toBe('a/out/data');
   expect(['a/x.py', 'a/gen/x.py', 'b/x.py'].filter((path) => measures(config, path))).toEqual(['a/x.py']);
+});
+
+test.each([
+  ['pytest.ini', '[pytest]\naddopts =\n  -q --cov "my app"\n  --cov=lib --cov-config ci/rc'],
+  [
+    'tox.ini',
+    '[tox]\nx = 1\n[pytest]\naddopts = --cov=old --cov-reset --cov=my\\ app --cov=lib --cov-config=ci/rc',
+  ],
+  ['setup.cfg', "[tool:pytest]\naddopts = --cov='my app' --cov=lib --cov-report=xml --cov-config=ci/rc"],
+  ['pyproject.toml', `[tool.pytest.ini_options]\naddopts = "--cov='my app' --cov lib --cov-config=ci/rc"`],
+  ['pyproject.toml', '[tool.pytest]\naddopts = ["--cov", "my app", "--cov=lib", "--cov-config=ci/rc"]'],
+  ['pytest.toml', '[pytest]\naddopts = ["--cov=my app", "--cov=lib", "--cov-config", "ci/rc"]'],
+])("pytest-cov's options in %s come before the configuration", (name, text) => {
+  const rc = '[run]\nsource = other\n[report]\nprecision = 1';
+  const files = { [name]: text, 'my app/a.py': '', 'ci/rc': rc, '.coveragerc': '[report]\nprecision = 5' };
+  expect(configOf(files)).toMatchObject({
+    file: 'ci/rc',
+    source: ['my app'],
+    sourcePackages: ['lib'],
+    precision: 1,
+  });
+});
+
+test('a bare --cov leaves the source to the configuration', () => {
+  const { root } = project({
+    'pytest.ini': '[pytest]\naddopts = --cov=a',
+    '.coveragerc': '[run]\nsource = b',
+  });
+  expect(readCoverageConfig(root).sourcePackages).toEqual(['a']);
+  expect(readCoverageConfig(root, '', { pytestArgs: ['--cov', '-q'] }).sourcePackages).toEqual(['b']);
 });

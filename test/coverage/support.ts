@@ -56,7 +56,8 @@ export function sourcesOf(root) {
   const read = (path) => {
     if (!existsSync(join(root, path))) return undefined;
     const text = decodeSource(readFileSync(join(root, path)));
-    return { path, text, hash: '', structure: readStructure(text) };
+    const structure = readStructure(text);
+    return { path, text, hash: '', structure, countable: structure };
   };
   return {
     list: () =>
