@@ -96,7 +96,7 @@ export function iniSections(
     } else if (header !== undefined) {
       ours = dedicated || header.startsWith(prefix);
       const title = header.startsWith(prefix) ? header.slice(prefix.length) : header;
-      section = (ours && sections.get(title)) || {};
+      section = (ours && sections.get(title)) || (Object.create(null) as Record<string, string>);
       if (ours) sections.set(title, section);
       option = undefined;
     } else if (section && separator > 0) {

@@ -21,6 +21,13 @@ export interface MeasuredFootprint extends Trace {
   readonly contexts: readonly number[];
 }
 
+/** Far beyond any source file, and small enough to size a table by. */
+export const LAST_LINE = 10_000_000;
+
+/** In a branch, it may be negative. */
+export const isLineNumber = (value: unknown): value is number =>
+  Number.isInteger(value) && Math.abs(value as number) <= LAST_LINE;
+
 /** Sorted, each once. Most lists come that way, and then cost no more than the copy. */
 export function ascending(numbers: readonly number[]): Uint32Array {
   const sorted = new Uint32Array(numbers);

@@ -6,7 +6,7 @@ import sqlite, { type Database } from 'node-sqlite3-wasm';
 import type { Trace } from '../attribution/recording.ts';
 import { removeLeftovers } from '../store/leftovers.ts';
 import type { CoverageFile } from './find.ts';
-import { ascending, type Measured } from './measured.ts';
+import { ascending, isLineNumber, LAST_LINE, type Measured } from './measured.ts';
 import type { Pace } from './pace.ts';
 import { cutOffFile, damagedFile, emptyFile, foreignFile } from './problems.ts';
 import type { Sniffed } from './sniff.ts';
@@ -20,6 +20,9 @@ const COPY_PREFIX = 'whotests-coverage-';
 
 /** For each file's id, each way through it (as text) and the ids of the contexts that took it. */
 type Ways = Map<number, Map<string, number[]>>;
+
+/** SQLite has no checksums, so damage may show only in what the rows say. */
+class BadRows extends Error {}
 
 /**
  * Reads a `.coverage` database. It opens a copy: this SQLite makes a lock folder beside any file that it
@@ -45,9 +48,10 @@ export async function readDatabase(
     // Takes that lock once, not for every statement.
     database.exec('BEGIN');
     checkSchema(database, file.path);
-    return await readTables(database, file.path, pace);
+    return await readTables(database, pace);
   } catch (error) {
-    throw error instanceof sqlite.SQLite3Error ? damagedFile(file.path, error.message) : error;
+    const isDamage = error instanceof sqlite.SQLite3Error || error instanceof BadRows;
+    throw isDamage ? damagedFile(file.path, error.message) : error;
   } finally {
     database?.close();
     await rm(folder, { recursive: true, force: true, maxRetries: 3 });
@@ -66,7 +70,7 @@ function checkSchema(database: Database, path: string): void {
   if (absent) throw damagedFile(path, `it has no table "${absent}"`);
 }
 
-async function readTables(database: Database, path: string, pace: Pace): Promise<Measured> {
+async function readTables(database: Database, pace: Pace): Promise<Measured> {
   const contexts: string[] = [];
   const indexes = new Map<number, number>();
   for (const { id, context } of rows<{ id: number; context: unknown }>(database, 'SELECT * FROM context')) {
@@ -75,10 +79,13 @@ async function readTables(database: Database, path: string, pace: Pace): Promise
   }
   const arcs = database.get(`SELECT value FROM meta WHERE key = 'has_arcs'`)?.['value'];
   const branches = arcs === '1' || arcs === 'True';
+  if (database.get(`SELECT 1 FROM ${branches ? 'line_bits' : 'arc'} LIMIT 1`)) {
+    throw new BadRows('it is unclear whether it holds lines or branches');
+  }
   const ways = await (branches ? readArcs : readLines)(database, pace);
   const indexOf = (id: number): number => {
     const index = indexes.get(id);
-    if (index === undefined) throw damagedFile(path, 'it has lines of a context that it does not name');
+    if (index === undefined) throw new BadRows('it has lines of a context that it does not name');
     return index;
   };
   const files = [];
@@ -91,6 +98,7 @@ async function readTables(database: Database, path: string, pace: Pace): Promise
     files.push({ path: String(file.path), footprints });
     if (pace.due) await pace.pause();
   }
+  if (ways.size > 0) throw new BadRows('it has lines of a file that it does not name');
   return { contexts, files, branches, warnings: [] };
 }
 
@@ -100,11 +108,14 @@ async function readLines(database: Database, pace: Pace): Promise<Ways> {
   const total = Number(database.get('SELECT max(rowid) AS last FROM line_bits')?.['last']);
   for (let done = 0; done < total;) {
     const batch = database.get(
-      `SELECT max(id) AS last, group_concat(file_id || ',' || context_id || ',' || hex(numbits)) AS cells
+      `SELECT max(id) AS last, count(*) AS size,
+         group_concat(file_id || ',' || context_id || ',' || hex(numbits)) AS cells
        FROM (SELECT rowid AS id, * FROM line_bits WHERE rowid > ? ORDER BY rowid LIMIT ${BATCH_ROWS})`,
       done,
-    ) as { last: number; cells: string | null };
+    ) as { last: number; size: number; cells: string | null };
     const cells = batch.cells?.split(',') ?? [];
+    if (cells.length !== batch.size * 3 || !(batch.last > done))
+      throw new BadRows('its lines are incomplete');
     for (let i = 0; i + 2 < cells.length; i += 3) note(ways, +cells[i]!, cells[i + 2]!, +cells[i + 1]!);
     done = Number(batch.last);
     if (pace.due) await pace.pause(done, total);
@@ -120,7 +131,7 @@ async function readArcs(database: Database, pace: Pace): Promise<Ways> {
   for (const row of rows<{ file: number; context: number; way: string; size: number }>(
     database,
     `SELECT file_id AS file, context_id AS context, count(*) AS size,
-       '[[' || group_concat(fromno) || '],[' || group_concat(tono) || ']]' AS way
+       '[[' || group_concat(fromno) || '],[' || group_concat(tono) || '],' || count(*) || ']' AS way
      FROM arc GROUP BY file_id, context_id`,
   )) {
     note(ways, row.file, row.way, row.context);
@@ -141,6 +152,7 @@ function note(ways: Ways, file: number, way: string, context: number): void {
 /** Bit n is set when line n ran. An empty module sets bit 0. */
 function traceOfBits(hex: string): Trace {
   const bytes = Buffer.from(hex, 'hex');
+  if (bytes.length * 8 > LAST_LINE) throw new BadRows('it has a line beyond any file');
   const lines: number[] = [];
   for (let i = 0; i < bytes.length; i++) {
     for (let bits = bytes[i]!, line = i * 8; bits > 0; bits >>= 1, line++) {
@@ -151,7 +163,7 @@ function traceOfBits(hex: string): Trace {
 }
 
 function traceOfArcs(way: string): Trace {
-  const [from, to] = JSON.parse(way) as [number[], number[]];
+  const [from, to] = endsOf(way);
   const arcs = new Int32Array(from.length * 2);
   const lines: number[] = [];
   for (let i = 0; i < from.length; i++) {
@@ -159,6 +171,18 @@ function traceOfArcs(way: string): Trace {
     if ((arcs[i * 2 + 1] = to[i]!) > 0) lines.push(to[i]!);
   }
   return { lines: ascending(lines), arcs };
+}
+
+function endsOf(way: string): [from: number[], to: number[]] {
+  try {
+    const [from, to, size] = JSON.parse(way) as [unknown[], unknown[], number];
+    if (from.length === size && to.length === size && from.every(isLineNumber) && to.every(isLineNumber)) {
+      return [from, to];
+    }
+  } catch {
+    // A cell holds text.
+  }
+  throw new BadRows('its branches are not pairs of line numbers');
 }
 
 function* rows<Row>(database: Database, sql: string): Generator<Row> {

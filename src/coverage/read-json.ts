@@ -2,15 +2,20 @@ import { closeSync, openSync, readSync } from 'node:fs';
 import type { ReportedAnalysis } from '../attribution/recording.ts';
 import type { CoverageFile } from './find.ts';
 import { JsonError, JsonScanner, type ByteSource } from './json-scanner.ts';
-import { ascending, type Measured, type MeasuredFile, type MeasuredFootprint } from './measured.ts';
+import {
+  ascending,
+  isLineNumber,
+  LAST_LINE,
+  type Measured,
+  type MeasuredFile,
+  type MeasuredFootprint,
+} from './measured.ts';
 import type { Pace } from './pace.ts';
 import { cutOffFile, damagedFile, foreignFile } from './problems.ts';
 import type { Sniffed } from './sniff.ts';
 
 const NEWEST_FORMAT = 3;
 const FILE_FIELDS = ['executed_lines', 'missing_lines', 'excluded_lines', 'executed_branches', 'summary'];
-/** Far beyond any source file, and small enough to size a table by. */
-const LAST_LINE = 10_000_000;
 
 /** Reads a report of `coverage json`, holding no more of its text than one line's contexts. */
 export async function readJson(
@@ -90,9 +95,7 @@ class Report {
     const numbers = (name: string): number[] => {
       const list = fields[name] ?? [];
       const flat: unknown[] = Array.isArray(list) ? list.flat() : [undefined];
-      if (flat.every((line) => Number.isInteger(line) && Math.abs(line as number) <= LAST_LINE)) {
-        return flat as number[];
-      }
+      if (flat.every(isLineNumber)) return flat;
       throw damagedFile(this.file.path, `"${name}" of ${path} is not a list of line numbers`);
     };
     const lines = (name: string): Uint32Array => ascending(numbers(name).filter((line) => line > 0));

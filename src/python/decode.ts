@@ -12,6 +12,7 @@ const LABELS: readonly [RegExp, string][] = [
   [/^(cp|ms)936$/, 'gbk'],
   [/^(cp|ms)949$/, 'euc-kr'],
   [/^(cp|ms)950$/, 'big5'],
+  [/^euc(jp|kr)$/, 'euc-$1'],
   [/^cp874$/, 'windows-874'],
   [/^mac-?roman$/, 'macintosh'],
   [/^mac-cyrillic$/, 'x-mac-cyrillic'],
@@ -25,7 +26,7 @@ export function decodeSource(bytes: Uint8Array): string {
 }
 
 function encodingOf(buffer: Buffer): string {
-  const head = buffer.toString('latin1', 0, 1024);
+  const head = buffer.toString('latin1', 0, 8192);
   if (head.startsWith('\xef\xbb\xbf')) return 'utf-8';
   if (head.startsWith('\xff\xfe')) return 'utf-16le';
   if (head.startsWith('\xfe\xff')) return 'utf-16be';
@@ -40,7 +41,10 @@ function decode(buffer: Buffer, encoding: string): string {
     return buffer.toString('latin1').replace(/^\xef\xbb\xbf/, '');
   }
   try {
-    return new TextDecoder(encoding).decode(buffer);
+    if (encoding === 'utf-8') return new TextDecoder().decode(buffer);
+    // Unless it streams, Node reads Windows-1252 as Latin-1.
+    const decoder = new TextDecoder(encoding, { fatal: true });
+    return decoder.decode(buffer, { stream: true }) + decoder.decode();
   } catch {
     return decode(buffer, 'utf-8');
   }

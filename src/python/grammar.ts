@@ -127,8 +127,10 @@ function readShape(shape: string, statement: Statement): Reading {
 
 /** The `a.b` of `a.b(c)` and `a.b[c]`. */
 function applied(node: Node): Node {
-  const isWrapper = ['call', 'subscript', 'parenthesized_expression'].includes(node.type);
-  return isWrapper ? applied(node.firstNamedChild!) : node;
+  let inner = node;
+  while (['call', 'subscript', 'parenthesized_expression'].includes(inner.type))
+    inner = inner.firstNamedChild!;
+  return inner;
 }
 
 function firstError(root: Node): Node {

@@ -2,6 +2,9 @@ import { isNumber, isString } from './lines.ts';
 import { docstringOf, type Statement } from './outline.ts';
 import { findOutside, isName, splitOutside, unwrapped } from './tokens.ts';
 
+/** Deciding takes quadratic time, and nobody writes a constant this long. */
+const MAX_CONSTANT_TOKENS = 500;
+
 /** The value of a condition that the compiler can decide; undefined for any other. */
 export function constantTruth(expression: readonly string[]): boolean | undefined {
   return truth(expression, false);
@@ -9,6 +12,7 @@ export function constantTruth(expression: readonly string[]): boolean | undefine
 
 /** With `shortCircuit`, `a or True` counts too: it is no constant, but only one way leads on from it. */
 function truth(expression: readonly string[], shortCircuit: boolean): boolean | undefined {
+  if (expression.length > MAX_CONSTANT_TOKENS) return undefined;
   const tokens = unwrapped(expression);
   for (const [operator, decisive] of [
     ['or', true],

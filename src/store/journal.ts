@@ -127,13 +127,17 @@ export class Journal {
     this.#state = { ...sum, files: new Map([...sum.files].filter(([path]) => run.files.has(path))) };
   }
 
-  /** What a damaged run replaced, and which tests it left waiting, is lost: so any test may be out of date. */
+  /** Which tests a damaged run replaced, added or left waiting is lost, so nothing is sure until a full run. */
   #passOver(name: string): void {
     if (!this.#state || !this.store.has(`${JOURNAL_FOLDER}/${name}`)) return;
     const doubted = this.#state.tests.map(
       (id) => [id, 'was recorded before a run whose file is damaged'] as const,
     );
-    this.#state = { ...this.#state, outdated: new Map([...doubted, ...this.#state.outdated]) };
+    this.#state = {
+      ...this.#state,
+      complete: false,
+      outdated: new Map([...doubted, ...this.#state.outdated]),
+    };
   }
 
   #read(name: string): Stored<Notes> | undefined {

@@ -93,6 +93,7 @@ it('passes over a damaged run, and refuses a later format by name', () => {
   );
   writeFileSync(path, readFileSync(path).subarray(0, 40));
   expect(linesOf(journalOn(store).load())).toEqual({ a: [1] });
+  expect(journalOn(store).load()).toMatchObject({ complete: false, outdated: { size: 1 } });
   writeFileSync(path, 'WHOT\x09');
   expect(() => journalOn(store).load()).toThrow(/format 9/);
 });
