@@ -1,9 +1,12 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
+import { hashOf } from '../../src/hash.ts';
 
 export const REPOSITORY = resolve(import.meta.dirname, '../..');
-const VENV = process.env.WHOTESTS_TEST_VENV ?? join(REPOSITORY, '.cache/venv');
+const { WHOTESTS_TEST_PYTHON: BASE, WHOTESTS_TEST_PYTEST: PYTEST } = process.env;
+const VARIANT = PYTEST ? `-${hashOf(`${BASE} ${PYTEST}`).slice(0, 8)}` : '';
+const VENV = process.env.WHOTESTS_TEST_VENV ?? join(REPOSITORY, `.cache/venv${VARIANT}`);
 
 /** A program in a virtual environment. */
 export function venvProgram(name, venv = VENV) {
@@ -13,14 +16,18 @@ export function venvProgram(name, venv = VENV) {
 /** The tests' own interpreter, with test/requirements.txt installed. */
 export const PYTHON = venvProgram('python');
 
-/** Makes the virtual environment from WHOTESTS_TEST_PYTHON or the system's Python, unless it is current. */
+/**
+ * Makes the virtual environment from WHOTESTS_TEST_PYTHON or the system's Python, unless it is current. With
+ * WHOTESTS_TEST_PYTEST, such as `7.4`, it has that pytest and the newest of the other packages that fit.
+ */
 export function prepareVenv() {
   const requirements = join(REPOSITORY, 'test/requirements.txt');
   const stamp = join(VENV, 'requirements.txt');
   const wanted = readFileSync(requirements, 'utf8');
   if (existsSync(stamp) && readFileSync(stamp, 'utf8') === wanted) return;
-  const base = process.env.WHOTESTS_TEST_PYTHON ?? (process.platform === 'win32' ? 'python' : 'python3');
+  const base = BASE ?? (process.platform === 'win32' ? 'python' : 'python3');
   execFileSync(base, ['-m', 'venv', VENV], { stdio: 'inherit' });
-  execFileSync(PYTHON, ['-m', 'pip', 'install', '--quiet', '-r', requirements], { stdio: 'inherit' });
+  const packages = PYTEST ? [...wanted.match(/^[\w-]+/gm), `pytest==${PYTEST}.*`] : ['-r', requirements];
+  execFileSync(PYTHON, ['-m', 'pip', 'install', '--quiet', ...packages], { stdio: 'inherit' });
   writeFileSync(stamp, wanted);
 }
