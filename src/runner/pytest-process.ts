@@ -1,6 +1,8 @@
 import type { ChildProcessWithoutNullStreams } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { relative, resolve } from 'node:path';
+import { getDefaultHighWaterMark, setDefaultHighWaterMark } from 'node:stream';
+import { messageReader } from './messages.ts';
 import { killTree, spawnPython } from './process.ts';
 import type { Command, Exit, Message, Setup } from './protocol.ts';
 import type { RunRequest } from './types.ts';
@@ -13,6 +15,9 @@ const DRAIN_MS = 200;
 /** How long a process elsewhere gets to end its own tree, before we end the command that reaches it. */
 const REMOTE_GRACE_MS = 2000;
 const SHUTDOWN_MS = 30_000;
+/** Waking for each of many quick tests costs both sides more than the messages do. So later ones come in batches. */
+const PROMPT_RESULTS = 10;
+const BATCH_MS = 15;
 
 /** Python running our plugin. */
 export class PytestProcess {
@@ -26,21 +31,26 @@ export class PytestProcess {
   private readonly remote: boolean;
   private chunks: Buffer[] = [];
   private kept = 0;
+  private results = 0;
   private lastCall: NodeJS.Timeout | undefined;
 
   constructor(launch: Launch, { warm = false, fork = process.env.WHOTESTS_FORK !== '0' } = {}) {
     const cwd = resolve(launch.root, launch.directory);
     this.remote = launch.interpreter.custom;
-    this.child = spawnPython(launch.interpreter, ['-m', 'whotests_plugin'], { cwd });
+    this.child = unbuffered(() => spawnPython(launch.interpreter, ['-m', 'whotests_plugin'], { cwd }));
     const root = relative(cwd, launch.root).replaceAll('\\', '/') || '.';
     this.send({ root, args: launch.args, record: launch.record, warm, fork });
 
-    let rest = '';
-    this.child.stdout.setEncoding('latin1').on('data', (text: string) => {
-      const lines = text.split('\n');
-      lines[0] = rest + lines[0]!;
-      rest = lines.pop()!;
-      for (const line of lines) this.read(line);
+    const read = messageReader(
+      (message) => this.tell(message),
+      (printed) => this.keep(printed),
+    );
+    const { stdout } = this.child;
+    stdout.on('data', (chunk: Buffer) => {
+      read(chunk);
+      if (this.results < PROMPT_RESULTS) return;
+      stdout.pause();
+      setTimeout(() => stdout.resume(), BATCH_MS);
     });
     this.child.stderr.on('data', (chunk: Buffer) => this.keep(chunk));
     this.child.on('error', (error) => this.end({ error: error.message }));
@@ -56,6 +66,17 @@ export class PytestProcess {
 
   send(message: Setup | Command): void {
     this.child.stdin.write(`${JSON.stringify(message)}\n`);
+  }
+
+  /** Has the process with this id, which is this one or one of its own, print where it stands. */
+  askForStack(pid: number, worker: string): void {
+    if (this.remote || process.platform === 'win32') return this.send({ do: 'stack', pid, worker });
+    // A supervisor that is a thread would not get its turn while C code holds the interpreter.
+    try {
+      process.kill(pid, 'SIGURG');
+    } catch {
+      // It has just ended, which is about to be told.
+    }
   }
 
   /** The end of what it has printed since the last `forgetOutput`. */
@@ -90,19 +111,6 @@ export class PytestProcess {
     }
   }
 
-  private read(line: string): void {
-    if (line.trim() === '') return;
-    let message: Message | undefined;
-    try {
-      if (line.startsWith('{"event":')) message = JSON.parse(line) as Message;
-    } catch {
-      return; // Cut short by a kill.
-    }
-    // Anything else was printed by the custom command, or before Python reached us.
-    if (message) this.tell(message);
-    else this.keep(Buffer.from(`${line}\n`, 'latin1'));
-  }
-
   private keep(chunk: Buffer): void {
     this.printed += chunk.length;
     this.kept += chunk.length;
@@ -123,7 +131,20 @@ export class PytestProcess {
   }
 
   private tell(message: Message): void {
+    if (message.event === 'result') this.results++;
+    else if (message.event === 'hello' || message.event === 'finishing') this.results = 0;
     this.onAnyMessage(message);
     this.onMessage(message);
+  }
+}
+
+/** A paused stream goes on reading until its buffer is full, and `spawn` takes no size for that. */
+function unbuffered<T>(makeStreams: () => T): T {
+  const usual = getDefaultHighWaterMark(false);
+  setDefaultHighWaterMark(false, 1);
+  try {
+    return makeStreams();
+  } finally {
+    setDefaultHighWaterMark(false, usual);
   }
 }

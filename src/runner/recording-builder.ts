@@ -24,16 +24,20 @@ interface Numbering {
   readonly shared: Map<number, { marks: Set<Mark>; users: number[] }>;
 }
 
+type Built = Pick<Recording, 'tests' | 'files' | 'inputs' | 'opaque'>;
+
 /** Builds a recording as the plugin's messages arrive, so that little is left to do when the run ends. */
 export class RecordingBuilder {
   private readonly tests = new Map<string, number>();
   private readonly traces = new Map<string, Map<string, Mark & Trace>>();
   private readonly notes = { input: new Map<string, Mark>(), opaque: new Map<string, Mark>() };
   private readonly processes = new Map<string, Numbering>();
+  private built: Built | undefined;
 
   constructor(private readonly branches: boolean) {}
 
   add(process: string, work: Work, testId?: string): void {
+    this.built = undefined;
     const { marks, shared } = entry(this.processes, process, (): Numbering => ({
       marks: [],
       shared: new Map(),
@@ -65,7 +69,16 @@ export class RecordingBuilder {
     return entry(known, key, () => ({ ...trace, contexts: [], outside: false }));
   }
 
+  /** Does the work of `finish` ahead, for when no more is likely to be added. */
+  prepare(): void {
+    this.built ??= this.build();
+  }
+
   finish(rest: Pick<Recording, 'time' | 'environments' | 'complete'>): Recording {
+    return { ...rest, ...(this.built ?? this.build()), outdated: new Map(), branches: this.branches };
+  }
+
+  private build(): Built {
     for (const { shared } of this.processes.values()) {
       for (const { marks, users } of shared.values()) {
         for (const mark of marks) for (const test of users) mark.contexts.push(contextOf(test, 'indirect'));
@@ -91,7 +104,7 @@ export class RecordingBuilder {
     const opaque = new Map<string, string>();
     for (const [cause, mark] of this.notes.opaque)
       for (const test of testsOf(mark)) opaque.set(tests[test]!, cause);
-    return { ...rest, tests, files, inputs, opaque, outdated: new Map(), branches: this.branches };
+    return { tests, files, inputs, opaque };
   }
 
   private union(traces: readonly Trace[]): Trace {

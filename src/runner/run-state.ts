@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join, relative, resolve } from 'node:path';
 import { EMPTY_RECORDING } from '../attribution/recording.ts';
-import { isUnder } from '../attribution/test-ids.ts';
+import { isUnder, splitTestId } from '../attribution/test-ids.ts';
 import { environmentFingerprint } from './environment.ts';
 import * as problems from './problems.ts';
 import type { Collected, Message, Result } from './protocol.ts';
@@ -18,8 +18,6 @@ import type {
   RunRequest,
   TestResult,
 } from './types.ts';
-
-const fileOf = (id: string): string => id.split('::', 1)[0]!;
 
 /** What a run has found so far. It knows nothing of processes or of time limits. */
 export class RunState {
@@ -94,6 +92,8 @@ export class RunState {
       case 'finished':
         this.finished ||= !message.worker;
         if (message.work) this.builder.add(message.worker ?? '', message.work);
+        // pytest has its summary and a last collection of garbage still to do.
+        if (!message.worker) this.builder.prepare();
         return message.fixtures.forEach((cost) => this.addFixture(cost));
     }
   }
@@ -124,7 +124,7 @@ export class RunState {
       id,
       outcome,
       durations: { setup: seconds[0], run: seconds[1], teardown: seconds[2] },
-      location: this.locations.get(id) ?? { path: fileOf(id), line: 1 },
+      location: this.locations.get(id) ?? { path: splitTestId(id).path, line: 1 },
       ...(failures?.[0] && { failure: failures[0] }),
       ...(failures?.[1] && { otherFailures: failures.slice(1) }),
       ...(reason && { reason }),
@@ -140,7 +140,7 @@ export class RunState {
   private acceptCollection(collection: Collected): void {
     this.collection = collection;
     this.collected = collection.tests.map(([id, line, path, markers, keywords]) => {
-      const location = { path: path ?? fileOf(id), line };
+      const location = { path: path ?? splitTestId(id).path, line };
       this.locations.set(id, location);
       return markers ? { id, location, markers, keywords } : { id, location };
     });
@@ -209,13 +209,13 @@ export class RunState {
     const { locations, request } = this;
     return (id) => {
       if (locations.has(id) || others!.has(id)) return true;
-      const file = fileOf(id);
+      const { path: file, name } = splitTestId(id);
       if (!searched!.has(file)) {
         if (!onDisk.has(file)) onDisk.set(file, existsSync(join(request.root, file)));
         return onDisk.get(file)!;
       }
-      const names = id.slice(file.length).split('[', 1)[0]!.split('::');
-      return names.some((_, depth) => unopened!.has(file + names.slice(0, depth + 1).join('::')));
+      const names = [file, ...name.split('::')];
+      return names.some((_, depth) => unopened!.has(names.slice(0, depth + 1).join('::')));
     };
   }
 }

@@ -1,6 +1,4 @@
 import { setImmediate as turn } from 'node:timers/promises';
-import { WHOLE_FILE } from '../attribution/file-attribution.ts';
-import { displayPercent, percentOf, sumOf } from '../attribution/percentage.ts';
 import type { Recording } from '../attribution/recording.ts';
 import { explain } from '../errors.ts';
 import { isFailure, type Conditions, type Run, type RunCoverage, type RunProblem } from '../history/run.ts';
@@ -156,11 +154,11 @@ export class Bookkeeping {
     }
     if (wanted.remarks && before) await remarks();
     if (!wanted.coverage) return;
-    const sources = await workspace.sources();
-    for (const path of this.#snapshot?.hashes.keys() ?? []) {
+    await counting();
+    for (const file of await workspace.likelyToCount(this.#snapshot?.hashes.keys() ?? [])) {
       await turn();
       if (this.#stopped) return;
-      void sources.read(path)?.structure;
+      void file.countable;
     }
   }
 
@@ -220,16 +218,12 @@ const UNSTEADY = 'Files changed during the run: run the affected tests again.';
 
 /** Loaded late, so that pytest starts sooner. */
 const remarks = () => import('./remarks.ts');
+const counting = () => import('./coverage.ts');
 
 /** The workspace's coverage, once the whole suite has run: before that, a figure would mislead. */
 export async function coverageFigure(workspace: Workspace): Promise<RunCoverage | undefined> {
   if (!(await workspace.recording())?.complete) return undefined;
-  const attribution = await workspace.attribution();
-  const files = attribution
-    .paths()
-    .flatMap((path) => (attribution.counts(path) && attribution.file(path)) || []);
-  const percent = percentOf(
-    sumOf(files.map((file) => file.tally(WHOLE_FILE, attribution.recording.branches))),
-  );
-  return { percent, display: displayPercent(percent, attribution.provenance.precision) };
+  const { totalCoverage } = await counting();
+  const { percent, display } = totalCoverage(await workspace.attributionToCount());
+  return { percent, display };
 }
