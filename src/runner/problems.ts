@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
 import { nearest } from '../attribution/nearest.ts';
-import { splitTestId, withoutParameters } from '../attribution/test-ids.ts';
+import { splitTestId, testFileMatcher, withoutParameters } from '../attribution/test-ids.ts';
 import type { Interpreter } from './interpreter.ts';
 import type { Exit, Message } from './protocol.ts';
 import type { Failure, Problem, RunRequest } from './types.ts';
@@ -69,7 +69,12 @@ const nameOf = (id: string): string => splitTestId(id).name || id;
 
 export function unknownTest(test: string, known: readonly string[]): Problem {
   const [near] = nearest(nameOf(test), new Set(known.map(withoutParameters)), nameOf, 1);
-  const fix = near ? `Did you mean ${near}?` : 'List the tests to see their ids.';
+  const { path } = splitTestId(test);
+  const isSource = path.endsWith('.py') && !testFileMatcher([], known)(path);
+  const otherwise = isSource
+    ? 'For the tests that run source code, give it as `covering`; else list the tests to see their ids.'
+    : 'List the tests to see their ids.';
+  const fix = near ? `Did you mean ${near}?` : otherwise;
   return { code: 'unknown-test', cause: `There is no test ${test}.`, fix, test };
 }
 
@@ -136,6 +141,12 @@ export function exitOf(status: number): Exit {
   if (status >= 0) return { code: status };
   const name = Object.entries(constants.signals).find(([, number]) => number === -status)?.[0];
   return { signal: name ?? `signal ${-status}` };
+}
+
+/** Windows has no signals: there, a crash is an exit code from 0xC0000000 up. */
+export function howItEnded({ code = 0, signal }: Exit): string {
+  const fault = signal ?? (code >>> 28 === 0xc && `0x${(code >>> 0).toString(16).toUpperCase()}`);
+  return fault ? `crashed Python (${fault})` : `ended Python with exit code ${code}`;
 }
 
 function describeExit({ code, signal, error }: Exit): string {

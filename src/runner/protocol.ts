@@ -12,7 +12,7 @@ export interface Setup {
   readonly fork: boolean;
 }
 
-type Choice = 'tests' | 'exclude' | 'keyword' | 'marker' | 'shard' | 'shuffleSeed';
+type Choice = 'tests' | 'sequence' | 'exclude' | 'keyword' | 'marker' | 'shard' | 'shuffleSeed';
 type Manner = 'collectOnly' | 'failFast' | 'workers';
 
 /** What a run needed, and a warm process can get ready for the next. */

@@ -64,7 +64,7 @@ class Attempt {
     private readonly lease?: Lease,
   ) {
     const { tests, exclude, keyword, marker, shard, shuffleSeed, collectOnly, failFast, workers } = request;
-    const choice = { exclude, keyword, marker, shard, shuffleSeed };
+    const choice = { sequence: request.sequence, exclude, keyword, marker, shard, shuffleSeed };
     const ids = tests?.map((id) => id.replace(/^.*?(?=::|$)/s, tidyPath));
     process.send({ do: 'run', tests: ids, ...choice, collectOnly, failFast, workers });
     this.state = new RunState(request, job);
@@ -185,7 +185,7 @@ class Attempt {
     const { process } = this;
     const [before, heard] = [process.printed, activity.heard];
     this.probing = true;
-    if (activity.pid) process.send({ do: 'stack', pid: activity.pid, worker });
+    if (activity.pid) process.askForStack(activity.pid, worker);
     // Until the stack has come and no more follows it, but no longer than two seconds.
     let dump = '';
     for (let waits = 0, seen = before; waits < 40; waits++, seen = process.printed) {
@@ -249,8 +249,7 @@ class Attempt {
     const main = this.activityOf('');
     const traceback = !main.test && exit.code === 1 && output.includes('Traceback (most recent call last)');
     if (traceback) return this.state.conclude(3, output);
-    const how = exit.signal ? `crashed Python (${exit.signal})` : `ended Python with exit code ${exit.code}`;
-    this.blame(main, 'Crash', how, output, problems.crash);
+    this.blame(main, 'Crash', problems.howItEnded(exit), output, problems.crash);
     return 'crashed';
   }
 }

@@ -12,8 +12,13 @@ export interface RunRequest {
   readonly interpreter: Interpreter;
   /** The user's own pytest arguments. */
   readonly args: readonly string[];
-  /** Ids, or prefixes of ids down to files and folders, run in this order. Absent: the whole suite. */
+  /** Ids, or prefixes of ids down to files and folders. Absent: the whole suite. */
   readonly tests?: readonly string[] | undefined;
+  /**
+   * The order of `tests`. `suite`: as in a run of all tests. `files`: the files as given, each in its own order.
+   * `given` (the default): as given. Plugins may reorder all of those, but not `exact`.
+   */
+  readonly sequence?: 'suite' | 'files' | 'given' | 'exact' | undefined;
   /** `tests` come from earlier runs rather than from the user: those that are gone are passed over in silence. */
   readonly lenient?: boolean | undefined;
   /** Folders not to collect: other pytest roots within this one. */

@@ -181,6 +181,8 @@ async function perform(
     tests: selection.tests,
     more: first.length > 0 ? more : undefined,
     lenient: selection.remembered,
+    // In an order of our making, a test that leans on its neighbours would fail through no fault of the code.
+    sequence: !selection.remembered ? 'given' : failFast ? 'files' : 'suite',
     record: (branch ?? (await workspace.settings()).branch) ? 'branches' : 'lines',
     shard: shard && { ...shard, durations: workspace.service(history).summary().weights },
   };

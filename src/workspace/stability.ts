@@ -66,7 +66,7 @@ async function check(workspace: Workspace, request: StabilityRequest, job: Job):
     const outcome = await runInRoots(
       workspace,
       roots,
-      { ...order, warm, record: false, workers: 0 },
+      { sequence: 'exact', ...order, warm, record: false, workers: 0 },
       { signal: job.signal },
     );
     if (outcome.ending === 'cancelled')
@@ -86,7 +86,7 @@ async function check(workspace: Workspace, request: StabilityRequest, job: Job):
       throw new WhoTestsError(problem.code, problem.cause, problem.fix);
     rounds.push({ seed: order.shuffleSeed, order: results.map(({ id }) => id), passed: passesOf(results) });
   };
-  await round({ tests });
+  await round({ tests, sequence: 'given' });
   await round({ tests: rounds[0]!.order.toReversed(), lenient: true });
   for (let i = 0; i < repeat; i++) await round({ tests, shuffleSeed: seed + i });
 

@@ -11,7 +11,7 @@ const MOST_FUNCTIONS = 5;
 const DEAREST_FIXTURES = 0.1;
 
 /**
- * A few tests of one file that run the lines which a save changed: earlier failures, then the quickest. They
+ * A few tests of one file that run the lines which a save changed: earlier failures, or else the quickest. They
  * are affected for certain, and can give a verdict before the whole selection is worked out and collected.
  */
 export async function vanguardOf(workspace: Workspace, saved: readonly string[]): Promise<string[]> {
@@ -29,8 +29,8 @@ export async function vanguardOf(workspace: Workspace, saved: readonly string[])
   const ranked = [...new Set(runners)]
     .flatMap((test) => known.get(recording.tests[test]!)?.result ?? [])
     .filter(({ outcome }) => outcome !== 'skipped')
-    .sort((a, b) => Number(isFailure(b)) - Number(isFailure(a)) || secondsOf(a) - secondsOf(b));
-  const ids = ranked.map(({ id }) => id);
+    .sort((a, b) => secondsOf(a) - secondsOf(b));
+  const ids = (ranked.some(isFailure) ? ranked.filter(isFailure) : ranked).map(({ id }) => id);
   const inFile = ids.filter((id) => splitTestId(id).path === splitTestId(ids[0]!).path);
   const functions = new Set([...new Set(inFile.map(withoutParameters))].slice(0, MOST_FUNCTIONS));
   return inFile.filter((id) => functions.has(withoutParameters(id)));

@@ -34,6 +34,27 @@ test('ids and prefixes run in the given order, and only their files are collecte
   expect([...alive, ...gone].filter(result.existing)).toEqual(alive);
 });
 
+test("chosen tests keep the suite's order, or move as whole files, and plugins have the last word", async () => {
+  const two = 'def test_1(): pass\ndef test_2(): pass';
+  const p = project({
+    'pytest.ini': '[pytest]\ntestpaths = z a',
+    'conftest.py':
+      'def pytest_collection_modifyitems(items): items.sort(key=lambda item: "late" in item.name)',
+    'a/test_m.py': `def test_late(): pass\n${two}`,
+    'z/test_y.py': two,
+    'z/sub/test_x.py': two,
+    'z/test_z/test_w.py': two,
+  });
+  const suite = ids(await run(p));
+  const tests = suite.toReversed();
+  const inOrder = async (sequence) => ids(await run(p, { tests, sequence }));
+  expect(suite.at(-1)).toBe('a/test_m.py::test_late');
+  expect(await inOrder('suite')).toEqual(suite);
+  expect((await inOrder('files')).slice(0, 4)).toEqual([...suite.slice(6, 8), ...suite.slice(4, 6)]);
+  expect(await inOrder('given')).toEqual([...tests.slice(1), tests[0]]);
+  expect(await inOrder('exact')).toEqual(tests);
+});
+
 test('a vanished case falls back to its function, and an unknown id is reported', async () => {
   const p = project(SUITE);
   const tests = ['test_a.py::test_case[old]', 'test_a.py::TestGroup::test_tow', '--version', 'none.py::test'];

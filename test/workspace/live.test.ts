@@ -84,6 +84,21 @@ test('an edit stays due for the tests that a partial run left out', async () => 
   });
 });
 
+test('affected tests that lean on their order do not fail for it', async () => {
+  const { p, run } = setUp({
+    'calc.py': FILES['calc.py'],
+    'test_a.py':
+      'import calc, time\ndef test_clean(): calc.half(1); time.sleep(0.05); assert not hasattr(calc, "dirt")',
+    'test_b.py': 'import calc\ndef test_dirty(): calc.dirt = calc.half(1); assert calc.half(4) == 3',
+  });
+  await run({});
+  p.replace('calc.py', 'n / 2', 'n * 0.5');
+  const { results } = await run({ affected: true });
+  expect(results.map(({ outcome }) => outcome)).toEqual(['passed', 'failed']);
+  p.replace('calc.py', 'n * 0.5', '0.5 * n');
+  expect(names((await run({ affected: true, failFast: true })).results)).toEqual(['test_dirty']);
+});
+
 test('the reply tells what still fails, what a new test adds, and which changed lines nothing runs', async () => {
   const { p, workspace, run } = setUp();
   await run({});

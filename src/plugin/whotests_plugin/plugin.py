@@ -19,7 +19,7 @@ from .launch import Launch, Outlet, prepare_worker, waiting
 from .observer import INPUT
 from .phases import Phases
 from .results import Results
-from .selection import Selection, paths_to_collect
+from .selection import Selection, in_suite_order, paths_to_collect, plain_expression
 
 prepare_worker()
 
@@ -88,11 +88,12 @@ class Run:
         request = launch.request
         self.outlet.hold({"event": "filters", "keyword": options.keyword, "marker": options.markexpr})
         if self._paths is not None:
-            config.args = self._paths
+            in_order = request.get("sequence") == "suite"
+            config.args = in_suite_order(self._paths, config.args) if in_order else self._paths
         elif config.args == [os.getcwd()] and "[" in os.getcwd():
             # pytest would take the bracket for the start of a parameter.
             config.args = ["."]
-        options.keyword = request.get("keyword") or options.keyword
+        options.keyword = plain_expression(request.get("keyword") or "") or options.keyword
         options.markexpr = request.get("marker") or options.markexpr
         options.collectonly = options.collectonly or bool(request.get("collectOnly"))
         options.continue_on_collection_errors = True

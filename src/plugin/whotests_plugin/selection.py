@@ -33,6 +33,26 @@ def paths_to_collect(tests: Sequence[str] | None, project: Project) -> list[str]
     ]
 
 
+def in_suite_order(paths: list[str], starts: Sequence[str]) -> list[str]:
+    """As pytest comes to them when it collects `starts`: its arguments, or the testpaths."""
+    tops = [Path(os.path.abspath(start.partition("::")[0])) for start in starts]
+    files_first = pytest.version_tuple[0] == 7
+
+    def place(given: str) -> tuple[int, list[tuple[bool, str]]]:
+        path = Path(os.path.abspath(given))
+        top = next((i for i, top in enumerate(tops) if path.is_relative_to(top)), len(tops))
+        *folders, name = path.parts
+        is_later = path.is_dir() if files_first else name != "__init__.py"
+        return top, [*((True, folder) for folder in folders), (is_later, name)]
+
+    return sorted(paths, key=place)
+
+
+def plain_expression(keyword: str) -> str:
+    """pytest 7.0 and 7.1 give a leading `-` and a final `:` meanings of their own, but not in brackets."""
+    return f"({keyword})" if keyword.lstrip().startswith("-") or keyword.endswith(":") else keyword
+
+
 class Selection:
     def __init__(self, request: Message, project: Project, names: Names, paths: list[str] | None) -> None:
         """`paths` are those that pytest was told to collect, if we chose them."""
@@ -94,9 +114,17 @@ class Selection:
         ranks = None if self._ranks is None else self._match(items, self._ranks)
         if ranks is not None:
             items[:] = [item for item in items if id(item) in ranks]
+        sequence = self._request.get("sequence", "given")
+        if ranks is not None and sequence == "given":
+            items.sort(key=lambda item: ranks[id(item)])
+        elif ranks is not None and sequence == "files":
+            files: dict[Path, int] = {}
+            for item in items:
+                files[item.path] = min(ranks[id(item)], files.get(item.path, len(self._ranks or ())))
+            items.sort(key=lambda item: files[item.path])
         matched = len(items)
         yield
-        if ranks is not None:
+        if ranks is not None and sequence == "exact":
             items.sort(key=lambda item: ranks.get(id(item), len(ranks)))
         part, seed = self._request.get("shard"), self._request.get("shuffleSeed")
         if part or seed is not None:
