@@ -47,13 +47,13 @@ export class History {
     const base = names.findLast((name) => name.endsWith(SUMMARY));
     const emptied = this.#covered.size > 0 && !names.some((name) => this.#covered.has(name));
     if (base !== this.#base || emptied) {
-      const file = base === undefined ? undefined : this.#read<SummaryFile>(base);
+      const file = base === undefined ? undefined : this.#readSummary(base);
       // Another process has just replaced it.
       if (base !== undefined && !file && !this.store.has(`${FOLDER}/${base}`)) return this.summary();
       this.#restart(base, file);
     }
     for (const name of names) {
-      if (name.endsWith(RUN) && !this.#covered.has(name)) this.#add(name, this.#read<RunFile>(name));
+      if (name.endsWith(RUN) && !this.#covered.has(name)) this.#add(name, this.#readRun(name));
     }
     return this.#summary;
   }
@@ -62,7 +62,7 @@ export class History {
   *runs(id?: string): Generator<Run, undefined> {
     const ending = id === undefined ? RUN : `.${id}${RUN}`;
     for (const name of this.store.list(FOLDER).reverse()) {
-      const file = name.endsWith(ending) ? this.#read<RunFile>(name) : undefined;
+      const file = name.endsWith(ending) ? this.#readRun(name) : undefined;
       if (file) yield file.run;
     }
   }
@@ -122,8 +122,16 @@ export class History {
     addRun(this.#summary, file.run, file.removed);
   }
 
-  #read<T>(name: string): T | undefined {
-    return decode<T>(this.store.read(`${FOLDER}/${name}`));
+  // gzip's checksum vouches for the details of a file that is of the right kind.
+  #readRun(name: string): RunFile | undefined {
+    const file = decode<RunFile>(this.store.read(`${FOLDER}/${name}`));
+    const lists = [file?.removed, file?.run?.results, file?.run?.problems, file?.run?.fixtures];
+    return lists.every(Array.isArray) ? file : undefined;
+  }
+
+  #readSummary(name: string): SummaryFile | undefined {
+    const file = decode<SummaryFile>(this.store.read(`${FOLDER}/${name}`));
+    return [file?.tests, file?.fixtures, file?.broken, file?.covers].every(Array.isArray) ? file : undefined;
   }
 }
 

@@ -45,11 +45,11 @@ function installedFor(python: string): string[] {
   if (home?.kind !== 'venv' || /^include-system-site-packages\s*=\s*true/im.test(config)) {
     const base = /^home\s*=\s*(.*\S)/m.exec(config)?.[1] ?? dirname(real);
     prefixes.push(base, dirname(base), join(dirname(base), 'local'), join(homedir(), '.local'));
-    prefixes.push(...pyenvVersions(python));
+    prefixes.push(...pyenvVersions(python), ...userPrefixes());
   }
   const sites = prefixes.flatMap((prefix) => {
-    const versions = namesIn(join(prefix, 'lib')).filter((name) => /^(python|pypy)\d/.test(name));
-    const libraries = [join(prefix, 'Lib'), ...versions.map((name) => join(prefix, 'lib', name))];
+    const versions = ['lib', 'lib64'].flatMap((lib) => foldersIn(join(prefix, lib), /^(python|pypy)(\d|$)/));
+    const libraries = [prefix, join(prefix, 'Lib'), ...versions];
     return libraries.flatMap((library) => [join(library, 'site-packages'), join(library, 'dist-packages')]);
   });
   const packages = sites
@@ -63,8 +63,21 @@ function installedFor(python: string): string[] {
 /** A shim stands for any of the versions beside it. */
 function pyenvVersions(python: string): string[] {
   if (basename(dirname(python)) !== 'shims') return [];
-  const versions = join(dirname(dirname(python)), 'versions');
-  return namesIn(versions).map((name) => join(versions, name));
+  return foldersIn(join(dirname(dirname(python)), 'versions'), /^/);
+}
+
+/** Where `pip install --user` puts packages on macOS and Windows, and where the `py` launcher finds Pythons. */
+function userPrefixes(): string[] {
+  const { APPDATA, LOCALAPPDATA } = process.env;
+  return [
+    ...foldersIn(join(homedir(), 'Library', 'Python'), /^\d/),
+    ...(APPDATA ? foldersIn(join(APPDATA, 'Python'), /^Python\d/) : []),
+    ...(LOCALAPPDATA ? foldersIn(join(LOCALAPPDATA, 'Programs', 'Python'), /^Python\d/) : []),
+  ];
+}
+
+function foldersIn(parent: string, pattern: RegExp): string[] {
+  return namesIn(parent).flatMap((name) => (pattern.test(name) ? join(parent, name) : []));
 }
 
 function namesIn(folder: string): string[] {

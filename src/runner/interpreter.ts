@@ -107,7 +107,7 @@ function pythonCommand(words: readonly string[], folders: readonly string[]): In
 function locate(name: string, folders: readonly string[]): string | undefined {
   const expanded = name.replace(/^~(?=[\\/])/, () => homedir());
   const paths = folders.map((folder) => resolve(folder, expanded));
-  const direct = /[\\/]/.test(name) ? paths.find(isProgram) : onPath(name);
+  const direct = /[\\/]/.test(name) ? paths.flatMap(withExtensions).find(isProgram) : onPath(name);
   return direct ?? paths.map(pythonIn).find(Boolean);
 }
 
@@ -149,9 +149,13 @@ function ask(cwd: string | undefined, tool: string, args: string[]): Promise<str
 }
 
 function onPath(name: string): string | undefined {
-  const names = WINDOWS && !name.endsWith('.exe') ? [`${name}.exe`, `${name}.com`] : [name];
   const folders = (process.env.PATH ?? '').split(delimiter).filter((folder) => isAbsolute(folder));
-  return folders.flatMap((folder) => names.map((each) => join(folder, each))).find(isProgram);
+  return folders.flatMap((folder) => withExtensions(join(folder, name))).find(isProgram);
+}
+
+/** Not `.cmd` or `.bat`: they need a shell, which would read our arguments as commands. */
+function withExtensions(path: string): string[] {
+  return WINDOWS && !/\.(exe|com)$/i.test(path) ? [`${path}.exe`, `${path}.com`] : [path];
 }
 
 function isProgram(path: string): boolean {

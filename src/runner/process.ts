@@ -17,6 +17,8 @@ export interface SpawnOptions {
 }
 
 const WINDOWS = process.platform === 'win32';
+/** What `conda activate` puts on the path there. Compiled packages find their libraries through it. */
+const CONDA_ON_WINDOWS = ['Library/mingw-w64/bin', 'Library/usr/bin', 'Library/bin', 'Scripts', 'bin'];
 
 /**
  * Starts Python with our packages importable, in a process group of its own, with all three streams piped.
@@ -61,7 +63,7 @@ function childEnvironment(interpreter: Interpreter): NodeJS.ProcessEnv {
   const path = Object.keys(env).find((name) => name.toUpperCase() === 'PATH') ?? 'PATH';
   const folders = [dirname(interpreter.command[0])];
   if (home.kind === 'venv') env.VIRTUAL_ENV = home.folder;
-  else if (WINDOWS) folders.push(join(home.folder, 'Library', 'bin'), join(home.folder, 'Scripts'));
+  else if (WINDOWS) folders.push(...CONDA_ON_WINDOWS.map((name) => join(home.folder, name)));
   env[path] = [...folders, env[path]].filter(Boolean).join(delimiter);
   return env;
 }
@@ -73,7 +75,9 @@ export function killTree(child: ChildProcessWithoutNullStreams): void {
   // Once it has ended, its id may be another process's. Its group's id is not reused while it has members.
   const running = child.exitCode === null && child.signalCode === null;
   if (WINDOWS) {
-    if (running) attempt(() => execFileSync('taskkill', ['/pid', `${pid}`, '/t', '/f'], QUIET));
+    // By its full path, since Windows would look in the workspace first.
+    const taskkill = join(process.env.SystemRoot ?? 'C:\\Windows', 'System32', 'taskkill.exe');
+    if (running) attempt(() => execFileSync(taskkill, ['/pid', `${pid}`, '/t', '/f'], QUIET));
     return;
   }
   const descendants = running ? (attempt(() => descendantsOf(pid)) ?? []) : [];

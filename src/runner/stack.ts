@@ -1,5 +1,5 @@
-import { readFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { existsSync, readFileSync } from 'node:fs';
+import { join, posix } from 'node:path';
 import type { Frame } from './types.ts';
 
 const FOREIGN = /(^|\/)(site-packages|dist-packages|\.whotests)\//;
@@ -15,15 +15,12 @@ export function dumpedStack(output: string, root: string, theirRoot: string): Fr
     ...['Fatal Python error', 'Windows fatal'].map((words) => output.lastIndexOf(words)),
   );
   const dump = output.slice(Math.max(fatal, 0));
-  const prefix = `${theirRoot.replaceAll('\\', '/').replace(/\/$/, '')}/`;
   const threads = dump
     .split(/^(?=.*\(most recent call first\):$)/m)
     .filter((part) => part.includes('call first'));
   const stacks = threads.map((thread) => {
     const frames = [...thread.matchAll(/^ {2}File "(.*)", line (\d+) in (.*)$/gm)].map((match) => {
-      const file = unescape(match[1]!).replaceAll('\\', '/');
-      const user = file.startsWith(prefix) && !FOREIGN.test(file.slice(prefix.length));
-      const path = user ? file.slice(prefix.length) : file;
+      const { path, user } = placeOf(match[1]!, root, theirRoot);
       const line = Number(match[2]);
       return {
         path,
@@ -42,16 +39,40 @@ export function dumpedStack(output: string, root: string, theirRoot: string): Fr
   return stacks.sort((a, b) => b.rank - a.rank)[0]?.frames ?? [];
 }
 
+function placeOf(dumped: string, root: string, theirRoot: string): { path: string; user: boolean } {
+  const slashed = (path: string): string => path.replaceAll('\\', '/');
+  const onWindows = /^([a-z]:|\\\\)/i.test(theirRoot);
+  const prefix = posix.normalize(`${slashed(theirRoot)}/`);
+  const within = (file: string): string | undefined => {
+    const start = file.slice(0, prefix.length);
+    // An editable install keeps the drive's letter as it was typed.
+    const isInside = onWindows ? start.toLowerCase() === prefix.toLowerCase() : start === prefix;
+    return isInside && !FOREIGN.test(file.slice(prefix.length)) ? file.slice(prefix.length) : undefined;
+  };
+  // There, `\x86` may be a character or a folder.
+  const readings = [unescape(dumped), ...(onWindows ? [dumped] : [])].map((file) =>
+    posix.normalize(slashed(file)),
+  );
+  const own = readings.flatMap((file) => within(file) ?? []);
+  const path = own.find((each) => existsSync(join(root, each))) ?? own[0];
+  return path === undefined ? { path: readings[0]!, user: false } : { path, user: true };
+}
+
 /** faulthandler escapes all but ASCII, and leaves backslashes as they are. */
 function unescape(text: string): string {
-  return text.replace(/\\(x[89a-f][\da-f]|u[\da-f]{4}|U000[\da-f]{5})/g, (_, code: string) =>
+  return text.replace(/\\(x[89a-f][\da-f]|u[\da-f]{4}|U00(?:0[\da-f]|10)[\da-f]{4})/g, (_, code: string) =>
     String.fromCodePoint(parseInt(code.slice(1), 16)),
   );
 }
 
 function lineOf(root: string, path: string, line: number): string {
   try {
-    return readFileSync(join(root, path), 'utf8').split('\n')[line - 1]?.trim().slice(0, 200) ?? '';
+    return (
+      readFileSync(join(root, path), 'utf8')
+        .split(/\r\n?|\n/)
+        [line - 1]?.trim()
+        .slice(0, 200) ?? ''
+    );
   } catch {
     return '';
   }

@@ -130,9 +130,11 @@ describe.each(['1', '0'])('with WHOTESTS_FORK=%s', (fork) => {
   });
 });
 
-test.skipIf(process.platform === 'win32')(
-  'a hang in C that holds the interpreter still shows its place',
-  async () => {
+test.skipIf(process.platform === 'win32').each(['1', '0'])(
+  'a hang in C that holds the interpreter still shows its place, with WHOTESTS_FORK=%s',
+  async (fork) => {
+    vi.stubEnv('WHOTESTS_FORK', fork);
+    onTestFinished(() => vi.unstubAllEnvs());
     const result = await run(project(between('import re; re.match("(a+)+$", "a" * 99 + "b")')), {
       timeout: 2,
     });
@@ -164,6 +166,21 @@ test.each([[[]], [['-s']]])('a test that floods its output is named, given %j', 
     { code: 'output-flood', test: 'test_a.py::test_bad', warning: true },
   ]);
   expect(JSON.stringify(result).length).toBeLessThan(100_000);
+});
+
+test('what a test leaves open or suspended is finalized as Python ends', () => {
+  const leaving = (code) => {
+    const p = project({
+      'lib.py': `def f(): pass\n${code}`,
+      'test_a.py': 'from lib import f\ndef test_a(): pass',
+    });
+    expect(p.whotests('run').status).toBe(0);
+    return p.read('note');
+  };
+  const note = 'with open("note", "w") as file: file.write("kept")';
+  expect(leaving('LOG = open("note", "w"); LOG.write("kept")')).toBe('kept');
+  expect(leaving(`class A:\n  def __del__(self, open=open):\n    ${note}\nA.one = A()`)).toBe('kept');
+  expect(leaving(`def g(open=open):\n  try: yield\n  finally:\n    ${note}\nG = g(); next(G)`)).toBe('kept');
 });
 
 test('pytest.exit with status 0 is not a pass', async () => {

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import sys
 from _thread import allocate_lock
+from io import TextIOWrapper
 from typing import Any
 
 from .unpatched import os
@@ -31,6 +32,10 @@ class Channel:
         os.dup2(nothing, 0)
         os.close(nothing)
         os.dup2(2, 1)
+        for stream in (sys.stdout, sys.stderr):
+            # On Windows a pipe gets the ANSI code page, in which a print fails that works on a console.
+            if isinstance(stream, TextIOWrapper):
+                stream.reconfigure(encoding="utf-8", errors=stream.errors)
         self._received = bytearray()
         self._held: list[str] = []
         self._lock = allocate_lock()

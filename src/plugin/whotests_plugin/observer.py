@@ -102,13 +102,19 @@ class Observer:
             return
         # On Windows the arguments arrive joined.
         words = (
-            os.fsdecode(words).split() if isinstance(words, (str, bytes)) else [os.fsdecode(w) for w in words]
+            words_of(os.fsdecode(words)) if isinstance(words, (str, bytes)) else [*map(os.fsdecode, words)]
         )
-        program = os.fsdecode(program or words[0]).strip('"')
+        program = os.fsdecode(program or words[0])
         if not runs_python(program):
             self._on_note(OPAQUE, f"starts {os.path.basename(program)}")
         elif not will_record(words[1:], os.environ if env is None else env):
             self._on_note(OPAQUE, "starts Python in isolation, or with an environment of its own")
+
+
+def words_of(command: str) -> list[str]:
+    """Exact as far as the program and its options go, which hold no quotation marks of their own."""
+    parts = command.split('"')
+    return [word for i, part in enumerate(parts) for word in ([part] if i % 2 else part.split())]
 
 
 def caller_of(frame: FrameType) -> str:

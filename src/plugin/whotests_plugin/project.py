@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import sys
+
 from .unpatched import os
 
+MAY_IGNORE_CASE = sys.platform in ("win32", "darwin")
 FOREIGN_FOLDERS = frozenset(
     [
         *("site-packages", "dist-packages", "node_modules", "__pycache__", "__pypackages__"),
@@ -17,6 +20,7 @@ class Project:
 
     def __init__(self, root: str) -> None:
         self.root = os.path.realpath(root)
+        self._identity = identity_of(self.root)
         # For each folder seen, the prefix of its files' workspace paths, or None if it is not the user's.
         self._folders: dict[str, str | None] = {}
         self._files: dict[str, str | None] = {}
@@ -64,17 +68,36 @@ class Project:
                     return linked
         above = self.prefix_of(parent)
         if above is None:
-            # The root under another spelling: through a link above it, or a short name on Windows.
-            is_root = (os.name == "nt" or name == os.path.split(self.root)[1]) and os.path.realpath(
-                folder
-            ) == self.root
-            return "" if is_root else None
+            # The root under another spelling: through a link or a mount, in another case, by a short name.
+            return "" if self._identity and identity_of(folder) == self._identity else None
         if os.path.exists(os.path.join(folder, "pyvenv.cfg")) or os.path.exists(
             os.path.join(folder, "conda-meta")
         ):
             return None
-        return f"{above}{name}/"
+        return f"{above}{spelling_in(parent, name) if MAY_IGNORE_CASE else name}/"
 
     def shown(self, filename: str) -> str:
         """The workspace path if there is one, else the name as it is."""
         return self.path_of(filename) or filename.replace(os.sep, "/")
+
+
+def identity_of(folder: str) -> tuple[int, int] | str | None:
+    try:
+        status = os.stat(folder)
+    except (OSError, ValueError):
+        return None
+    # Some network drives number no file.
+    return (status.st_dev, status.st_ino) if status.st_ino else os.path.realpath(folder)
+
+
+def spelling_in(parent: str, name: str) -> str:
+    """A folder's name as the disk has it: where case is ignored, `sys.path` may spell it otherwise."""
+    try:
+        names = os.listdir(parent)
+    except OSError:
+        return name
+    if name in names:
+        return name
+    identity = identity_of(os.path.join(parent, name))
+    alike = (other for other in names if other.casefold() == name.casefold())
+    return next((other for other in alike if identity_of(os.path.join(parent, other)) == identity), name)

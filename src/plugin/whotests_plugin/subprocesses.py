@@ -70,7 +70,7 @@ class Journal:
 
 def record_this_subprocess() -> None:
     """Called at start-up by our sitecustomize."""
-    mode, folder, root = os.environ[CHILD_VARIABLE].split("\n")
+    mode, folder, root = os.environ[CHILD_VARIABLE].split("\n", 2)
     project = Project(root)
     tracer = choose_tracer(project, mode == "branches", borrow=False)
     journals: list[Journal] = []

@@ -6,12 +6,13 @@ no extra thread. Elsewhere it is a thread.
 
 from __future__ import annotations
 
-import os
 import signal
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 
 from .channel import Channel
+from .unpatched import os
 
 CAN_FORK = sys.platform == "linux"
 # A test's captured output is kept on disk. Beyond this much, the test is taken never to stop.
@@ -101,14 +102,29 @@ def _kill_family(pid: int) -> None:
 
 def _descendants() -> list[int]:
     children: dict[int, list[int]] = {}
-    for name in os.listdir("/proc") if os.path.isdir("/proc") else ():
-        if name.isdigit():
-            with suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as status:
-                children.setdefault(int(status.read().rpartition(b")")[2].split()[1]), []).append(int(name))
+    for child, parent in _parents_in_proc() if sys.platform == "linux" else _parents_by_ps():
+        children.setdefault(parent, []).append(child)
     family = [os.getpid()]
     for parent in family:
         family += children.get(parent, ())
     return family[1:]
+
+
+def _parents_in_proc() -> Iterator[tuple[int, int]]:
+    for name in os.listdir("/proc") if os.path.isdir("/proc") else ():
+        if name.isdigit():
+            with suppress(OSError, IndexError), open(f"/proc/{name}/stat", "rb") as status:
+                yield int(name), int(status.read().rpartition(b")")[2].split()[1])
+
+
+def _parents_by_ps() -> Iterator[tuple[int, int]]:
+    # A test that is under way may have mocked subprocess. Our own group is ended all the same.
+    with suppress(Exception):
+        from subprocess import check_output
+
+        for row in check_output(["/bin/ps", "-A", "-o", "pid=", "-o", "ppid="]).splitlines():
+            child, parent = row.split()
+            yield int(child), int(parent)
 
 
 def _ask_for_stack(pid: int) -> None:
