@@ -6,6 +6,9 @@ import { checkout, HOME } from './corpus.ts';
 import { FIELD } from './field/projects.ts';
 import { table, timed } from './measure.ts';
 
+/** These plugins would take the lines away from `coverage run`. */
+const UNDER_COVERAGE = { 'pytest-cov': '--no-cov', 'pytest-xdist': '-n0' };
+
 /** A new user's first hour, with the packed product, beside plain pytest and coverage.py. */
 export default function (names) {
   const command = install();
@@ -51,7 +54,7 @@ function trial(copy, command) {
   };
   const pytest = (...before) => {
     const report = join(root, '.venv/junit.xml');
-    const noCov = before.length > 0 && copy.needs.includes('pytest-cov') ? ['--no-cov'] : [];
+    const measuring = before.length > 0 ? copy.needs.flatMap((need) => UNDER_COVERAGE[need] ?? []) : [];
     const { seconds } = timed(copy, [
       python,
       ...before,
@@ -59,7 +62,7 @@ function trial(copy, command) {
       'pytest',
       '-q',
       `--junitxml=${report}`,
-      ...noCov,
+      ...measuring,
       ...args,
     ]);
     const cases = readFileSync(report, 'utf8').split('<testcase ').slice(1);

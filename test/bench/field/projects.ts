@@ -31,9 +31,9 @@ export const FIELD = {
     element: 'fastapi/utils.py::is_body_allowed_for_status_code',
   },
   'numpy-groupies': {
-    why: 'numpy, pandas',
+    why: 'numpy, pandas, -n auto in addopts',
     pin: 'numpy-groupies==0.17.2',
-    needs: ['pandas'],
+    needs: ['pandas', 'pytest-xdist'],
     element: 'numpy_groupies/utils.py::step_count',
   },
   markupsafe: {
