@@ -25,6 +25,14 @@ export class Layout {
     this.#modules = grouped(python, (path) => this.#importNames(path));
   }
 
+  has(path: string): boolean {
+    return this.#paths.has(path);
+  }
+
+  isPackage(folders: readonly string[]): boolean {
+    return this.has([...folders, '__init__.py'].join('/'));
+  }
+
   /** `test` includes what tests are built on. `ancillary` is documentation, tooling, and generated or vendored code. */
   roleOf(path: string): 'test' | 'ancillary' | 'source' {
     const folders = foldersOf(path);
@@ -32,7 +40,7 @@ export class Layout {
     const inTests = folders.some((name, i) => TEST_FOLDER.test(name) && (name !== 'testing' || i === 0));
     if (inTests || /^(test_|(conftest|tests)$)|_test$/.test(stemOf(path))) return 'test';
     const packageAt = folders.findIndex(
-      (name, i) => name === 'src' || this.#isPackage(folders.slice(0, i + 1)),
+      (name, i) => name === 'src' || this.isPackage(folders.slice(0, i + 1)),
     );
     const outer = packageAt < 0 ? folders : folders.slice(0, packageAt + 1);
     const ancillary =
@@ -40,23 +48,6 @@ export class Layout {
       ANCILLARY_ANYWHERE.test(path) ||
       (packageAt < 0 && ANCILLARY_FILE.test(posix.basename(path)));
     return ancillary ? 'ancillary' : 'source';
-  }
-
-  /** The dotted name that a test imports this file by; undefined when its path has none. */
-  moduleOf(path: string): string | undefined {
-    const folders = foldersOf(path);
-    const isProject = (end: number): boolean =>
-      ['pyproject.toml', 'setup.py'].some((name) =>
-        this.#paths.has([...folders.slice(0, end), name].join('/')),
-      );
-    let start = folders.findIndex((_, i) => this.#isPackage(folders.slice(0, i + 1)));
-    const source = folders.slice(0, start < 0 ? undefined : start).lastIndexOf('src');
-    if (source >= 0) start = source + 1;
-    else if (start < 0) start = folders.findLastIndex((_, i) => isProject(i + 1)) + 1;
-    const parts = dottedParts(path).slice(start);
-    return parts.length > 0 && parts.every((part) => /^[\p{L}_][\p{L}\p{N}_]*$/u.test(part))
-      ? parts.join('.')
-      : undefined;
   }
 
   /** The files that `import name` in `importer` may load. Leading dots make it relative. */
@@ -96,8 +87,8 @@ export class Layout {
     const wanted = path.toLowerCase();
     const clashes = (other: string): boolean =>
       posix.basename(other) === posix.basename(path) &&
-      !this.#isPackage(foldersOf(other)) &&
-      !this.#isPackage(foldersOf(path));
+      !this.isPackage(foldersOf(other)) &&
+      !this.isPackage(foldersOf(path));
     // Another case of the name is in the way too, and so is a folder of that name.
     const blocks = (other: string): boolean => `${other}/`.startsWith(`${wanted}/`);
     return !this.paths.some((other) => blocks(other.toLowerCase())) && !this.tests.some(clashes);
@@ -139,20 +130,16 @@ export class Layout {
     return largest([...byFolder.keys()]) ?? fresh;
   }
 
-  #isPackage(folders: readonly string[]): boolean {
-    return this.#paths.has([...folders, '__init__.py'].join('/'));
-  }
-
   /** Any folder that is no package may be on `sys.path`. */
   #importNames(path: string): string[] {
     const parts = dottedParts(path);
     return parts.flatMap((_, i) =>
-      i > 0 && this.#isPackage(parts.slice(0, i)) ? [] : parts.slice(i).join('.'),
+      i > 0 && this.isPackage(parts.slice(0, i)) ? [] : parts.slice(i).join('.'),
     );
   }
 }
 
-function dottedParts(path: string): string[] {
+export function dottedParts(path: string): string[] {
   return path.replace(/(^|\/)__init__\.py$|\.py$/, '').split('/');
 }
 

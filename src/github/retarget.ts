@@ -13,10 +13,12 @@ export interface Retargeted {
   readonly importsRepository: boolean;
 }
 
-/** Tests written for a loose string import it by a name that the repository lacks. Points them at `target`. */
-export function retarget(code: string, target: string, layout: Layout): Retargeted {
+/**
+ * Tests written for a loose string import it by a name that the repository lacks. Points them at the module `to`,
+ * which is the file `target`.
+ */
+export function retarget(code: string, target: string, to: string | undefined, layout: Layout): Retargeted {
   const imported = [...code.matchAll(IMPORT)].map(([, , from, plain]) => (from ?? plain)!);
-  const to = layout.moduleOf(target);
   const isOurs = (name: string): boolean => name.startsWith('.') || layout.resolve(name, target).length > 0;
   const importsRepository = imported.some(isOurs);
   if (!to || imported.includes(to)) return { code, importsRepository };

@@ -2,7 +2,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, posix, relative } from 'node:path';
 import { systemCode, WhoTestsError } from '../errors.ts';
 import { generate, NO_TESTS, type Suite } from '../generate/generate.ts';
-import { importOf } from '../generate/module-name.ts';
+import { importOf } from '../github/module-name.ts';
 import { Layout } from '../github/layout.ts';
 import type { Job } from '../job.ts';
 import { chooseModel } from '../model/choose.ts';

@@ -1,8 +1,9 @@
-import { WhoTestsError } from '../errors.ts';
+import { explain, WhoTestsError } from '../errors.ts';
 import { labelOf, repositoryPath } from '../github/address.ts';
 import { GitHubApi } from '../github/api.ts';
-import { entriesOf, readAt } from '../github/contents.ts';
+import { entriesOf, readAt, unpack } from '../github/contents.ts';
 import { Layout } from '../github/layout.ts';
+import { importOf } from '../github/module-name.ts';
 import { bodyFor, titleFor } from '../github/pull-request-text.ts';
 import {
   blobOf,
@@ -20,7 +21,7 @@ import { loadParser } from '../python/parser.ts';
 import { readStructure } from '../python/structure.ts';
 import { evidenceFor } from './evidence.ts';
 import { findToken, hostedAddressOf, openHosted, requireToken } from './github-access.ts';
-import type { Workspace } from './workspace.ts';
+import { Workspace } from './workspace.ts';
 
 export { commentTestResults } from './results-comment.ts';
 
@@ -136,7 +137,8 @@ async function propose(
   const source = decodeSource(await readAt(revision, target));
   const entries = await entriesOf(revision);
   const layout = new Layout(entries.map(({ path }) => path));
-  const { code: content, change, importsRepository } = retarget(testCode, target, layout);
+  const module = await moduleAt(revision, target, source, layout);
+  const { code: content, change, importsRepository } = retarget(testCode, target, module, layout);
   const ours = blobOf(content);
   const copy = entries.find(({ path, blob }) => blob === ours && layout.tests.includes(path));
   const path = copy?.path ?? layout.placeFor(target);
@@ -156,4 +158,23 @@ async function propose(
     notes,
     present: !!copy,
   };
+}
+
+/** The name by which the repository's own code imports the file. Undefined if no import can name it. */
+async function moduleAt(
+  revision: Revision,
+  path: string,
+  text: string,
+  layout: Layout,
+): Promise<string | undefined> {
+  const stranger = Workspace.open(await unpack(revision), { trusted: false, readOnly: true });
+  try {
+    const read = (other: string): string => stranger.files.text(other)?.text ?? '';
+    return importOf({ path, structure: readStructure(text) }, layout, read).module;
+  } catch (error) {
+    if (explain(error).code === 'not-importable') return undefined;
+    throw error;
+  } finally {
+    await stranger.close();
+  }
 }

@@ -155,14 +155,3 @@ test.each([
 ])('tests for %s beside %j go in %s', (target, others, place) => {
   expect(new Layout([target, ...others]).placeFor(target)).toBe(place);
 });
-
-test.each([
-  ['src/shop/tax.py', ['src/shop/__init__.py'], 'shop.tax'],
-  ['src/space/shop/tax.py', ['src/space/shop/__init__.py'], 'space.shop.tax'],
-  ['libs/one/shop/__init__.py', [], 'shop'],
-  ['app/tax.py', [], 'app.tax'],
-  ['one/tax.py', ['one/pyproject.toml'], 'tax'],
-  ['my-scripts/tax.py', [], undefined],
-])('%s beside %j is imported as %s', (path, others, name) => {
-  expect(new Layout([path, ...others]).moduleOf(path)).toBe(name);
-});

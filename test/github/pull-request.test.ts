@@ -31,6 +31,16 @@ test.each(['acme', 'actions[bot]'])(
   },
 );
 
+test('a module in a namespace package is imported as the repository imports it', async () => {
+  const acme = (await standIn()).add('acme/shop', {
+    'acme/json/__init__.py': 'def load(): pass\n',
+    'tests/test_old.py': 'from acme.json import load\n',
+  });
+  const testCode = 'from module import load\n\n\ndef test_load():\n    assert load() is None\n';
+  const { branch, path } = await create({ targetFile: 'acme/json/__init__.py', testCode });
+  expect(acme.git('show', `${branch}:${path}`)).toBe(testCode.replace('module', 'acme.json'));
+});
+
 test('without the right to push, it forks and waits for the fork', async () => {
   const hub = await standIn({ user: 'visitor' });
   const shop = hub.add('acme/shop', SHOP);
@@ -269,5 +279,5 @@ test.each([
   ['import tax\nfrom shop import cart', 'import tax\nfrom shop import cart'],
   ['from modules import rate', 'from modules import rate'],
 ])('the imports %j become %j', (code, changed) => {
-  expect(retarget(code, 'src/shop/tax.py', new Layout(Object.keys(SHOP))).code).toBe(changed);
+  expect(retarget(code, 'src/shop/tax.py', 'shop.tax', new Layout(Object.keys(SHOP))).code).toBe(changed);
 });

@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { importOf } from '../../src/generate/module-name.ts';
+import { importOf } from '../../src/github/module-name.ts';
 import { Layout } from '../../src/github/layout.ts';
 
 it.each([
@@ -15,6 +15,10 @@ it.each([
   ['src/shop/cart.py', { 'src/shop/__init__.py': '' }, 'shop.cart', 'src'],
   ['lib/cart.py', { 'tests/test_cart.py': 'from cart import total' }, 'cart', 'lib'],
   ['lib/cart.py', {}, 'lib.cart', '.'],
+  ['src/space/shop/tax.py', { 'src/space/shop/__init__.py': '' }, 'space.shop.tax', 'src'],
+  ['libs/one/shop/__init__.py', {}, 'shop', 'libs/one'],
+  ['one/tax.py', { 'one/pyproject.toml': '' }, 'tax', 'one'],
+  ['my-scripts/tax.py', {}, 'tax', 'my-scripts'],
 ])('%s is imported as the project imports it: %j', (path, others, module, importRoot) => {
   const layout = new Layout([path, ...Object.keys(others)]);
   const source = { path, structure: { imports: [] } };
