@@ -1,5 +1,6 @@
 import { explain } from '../errors.ts';
 import type { Progress } from '../job.ts';
+import { printable } from '../printable.ts';
 import { errorText } from '../replies/error.ts';
 import { clip, type Reply } from '../replies/reply.ts';
 import { Workspace } from '../workspace/workspace.ts';
@@ -71,9 +72,4 @@ export function createTerminal(globals: () => GlobalOptions): Terminal {
     }
   };
   return { answer, print };
-}
-
-/** Test names and messages may hold escape sequences, which a terminal would obey. */
-function printable(text: string): string {
-  return text.replace(/[^\P{Cc}\n\t]/gu, '\uFFFD');
 }

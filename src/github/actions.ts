@@ -1,4 +1,4 @@
-import { stripVTControlCharacters } from 'node:util';
+import { printableLines } from '../printable.ts';
 
 /** GitHub shows no more annotations of one level from one step. */
 const PER_LEVEL = 10;
@@ -16,10 +16,7 @@ export interface Annotation {
 
 /** Text that the runner will not take for a command: it looks for `::` at a line's start, and `##[` anywhere. */
 function inert(text: string): string {
-  return stripVTControlCharacters(text)
-    .replace(/\r\n?|[\u0085\u2028\u2029]/g, '\n')
-    .replace(/(?![\n\t])\p{Cc}/gu, '\ufffd')
-    .replace(/^(\s*:)(?=:)|##(?=\[)/gm, '$&\u200b');
+  return printableLines(text).replace(/^(\s*:)(?=:)|##(?=\[)/gm, '$&\u200b');
 }
 
 const percentEncoded = (text: string, special: RegExp): string => text.replace(special, encodeURIComponent);

@@ -1,16 +1,10 @@
-import { stripVTControlCharacters } from 'node:util';
+import { printableLines } from '../printable.ts';
 
 // GitHub finds mentions, references and links even in backslash-escaped text, but never in code.
 // So all text that is not ours goes into a code span or a code block.
 
 /** GitHub refuses a comment or a pull request's body of more characters than this. */
 export const BODY_LIMIT = 65_536;
-
-function printable(text: string): string {
-  return stripVTControlCharacters(text)
-    .replace(/\r\n?|[\u0085\u2028\u2029]/g, '\n')
-    .replace(/(?![\n\t])[\p{Cc}\p{Cs}\p{Bidi_Control}]/gu, '\ufffd');
-}
 
 function longestBackticks(text: string): number {
   let longest = 0;
@@ -20,7 +14,7 @@ function longestBackticks(text: string): number {
 
 /** Any text as one line of code. Not for a table's cell, which a `|` would end. */
 export function codeSpan(text: string): string {
-  const line = printable(text).replace(/\s*\n\s*/g, ' ') || ' ';
+  const line = printableLines(text).replace(/\s*\n\s*/g, ' ') || ' ';
   const ticks = '`'.repeat(longestBackticks(line) + 1);
   const pad = ticks.length > 1 ? ' ' : '';
   return ticks + pad + line + pad + ticks;
@@ -29,7 +23,7 @@ export function codeSpan(text: string): string {
 /** Any text as a code block of at most `limit` characters, fences included. It says what it left out. */
 export function codeBlock(text: string, limit: number): string {
   // A fence must be longer than every run of backticks within, so long runs are broken up.
-  const whole = printable(text)
+  const whole = printableLines(text)
     .replace(/`{10}(?=`)/g, '$&\u200b')
     .trimEnd();
   const fence = '`'.repeat(Math.max(3, longestBackticks(whole) + 1));

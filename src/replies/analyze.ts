@@ -1,5 +1,5 @@
 import type { CodeAnalysis } from '../workspace/analyze.ts';
-import { printable } from './fit.ts';
+import { printable } from '../printable.ts';
 import { pageOf, type Paging } from './page.ts';
 import { clip, count, lines, type Reply } from './reply.ts';
 

@@ -1,3 +1,4 @@
+import { printable } from '../printable.ts';
 import { estimateTokens } from './page.ts';
 
 /** No token is longer than this in practice, which spares us counting a huge text. */
@@ -46,14 +47,6 @@ export function oneLine(text: string): string {
     .map((line) => line.trim())
     .filter(Boolean)
     .join(' ');
-}
-
-/** What a test printed or raised must not steer the terminal that shows it. */
-export function printable(text: string): string {
-  // eslint-disable-next-line no-control-regex
-  return text.replace(/\x1b\[[\d;]*m/g, '').replace(/[\x00-\x08\x0b-\x1f\x7f-\x9f]/g, (code) => {
-    return code === '\r' ? '\\r' : `\\x${code.charCodeAt(0).toString(16).padStart(2, '0')}`;
-  });
 }
 
 export function duration(seconds: number): string {

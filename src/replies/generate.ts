@@ -1,7 +1,7 @@
 import type { Gap } from '../generate/gaps.ts';
 import type { Basis, BlockedCall } from '../generate/protocol.ts';
 import type { Generated } from '../workspace/generate.ts';
-import { printable } from './fit.ts';
+import { printable } from '../printable.ts';
 import { pageOf } from './page.ts';
 import { rangesText } from './ranges.ts';
 import { clip, count, lines, type Reply } from './reply.ts';

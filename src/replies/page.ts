@@ -26,6 +26,10 @@ export function pageOf<T>(
   row: (item: T, previous: T | undefined) => string,
 ): Page<T> {
   const start = offsetOf(paging.cursor);
+  if (start > 0 && start >= all.length) {
+    const footer = `The list has ${all.length}, so nothing is at cursor=${start}: ask without a cursor`;
+    return { items: [], rows: [], total: all.length, footer };
+  }
   const items: T[] = [];
   const rows: string[] = [];
   let spent = 0;
