@@ -1,4 +1,5 @@
 import { execFile } from 'node:child_process';
+import { dirname, resolve as resolvePath } from 'node:path';
 import { systemCode, WhoTestsError } from '../errors.ts';
 import { withoutOwnSecrets } from '../secrets.ts';
 
@@ -7,6 +8,9 @@ export interface GitOptions {
   readonly input?: string | Uint8Array;
   readonly signal?: AbortSignal | undefined;
 }
+
+/** Windows looks for a program in the child's folder first, and a stranger's repository may hold a git.exe. */
+const NEUTRAL_FOLDER = dirname(process.execPath);
 
 /** Runs git without a shell or a prompt. A failure is `no-git`, or `git-failed` with git's own words. */
 export function git(cwd: string, args: readonly string[], options: GitOptions = {}): Promise<Buffer> {
@@ -21,8 +25,15 @@ export function git(cwd: string, args: readonly string[], options: GitOptions = 
     const child = execFile(
       'git',
       // A repository's own configuration may name a program as its file monitor.
-      ['-c', 'core.fsmonitor=false', ...args],
-      { cwd, env, encoding: 'buffer', maxBuffer: 1 << 30, signal: options.signal, windowsHide: true },
+      ['-C', resolvePath(cwd), '-c', 'core.fsmonitor=false', '-c', 'core.longpaths=true', ...args],
+      {
+        cwd: NEUTRAL_FOLDER,
+        env,
+        encoding: 'buffer',
+        maxBuffer: 1 << 30,
+        signal: options.signal,
+        windowsHide: true,
+      },
       (error, stdout, stderr) => (error ? reject(failure(error, stderr.toString())) : resolve(stdout)),
     );
     // git may exit before it has read its input; the exit status tells why.

@@ -45,7 +45,7 @@ export function parseAddress(spelling: string, base: string, env: NodeJS.Process
   if (helper) throw refuse(`The git transport "${helper[1]}::" is not allowed.`);
 
   if (/^[a-z][a-z\d+.-]+:\/\//i.test(text)) return fromUrl(text, env);
-  const path = resolve(base, text.replace(/^~(?=$|[/\\])/, homedir()));
+  const path = resolve(base, text.replace(/^~(?=$|[/\\])/, homedir));
   if (existsSync(path) || isAbsolute(text) || /^(\.\.?|~|[a-z]:)($|[/\\])/i.test(text)) return folder(path);
 
   const scp = SCP_LIKE.exec(text);

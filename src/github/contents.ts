@@ -113,7 +113,7 @@ export async function readInFolder(root: string, path: string): Promise<Buffer> 
     '--others',
     '--exclude-standard',
     '--',
-    inside,
+    inside.replaceAll(sep, '/'),
   ];
   if (!/\.pyi?$/.test(inside) && !(await askGit(root, listing))) {
     throw new WhoTestsError(

@@ -2,7 +2,7 @@ import { complexityOf, type Complexity } from '../analyze/complexity.ts';
 import type { Attribution } from '../attribution/attribution.ts';
 import { WHOLE_FILE, type FileAttribution } from '../attribution/file-attribution.ts';
 import { percentOf } from '../attribution/percentage.ts';
-import { fileOf } from '../history/run.ts';
+import { splitTestId } from '../attribution/test-ids.ts';
 import type { Job } from '../job.ts';
 import type { Layout } from './layout.ts';
 import { estimateReach, type Module, type Reach } from './reach.ts';
@@ -112,8 +112,10 @@ function measured(
   const need = functions.reduce((sum, one) => sum + one.complexity * (1 - shares.get(one)!), 0);
 
   const counts = new Map<string, number>();
-  for (const test of file.testsIn(WHOLE_FILE))
-    counts.set(fileOf(ids[test]!), (counts.get(fileOf(ids[test]!)) ?? 0) + 1);
+  for (const test of file.testsIn(WHOLE_FILE)) {
+    const { path } = splitTestId(ids[test]!);
+    counts.set(path, (counts.get(path) ?? 0) + 1);
+  }
   const running = [...counts.keys()].sort((a, b) => counts.get(b)! - counts.get(a)!);
   return {
     ...estimate,
