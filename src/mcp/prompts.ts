@@ -43,7 +43,10 @@ export function listPrompts(): { prompts: Listed[] } {
 
 export function getPrompt(params: GetPromptRequest['params']): GetPromptResult {
   const prompt = PROMPTS.find(({ name }) => name === params.name);
-  if (!prompt) throw new McpError(ErrorCode.InvalidParams, `There is no prompt "${params.name}".`);
+  if (!prompt) {
+    const names = PROMPTS.map(({ name }) => name).join(' or ');
+    throw new McpError(ErrorCode.InvalidParams, `There is no prompt "${params.name}". Use ${names}.`);
+  }
   const steps = prompt.steps(params.arguments?.[prompt.argument.name] || undefined);
   const text = [prompt.description, ...steps.map((step, index) => `${index + 1}. ${step}`)].join('\n');
   return { messages: [{ role: 'user', content: { type: 'text', text } }] };

@@ -6,6 +6,7 @@ import type {
   ResourceTemplate,
 } from '@modelcontextprotocol/sdk/types.js';
 import { explain } from '../errors.ts';
+import { coveringReply } from '../replies/covering.ts';
 import { errorText } from '../replies/error.ts';
 import { completeSource, completeTest } from '../workspace/completions.ts';
 import { codeCoveredBy } from '../workspace/covered-by.ts';
@@ -25,7 +26,7 @@ const RESOURCES: readonly Resource[] = [
     name: 'of-test-elements-covering',
     description: 'All tests that run a line, function, class, file or folder, the most specific first.',
     variable: 'source_element_path',
-    read: testsCovering,
+    read: async (workspace, element) => coveringReply(await testsCovering(workspace, element), {}).data,
     complete: completeSource,
   },
   {

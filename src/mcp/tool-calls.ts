@@ -5,12 +5,11 @@ import type {
   ProgressNotification,
   Tool as Listed,
 } from '@modelcontextprotocol/sdk/types.js';
-import { z } from 'zod';
-import { WhoTestsError } from '../errors.ts';
 import type { Job } from '../job.ts';
 import { errorText } from '../replies/error.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { Tool } from './tool.ts';
+import { argumentsOf, schemaOf } from './tool-arguments.ts';
 import { TOOLS } from './tool-list.ts';
 
 const PROGRESS_EVERY_MS = 200;
@@ -26,7 +25,10 @@ export async function callTool(
   send: Send,
 ): Promise<CallToolResult> {
   const tool = TOOLS.find(({ name }) => name === params.name);
-  if (!tool) throw new McpError(ErrorCode.InvalidParams, `There is no tool "${params.name}".`);
+  if (!tool) {
+    const names = TOOLS.map(({ name }) => name).join(', ');
+    throw new McpError(ErrorCode.InvalidParams, `There is no tool "${params.name}". Use one of: ${names}.`);
+  }
   const token = params._meta?.progressToken;
   const job = { signal, onProgress: token === undefined ? undefined : progressSender(token, send) };
   try {
@@ -45,35 +47,9 @@ export async function callTool(
   }
 }
 
-/** A misspelt argument is refused: dropping it could turn a narrow run into a full one. */
-function argumentsOf({ name, input }: Tool, given: Record<string, unknown>): Record<string, unknown> {
-  // Models often send null for an argument that they mean to leave out.
-  const parsed = z
-    .strictObject(input)
-    .safeParse(Object.fromEntries(Object.entries(given).filter(([, value]) => value !== null)));
-  if (parsed.success) return parsed.data;
-  const causes = parsed.error.issues.map(({ path, message }) =>
-    path.length ? `${path.join('.')}: ${message}` : message,
-  );
-  throw new WhoTestsError(
-    'bad-arguments',
-    `${causes.slice(0, 3).join('; ')}.`,
-    `${name} takes: ${Object.keys(input).join(', ')}.`,
-  );
-}
-
-/** Leaves out of the schema what tells a model nothing, because every agent pays for it on every turn. */
-function listing({ name, description, input, annotations }: Tool): Listed {
-  const schema = z.toJSONSchema(z.object(input), {
-    io: 'input',
-    override: ({ jsonSchema }) => {
-      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
-      if (jsonSchema.minimum === Number.MIN_SAFE_INTEGER || jsonSchema.minimum === 1)
-        delete jsonSchema.minimum;
-    },
-  });
-  delete schema.$schema;
-  return { name, description, inputSchema: schema as Listed['inputSchema'], annotations };
+function listing(tool: Tool): Listed {
+  const { name, description, annotations } = tool;
+  return { name, description, inputSchema: schemaOf(tool) as Listed['inputSchema'], annotations };
 }
 
 /** The protocol wants a figure that only grows, while each stage of a job counts from nought. */

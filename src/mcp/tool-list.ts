@@ -1,24 +1,38 @@
 import type { Tool } from './tool.ts';
+import { affectedTestsTool } from './tools/affected-tests.ts';
+import { analyzeCodeTool } from './tools/analyze-code.ts';
+import { analyzeRepositoryTool } from './tools/analyze-repository.ts';
 import { codeCoveredByTool } from './tools/code-covered-by.ts';
-import { tools as exportTools } from './tools/exports.ts';
-import { tools as generateTools } from './tools/generate.ts';
+import { commentTestResultsTool } from './tools/comment-test-results.ts';
+import { createTestPrTool } from './tools/create-test-pr.ts';
+import { exportResultsTool } from './tools/export-results.ts';
+import { fixCodeTool } from './tools/fix-code.ts';
+import { generateTestsTool } from './tools/generate-tests.ts';
 import { getCoverageTool } from './tools/get-coverage.ts';
-import { tools as githubTools } from './tools/github.ts';
-import { tools as impactTools } from './tools/impact.ts';
-import { tools as repairTools } from './tools/repair.ts';
-import { tools as runTools } from './tools/runs.ts';
+import { getFailureTool } from './tools/get-failure.ts';
+import { getRepoFileTool } from './tools/get-repo-file.ts';
+import { listTestsTool } from './tools/list-tests.ts';
+import { runTestsTool } from './tools/run-tests.ts';
+import { testHealthTool } from './tools/test-health.ts';
 import { testsCoveringTool } from './tools/tests-covering.ts';
-import { tools as verifyTools } from './tools/verify.ts';
+import { verifyTestsTool } from './tools/verify-tests.ts';
 
 export const TOOLS: readonly Tool[] = [
   testsCoveringTool,
   codeCoveredByTool,
   getCoverageTool,
-  ...runTools,
-  ...impactTools,
-  ...exportTools,
-  ...verifyTools,
-  ...generateTools,
-  ...repairTools,
-  ...githubTools,
+  listTestsTool,
+  runTestsTool,
+  getFailureTool,
+  testHealthTool,
+  affectedTestsTool,
+  exportResultsTool,
+  verifyTestsTool,
+  analyzeCodeTool,
+  generateTestsTool,
+  fixCodeTool,
+  analyzeRepositoryTool,
+  getRepoFileTool,
+  createTestPrTool,
+  commentTestResultsTool,
 ];

@@ -21,4 +21,9 @@ export const PAGING = {
   cursor: z.coerce.string().optional(),
 };
 
+export const TESTS = z.array(z.string()).optional().describe('node ids, test files or folders');
+export const SINCE = z.string().optional().describe('git ref');
+export const USE_AI = z.boolean().optional().describe('also sends code to the configured model');
+export const REPOSITORY = z.string().describe('URL, owner/name or folder; . is this project');
+
 export const READ_ONLY: ToolAnnotations = { readOnlyHint: true, openWorldHint: false };

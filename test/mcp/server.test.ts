@@ -90,6 +90,34 @@ describe.each([
   });
 });
 
+it('takes an argument in another form that has one meaning, and says what else it wants', async () => {
+  const client = await connect(covered(SHOP));
+  const text = async (...call) => (await client.call(...call)).text;
+  expect(await text('tests_covering', { element: 'Cart.total', limit: '1' })).toContain('+1 more');
+  for (const tests of ['test_total', '["test_total"]'])
+    expect(await text('run_tests', { tests, fail_fast: 'true' })).toMatch(/^1 passed/);
+  expect(await text('tests_covering')).toMatch(
+    /element is missing: give a string \(pkg.*\n.*element \(required\)/,
+  );
+  expect(await text('run_tests', { affected: 'yes' })).toContain('affected must be true or false, not "yes"');
+  expect(await text('run_tests', { tests: [1, 2] })).toMatch(
+    /: tests must be a list of strings [^;]*not \[1,2\]\.\n/,
+  );
+  expect(await text('export_results')).toContain('format is missing: give one of json, junit');
+  expect(await text('get_coverage', { limit: 0 })).toContain('limit: Too small');
+  expect(await text('tests_covering', { element: 'Cart.total', cursor: 9 })).toContain(
+    'ask without a cursor',
+  );
+  await expect(client.call('run_test')).rejects.toThrow(/Use one of: .*run_tests/);
+});
+
+it('ends at a message over its limit, rather than leave the client waiting', async () => {
+  const client = await connect(project());
+  await expect(client.call('analyze_code', { code: '#'.repeat(11 << 20) })).rejects.toThrow(
+    /Connection closed/,
+  );
+});
+
 it('lists all tools in 3,000 tokens', async () => {
   const { tools } = await (await connect(project())).listTools();
   expect(tokens(JSON.stringify(tools))).toBeLessThanOrEqual(3000);

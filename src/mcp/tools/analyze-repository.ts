@@ -1,12 +1,11 @@
 import { z } from 'zod';
 import { analysisReply } from '../../replies/repository.ts';
-import { defineTool, PAGING } from '../tool.ts';
+import { defineTool, PAGING, REPOSITORY } from '../tool.ts';
 
 export const analyzeRepositoryTool = defineTool({
   name: 'analyze_repository',
-  description:
-    "Rank a repository's Python files by need of tests, running nothing. repo_url: URL, owner/name or folder.",
-  input: { repo_url: z.string(), ref: z.string().optional(), ...PAGING },
+  description: "Rank a repository's Python files by need of tests, running nothing.",
+  input: { repo_url: REPOSITORY, ref: z.string().optional(), ...PAGING },
   annotations: { readOnlyHint: true, openWorldHint: true },
   async run(workspace, { repo_url, ref, ...paging }, job) {
     const { analyzeRepository } = await import('../../workspace/repository.ts');

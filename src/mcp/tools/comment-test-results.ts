@@ -1,14 +1,14 @@
 import { z } from 'zod';
 import { commentReply } from '../../replies/pull-request.ts';
-import { defineTool } from '../tool.ts';
+import { defineTool, REPOSITORY } from '../tool.ts';
 
 export const commentTestResultsTool = defineTool({
   name: 'comment_test_results',
-  description: "Post or update one pull request comment. test_results: run_tests' reply or run id.",
+  description: 'Post or update one pull request comment with test results.',
   input: {
-    repo_url: z.string(),
-    pr_number: z.coerce.number(),
-    test_results: z.union([z.string(), z.looseObject({})]),
+    repo_url: REPOSITORY,
+    pr_number: z.number(),
+    test_results: z.union([z.string(), z.looseObject({})]).describe("run_tests' reply or run id"),
   },
   // It replaces the text of its own earlier comment.
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: true },

@@ -1,13 +1,13 @@
 import { z } from 'zod';
 import { testPrReply } from '../../replies/pull-request.ts';
-import { defineTool } from '../tool.ts';
+import { defineTool, REPOSITORY } from '../tool.ts';
 
 export const createTestPrTool = defineTool({
   name: 'create_test_pr',
   description:
     'Open a GitHub pull request adding test_code for the source file target_file. Forks if needed.',
   input: {
-    repo_url: z.string(),
+    repo_url: REPOSITORY,
     test_code: z.string(),
     target_file: z.string(),
     dry_run: z.boolean().optional(),

@@ -2,18 +2,18 @@ import { z } from 'zod';
 import { WhoTestsError } from '../../errors.ts';
 import { fixReply } from '../../replies/fix.ts';
 import { fixCode, fixSnippets } from '../../workspace/fix.ts';
-import { defineTool } from '../tool.ts';
+import { defineTool, TESTS, USE_AI } from '../tool.ts';
 
 export const fixCodeTool = defineTool({
   name: 'fix_code',
   description:
     'Find a small patch that makes failing tests pass, else the suspect lines. Give tests, or source_code and test_code. Edits nothing.',
   input: {
-    tests: z.array(z.string()).optional(),
+    tests: TESTS,
     source_code: z.string().optional(),
     test_code: z.string().optional(),
-    verify: z.boolean().optional(),
-    use_ai: z.boolean().optional(),
+    verify: z.boolean().optional().describe('false skips checking the patch against other tests'),
+    use_ai: USE_AI,
   },
   annotations: { destructiveHint: false },
   async run(workspace, { tests, source_code: sourceCode, test_code: testCode, verify, use_ai: useAi }, job) {

@@ -1,7 +1,8 @@
 import { z } from 'zod';
+import { WhoTestsError } from '../../errors.ts';
 import { generatedReply } from '../../replies/generate.ts';
-import { freePath, generateTests, writeTests } from '../../workspace/generate.ts';
-import { defineTool } from '../tool.ts';
+import { generateTests, writeTests } from '../../workspace/generate.ts';
+import { defineTool, USE_AI } from '../tool.ts';
 
 const flag = z.boolean().optional();
 
@@ -14,14 +15,20 @@ export const generateTestsTool = defineTool({
     file_path: z.string().optional(),
     code: z.string().optional(),
     include_edge_cases: flag,
-    use_ai: flag,
+    use_ai: USE_AI,
     write: flag,
     budget_seconds: z.number().min(1).max(3600).optional(),
   },
   // Open-world: with use_ai, code goes to a model.
   annotations: { destructiveHint: false },
   async run(workspace, args, job) {
-    if (args.write && args.code) freePath(workspace, undefined);
+    if (args.write && args.code) {
+      throw new WhoTestsError(
+        'bad-arguments',
+        'Tests for code that was passed as text have no place in the project.',
+        'Leave out write and save test_code yourself, or pass file_path.',
+      );
+    }
     const generated = await generateTests(
       workspace,
       {

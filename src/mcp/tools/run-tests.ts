@@ -3,7 +3,7 @@ import { WhoTestsError } from '../../errors.ts';
 import { runReply } from '../../replies/run.ts';
 import { awaitRun, cancelRun, startTests } from '../../workspace/runs.ts';
 import { runSnippets } from '../../workspace/snippets.ts';
-import { defineTool } from '../tool.ts';
+import { defineTool, SINCE, TESTS } from '../tool.ts';
 
 /** Clients give up on a request after 60 s. */
 export const PATIENCE_SECONDS = 50;
@@ -17,20 +17,18 @@ export const runTestsTool = defineTool({
     'Runs pytest (all tests unless narrowed) and records what each test runs. Gives counts, coverage and ' +
     'failures by cause. After an edit, use affected. Or runs test_code against source_code in a temporary folder.',
   input: {
-    tests: z
-      .preprocess((given) => (typeof given === 'string' ? [given] : given), z.array(z.string()))
-      .optional(),
-    keyword: text,
-    marker: text,
+    tests: TESTS,
+    keyword: text.describe('-k'),
+    marker: text.describe('-m'),
     last_failed: flag,
     affected: flag,
-    since: text.describe('git ref'),
-    covering: text.describe('source element'),
+    since: SINCE,
+    covering: text.describe('only the tests that run this file, function or line'),
     fail_fast: flag,
     timeout: z.number().min(0).optional().describe('seconds per test'),
     workers: z.number().int().min(0).max(256).optional(),
     wait: z.number().min(0).optional().describe('seconds until it answers with a run id and goes on'),
-    run_id: text,
+    run_id: text.describe('waits again for that run, or with cancel stops it'),
     cancel: flag,
     source_code: text,
     test_code: text,

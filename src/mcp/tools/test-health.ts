@@ -5,7 +5,7 @@ import type { Job, Progress } from '../../job.ts';
 import { healthReply } from '../../replies/health.ts';
 import { testHealth } from '../../workspace/health.ts';
 import { checkStability } from '../../workspace/stability.ts';
-import { defineTool, PAGING } from '../tool.ts';
+import { defineTool, PAGING, TESTS } from '../tool.ts';
 import { PATIENCE_SECONDS } from './run-tests.ts';
 
 interface Check {
@@ -26,7 +26,7 @@ export const testHealthTool = defineTool({
     kind: z.enum(HEALTH_KINDS).optional(),
     repeat: z.number().int().min(1).max(1000).optional(),
     seed: z.number().int().optional(),
-    tests: z.array(z.string()).optional(),
+    tests: TESTS,
     ...PAGING,
   },
   annotations: { destructiveHint: false, openWorldHint: false },

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { verifyReply } from '../../replies/verify.ts';
 import { verifyTests } from '../../workspace/verify.ts';
-import { defineTool, PAGING } from '../tool.ts';
+import { defineTool, PAGING, SINCE, TESTS } from '../tool.ts';
 
 /** Clients give up after 60 seconds. */
 const DEFAULT_BUDGET_SECONDS = 45;
@@ -11,10 +11,10 @@ export const verifyTestsTool = defineTool({
   description:
     'Would the tests notice if this code broke? Runs in-memory mutants of an element, a git change, what given tests run, or the project.',
   input: {
-    element: z.string().optional(),
-    tests: z.array(z.string()).optional(),
-    since: z.string().optional(),
-    depth: z.enum(['quick', 'full']).optional(),
+    element: z.string().optional().describe('as for tests_covering'),
+    tests: TESTS,
+    since: SINCE,
+    depth: z.enum(['quick', 'full']).optional().describe('quick only replaces whole bodies'),
     budget_seconds: z.number().positive().optional(),
     ...PAGING,
   },
