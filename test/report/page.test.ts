@@ -1,8 +1,9 @@
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
+import { CHROMIUM, chromiumOptions, NO_CHROMIUM } from '../support/chromium.ts';
 import { project } from '../support/project.ts';
-import { CHROMIUM, launch } from './browser.ts';
 
 const MARKUP = '</script><img src=x onerror=alert(1)>';
 const FILES = {
@@ -57,10 +58,14 @@ const FILES = {
   `,
 };
 
-describe.skipIf(!CHROMIUM)('the report in Chromium', () => {
+// `npm test` needs no browser of a newcomer, but says what it left out. In CI, a missing one is a failure.
+const skipped = !CHROMIUM && !process.env.CI;
+if (skipped) process.stderr.write(`The report's page is NOT tested. ${NO_CHROMIUM}\n`);
+
+describe.skipIf(skipped)('the report in Chromium', () => {
   let browser, html;
   beforeAll(async () => {
-    browser = await launch();
+    browser = await chromium.launch(chromiumOptions());
   });
   afterAll(() => browser?.close());
 

@@ -1,9 +1,10 @@
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
+import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { chromium } from 'playwright-core';
+import { chromiumOptions } from '../../support/chromium.ts';
 
 const SERVER_FLAGS = [
   '--bind-addr=127.0.0.1:0',
@@ -12,15 +13,6 @@ const SERVER_FLAGS = [
   '--disable-update-check',
   '--disable-proxy',
   '--disable-getting-started-override',
-];
-const BROWSER_FLAGS = [
-  '--disable-gpu',
-  '--disable-quic',
-  '--no-first-run',
-  '--disable-sync',
-  '--disable-background-networking',
-  '--disable-component-update',
-  '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1',
 ];
 
 /** Runs the suite in the code-server installed under WHOTESTS_CODE_SERVER, shown in Chromium. */
@@ -72,8 +64,7 @@ async function addressOf(server) {
 
 async function browse(stage, address, target, deadline) {
   const browser = await chromium.launchPersistentContext(join(stage.home, 'browser'), {
-    executablePath: findChromium(),
-    args: [...BROWSER_FLAGS, `--remote-debugging-port=${stage.devtoolsPort}`, '--window-size=1280,900'],
+    ...chromiumOptions(`--remote-debugging-port=${stage.devtoolsPort}`, '--window-size=1280,900'),
     viewport: null,
     permissions: ['clipboard-read', 'clipboard-write'],
   });
@@ -102,12 +93,4 @@ async function browse(stage, address, target, deadline) {
   } finally {
     await browser.close();
   }
-}
-
-function findChromium() {
-  const found = process.env.PATH.split(delimiter)
-    .flatMap((folder) => ['chromium', 'chromium-browser', 'google-chrome'].map((name) => join(folder, name)))
-    .find((file) => existsSync(file));
-  if (!found) throw new Error('No chromium or google-chrome is on PATH.');
-  return found;
 }
