@@ -48,7 +48,7 @@ export async function activate(extension: vscode.ExtensionContext): Promise<void
     showMarks(views, extension.extensionUri),
     showLenses(views),
     showHovers(views),
-    showSurvivors(views),
+    showSurvivors(views, projects),
     showAttributionView(projects, extension.extensionUri),
     offerMcpServers(projects, version),
     ...Object.entries({ ...general, ...github, ...improving, ...navigation, ...running }).map(

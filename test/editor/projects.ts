@@ -46,7 +46,7 @@ def test_title(text):
 };
 
 /** Has no data until the suite runs its tests. */
-const BANK = {
+export const BANK = {
   'pytest.ini': CONFIGURATION,
   'bank.py': `def deposit(balance, amount):
     total = balance + amount

@@ -3,16 +3,12 @@ import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSy
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
+import { dedent } from './dedent.ts';
 import { PYTHON, REPOSITORY } from './python.ts';
 
-export const CLI = join(REPOSITORY, 'dist/cli.js');
+export { dedent };
 
-/** Drops a leading line break and the indentation that all lines share. */
-export function dedent(text) {
-  const body = text.replace(/^\n/, '').replace(/[ ]+$/, '');
-  const margin = Math.min(...[...body.matchAll(/^ *(?=\S)/gm)].map(([spaces]) => spaces.length));
-  return Number.isFinite(margin) ? body.replace(new RegExp(`^ {0,${margin}}`, 'gm'), '') : body;
-}
+export const CLI = join(REPOSITORY, 'dist/cli.js');
 
 /** A project in a temporary folder that goes when the test ends. Texts are dedented; buffers stay as they are. */
 export function project(files = {}) {

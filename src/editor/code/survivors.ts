@@ -1,22 +1,28 @@
 import * as vscode from 'vscode';
-import { count } from '../../replies/reply.ts';
-import type { Survivor } from '../../verify/verdict.ts';
 import { debounce } from '../debounce.ts';
+import type { FileSurvivors } from '../engine/survivors.ts';
 import { logError } from '../notices.ts';
 import { targetOf } from '../places.ts';
-import { PYTHON_FILES } from '../projects.ts';
-import { isOn } from '../settings.ts';
+import type { Project } from '../project.ts';
+import { PYTHON_FILES, type Projects } from '../projects.ts';
+import { isOn, onSettingsChange } from '../settings.ts';
 import { dotted, testName } from '../wording.ts';
+import { diagnosticsOf } from './diagnostics.ts';
 import type { DocumentView, FileViews } from './file-views.ts';
 
-/** In open files: each mutant that no test noticed as a problem, and hints about tests that check nothing. */
-export function showSurvivors(views: FileViews): vscode.Disposable {
+/** Survivors as problems, with their quick fixes. */
+export function showSurvivors(views: FileViews, projects: Projects): vscode.Disposable {
+  return vscode.Disposable.from(inOpenFiles(views), inClosedFiles(projects));
+}
+
+/** These follow their lines as the user types. */
+function inOpenFiles(views: FileViews): vscode.Disposable {
   const problems = vscode.languages.createDiagnosticCollection('whotests');
   const update = async (document: vscode.TextDocument): Promise<void> => {
     const { version, uri } = document;
     const view = isOn('survivors', uri) ? await views.of(document) : undefined;
     if (document.isClosed || document.version !== version) return;
-    problems.set(uri, view && diagnosticsOf(view, document));
+    problems.set(uri, view && diagnosticsOf(view, view.hints));
   };
   const updateAll = debounce(() => {
     for (const document of vscode.workspace.textDocuments) {
@@ -37,55 +43,42 @@ export function showSurvivors(views: FileViews): vscode.Disposable {
   );
 }
 
-function diagnosticsOf(
-  { functions, hints }: DocumentView,
-  document: vscode.TextDocument,
-): vscode.Diagnostic[] {
-  const { Warning, Information, Hint } = vscode.DiagnosticSeverity;
-  const diagnostic = (
-    range: vscode.Range,
-    message: string,
-    severity: vscode.DiagnosticSeverity,
-    code: string,
-  ) => Object.assign(new vscode.Diagnostic(range, message, severity), { source: 'WhoTests', code });
-  const wholeLine = (line: number): vscode.Range => {
-    const { range, firstNonWhitespaceCharacterIndex } = document.lineAt(
-      Math.min(line, document.lineCount) - 1,
-    );
-    return range.with(range.start.with({ character: firstNonWhitespaceCharacterIndex }));
-  };
-  const survivors = functions.flatMap(({ name, line, verified }) => {
-    const all = verified?.survivors ?? [];
-    // Once the whole body can go, each smaller change would only say so again.
-    if (verified?.verdict === 'pseudo-tested' && all[0]) {
-      const body = all.find(({ operator }) => operator === 'body') ?? all[0];
-      return diagnostic(
-        wholeLine(line),
-        `${dotted(name)} is pseudo-tested. ${messageOf(body)}`,
-        Warning,
-        'pseudo-tested',
-      );
+function inClosedFiles(projects: Projects): vscode.Disposable {
+  const problems = vscode.languages.createDiagnosticCollection('whotests-saved');
+  const known = new WeakMap<Project, FileSurvivors[]>();
+  const outdated = new WeakSet<Project>();
+  const draw = debounce(() => {
+    const open = new Set(vscode.workspace.textDocuments.map(({ uri }) => uri.toString()));
+    problems.clear();
+    for (const project of projects.all) {
+      for (const file of known.get(project) ?? []) {
+        const uri = project.uriOf(file.path);
+        if (!open.has(uri.toString())) problems.set(uri, diagnosticsOf(file));
+      }
     }
-    return all.map((survivor) =>
-      diagnostic(
-        wholeLine(survivor.operator === 'body' ? line : survivor.line),
-        messageOf(survivor),
-        Information,
-        'survivor',
-      ),
-    );
-  });
-  return [
-    ...survivors,
-    ...hints.map(({ line, message }) => diagnostic(wholeLine(line), message, Hint, 'hint')),
-  ];
-}
-
-function messageOf({ operator, before, after, tests, testCount }: Survivor): string {
-  const change =
-    operator === 'body' ? `its body replaced by \`${after}\`` : `\`${before}\` changed to \`${after}\``;
-  const advice = tests[0] ? ` Strengthen ${tests[0]}.` : '';
-  return `${count(testCount, 'test')} still pass${testCount === 1 ? 'es' : ''} with ${change}.${advice}`;
+  }, 100);
+  // This checks every verdict of a project, so it waits until what a save started has had its turn.
+  const fetch = debounce(async () => {
+    for (const project of projects.all.filter((each) => outdated.has(each))) {
+      outdated.delete(project);
+      const wanted = isOn('survivors', project.folder.uri);
+      known.set(project, (wanted && (await project.call('survivors', {}).catch(logError))) || []);
+    }
+    draw();
+  }, 1000);
+  const outdate = (...changed: Project[]): void => {
+    for (const project of changed) outdated.add(project);
+    fetch();
+  };
+  return vscode.Disposable.from(
+    problems,
+    draw,
+    fetch,
+    projects.onDidChange(({ project }) => outdate(project)),
+    onSettingsChange(() => outdate(...projects.all)),
+    vscode.workspace.onDidOpenTextDocument(({ uri }) => problems.delete(uri)),
+    vscode.workspace.onDidCloseTextDocument(draw),
+  );
 }
 
 function actionsOf(view: DocumentView | undefined, range: vscode.Range): vscode.CodeAction[] {

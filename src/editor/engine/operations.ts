@@ -27,6 +27,7 @@ import type { OpenOptions, Workspace } from '../../workspace/workspace.ts';
 import { elementAt, fileView, lineTests, withResults } from './file-view.ts';
 import { coverageByFile, coverageDetails } from './native-coverage.ts';
 import { attributionIfAny, overview, summary, testsInFile } from './summary.ts';
+import { survivors } from './survivors.ts';
 import { debugLaunches, list, resultsExcept, run, watch } from './testing.ts';
 
 /** A person can scroll, so lists are longer than an agent's. */
@@ -45,6 +46,7 @@ export const operations = {
   summary,
   overview,
   fileView,
+  survivors,
   lineTests,
   elementAt,
   testsInFile,

@@ -1,8 +1,18 @@
 import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
-import { readdirSync, readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import * as vscode from 'vscode';
-import { click, NOTIFICATION, openWalkthrough, PICK, sees, seesLenses, seesMarks, STATUS } from './screen.ts';
+import {
+  click,
+  NOTIFICATION,
+  openWalkthrough,
+  PICK,
+  sees,
+  seesLenses,
+  seesMarks,
+  STATUS,
+  type,
+} from './screen.ts';
 import { command, eventually, open, page, replace, save, set, uriOf } from './stage.ts';
 
 const BUTTON = '.notification-list-item .monaco-button';
@@ -20,12 +30,6 @@ function preview() {
 
 function seesDocument(pattern) {
   return eventually(() => assert.match(vscode.window.activeTextEditor.document.getText(), pattern));
-}
-
-async function type(title, text) {
-  await sees('.quick-input-title', title);
-  await page.locator('.quick-input-box input').fill(text);
-  await page.keyboard.press('Enter');
 }
 
 /** Offers a language model through VS Code's own API, and gives the questions that it is asked. */
@@ -62,6 +66,25 @@ export const improving = {
     const [{ range }] = problems().filter(({ code }) => code === 'pseudo-tested');
     const actions = await command('vscode.executeCodeActionProvider', editor.document.uri, range);
     assert.ok(actions.some(({ title }) => title === 'Go to test_statement, the test to strengthen'));
+  },
+
+  async 'reports survivors in a file that has never been open'() {
+    const found = () => vscode.languages.getDiagnostics(uriOf('bank/rates.py'));
+    writeFileSync(uriOf('bank/rates.py').fsPath, 'def rate():\n    return 3\n');
+    writeFileSync(
+      uriOf('bank/tests/test_rates.py').fsPath,
+      'import rates\n\n\ndef test_rate():\n    rates.rate()\n',
+    );
+    await command('whotests.runAll', { folder: uriOf('bank').toString(), element: '.' });
+    await command('whotests.verify', { folder: uriOf('bank').toString(), element: 'rates.py' });
+    await eventually(() => assert.match(found()[0].message, /^rate is pseudo-tested/));
+    assert.ok(vscode.workspace.textDocuments.every(({ uri }) => !uri.path.endsWith('/rates.py')));
+    await open('bank/rates.py');
+    await seesMarks({ 'def rate():': 'pseudo-tested' });
+    await eventually(() => assert.equal(found().length, 1));
+    await command('workbench.action.closeActiveEditor');
+    for (const path of ['bank/rates.py', 'bank/tests/test_rates.py']) rmSync(uriOf(path).fsPath);
+    await eventually(() => assert.deepEqual(found(), []));
   },
 
   async 'hints at a test that checks nothing'() {
@@ -123,6 +146,7 @@ export const improving = {
   },
 
   async "asks VS Code's language model only when the setting says so"() {
+    if (!vscode.lm.registerLanguageModelChatProvider) return 'before 1.104, no extension can offer a model';
     const good = onDisk('bank/bank.py');
     const model = offerModel(
       `\`\`\`python\ndef deposit(balance, amount):\n    total = balance + amount\n    return total\n\`\`\``,

@@ -4,11 +4,12 @@ import { improving } from './improving.ts';
 import { reading } from './reading.ts';
 import { restricted } from './restricted.ts';
 import { running } from './running.ts';
+import { sharing } from './sharing.ts';
 import { command, connectToWindow, page, say, stage } from './stage.ts';
 import { starting } from './starting.ts';
 
 /** One window serves all tests, in this order. A part can run without the others. */
-const PARTS = { reading, running, improving };
+const PARTS = { reading, running, improving, sharing };
 /** Failures wait out their patience, and after a few the rest would only say the same. */
 const MOST_FAILURES = 8;
 
@@ -25,8 +26,9 @@ export async function run() {
     }
     const start = Date.now();
     try {
-      await test();
-      say(`ok ${name} (${((Date.now() - start) / 1000).toFixed(1)} s)`);
+      // A test that this editor cannot run returns the reason.
+      const reason = await test();
+      say(reason ? `skip ${name}: ${reason}` : `ok ${name} (${((Date.now() - start) / 1000).toFixed(1)} s)`);
     } catch (error) {
       const picture = join(stage.repository, `.cache/editor/failure-${++failures}.png`);
       say(`FAIL ${name}\n${`${error?.stack ?? error}\n${picture}`.replace(/^/gm, '    ')}`);

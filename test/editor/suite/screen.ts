@@ -121,13 +121,14 @@ export async function enlargeView(top = 250) {
   await page.mouse.up();
 }
 
-/** VS Code reads extensions' walkthroughs when the first is asked for, and may show its own that time. */
-export function openWalkthrough() {
-  return eventually(async () => {
-    await command('workbench.action.closeAllEditors');
-    await command('workbench.action.openWalkthrough', 'whotests.whotests#start');
-    await page
-      .locator('.getting-started-step', { hasText: 'Run your tests once' })
-      .waitFor({ timeout: 3000 });
-  });
+export async function openWalkthrough() {
+  await command('whotests.showWalkthrough');
+  await sees('.getting-started-step', 'Run your tests once');
+}
+
+/** Answers the input box that has this title. */
+export async function type(title, text) {
+  await sees('.quick-input-title', title);
+  await page.locator('.quick-input-box input').fill(text);
+  await page.keyboard.press('Enter');
 }

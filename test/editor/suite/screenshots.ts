@@ -92,6 +92,14 @@ async function tour() {
 async function otherSurfaces() {
   await surface('verdict', () => hover('receipt(self)'));
   await command('editor.action.hideHover');
+  await command('workbench.actions.view.problems');
+  await surface('problems', async () => {
+    await open(CART, 'cents + shipping');
+    void command('whotests.showTests');
+    await sees(PICK, 'test_');
+  });
+  await command('workbench.action.closeQuickOpen');
+  await command('workbench.action.closePanel');
   await save(await open(CART), 'cents + shipping', 'cents - shipping');
   await command('whotests.runAffected');
   await replace(await open(CART), 'del self.items[name]', 'self.items.pop(name)');
@@ -124,4 +132,7 @@ async function otherSurfaces() {
   await openWalkthrough();
   await sleep(2000);
   await surface('walkthrough');
+  await command('extension.open', 'whotests.whotests');
+  await sleep(2000);
+  await surface('extension');
 }

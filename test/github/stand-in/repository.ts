@@ -1,7 +1,7 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { dedent } from '../../support/project.ts';
+import { dedent } from '../../support/dedent.ts';
 
 const IDENTITY = ['-c', 'user.name=test', '-c', 'user.email=test@example.invalid'];
 

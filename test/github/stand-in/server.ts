@@ -1,191 +1,22 @@
-import { spawnSync } from 'node:child_process';
-import { mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
-import { tmpdir } from 'node:os';
-import { join } from 'node:path';
-import { buffer } from 'node:stream/consumers';
 import { expect, onTestFinished, vi } from 'vitest';
-import { operation } from './openapi.ts';
-import { HANDLERS } from './operations.ts';
-import { hostedRepository } from './repository.ts';
+import { startHub, TOKENS } from './hub.ts';
 
-const OPERATIONS = Object.keys(HANDLERS).map(operation);
-
-/** Accounts on the stand-in, with their tokens. */
-export const TOKENS = {
-  acme: 'ghp_ownerOwnerOwner0000',
-  visitor: 'ghp_visitorVisitor00000',
-  'actions[bot]': 'ghs_installation0000000',
-};
+export { TOKENS };
 
 /**
- * A GitHub Enterprise server on loopback: git's own HTTP backend, and the REST operations that we use.
- * The test fails if a request or a reply departs from GitHub's description of them.
+ * The stand-in for one test, which fails if a request or a reply departs from GitHub's description of them.
  * With `home`, the environment points to it, with `user`'s token.
  */
 export async function standIn({ user = 'acme', home = true } = {}) {
-  const root = realpathSync(mkdtempSync(join(tmpdir(), 'whotests-hub-')));
-  const faults = [];
-  const server = createServer((request, response) =>
-    serve(request, response).catch((error) => {
-      faults.push(error.stack);
-      response.destroy();
-    }),
-  );
-  await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
-  const url = `http://127.0.0.1:${server.address().port}`;
-
-  const hub = {
-    url,
-    cache: join(root, 'cache'),
-    repositories: [],
-    /** `{id, user, url, authorization}` for each; git's are `git/refs` and `git/pack`. */
-    requests: [],
-    /** How many polls a new fork takes to fill. */
-    forkDelay: 0,
-    /** Takes a request; may return `'drop'`, `'drop-reply'`, `'cut'`, or `[status, body, headers]`. */
-    interfere: () => undefined,
-    add(fullName, files, options) {
-      const repository = hostedRepository(root, url, fullName, options);
-      if (files) repository.commit(files);
-      hub.repositories.push(repository);
-      return repository;
-    },
-    fork(parent, owner) {
-      const isTaken = hub.repositories.some((other) => other.owner === owner && other.name === parent.name);
-      const fork = hub.add(`${owner}/${parent.name}${isTaken ? '-1' : ''}`, undefined, {
-        parent,
-        pendingFor: hub.forkDelay,
-      });
-      fork.copy(parent);
-      return fork;
-    },
-    signIn: (name) => vi.stubEnv('GITHUB_TOKEN', TOKENS[name] ?? name),
-    count: (id) => hub.requests.filter((request) => request.id === id).length,
-  };
-
-  async function serve(request, response) {
-    const address = new URL(request.url, url);
-    const input = await buffer(request);
-    const { authorization } = request.headers;
-    const [scheme, secret] = authorization?.split(' ') ?? [];
-    const token = scheme === 'Basic' ? atob(secret).split(':')[1] : secret;
-    const caller = Object.keys(TOKENS).find((name) => TOKENS[name] === token);
-    const apiPath = /^\/api\/v3(\/.*)/.exec(address.pathname)?.[1];
-    const called = apiPath && OPERATIONS.find((one) => one.match(request.method, apiPath));
-    if (apiPath && !called)
-      throw new Error(`${request.method} ${apiPath} is not an operation of the stand-in`);
-    const id = called
-      ? called.id
-      : request.method === 'POST' && input.includes('want ')
-        ? 'git/pack'
-        : 'git/refs';
-    const seen = { id, user: caller, url: request.url, authorization };
-    hub.requests.push(seen);
-
-    const trouble = hub.interfere(seen);
-    if (trouble === 'drop') return response.destroy();
-    const respond = called ? serveApi : serveGit;
-    const [status, body, headers] = respond({
-      request,
-      address,
-      input,
-      caller,
-      called,
-      apiPath,
-      forced: Array.isArray(trouble) && trouble,
-    });
-    if (trouble === 'drop-reply') return response.destroy();
-    response.writeHead(status, { ...headers, 'content-length': Buffer.byteLength(body) });
-    if (trouble === 'cut') response.write(body.slice(0, body.length >> 1), () => response.destroy());
-    else response.end(body);
-  }
-
-  function find(owner, name, caller) {
-    const wanted = `${owner}/${name}`.toLowerCase();
-    const found = hub.repositories.find((one) =>
-      [`${one.owner}/${one.name}`, one.formerName].includes(wanted),
-    );
-    return found?.mayRead(caller) ? found : undefined;
-  }
-
-  function serveApi({ request, address, input, caller, called, apiPath, forced }) {
-    const path = called.match(request.method, apiPath);
-    const query = Object.fromEntries(address.searchParams);
-    const body = input.length > 0 ? JSON.parse(input) : undefined;
-    faults.push(...called.requestFaults({ ...path, ...query }, body));
-    const repository = path.owner && find(path.owner, path.repo, caller);
-    const answer = () => {
-      if (!caller) return [401, { message: 'Bad credentials' }];
-      if (path.owner && !repository) return [404, { message: 'Not Found' }];
-      if (repository && repository.formerName === `${path.owner}/${path.repo}`) {
-        const location = address.href.replace(
-          repository.formerName,
-          `${repository.owner}/${repository.name}`,
-        );
-        return [301, { message: 'Moved Permanently' }, { location }];
-      }
-      return HANDLERS[called.id](hub, { user: caller, repository, path, query, body, url: address });
-    };
-    const [status, value, headers] = forced || answer();
-    const reply = called.reply(status, value);
-    faults.push(...reply.faults);
-    return [
-      status,
-      JSON.stringify(reply.body),
-      { 'content-type': 'application/json; charset=utf-8', ...headers },
-    ];
-  }
-
-  function serveGit({ request, address, input, caller, forced }) {
-    if (forced) return forced;
-    const [, owner, name, rest] = /^\/([^/]+)\/([^/]+?)(?:\.git)?(\/.*)$/.exec(address.pathname);
-    const repository = find(owner, name, caller);
-    // Private and missing repositories look alike.
-    if (!repository && !caller) return [401, 'Unauthorized', { 'www-authenticate': 'Basic realm="GitHub"' }];
-    if (!repository) return [404, 'Repository not found.', { 'content-type': 'text/plain' }];
-    const env = {
-      PATH: process.env.PATH,
-      GIT_PROJECT_ROOT: repository.directory,
-      GIT_HTTP_EXPORT_ALL: '1',
-      PATH_INFO: rest,
-      QUERY_STRING: address.search.slice(1),
-      REQUEST_METHOD: request.method,
-      CONTENT_TYPE: request.headers['content-type'],
-      HTTP_CONTENT_ENCODING: request.headers['content-encoding'],
-      GIT_PROTOCOL: request.headers['git-protocol'],
-    };
-    const { stdout } = spawnSync('git', ['http-backend'], { env, input, maxBuffer: 1 << 28 });
-    const end = stdout.indexOf('\r\n\r\n');
-    const fields = stdout.toString('latin1', 0, end).split('\r\n');
-    const { Status = '200', ...headers } = Object.fromEntries(fields.map((field) => field.split(': ')));
-    return [parseInt(Status), stdout.subarray(end + 4), headers];
-  }
-
+  const hub = await startHub();
+  hub.signIn = (name) => vi.stubEnv('GITHUB_TOKEN', TOKENS[name] ?? name);
   if (home) {
-    for (const name of [
-      'GH_TOKEN',
-      'GH_HOST',
-      'GITHUB_API_URL',
-      'GH_ENTERPRISE_TOKEN',
-      'GITHUB_ENTERPRISE_TOKEN',
-    ])
-      vi.stubEnv(name, '');
-    // Neither the credential helpers nor the proxy of whoever runs the tests take part.
-    writeFileSync(join(root, 'gitconfig'), '');
-    vi.stubEnv('GIT_CONFIG_GLOBAL', join(root, 'gitconfig'));
-    vi.stubEnv('GIT_CONFIG_NOSYSTEM', '1');
-    vi.stubEnv('no_proxy', '127.0.0.1');
-    vi.stubEnv('XDG_CACHE_HOME', hub.cache);
-    vi.stubEnv('GITHUB_SERVER_URL', url);
+    for (const [name, value] of Object.entries(hub.env)) vi.stubEnv(name, value);
     hub.signIn(user);
   }
   onTestFinished(() => {
     vi.unstubAllEnvs();
-    server.closeAllConnections();
-    server.close();
-    rmSync(root, { recursive: true, force: true, maxRetries: 3 });
-    expect(faults).toEqual([]);
+    expect(hub.close()).toEqual([]);
   });
   return hub;
 }
