@@ -36,7 +36,8 @@ def main() -> int:
             stream.reconfigure(encoding="utf-8", errors="replace")
     worker = Worker(setup, channel)
     if "job" in setup:
-        trial = worker.begin(setup["job"], Place(*setup["place"]))
+        worker.settle(Place(*setup["place"]))
+        trial = worker.take(setup["job"])
         try:
             worker.import_with(trial, worker.patches(trial.job))
         except Refused as refusal:

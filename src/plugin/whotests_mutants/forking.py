@@ -1,12 +1,16 @@
-"""Lanes and jobs as forks of one warm process."""
+"""Lanes and jobs as forks of one warm process.
+
+A process that forks pays for each page that it writes afterwards. So a lane, which compiles and watches,
+leaves the forking to a copy of itself that does nothing else.
+"""
 
 from __future__ import annotations
 
 import contextlib
 import gc
 import json
+import marshal
 import os
-import select
 import shutil
 import signal
 import warnings
@@ -16,45 +20,67 @@ from typing import Any, NamedTuple
 from whotests_plugin.channel import Channel
 
 from .lanes import Home, Lane, Lines, Place, begin, kill_group, requests
+from .patterns import compile_patterns
 from .protocol import Job, Refused, Setup
 
 
-class _Forked:
-    def __init__(self, pid: int, pipe: int) -> None:
-        self._pid, self._pipe = pid, pipe
-        self._status: int | None = None
+class Service(NamedTuple):
+    """What a stage does for its jobs."""
+
+    #: Called once in each lane's forking process, for all that its jobs have in common.
+    settle: Callable[[Place], None]
+    #: Called in the lane. What it gives must be fit for `marshal`, and is handed to the job's process.
+    prepare: Callable[[Job], Any]
+
+
+class _Forker:
+    """The lane's end of its forking process, and through it the job's process."""
+
+    def __init__(self, handover: int, orders: int, reports: int) -> None:
+        self._handover, self._orders, self._reports = handover, os.fdopen(orders, "wb"), Lines(reports)
+        self._pid = 0
+
+    def start(self, work: tuple[Any, Any], patterns: bytes) -> None:
+        data = marshal.dumps(work)
+        if os.pwrite(self._handover, data, 0) < len(data):
+            raise OSError("The temporary folder is full.")
+        self._orders.write(b"%d %s\n" % (len(data), patterns))
+        self._orders.flush()
+        self._pid = int(self._reports.get())
 
     def ended(self, seconds: float) -> bool:
-        if select.select([self._pipe], [], [], seconds)[0]:
-            return True
-        # A process that it started may still hold the pipe.
-        pid, status = os.waitpid(self._pid, os.WNOHANG)
-        self._status = status if pid else None
-        return pid != 0
+        return not self._reports.empty(seconds)
 
     def finish(self) -> int:
-        if self._status is None:
-            os.kill(self._pid, signal.SIGKILL)  # It may not have made its group yet.
-        kill_group(self._pid)
-        os.close(self._pipe)
-        return os.waitstatus_to_exitcode(
-            os.waitpid(self._pid, 0)[1] if self._status is None else self._status
-        )
+        if self._reports.empty():
+            with contextlib.suppress(OSError):
+                os.kill(self._pid, signal.SIGKILL)
+        return int(self._reports.get())
 
 
-class Forked(NamedTuple):
-    """What a job's own process starts with."""
-
-    job: Job
-    place: Place
-    prepared: Any
-    #: Written to when the job is done.
-    pipe: int
+def _fork_on_order(handover: int, orders: int, reports: int) -> tuple[Job, Any]:
+    """Reports each process's id, and then its exit status. It returns in that process, and only there."""
+    for order in iter(Lines(orders).get, b""):
+        size, patterns = order.split(b" ", 1)
+        if patterns != b"\n":
+            compile_patterns(json.loads(patterns)[1])
+        pid = os.fork()
+        if pid == 0:
+            os.setpgid(0, 0)
+            work: tuple[Job, Any] = marshal.loads(os.pread(handover, int(size), 0))
+            for fd in (handover, orders, reports):
+                os.close(fd)
+            return work
+        os.write(reports, b"%d\n" % pid)
+        status = os.waitpid(pid, 0)[1]
+        kill_group(pid)
+        os.write(reports, b"%d\n" % os.waitstatus_to_exitcode(status))
+    os._exit(0)
 
 
 def serve_by_forking(
-    channel: Channel, setup: Setup, hello: dict[str, Any], prepare: Callable[[Job], Any]
-) -> Forked:
+    channel: Channel, setup: Setup, hello: dict[str, Any], service: Service
+) -> tuple[Job, Any]:
     """Serves until standard input closes, then exits. It returns in each job's process, and only there."""
     home = begin(channel, setup, hello)
     # A collection would write to every object, and so copy every page that the processes share.
@@ -71,7 +97,7 @@ def serve_by_forking(
                 pipe.close()
             channel.adopt()
             try:
-                return _fork_jobs(channel, number, home, reading, prepare)
+                return _run_lane(channel, number, home, reading, service)
             except BaseException:
                 os._exit(1)
         os.close(reading)
@@ -97,9 +123,7 @@ def serve_by_forking(
     raise AssertionError
 
 
-def _fork_jobs(
-    channel: Channel, number: int, home: Home, inbox: int, prepare: Callable[[Job], Any]
-) -> Forked:
+def _run_lane(channel: Channel, number: int, home: Home, inbox: int, service: Service) -> tuple[Job, Any]:
     import fcntl
 
     turn = os.open(os.path.join(home.folder, "output.lock"), os.O_RDWR | os.O_CREAT)
@@ -111,20 +135,29 @@ def _fork_jobs(
         fcntl.lockf(turn, fcntl.LOCK_UN)
 
     lane = Lane(number, home, Lines(inbox), send)
+    handover = os.open(os.path.join(home.folder, f"{number}.job"), os.O_RDWR | os.O_CREAT)
+    (take_orders, give_orders), (take_reports, give_reports) = os.pipe(), os.pipe()
+    pid = os.fork()
+    if pid == 0:
+        os.close(give_orders)
+        os.close(take_reports)
+        service.settle(lane.place)
+        return _fork_on_order(handover, take_orders, give_reports)
+    os.close(take_orders)
+    os.close(give_reports)
+    forker, patterns = _Forker(handover, give_orders, take_reports), b""
     for job in lane.jobs():
         try:
-            prepared = prepare(job)
+            prepared = service.prepare(job)
         except Exception as error:
             refusal = (
                 error.args if isinstance(error, Refused) else ("invalid", f"{type(error).__name__}: {error}")
             )
             lane.reply("done", json.dumps(["refused", *refusal]).encode())
             continue
-        reading, writing = os.pipe()
-        pid = os.fork()
-        if pid == 0:
-            os.setpgid(0, 0)
-            return Forked(job, lane.place, prepared, writing)
-        os.close(writing)
-        lane.watch(_Forked(pid, reading), job)
+        forker.start((job, prepared), patterns)
+        events = lane.watch(forker, job)
+        patterns = next((event for event in events[-2:] if event.startswith(b'["patterns"')), b"")
+    os.close(give_orders)
+    os.waitpid(pid, 0)
     os._exit(0)

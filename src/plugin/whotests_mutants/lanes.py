@@ -17,10 +17,11 @@ from typing import Any, NamedTuple, Protocol
 
 from whotests_plugin.channel import Channel
 
-from .patterns import compile_patterns
 from .protocol import Job, Setup
 
 _POLL_SECONDS = 0.05
+#: Emptying a file makes some file systems write to the disk, so a journal serves many jobs first.
+_JOURNAL_BYTES = 1 << 20
 
 
 class Place(NamedTuple):
@@ -46,8 +47,8 @@ class Lines:
         line, _, self._buffer = self._buffer.partition(b"\n")
         return line + b"\n"
 
-    def empty(self) -> bool:
-        return not self._buffer and not select.select([self._fd], [], [], 0)[0]
+    def empty(self, seconds: float = 0) -> bool:
+        return not self._buffer and not select.select([self._fd], [], [], seconds)[0]
 
 
 def requests(channel: Channel) -> Iterator[tuple[int, bytes]]:
@@ -91,7 +92,8 @@ class Lane:
     def reply(self, ending: str, events: bytes) -> None:
         self._send(b'{"lane":%d,"ending":"%s","events":[%s]}' % (self._number, ending.encode(), events))
 
-    def watch(self, process: _Process, job: Job) -> None:
+    def watch(self, process: _Process, job: Job) -> list[bytes]:
+        """Sees a job to its end, and answers. Gives its events."""
         ending, size, since = "", 0, time.monotonic()
         while not ending and not process.ended(_POLL_SECONDS):
             previous, size = size, os.fstat(self._journal.fileno()).st_size
@@ -101,21 +103,18 @@ class Lane:
                 ending = "cancelled"
             elif time.monotonic() - since > job["stallLimit"]:
                 ending = "stalled"
-        self._journal.seek(0)
+        overtime = -process.finish() == getattr(signal, "SIGPROF", None)
         events = self._journal.readall().split(b"\n")[:-1]
         if events[-1:] == [b'["done"]']:
-            # The answer need not wait while the system takes the process apart.
-            self.reply("done", b",".join(events))
-            process.finish()
-        else:
-            overtime = -process.finish() == getattr(signal, "SIGPROF", None)
-            self.reply(ending or ("timeout" if overtime else "died"), b",".join(events))
-        self._journal.truncate(0)
-        if len(events) > 1 and events[-2].startswith(b'["patterns"'):
-            compile_patterns(json.loads(events[-2])[1])
+            ending = "done"
+        self.reply(ending or ("timeout" if overtime else "died"), b",".join(events))
+        if self._journal.tell() > _JOURNAL_BYTES:
+            self._journal.truncate(0)
+            self._journal.seek(0)
         if not os.path.isdir(self.place.temporary) or os.listdir(self.place.temporary):
             shutil.rmtree(self.place.temporary, ignore_errors=True)
             os.makedirs(self.place.temporary, exist_ok=True)
+        return events
 
 
 def begin(channel: Channel, setup: Setup, hello: dict[str, Any]) -> Home:

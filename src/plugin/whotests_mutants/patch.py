@@ -12,9 +12,12 @@ import tokenize
 import warnings
 from collections.abc import Iterator
 from types import CodeType, FunctionType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from .protocol import Change, Refused
+
+#: Where a function is among the `LiveFunctions`, in any fork of the process that listed them.
+Address = tuple[str, int]
 
 
 class Scope(NamedTuple):
@@ -32,8 +35,7 @@ class Source:
 
     def __init__(self, path: str) -> None:
         self.path = path
-        with tokenize.open(path) as file:
-            self.lines = file.readlines()
+        self.lines = _lines(path)
         self.scopes: list[Scope] = []
         self.flags = 0
         try:
@@ -56,6 +58,12 @@ class Source:
     def original(self, scope: Scope) -> CodeType:
         text = self.alone(scope, "".join(self.lines[scope.first - 1 : scope.last]))
         return _find(compile_quietly(text, self.path, self.flags), scope)
+
+
+@functools.cache
+def _lines(path: str) -> list[str]:
+    with tokenize.open(path) as file:
+        return file.readlines()
 
 
 _source = functools.lru_cache(maxsize=None)(Source)
@@ -108,26 +116,37 @@ def _find(module: CodeType, scope: Scope) -> CodeType:
 class Patch:
     """A change, compiled. Where it lies within one function, only that function is compiled."""
 
-    def __init__(self, root: str, change: Change) -> None:
-        self.path: str = real_path(os.path.join(root, change["path"]))
-        self._source = _source(os.path.join(root, change["path"]))
-        self._change = change
-        first, last = change["firstLine"], change["lastLine"]
-        self._scope = next((s for s in self._source.scopes if s.body <= first and last <= s.last), None)
-        self._code = self._compile_function(self._scope) if self._scope else None
-        if self._code is None:
+    def __init__(
+        self, path: str, file: str, change: Change, scope: tuple[Any, ...] | None, code: CodeType | None
+    ) -> None:
+        """The arguments are `plain`'s."""
+        self.path, self._file, self._change = path, file, change
+        self._scope, self._code = Scope(*scope) if scope else None, code
+
+    @classmethod
+    def of(cls, root: str, change: Change) -> Patch:
+        file, first, last = os.path.join(root, change["path"]), change["firstLine"], change["lastLine"]
+        scope = next((s for s in _source(file).scopes if s.body <= first and last <= s.last), None)
+        patch = cls(real_path(file), file, change, scope, None)
+        patch._code = patch._compile_function(scope) if scope else None
+        if patch._code is None:
             try:
-                compile_quietly(self.text(), self._source.path)
+                compile_quietly(patch.text(), file)
             except (SyntaxError, ValueError) as error:
                 raise Refused("invalid", f"{type(error).__name__}: {error}") from None
+        return patch
+
+    def plain(self) -> tuple[Any, ...]:
+        """For another process."""
+        return self.path, self._file, self._change, self._scope and tuple(self._scope), self._code
 
     def text(self, first: int = 1, last: int | None = None) -> str:
-        lines, change = self._source.lines, self._change
+        lines, change = _lines(self._file), self._change
         before, after = lines[first - 1 : change["firstLine"] - 1], lines[change["lastLine"] : last]
         return "".join([*before, change["text"], *after])
 
     def _compile_function(self, scope: Scope) -> CodeType | None:
-        source = self._source
+        source = _source(self._file)
         try:
             tree = compile_quietly(
                 source.alone(scope, self.text(scope.first, scope.last)), source.path, ast.PyCF_ONLY_AST
@@ -161,14 +180,14 @@ class Patch:
 
         return replaced(module)
 
-    def swaps(self, live: LiveFunctions) -> list[tuple[FunctionType, CodeType]]:
+    def swaps(self, live: LiveFunctions) -> list[tuple[Address, CodeType]]:
         """The functions to give new code. Refuses unless that is as good as importing the changed file."""
         if not live.imported(self.path):
             return []
         scope, changed = self._scope, self._code
         if scope is None or changed is None:
             raise Refused("later", "The change is not inside one function's body.")
-        before, after = list(_walk(self._source.original(scope))), list(_walk(changed))
+        before, after = list(_walk(_source(self._file).original(scope))), list(_walk(changed))
         functions = [f for f in live.of(self.path) if scope.first <= f.__code__.co_firstlineno <= scope.last]
         swaps = []
         for function in functions:
@@ -187,7 +206,7 @@ class Patch:
                 raise Refused(
                     "later", "Something else holds the function's code, and would miss the new one."
                 )
-            swaps.append((function, new))
+            swaps.append((live.address(function), new))
         if not swaps:
             raise Refused("later", "The function no longer exists as it was defined.")
         return swaps
@@ -228,6 +247,13 @@ class LiveFunctions:
 
     def of(self, path: str) -> list[FunctionType]:
         return [function for file in self._spellings(path) for function in self._functions.get(file, ())]
+
+    def address(self, function: FunctionType) -> Address:
+        file = function.__code__.co_filename
+        return file, self._functions[file].index(function)
+
+    def at(self, address: Address) -> FunctionType:
+        return self._functions[address[0]][address[1]]
 
 
 def module_files() -> dict[str, str]:

@@ -8,9 +8,13 @@ import warnings
 from collections.abc import Iterable
 
 
-def compiled_patterns() -> set[tuple[str, int]]:
+def pattern_count() -> int:
+    return len(vars(re).get("_cache", ()))
+
+
+def compiled_patterns() -> list[tuple[str, int]]:
     keys = list(vars(re).get("_cache", ()))
-    return {(key[1], int(key[2])) for key in keys if isinstance(key, tuple) and key[0] is str}
+    return [(key[1], int(key[2])) for key in keys if isinstance(key, tuple) and key[0] is str]
 
 
 def compile_patterns(patterns: Iterable[tuple[str, int]]) -> None:

@@ -15,16 +15,17 @@ from _pytest.assertion import util as assertion_state
 from _pytest.runner import runtestprotocol
 from whotests_plugin.bytecode import distrust_racy_bytecode
 from whotests_plugin.channel import Channel
-from whotests_plugin.identity import Names, prefixes_of, without_parameters
+from whotests_plugin.identity import Names
 from whotests_plugin.project import Project
 
-from .forking import serve_by_forking
+from .forking import Service, serve_by_forking
+from .items import Tests
 from .lanes import Place
 from .loader import serve_changes
 from .patch import LiveFunctions, Patch, module_files
 from .protocol import IMPORTING, Job, Refused, Setup
 from .reimport import Narrowing, deferring_conftests, lay, survey
-from .trial import Chosen, Trial
+from .trial import Trial
 
 #: Options that would spread, cut short, measure or report a run, and the values that turn them off.
 _OFF: dict[str, Any] = {
@@ -42,24 +43,6 @@ def _is_conftest(plugin: object) -> bool:
     return isinstance(plugin, ModuleType) and (plugin.__file__ or "").endswith("conftest.py")
 
 
-class Tests:
-    """The collected tests, by their ids relative to the workspace."""
-
-    def __init__(self, items: list[pytest.Item], names: Names) -> None:
-        self._items = {names.id_of(item): item for item in items}
-
-    def choose(self, asked: list[str]) -> Chosen:
-        chosen = [(index, name) for index, test in enumerate(asked) for name in self._named(test)]
-        return [(index, name, self._items[name]) for index, name in chosen]
-
-    def _named(self, test: str) -> list[str]:
-        if test in self._items:
-            return [test]
-        # Parameters can be made from the clock, so an id that is gone stands for its function.
-        stem = without_parameters(test).rstrip("/")
-        return [name for name in self._items if stem == "." or (stem in name and stem in prefixes_of(name))]
-
-
 class Worker:
     def __init__(self, setup: Setup, channel: Channel) -> None:
         self._setup, self._channel = setup, channel
@@ -74,12 +57,16 @@ class Worker:
         self._deferred: list[Callable[[], Any]] = []
         self.trial: Trial | None = None
 
-    def begin(self, job: Job, place: Place, pipe: int | None = None) -> Trial:
-        self.trial = Trial(job, place, self._project, self._setup["lanes"], pipe)
+    def settle(self, place: Place) -> None:
+        self.trial = Trial(place, self._project, self._setup["lanes"])
+
+    def take(self, job: Job) -> Trial:
+        assert self.trial
+        self.trial.take(job)
         return self.trial
 
     def patches(self, job: Job) -> list[Patch]:
-        return [Patch(self._root, change) for change in job["changes"]]
+        return [Patch.of(self._root, change) for change in job["changes"]]
 
     def import_with(self, trial: Trial, patches: list[Patch]) -> None:
         serve_changes(patches)
@@ -129,17 +116,18 @@ class Worker:
         self._threads |= set(threading.enumerate()) - before
 
     def _serve_before_import(self) -> None:
-        live = LiveFunctions()
+        # Kept, since freeing it in a job's process would write to every function.
+        live = self._live = LiveFunctions()
 
-        def prepare(job: Job) -> list[Patch]:
+        def prepare(job: Job) -> list[Any]:
             patches = self.patches(job)
             if any(live.imported(patch.path) for patch in patches):
                 raise Refused("later", "A plugin or a library has already imported the file.")
-            return patches
+            return [patch.plain() for patch in patches]
 
         hello = {"spoiled": self._project_modules() != self._imported}
-        job, place, patches, pipe = serve_by_forking(self._channel, self._setup, hello, prepare)
-        self.import_with(self.begin(job, place, pipe), patches)
+        job, patches = serve_by_forking(self._channel, self._setup, hello, Service(self.settle, prepare))
+        self.import_with(self.take(job), [Patch(*patch) for patch in patches])
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, None]:
@@ -163,25 +151,25 @@ class Worker:
         tests = Tests(session.items, Names(self._project, session.config))
         if self.trial:
             self.trial.end()
-            self.trial.run(session, tests.choose(self.trial.job["tests"]))
+            self.trial.run(session, tests, tests.choose(self.trial.job["tests"]))
+        tests.skip_idle_packages()
         live = LiveFunctions()
 
-        def prepare(job: Job) -> tuple[list[Patch], Any, Chosen]:
-            patches, chosen = self.patches(job), tests.choose(job["tests"])
-            for _, _, item in chosen:
-                item.location  # noqa: B018 - cached here, so that later jobs inherit it
-            return patches, [swap for patch in patches for swap in patch.swaps(live)], chosen
+        def prepare(job: Job) -> tuple[Any, ...]:
+            patches = self.patches(job)
+            swaps = [swap for patch in patches for swap in patch.swaps(live)]
+            return [patch.plain() for patch in patches], swaps, tests.choose(job["tests"])
 
         threads = any(thread.is_alive() for thread in self._threads)
-        groundwork = None if threads else survey(self._environment, self._conftests)
+        groundwork = None if threads else survey(self._environment, self._conftests, self._project)
         hello = {"broken": self._broken, "threads": threads, "groundwork": groundwork}
-        job, place, prepared, pipe = serve_by_forking(self._channel, self._setup, hello, prepare)
+        job, prepared = serve_by_forking(self._channel, self._setup, hello, Service(self.settle, prepare))
         patches, swaps, chosen = prepared
-        trial = self.begin(job, place, pipe)
-        serve_changes(patches)
-        for function, code in swaps:
-            function.__code__ = code
-        trial.run(session, chosen)
+        trial = self.take(job)
+        serve_changes([Patch(*patch) for patch in patches])
+        for address, code in swaps:
+            live.at(address).__code__ = code
+        trial.run(session, tests, chosen)
 
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool:
         """pytest's own protocol without its reporting. A plugin with a protocol of its own comes first."""

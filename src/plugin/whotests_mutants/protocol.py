@@ -17,6 +17,8 @@ class Groundwork(TypedDict):
 
     #: Modules from outside the project that its import needs.
     libraries: list[str]
+    #: The project's files, in the order of their import.
+    sources: list[str]
     #: Regular expressions that it compiles, with their flags.
     patterns: list[tuple[str, int]]
     #: Its first conftest.py files can wait until pytest has started its session.

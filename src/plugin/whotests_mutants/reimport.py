@@ -15,7 +15,9 @@ from types import ModuleType
 from typing import Any
 
 import pytest
+from whotests_plugin.project import Project
 
+from .bytecode import read_bytecode
 from .patch import module_files
 from .patterns import compile_patterns, compiled_patterns
 from .protocol import Groundwork
@@ -24,7 +26,7 @@ from .protocol import Groundwork
 _EARLY = re.compile(r"pytest_(plugins|addoption|addhooks|configure|sessionstart|cmdline_\w+|collection)")
 
 
-def survey(environment: dict[str, str], conftests: list[ModuleType]) -> Groundwork:
+def survey(environment: dict[str, str], conftests: list[ModuleType], project: Project) -> Groundwork:
     """Taken after collection. `environment` is from before the first conftest.py, and these are the first."""
     paths = sysconfig.get_paths()
     installed = (paths["purelib"], paths["platlib"])
@@ -40,7 +42,8 @@ def survey(environment: dict[str, str], conftests: list[ModuleType]) -> Groundwo
     ]
     return {
         "libraries": libraries,
-        "patterns": list(compiled_patterns()),
+        "sources": [file for file in module_files().values() if project.source_of(file)],
+        "patterns": compiled_patterns(),
         "lateConftests": not configured
         and not any(_EARLY.fullmatch(name) for each in conftests for name in vars(each)),
     }
@@ -53,6 +56,7 @@ def lay(groundwork: Groundwork) -> None:
             with contextlib.suppress(BaseException):
                 importlib.import_module(name)
     compile_patterns(groundwork["patterns"])
+    read_bytecode(groundwork["sources"])
 
 
 @contextlib.contextmanager
@@ -67,12 +71,16 @@ def deferring_conftests(config: pytest.Config, calls: list[Callable[[], Any]]) -
         del vars(manager)["_set_initial_conftests"]
 
 
+def _as_prefix(path: str) -> str:
+    return os.path.normcase(os.path.normpath(path)) + os.sep
+
+
 class Narrowing:
     """A plugin that keeps pytest from collecting what a job will not run."""
 
     def __init__(self, root: str, tests: list[str]) -> None:
         ids = [test.partition("::") for test in tests]
-        self._wanted = tuple({os.path.normpath(os.path.join(root, path)) + os.sep for path, _, _ in ids})
+        self._wanted = tuple({_as_prefix(os.path.join(root, path)) for path, _, _ in ids})
         names = [rest.partition("[")[0].split("::") for _, _, rest in ids]
         # An id that stops at a file or a class selects tests whose names are not known.
         is_exact = all(colons for _, colons, _ in ids) and not any(each[-1][:1].isupper() for each in names)
@@ -80,10 +88,9 @@ class Narrowing:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_ignore_collect(self, collection_path: os.PathLike[str]) -> bool | None:
-        path = os.fspath(collection_path)
-        if path.endswith("__init__.py"):
+        if os.fspath(collection_path).endswith("__init__.py"):
             return None
-        path += os.sep
+        path = _as_prefix(os.fspath(collection_path))
         return (
             None
             if path.startswith(self._wanted) or any(each.startswith(path) for each in self._wanted)

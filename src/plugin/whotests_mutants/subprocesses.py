@@ -14,18 +14,23 @@ from .protocol import PROBE, Change, Journal
 _VARIABLE = "WHOTESTS_MUTANT"
 
 
-def pass_on(changes: list[Change], root: str, journal: str, startup_folder: str) -> None:
+def open_way(journal: str, startup_folder: str) -> None:
     """Runs without changes get the same set-up, so that it cannot be what fails a test."""
-    with open(journal + ".changes", "wb", buffering=0) as file:
-        file.write(json.dumps([root, changes]).encode())
     os.environ[_VARIABLE] = journal
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [startup_folder, os.environ.get("PYTHONPATH")]))
+
+
+def pass_on(changes: list[Change], root: str, journal: str) -> None:
+    """Writes over the start of the file, since emptying it would wait for the disk."""
+    fd = os.open(journal + ".changes", os.O_WRONLY | os.O_CREAT)
+    os.write(fd, json.dumps([root, changes]).encode() + b"\n")
+    os.close(fd)
 
 
 def mutate_this_subprocess() -> None:
     """Called at start-up by our sitecustomize."""
     journal = os.environ[_VARIABLE]
     with open(journal + ".changes", "rb") as file:
-        root, changes = json.load(file)
+        root, changes = json.loads(file.readline())
     builtins.__dict__[PROBE] = functools.cache(lambda: Journal(journal).note("reached"))
-    serve_changes([Patch(root, change) for change in changes])
+    serve_changes([Patch.of(root, change) for change in changes])

@@ -15,34 +15,39 @@ from whotests_plugin.observer import STARTUP_FOLDER
 from whotests_plugin.project import Project
 
 from .bounds import limit_memory, limit_time, use_temporary_folder, watch_outside
+from .items import Choice, Tests
 from .lanes import Place
-from .patterns import compiled_patterns
+from .patterns import compiled_patterns, pattern_count
 from .protocol import IMPORTING, PROBE, Job, Journal
-from .subprocesses import pass_on
+from .subprocesses import open_way, pass_on
 
 #: A test is run again this often at most, and after the first time only while it has taken this little.
 _STEADY_RUNS, _STEADY_SECONDS = 6, 0.005
 _REACH_TESTS = 4
 
-Chosen = Sequence[tuple[int, str, pytest.Item]]
-
 
 class Trial:
-    def __init__(self, job: Job, place: Place, project: Project, lanes: int, pipe: int | None = None) -> None:
-        self.job = job
+    """Made before the fork, with all that jobs have in common."""
+
+    job: Job
+
+    def __init__(self, place: Place, project: Project, lanes: int) -> None:
         self.journal = Journal(place.journal)
-        self._project, self._pipe, self._pid = project, pipe, os.getpid()
-        # The lane learns what unchanged code compiles.
-        self._patterns = None if job["changes"] or pipe is None else compiled_patterns()
+        self._place, self._project = place, project
+        self._pid = self._patterns = 0
         self._reached = False
         self._outcome = "passed"
         self._failure: dict[str, Any] | None = None
         self._started = (0.0, 0.0)
         use_temporary_folder(place.temporary)
-        limit_memory(job["megabytes"])
         watch_outside(place.lock if lanes > 1 else None, place.temporary, self.journal)
-        pass_on(job["changes"], project.root, place.journal, STARTUP_FOLDER)
+        open_way(place.journal, STARTUP_FOLDER)
         builtins.__dict__[PROBE] = self._reach
+
+    def take(self, job: Job) -> None:
+        self.job, self._pid, self._patterns = job, os.getpid(), pattern_count()
+        limit_memory(job["megabytes"])
+        pass_on(job["changes"], self._project.root, self._place.journal)
 
     def _reach(self) -> None:
         if not self._reached:
@@ -79,12 +84,12 @@ class Trial:
         elif report.skipped and not self.failed:
             self._outcome = "skipped"
 
-    def run(self, session: pytest.Session, chosen: Chosen) -> NoReturn:
+    def run(self, session: pytest.Session, tests: Tests, chosen: Sequence[Choice]) -> NoReturn:
         patience, failed = self.job["patience"], False
         reaching = []
         seconds = 0.0
         for position, test in enumerate(chosen):
-            seconds = self._run(test, chosen[position + 1][2] if position + 1 < len(chosen) else None)
+            seconds = self._run(tests, test, chosen[position + 1] if position + 1 < len(chosen) else None)
             failed = failed or self.failed
             if self._reached:
                 reaching.append((seconds, position))
@@ -97,30 +102,30 @@ class Trial:
             if self.job["again"] == "reach":
                 # The first to arrive is the one that fills a cache.
                 for _, position in [*reaching[:1], *sorted(reaching[1:])][:_REACH_TESTS]:
-                    self._run(chosen[position], None)
+                    self._run(tests, chosen[position], None)
             else:
-                self._repeat(chosen[-1])
+                self._repeat(tests, chosen[-1])
         # Fixtures of a wider scope may hold something outside the process.
         with contextlib.suppress(BaseException):
             session._setupstate.teardown_exact(None)
         self.finish()
 
-    def _repeat(self, test: tuple[int, str, pytest.Item]) -> None:
+    def _repeat(self, tests: Tests, test: Choice) -> None:
         spent = 0.0
         for _ in range(_STEADY_RUNS):
-            spent += self._run(test, None)
+            spent += self._run(tests, test, None)
             if self.failed or spent > _STEADY_SECONDS:
                 return
 
-    def _run(self, test: tuple[int, str, pytest.Item], following: pytest.Item | None) -> float:
-        index, name, item = test
+    def _run(self, tests: Tests, test: Choice, following: Choice | None) -> float:
+        (index, name, _), item = test, tests.item(test)
         # Rendering a traceback costs more than most tests.
         item.__dict__["repr_failure"] = item.__dict__["_repr_failure_py"] = lambda *_, **__: ""
         doctest = getattr(item, "dtest", None)
         names = dict(doctest.globs) if doctest else {}
         self.begin(index, name)
         try:
-            item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=following and tests.item(following))
         except BaseException as error:  # KeyboardInterrupt and pytest.exit end a plain run too.
             self.give_up(error)
         if doctest:
@@ -133,12 +138,10 @@ class Trial:
         self.finish()
 
     def finish(self) -> NoReturn:
-        if self._patterns is not None and (new := compiled_patterns() - self._patterns):
-            self.journal.note("patterns", list(new))
+        # Later jobs inherit what unchanged code compiles.
+        if not self.job["changes"] and pattern_count() > self._patterns:
+            self.journal.note("patterns", compiled_patterns())
         self.journal.note("done")
-        if self._pipe is not None:
-            with contextlib.suppress(OSError):
-                os.write(self._pipe, b".")
         os._exit(0)
 
 

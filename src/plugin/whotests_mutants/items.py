@@ -1,0 +1,50 @@
+"""The collected tests, and finding a job's among them."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+from typing import Any
+
+import pytest
+from whotests_plugin.identity import Names, prefixes_of, without_parameters
+
+from .patch import module_files
+
+#: The index of what asked for a test, its id, and its location: pytest is slow to work that out.
+Choice = tuple[int, str, Any]
+
+_PACKAGE_FIXTURES = ("setUpModule", "setup_module", "tearDownModule", "teardown_module")
+
+
+class Tests:
+    """By their ids relative to the workspace."""
+
+    def __init__(self, items: list[pytest.Item], names: Names) -> None:
+        self._items = {names.id_of(item): item for item in items}
+
+    def choose(self, asked: list[str]) -> list[Choice]:
+        chosen = [(index, name) for index, test in enumerate(asked) for name in self._named(test)]
+        return [(index, name, self._items[name].location) for index, name in chosen]
+
+    def item(self, choice: Choice) -> pytest.Item:
+        item = self._items[choice[1]]
+        vars(item)["location"] = choice[2]
+        return item
+
+    def skip_idle_packages(self) -> None:
+        """Setting a package up imports it by its path, at the cost of a test, to look for what few have."""
+        modules = {file: name for name, file in module_files().items()}
+        parents = {item.parent for item in self._items.values() if item.parent}
+        for node in {node for parent in parents for node in parent.listchain()}:
+            name = modules.get(str(node.path / "__init__.py")) if type(node) is pytest.Package else None
+            with contextlib.suppress(Exception):  # A module's own __getattr__ may raise anything.
+                if name and not any(hasattr(sys.modules[name], each) for each in _PACKAGE_FIXTURES):
+                    vars(node)["setup"] = lambda: None
+
+    def _named(self, test: str) -> list[str]:
+        if test in self._items:
+            return [test]
+        # Parameters can be made from the clock, so an id that is gone stands for its function.
+        stem = without_parameters(test).rstrip("/")
+        return [name for name in self._items if stem == "." or (stem in name and stem in prefixes_of(name))]
