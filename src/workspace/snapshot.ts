@@ -1,4 +1,6 @@
+import { readdirSync } from 'node:fs';
 import { NO_LINES, testOf, type RecordedFile, type Recording } from '../attribution/recording.ts';
+import { JOURNAL_FOLDER } from '../store/journal.ts';
 import type { Store } from '../store/store.ts';
 import { keepText } from '../store/texts.ts';
 import type { ProjectFiles } from './project-files.ts';
@@ -7,19 +9,49 @@ import type { ProjectFiles } from './project-files.ts';
 export interface Snapshot {
   readonly time: number;
   readonly hashes: ReadonlyMap<string, string>;
+  /** The tests' data files, until a recording says which of them are read. */
+  readonly data: ReadonlyMap<string, string>;
 }
 
 /** Put before the hash of an input that changed while it may have been read, so that it equals no content's. */
 const UNSETTLED = 'unsettled:';
+/** Past these bounds, a file that a test writes costs its readers one more run. */
+const TEST_FOLDER = /(^|\/)(tests?|testing)(\/|$)/i;
+const MOST_DATA_FILES = 300;
+const MOST_DATA_BYTES = 100_000;
 
 export function takeSnapshot(files: ProjectFiles, store: Store): Snapshot {
   const time = Date.now();
   const hashes = new Map<string, string>();
-  for (const path of files.pythonFiles()) {
+  const { pythonFiles, folders } = files.layout();
+  for (const path of pythonFiles) {
     const hash = keep(files, store, path);
     if (hash) hashes.set(path, hash);
   }
-  return { time, hashes };
+  const isFirst = store.list(JOURNAL_FOLDER).length === 0;
+  return { time, hashes, data: hashData(files, isFirst ? folders : []) };
+}
+
+/** A test may touch a file, or write it as it was. Only its content from before can tell that from an edit. */
+function hashData(files: ProjectFiles, folders: readonly string[]): Map<string, string> {
+  const data = new Map<string, string>();
+  for (const folder of folders.filter((each) => TEST_FOLDER.test(each))) {
+    for (const name of namesIn(files.absolute(folder))) {
+      if (data.size >= MOST_DATA_FILES) return data;
+      const path = `${folder}/${name}`;
+      const stats = name.endsWith('.py') ? undefined : files.stats(path);
+      if (stats?.isFile() && stats.size <= MOST_DATA_BYTES) data.set(path, files.hash(path));
+    }
+  }
+  return data;
+}
+
+function namesIn(folder: string): string[] {
+  try {
+    return readdirSync(folder);
+  } catch {
+    return [];
+  }
 }
 
 /**
@@ -54,8 +86,8 @@ export function stamp(
   ].map((path) => {
     const content = files.hash(path);
     // A test may rewrite a file with the same content every time.
-    const isAsBefore = earlier?.inputs.get(path)?.hash?.replace(UNSETTLED, '') === content;
-    const hash = isWrittenSince(snapshot, files, path) && !isAsBefore ? UNSETTLED + content : content;
+    const before = snapshot.data.get(path) ?? earlier?.inputs.get(path)?.hash?.replace(UNSETTLED, '');
+    const hash = isWrittenSince(snapshot, files, path) && before !== content ? UNSETTLED + content : content;
     return [path, { outside: false, tests: NO_LINES, ...run.inputs.get(path), hash }] as const;
   });
   return { ...run, files: stamped, inputs: new Map(inputs), outdated };
