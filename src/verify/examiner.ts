@@ -1,6 +1,5 @@
 import { testOf } from '../attribution/recording.ts';
-import { withoutParameters } from '../attribution/test-ids.ts';
-import { fileOf } from '../history/run.ts';
+import { splitTestId, withoutParameters } from '../attribution/test-ids.ts';
 import { FIRST_BATCH, type Case, type Catch, type Escape, type Finding, type Judge } from './judge.ts';
 import type { Result } from './ledger.ts';
 import { mutatedLines, type Mutant } from './mutants.ts';
@@ -60,7 +59,9 @@ export class Examiner {
 
     // A new import pays for each file that it collects, so it starts with the likeliest one alone.
     const leading = covering.length > 0 ? covering : this.neighbours(subject);
-    const likeliest = leading.filter((test) => fileOf(test) === fileOf(leading[0]!)).slice(0, FIRST_BATCH);
+    const likeliest = leading
+      .filter((test) => splitTestId(test).path === splitTestId(leading[0]!).path)
+      .slice(0, FIRST_BATCH);
     const first = atImport ? [...new Set([...likeliest, ...leading.slice(0, FRESH_TESTS)])] : covering;
     const finding = await this.decide({ ...base, tests: first });
     if (finding.status !== 'survived') return this.close(subject, mutant, finding);

@@ -1,4 +1,4 @@
-import { fileOf } from '../history/run.ts';
+import { splitTestId } from '../attribution/test-ids.ts';
 import { Controls, type Suite } from './controls.ts';
 import type { Change, TestOutcome, Trial, TrialResult } from './trial.ts';
 import type { Kill } from './verdict.ts';
@@ -43,6 +43,14 @@ export type Finding = Catch | Escape | { readonly status: 'unverified'; readonly
 export const FIRST_BATCH = 12;
 /** Unmutated tests of about this many seconds cost less than a second import or a second timeout. */
 const CHEAP_SECONDS = 0.1;
+/** And of about this many, less than a second process. */
+const FORK_SECONDS = 0.03;
+
+/** What a trial's tests were given. */
+interface Terms {
+  readonly limits: ReadonlyMap<string, number>;
+  readonly explained: boolean;
+}
 
 const reachedIn = ({ importing, outcomes }: TrialResult): boolean =>
   [importing, ...outcomes].some((outcome) => outcome?.reached);
@@ -74,18 +82,21 @@ export class Judge {
       const waiting = subject.tests.filter((test) => !settled.has(test) && !unsound.has(test));
       if (waiting.length === 0) break;
       const tests = round === 0 && !subject.wide ? waiting.slice(0, FIRST_BATCH) : waiting;
-      const limit = new Map(tests.map((test) => [test, this.controls.limit(test)]));
+      const terms = {
+        limits: new Map(tests.map((test) => [test, this.controls.limit(test)])),
+        explained: this.controls.needsExplaining(tests),
+      };
       const collectAll = subject.wide;
       const again = escape.lingers || subject.wide ? undefined : 'reach';
       const result = await this.run(subject, { tests, collectAll, again, patience: subject.patience });
       if (result.invalid)
         return { status: 'unverified', reason: `it cannot be compiled (${result.invalid})` };
-      if (result.importing?.failure) return this.failedImport(result.importing, { tests, collectAll });
+      if (result.importing?.failure) return this.failedImport(result, { tests, collectAll });
 
       const failures = result.outcomes.filter(({ failure }) => failure);
       // A failed assertion says more than a crash before it.
       for (const failure of failures.toSorted((a, b) => +this.asserts(b) - +this.asserts(a))) {
-        const guilt = await this.blame(subject, result, failure, limit.get(failure.asked)!);
+        const guilt = await this.blame(subject, result, failure, terms);
         if (guilt === 'mutant') return this.caught(failure);
         if (guilt === 'test') settled.add(failure.asked);
       }
@@ -126,6 +137,9 @@ export class Judge {
   /** Runs every test against a mutant, and gives each one that notices it. */
   async poll(subject: Case): Promise<{ finding: Finding; catches: Catch[] }> {
     const { tests, fresh } = subject;
+    // This finds those that fail only for want of explanations.
+    for (const test of await this.controls.failures({ tests, fresh }))
+      if (test) await this.controls.soundness(test, fresh);
     const control = await this.controls.failures({ tests, fresh });
     // This also sets the time limits by what the tests take on their own.
     await this.controls.soundness(tests[0]!, fresh);
@@ -165,30 +179,41 @@ export class Judge {
     return reachedIn(await this.run(subject, { tests: subject.tests, patience: 0 }));
   }
 
-  /** Whose doing a failure is. `limit` means that the test had too little time, and must run again. */
+  /** Whose doing a failure is. `terms` means that the test lacked time or explanations, and must run again. */
   private async blame(
     subject: Case,
     result: TrialResult,
     { asked: test, failure }: TestOutcome,
-    allowed: number,
-  ): Promise<'mutant' | 'test' | 'limit'> {
+    { limits, explained }: Terms,
+  ): Promise<'mutant' | 'test' | 'terms'> {
     const { controls } = this;
     const fresh = result.importing !== undefined;
-    if ((await controls.soundness(test, fresh)) !== 'sound') return 'test';
-    if (failure!.kind === 'timeout' && controls.limit(test) > 2 * allowed) return 'limit';
     const outcomes = result.outcomes.slice(
       0,
       result.outcomes.findLastIndex(({ asked }) => asked === test) + 1,
     );
     const tests = [...new Set(outcomes.map(({ asked }) => asked))];
-    if (!reachedIn({ ...result, outcomes })) return 'test';
+    const reached = reachedIn({ ...result, outcomes });
+    const seconds = tests.reduce((sum, each) => sum + this.suite.seconds(each), 0);
+    const isAsRun = (): boolean => explained || !controls.needsExplaining(tests);
+
+    // One run of them all can stand for two: of the test alone, and of the mutant with it alone.
+    const savesRun =
+      !fresh && tests.length > 1 && seconds < FORK_SECONDS && !controls.isExamined(test, fresh);
+    if (savesRun && reached && failure!.kind !== 'timeout' && (await controls.areSteady(tests)) && isAsRun())
+      return 'mutant';
+
+    if ((await controls.soundness(test, fresh)) !== 'sound') return 'test';
+    if (!isAsRun() || (failure!.kind === 'timeout' && controls.limit(test) > 2 * limits.get(test)!))
+      return 'terms';
+    if (!reached) return 'test';
 
     // A stall can be the machine's doing, so it must be seen twice.
     const isCertain = failure!.type !== 'Stall';
     if (isCertain && tests.length === 1) return 'mutant';
     // The tests before it may be the cause.
     const passesAfterThem = async (): Promise<boolean> => !(await controls.failures({ tests })).has(test);
-    const isCheap = tests.reduce((sum, each) => sum + this.suite.seconds(each), 0) < CHEAP_SECONDS;
+    const isCheap = seconds < CHEAP_SECONDS;
     if (isCertain && isCheap && (fresh || failure!.kind === 'timeout') && (await passesAfterThem()))
       return 'mutant';
     const failsIn = async (sequence: string[]): Promise<boolean> => {
@@ -200,25 +225,29 @@ export class Judge {
   }
 
   private async failedImport(
-    importing: TestOutcome,
+    { importing, broken }: TrialResult,
     { tests, collectAll }: Pick<Trial, 'tests' | 'collectAll'>,
   ): Promise<Finding> {
+    const { reached, failure } = importing!;
+    const isEarly = broken.length === 0 && failure!.kind !== 'timeout' && failure!.type !== 'Exit';
     // An id that selects nothing has its file collected, and runs no test.
-    const files = collectAll ? [] : [...new Set(tests.map((test) => `${fileOf(test)}::`))].sort();
+    // With no broken file, the failure came before any was collected: one control serves all such.
+    const files =
+      collectAll || isEarly ? [] : [...new Set(tests.map((test) => `${splitTestId(test).path}::`))].sort();
     const control = await this.controls.failures({
       tests: files,
       fresh: true,
       collectAll: collectAll ?? false,
     });
-    if (control.has('') || !importing.reached) {
+    if (control.has('') || !reached) {
       return {
         status: 'unverified',
-        reason: `the project cannot be imported anew (${importing.failure!.type})`,
+        reason: `the project cannot be imported anew (${failure!.type})`,
       };
     }
     return {
-      status: importing.failure!.kind === 'timeout' ? 'timeout' : 'crash',
-      reason: importing.failure!.type,
+      status: failure!.kind === 'timeout' ? 'timeout' : 'crash',
+      reason: failure!.type,
     };
   }
 
@@ -236,6 +265,8 @@ export class Judge {
   }
 
   private run({ change, fresh }: Case, trial: Omit<Trial, 'changes'>): Promise<TrialResult> {
-    return this.worker.run({ changes: [change], fresh, limit: this.controls.limit, ...trial }, this.signal);
+    const { limit } = this.controls;
+    const explain = this.controls.needsExplaining(trial.tests);
+    return this.worker.run({ changes: [change], fresh, limit, explain, ...trial }, this.signal);
   }
 }

@@ -230,3 +230,42 @@ test('odd files and odd tests read like plain ones', async () => {
   const checked = ['é', 'late', 'short', 'each', 'twice'].map((name) => [name, 'checked']);
   expect(verdicts(await verify({ depth: 'full' }))).toEqual(Object.fromEntries(checked));
 });
+
+test("a test that reads pytest's explanation of a comparison has its say", async () => {
+  const { verify } = opened({
+    'm.py': 'def expected():\n    return [2]\n\ndef idle():\n    print(1)\n',
+    'test_m.py': `
+      import pytest, m
+      def test_explanation():
+          m.idle()
+          with pytest.raises(AssertionError, match="At index 0 diff: 1 != 2"):
+              assert [1] == m.expected()
+    `,
+  });
+  const expected = { expected: 'checked', idle: 'pseudo-tested' };
+  expect(verdicts(await verify())).toEqual(expected);
+  expect(verdicts(await verify({ tests: ['test_m.py'], depth: 'quick' }))).toEqual(expected);
+});
+
+test("a package's own set-up runs before its tests", async () => {
+  const { verify } = opened({
+    'm.py': 'def five():\n    return 5\n',
+    'tests/__init__.py': 'STATE = []\ndef setup_module():\n    STATE.append(5)\n',
+    'tests/test_m.py': 'import m, tests\ndef test_five():\n    assert [m.five()] == tests.STATE[-1:]\n',
+  });
+  expect(verdicts(await verify())).toEqual({ five: 'checked' });
+});
+
+test('a test that a plugin has named catches code that runs at import', async () => {
+  const { verify } = opened({
+    'm.py': 'def build():\n    return [1]\n\nTABLE = build()\n',
+    'conftest.py': `
+      import pytest
+      def pytest_pycollect_makeitem(collector, name, obj):
+          if name.startswith("it_"):
+              return pytest.Function.from_parent(collector, name=name[3:], callobj=obj)
+    `,
+    'test_m.py': 'import m\ndef it_imports():\n    m.TABLE\ndef it_builds():\n    assert m.TABLE == [1]\n',
+  });
+  expect(verdicts(await verify())).toEqual({ build: 'checked' });
+});
