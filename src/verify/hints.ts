@@ -27,22 +27,18 @@ const calleeOf = (call: Node): string => field(call, 'function')?.text ?? '';
 const nameOf = (call: Node): string => /\w*$/.exec(calleeOf(call))![0];
 const argumentsOf = (call: Node): Node[] => partsOf(field(call, 'arguments'));
 
-/** The hints for one test file's text. Needs `loadParser`. */
-export function hintsIn(path: string, text: string): Hint[] {
+/** The hints for one test file's text: for all of its tests, or for `only` these. Needs `loadParser`. */
+export function hintsIn(path: string, text: string, only?: ReadonlySet<string>): Hint[] {
   return withTree(text, (root) => {
     const functions = root.descendantsOfType('function_definition');
     const helpers = new Set(functions.map((each) => field(each, 'name')!.text));
     return functions.flatMap((node) => {
       const names = testNames(node);
-      const found = names && !node.hasError ? weakness(node, helpers) : undefined;
-      if (!names || !found) return [];
+      const test = [path, ...(names ?? [])].join('::');
+      const found = names && !node.hasError && (only?.has(test) ?? true) && weakness(node, helpers);
+      if (!found) return [];
       const [kind, at] = found;
-      return {
-        test: [path, ...names].join('::'),
-        line: at.startPosition.row + 1,
-        kind,
-        message: MESSAGES[kind],
-      };
+      return { test, line: at.startPosition.row + 1, kind, message: MESSAGES[kind] };
     });
   });
 }

@@ -41,24 +41,15 @@ const PRAGMA = /#.*\bpragma:? *no mutate\b/i;
 /** A function's mutants, replaced bodies first. Functions inside it have their own. Needs `loadParser`. */
 export function mutantsOf(source: SourceFile, definition: Definition, depth: Depth): Mutant[] {
   if (definition.kind === 'class' || /(^|::)__repr__$/.test(definition.name)) return [];
-  const { starts, skipped } = layoutOf(source);
+  const { skipped } = layoutOf(source);
   if (skipped(definition.line)) return [];
   const namesakes = source.structure.definitions.filter(({ name }) => name === definition.name);
   const namesake = namesakes.findIndex(({ line }) => line === definition.line);
 
-  // Parsing the function alone keeps the cost of one function small in a large file.
-  const start = starts[definition.firstLine - 1]!;
-  const text = source.text.slice(start, starts[definition.lastLine]);
-  const opening = /^[ \t]/.test(text) ? 'if 1:\n' : '\n';
   const lineOf = (row: number): number => row + definition.firstLine - 1;
   const isSkipped = (node: Node): boolean => skipped(lineOf(node.startPosition.row));
 
-  return withTree(opening + text, (root) => {
-    const [node] = root.descendantsOfType('function_definition');
-    if (!node || root.hasError) return [];
-    const statements = partsOf(node.childForFieldName('body'));
-    if (statements[0]?.type === 'expression_statement' && isString(statements[0].firstChild))
-      statements.shift();
+  const mutants = withFunction(source, definition, (node, statements, offset) => {
     const edits = [
       ...(statements.every((each) => isNoise(each) || isSkipped(each)) ? [] : bodyEdits(node, statements)),
       ...(depth === 'full' ? statements.flatMap(editsIn) : []),
@@ -81,14 +72,45 @@ export function mutantsOf(source: SourceFile, definition: Definition, depth: Dep
           column: first.startPosition.column,
           endLine: lineOf(last.endPosition.row),
           endColumn: last.endPosition.column,
-          start: start + first.startIndex - opening.length,
-          end: start + last.endIndex - opening.length,
+          start: offset + first.startIndex,
+          end: offset + last.endIndex,
           replacement,
           isStatement: operator === 'body' || /_(statement|assignment)$/.test(first.type),
           isOptional: operator !== 'body' && isOptional(first),
         },
       ];
     });
+  });
+  return mutants ?? [];
+}
+
+/** Whether a function only declares itself, as an overload, a protocol's member or an abstract method does. */
+export function isStub(source: SourceFile, definition: Definition): boolean {
+  const isPlaceholder = ({ text }: Node): boolean =>
+    /^(pass$|\.\.\.$|raise\s+NotImplementedError\b)/.test(text);
+  return withFunction(source, definition, (_, statements) => statements.every(isPlaceholder)) ?? false;
+}
+
+/**
+ * Parses a function alone, which keeps its cost small in a large file. `read` gets its statements less the
+ * docstring, and what to add to a node's index for its place in the file.
+ */
+function withFunction<T>(
+  source: SourceFile,
+  { firstLine, lastLine }: Definition,
+  read: (node: Node, statements: readonly Node[], offset: number) => T,
+): T | undefined {
+  const { starts } = layoutOf(source);
+  const start = starts[firstLine - 1]!;
+  const text = source.text.slice(start, starts[lastLine]);
+  const opening = /^[ \t]/.test(text) ? 'if 1:\n' : '\n';
+  return withTree(opening + text, (root) => {
+    const [node] = root.descendantsOfType('function_definition');
+    if (!node || root.hasError) return undefined;
+    const statements = partsOf(node.childForFieldName('body'));
+    if (statements[0]?.type === 'expression_statement' && isString(statements[0].firstChild))
+      statements.shift();
+    return read(node, statements, start - opening.length);
   });
 }
 

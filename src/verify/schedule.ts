@@ -8,11 +8,12 @@ export type Task = readonly [Subject, Mutant];
 /**
  * Tries mutants, `width` at a time, the most useful first, so that a budget cuts off what matters least:
  * replaced bodies, which decide whether a function is tested at all, and of each kind the cheap ones.
+ * Without a budget the costly ones go first, so that no lane is left to finish alone.
  */
 export async function tryAll(
   tasks: readonly Task[],
   examiner: Examiner,
-  width: number,
+  { width, isTimed }: { width: number; isTimed: boolean },
   onResult: (result: Result, subject: Subject) => void,
 ): Promise<void> {
   // For bodies and then for the rest: swapped in, imported anew, and needing the whole suite.
@@ -26,8 +27,9 @@ export async function tryAll(
       else onResult(outcome, subject);
     });
   }
+  const order = (isTimed ? [0, 1, 2, 3, 4, 5] : [2, 1, 0, 5, 4, 3]).map((index) => queues[index]!);
   const work = async (): Promise<void> => {
-    for (let next; (next = queues.find((queue) => queue.length > 0)?.pop());) await next();
+    for (let next; (next = order.find((queue) => queue.length > 0)?.pop());) await next();
   };
   await Promise.all(Array.from({ length: width }, work));
 }

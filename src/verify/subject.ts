@@ -5,7 +5,7 @@ import { testOf } from '../attribution/recording.ts';
 import type { Definition, SourceFile } from '../python/structure-types.ts';
 import type { Bases } from './basis.ts';
 import type { Ledger, Result } from './ledger.ts';
-import { mutantsOf, type Depth, type Mutant } from './mutants.ts';
+import { isStub, mutantsOf, type Depth, type Mutant } from './mutants.ts';
 
 /** What is known before any mutant runs. */
 export interface Grounds {
@@ -78,6 +78,12 @@ export class Subject {
   get reach(): Reach {
     const region = { ...this.file.regions.get(this.name)!, ranges: this.ranges };
     return this.grounds.attribution.reach({ file: this.file, region });
+  }
+
+  get isStub(): boolean {
+    return (
+      this.mutants('quick').length === 0 && this.definitions.every((each) => isStub(this.file.source, each))
+    );
   }
 
   mutants(depth: Depth): readonly Mutant[] {

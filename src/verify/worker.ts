@@ -18,6 +18,12 @@ const MEGABYTES = 2048;
 const STALL_SECONDS = 3;
 const FIRST_IMPORT_SECONDS = 600;
 
+/** Each lane is three processes. */
+const MOST_LANES = 128;
+
+export const laneCount = (asked: number | undefined): number =>
+  Math.min(MOST_LANES, asked ?? availableParallelism());
+
 interface Project {
   /** Where a trial starts that needs no new import. */
   readonly stage: Setup['stage'];
@@ -41,7 +47,7 @@ export class Worker {
   private disposed = false;
 
   constructor(private readonly options: WorkerOptions) {
-    this.lanes = options.lanes ?? availableParallelism();
+    this.lanes = laneCount(options.lanes);
     this.first = this.start(process.env.WHOTESTS_FORK === '0' ? 'spawn' : 'collected', null, null);
     this.project = this.open();
     this.project.catch(() => {});

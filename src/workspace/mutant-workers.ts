@@ -1,7 +1,6 @@
-import { availableParallelism } from 'node:os';
 import { environmentFingerprint } from '../runner/environment.ts';
 import { findInterpreter } from '../runner/interpreter.ts';
-import { Worker } from '../verify/worker.ts';
+import { laneCount, Worker } from '../verify/worker.ts';
 import { pytestRoots } from './pytest-roots.ts';
 import { codeHash } from './results.ts';
 import type { Workspace } from './workspace.ts';
@@ -89,13 +88,20 @@ export function leaseWorker(workspace: Workspace, root: string, lanes: number | 
   return workspace.service(make).lease(root, lanes);
 }
 
-/** Starts the workers ahead of their first mutant. */
-export async function warmWorkers(workspace: Workspace, lanes: number | undefined): Promise<void> {
-  const workers = workspace.service(make);
-  for (const root of await pytestRoots(workspace)) (await workers.lease(root, lanes)).release();
+/** Starts the workers ahead of their first mutant. Among many, some will be of code that runs at import. */
+export async function warmWorkers(
+  workspace: Workspace,
+  lanes: number | undefined,
+  many: boolean,
+): Promise<void> {
+  for (const root of await pytestRoots(workspace)) {
+    const lease = await leaseWorker(workspace, root, lanes);
+    if (many) lease.worker.expectFresh();
+    lease.release();
+  }
 }
 
 /** How many mutants run at once. */
 export async function lanesOf(workspace: Workspace, asked: number | undefined): Promise<number> {
-  return asked ?? (await workspace.settings()).workers ?? availableParallelism();
+  return laneCount(asked ?? (await workspace.settings()).workers);
 }

@@ -21,13 +21,21 @@ export interface MutationRun {
   readonly flaky: readonly string[];
 }
 
+interface Plan {
+  readonly tasks: readonly Task[];
+  readonly depth: Depth;
+  readonly jobs: number | undefined;
+  /** A budget may cut it short. */
+  readonly isTimed?: boolean;
+}
+
 const SAVE_EVERY_MS = 500;
 
 /** Tries mutants until they are done or the signal aborts, and stores results as they come. */
 export async function runMutants(
   workspace: Workspace,
   grounds: Grounds,
-  { tasks, depth, jobs }: { tasks: readonly Task[]; depth: Depth; jobs: number | undefined },
+  { tasks, depth, jobs, isTimed = false }: Plan,
   job: Job,
 ): Promise<MutationRun> {
   const stop = new AbortController();
@@ -65,7 +73,7 @@ export async function runMutants(
 
   try {
     // One more than there are lanes, so that no lane waits while its next job is worked out.
-    await tryAll(tasks, new Examiner(grounds, courts), lanes + 1, (result, subject) => {
+    await tryAll(tasks, new Examiner(grounds, courts), { width: lanes + 1, isTimed }, (result, subject) => {
       unsaved.push([result, subject]);
       job.onProgress?.({
         message: `${subject.path}::${subject.name}`,

@@ -59,11 +59,10 @@ export async function subjectsOf(
   });
   const isMine = ({ path, name }: Subject): boolean =>
     !shard || parseInt(hashOf(`${path}::${name}`).slice(0, 8), 16) % shard.count === shard.index - 1;
+  const isAsked = (subject: Subject): boolean =>
+    elements.length === 0 || elements.some((element) => isIn(element, subject));
   return {
-    subjects: subjects.filter(
-      (subject) =>
-        (elements.length === 0 || elements.some((element) => isIn(element, subject))) && isMine(subject),
-    ),
+    subjects: subjects.filter((subject) => isAsked(subject) && isMine(subject) && !subject.isStub),
     problems,
   };
 }

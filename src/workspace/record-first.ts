@@ -1,3 +1,4 @@
+import { setImmediate } from 'node:timers/promises';
 import { WhoTestsError } from '../errors.ts';
 import type { RunProblem } from '../history/run.ts';
 import type { Job } from '../job.ts';
@@ -15,16 +16,26 @@ const makeQueue = (): { last: Promise<unknown> } => ({ last: Promise.resolve() }
 
 /**
  * Runs the tests that are not recorded as they are now. A second caller
- * waits for the first, whose recording goes on after its budget has run out.
+ * waits for the first, whose recording goes on after its budget has run out. `many` says that a folder or the project is to be verified.
  */
-export function recordFirst(workspace: Workspace, job: Job, lanes: number | undefined): Promise<void> {
+export function recordFirst(
+  workspace: Workspace,
+  job: Job,
+  lanes: number | undefined,
+  many = false,
+): Promise<void> {
   const queue = workspace.service(makeQueue);
-  const recorded = queue.last.then(() => record(workspace, job, lanes));
+  const recorded = queue.last.then(() => record(workspace, job, lanes, many));
   queue.last = recorded.catch(() => {});
   return recorded;
 }
 
-async function record(workspace: Workspace, job: Job, lanes: number | undefined): Promise<void> {
+async function record(
+  workspace: Workspace,
+  job: Job,
+  lanes: number | undefined,
+  many: boolean,
+): Promise<void> {
   const { all, tests } = await findAffected(workspace);
   if (!all && tests.length === 0) return;
   // While a file cannot be collected no recording counts as complete, yet only that file needs another try.
@@ -35,18 +46,20 @@ async function record(workspace: Workspace, job: Job, lanes: number | undefined)
     code === workspace.store.read(MARK)?.toString() &&
     (await workspace.recording())?.complete === false;
   let warmed = false;
+  const recorded = new AbortController();
   const onEvent = ({ kind }: { kind: string }): void => {
     // The worker collects while the tests run.
     if (kind === 'started' && !warmed) {
       warmed = true;
-      warmWorkers(workspace, lanes).catch(() => {});
+      warmWorkers(workspace, lanes, many).catch(() => {});
+      if (all) parseAhead(workspace, recorded.signal).catch(() => {});
     }
   };
   const run = await runTests(
     workspace,
     { ...(isRetry ? { tests: broken } : { affected: !all }), coverage: false },
     { ...job, onEvent },
-  );
+  ).finally(() => recorded.abort());
   // A file that cannot be collected costs only its own tests, and the reply says so.
   const isFatal = ({ warning, code }: RunProblem): boolean =>
     code === 'not-recorded' ||
@@ -54,4 +67,13 @@ async function record(workspace: Workspace, job: Job, lanes: number | undefined)
   const problem = run.problems.find(isFatal);
   if (problem) throw new WhoTestsError(problem.code, problem.cause, problem.fix);
   if (all && run.problems.some(({ warning }) => !warning)) workspace.store.writeCache(MARK, code);
+}
+
+/** Verdicts rest on the syntax of every file that the tests run, and there is time to read it meanwhile. */
+async function parseAhead(workspace: Workspace, signal: AbortSignal): Promise<void> {
+  const sources = await workspace.sources();
+  for (const path of sources.list()) {
+    await setImmediate(undefined, { signal });
+    void sources.read(path)?.structure;
+  }
 }

@@ -96,7 +96,7 @@ async function verify(
 
   const base = request.since ? await baseOf(workspace.root, request.since) : undefined;
 
-  await untilAborted(recordFirst(workspace, job, request.jobs), signal).catch((error: unknown) => {
+  await untilAborted(recordFirst(workspace, job, request.jobs, !isSmall), signal).catch((error: unknown) => {
     if (!signal.aborted) throw error;
   });
   let grounds = signal.aborted ? undefined : await groundsOf(workspace);
@@ -124,7 +124,12 @@ async function verify(
       .filter((mutant) => subject.isTriable(mutant) && (request.force || !subject.resultOf(mutant)))
       .map((mutant): Task => [subject, mutant]),
   );
-  const run = await runMutants(workspace, grounds, { tasks, depth, jobs: request.jobs }, { ...job, signal });
+  const run = await runMutants(
+    workspace,
+    grounds,
+    { tasks, depth, jobs: request.jobs, isTimed: request.budgetSeconds !== undefined },
+    { ...job, signal },
+  );
   keep(workspace, grounds, subjects, depth);
 
   const functions = subjects
@@ -194,11 +199,9 @@ function withIdle(reports: TestReport[], asked: readonly string[]): TestReport[]
 function hintsFor({ attribution }: Grounds, tests: readonly string[]): Hint[] {
   const wanted = new Set(tests.map(withoutParameters));
   const paths = new Set([...wanted].map((test) => splitTestId(test).path));
-  return [...paths]
-    .flatMap((path) =>
-      attribution.isTestFile(path) ? hintsIn(path, attribution.sources.read(path)?.text ?? '') : [],
-    )
-    .filter(({ test }) => wanted.has(test));
+  return [...paths].flatMap((path) =>
+    attribution.isTestFile(path) ? hintsIn(path, attribution.sources.read(path)?.text ?? '', wanted) : [],
+  );
 }
 
 /** Names the tests that run this code and had no say. */

@@ -3,6 +3,8 @@ import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
 import { verifyReply } from '../../src/replies/verify.ts';
 import { verdictsOf } from '../../src/workspace/verdicts.ts';
+import { findAffected } from '../../src/workspace/affected.ts';
+import { recordFirst } from '../../src/workspace/record-first.ts';
 import { named, opened, SHOP, verdicts } from './support.ts';
 
 afterEach(() => vi.unstubAllEnvs());
@@ -170,4 +172,46 @@ test('a file that is saved during a run ends it, and no result from after that i
   };
   expect(await verify({}, { onProgress })).toMatchObject({ stopped: 'edited', tried: 0 });
   expect(await verdictsOf(workspace, 'shop.py')).toEqual(new Map());
+});
+
+test('a function that only declares itself has no verdict', async () => {
+  const { verify } = opened({
+    'm.py': `
+      import abc, typing
+
+      class Shape(abc.ABC):
+          @abc.abstractmethod
+          def area(self):
+              """Its area."""
+          def scale(self): ...
+          def turn(self):
+              raise NotImplementedError("turn")
+          def hook(self):
+              pass
+          @abc.abstractmethod
+          def name(self):
+              return "shape"
+
+      @typing.overload
+      def twice(x: int) -> int: ...
+      @typing.overload
+      def twice(x: str) -> str: ...
+      def twice(x):
+          return x * 2
+    `,
+    'test_m.py': 'import m\ndef test_twice():\n    m.Shape.hook(None)\n    assert m.twice(2) == 4\n',
+  });
+  expect(verdicts(await verify())).toEqual({ 'Shape::name': 'untested', twice: 'checked' });
+});
+
+test.each([
+  ['touches', 'os.utime("tests/data/n.txt")', false],
+  ['changes', 'open("tests/data/n.txt", "a").write("0")', true],
+])('a test that %s a file which it reads, in the first recording', async (_, statement, isAffected) => {
+  const { workspace } = opened({
+    'tests/data/n.txt': '5',
+    'tests/test_m.py': `import os, time\ndef test_read():\n    open("tests/data/n.txt").read()\n    time.sleep(0.05)\n    ${statement}\n`,
+  });
+  await recordFirst(workspace, {}, 1);
+  expect((await findAffected(workspace)).tests.length > 0).toBe(isAffected);
 });
