@@ -2,13 +2,19 @@ import { WhoTestsError } from '../errors.ts';
 
 const SHOWN = 6;
 
-export function unknown(input: string, what: string, suggestions: readonly string[]): WhoTestsError {
+const SOURCE_FORMS =
+  'Give a path from the workspace root, such as pkg/mod.py::Class::method or pkg/mod.py:15.';
+
+export function unknown(
+  input: string,
+  what: string,
+  suggestions: readonly string[],
+  forms = SOURCE_FORMS,
+): WhoTestsError {
   return new WhoTestsError(
     'unknown-element',
     `There is no ${what} "${input.slice(0, 200)}".`,
-    suggestions.length > 0
-      ? `Nearest: ${suggestions.join(', ')}`
-      : 'Give a path from the workspace root, such as pkg/mod.py::Class::method or pkg/mod.py:15.',
+    suggestions.length > 0 ? `Nearest: ${suggestions.join(', ')}` : forms,
   );
 }
 

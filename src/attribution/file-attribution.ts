@@ -142,8 +142,13 @@ export class FileAttribution {
 
   /** Meaningful only when the recording measured branches. */
   get branches(): ReturnType<typeof branchCoverage> {
-    return (this.#branches ??= branchCoverage(
-      this.source.countable,
+    if (this.#branches) return this.#branches;
+    const { reported, outside, footprints } = this.recorded;
+    // An old JSON report says how many branches were taken, and not which.
+    const isUntold =
+      !!reported?.coveredBranches && ![outside, ...footprints].some(({ arcs }) => arcs?.length);
+    return (this.#branches = branchCoverage(
+      isUntold ? { ...this.source.countable, branches: [] } : this.source.countable,
       [this.outside, ...this.footprints].flatMap((trace) => (trace.arcs ? [trace.arcs] : [])),
     ));
   }

@@ -3,6 +3,9 @@ import { nearest } from './nearest.ts';
 import type { Confine } from './source-elements.ts';
 import { isUnder, splitTestId, withoutParameters } from './test-ids.ts';
 
+const TEST_FORMS =
+  'Give a node id such as tests/test_x.py::test_y; list_tests or `whotests list` names them.';
+
 export interface TestElement {
   /** The spelling that replies use. */
   readonly id: string;
@@ -45,7 +48,7 @@ export function resolveTestElement(input: string, tests: readonly string[], conf
 
   const started = tests.filter((test) => test.startsWith(asGiven));
   if (started.length > 0) return { id: asGiven, tests: started };
-  throw unknown(input, 'recorded test', similarTests(asGiven, tests));
+  throw unknown(input, 'recorded test', similarTests(asGiven, tests), TEST_FORMS);
 }
 
 /** `tests/test_a.py::TestX::test_y` and `tests.test_a.TestX.test_y` have the same words. */

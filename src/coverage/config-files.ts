@@ -21,8 +21,9 @@ export function findConfigFile(root: string, folder: string, named?: string): Co
   const chosen =
     named && named !== '.coveragerc' ? resolve(root, folder, named) : process.env['COVERAGE_RCFILE'];
   for (const name of chosen ? [chosen, ...CONFIG_FILES] : CONFIG_FILES) {
-    const path = within(root, name === chosen ? name : under(folder, name));
-    if (!path || !isFile(join(root, path))) continue;
+    const spelled = name === chosen ? name.replaceAll('\\', '/') : under(folder, name);
+    const path = isFile(resolve(root, spelled)) && within(root, spelled);
+    if (!path) continue;
     const dedicated = name === chosen || name.startsWith('.coveragerc');
     const text = decodeConfig(readFileSync(join(root, path)));
     // A file shared with other tools is none of our business, broken or not, until it mentions coverage.py.

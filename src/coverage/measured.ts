@@ -6,6 +6,8 @@ export interface Measured {
   readonly files: readonly MeasuredFile[];
   readonly branches: boolean;
   readonly warnings: readonly string[];
+  /** For a database, the release of coverage.py that wrote it. */
+  readonly release?: string | undefined;
 }
 
 export interface MeasuredFile {
@@ -14,6 +16,8 @@ export interface MeasuredFile {
   /** What ran, by whom the file does not say. */
   readonly outside?: Trace;
   readonly reported?: ReportedAnalysis;
+  /** How many of the lines that are reported as executed are not counted. */
+  readonly surplus?: number;
 }
 
 export interface MeasuredFootprint extends Trace {

@@ -15,7 +15,7 @@ function below(folder: string, path: string): string | undefined {
 
 /** The real path of as much of `path` as exists, and then the rest. */
 export function followLinks(path: string): string {
-  if (existsSync(path)) return realpathSync(path);
+  if (existsSync(path)) return realpathSync.native(path);
   return dirname(path) === path ? path : join(followLinks(dirname(path)), basename(path));
 }
 

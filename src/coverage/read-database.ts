@@ -99,7 +99,16 @@ async function readTables(database: Database, pace: Pace): Promise<Measured> {
     if (pace.due) await pace.pause();
   }
   if (ways.size > 0) throw new BadRows('it has lines of a file that it does not name');
-  return { contexts, files, branches, warnings: [] };
+  const release = database.get(`SELECT CAST(value AS TEXT) AS value FROM meta WHERE key = 'version'`)?.[
+    'value'
+  ];
+  return {
+    contexts,
+    files,
+    branches,
+    warnings: [],
+    release: typeof release === 'string' ? release : undefined,
+  };
 }
 
 /** In the table's own order, which keeps the reads sequential. SQLite joins rows, as each costs a call. */

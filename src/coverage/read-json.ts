@@ -1,5 +1,4 @@
 import { closeSync, openSync, readSync } from 'node:fs';
-import type { ReportedAnalysis } from '../attribution/recording.ts';
 import type { CoverageFile } from './find.ts';
 import { JsonError, JsonScanner, type ByteSource } from './json-scanner.ts';
 import {
@@ -107,7 +106,7 @@ class Report {
       footprints: footprints ?? [],
       // The report does not say which test took a branch.
       outside: { lines: footprints?.length ? new Uint32Array() : executed, ...(arcs && { arcs }) },
-      reported: analysisOf(fields['summary'], executed, lines('missing_lines'), lines('excluded_lines')),
+      ...analysisOf(fields['summary'], executed, lines('missing_lines'), lines('excluded_lines')),
     };
   }
 
@@ -164,21 +163,17 @@ function analysisOf(
   executed: Uint32Array,
   missing: Uint32Array,
   excluded: Uint32Array,
-): ReportedAnalysis | undefined {
+): Pick<MeasuredFile, 'reported' | 'surplus'> {
   const count = (name: string): number => Number((summary as Record<string, unknown> | null)?.[name]);
   const left = new Set(excluded);
   const counted = executed.filter((line) => !left.has(line));
-  if (counted.length !== count('covered_lines') || missing.length !== count('missing_lines'))
-    return undefined;
+  const surplus = counted.length - count('covered_lines');
+  if (!(surplus >= 0) || missing.length !== count('missing_lines')) return {};
   const branches = count('num_branches') || 0;
   // coverage.py 5.0 gives the branches taken only as a part of the percentage.
   const covered = Math.round((count('percent_covered') / 100) * (count('num_statements') + branches));
-  return {
-    executed: counted,
-    missing,
-    branches,
-    coveredBranches: branches && (covered - counted.length || 0),
-  };
+  const coveredBranches = branches && (covered - count('covered_lines') || 0);
+  return { reported: { executed: counted, missing, branches, coveredBranches }, surplus };
 }
 
 function transcoded(source: ByteSource, encoding: string): ByteSource {

@@ -4,17 +4,19 @@ import {
   type Footprint,
   type RecordedFile,
   type Recording,
+  type ReportedAnalysis,
   type Trace,
 } from '../attribution/recording.ts';
 import { systemCode } from '../errors.ts';
 import type { Job } from '../job.ts';
-import type { SourceTree } from '../python/structure-types.ts';
+import type { SourceFile, SourceTree } from '../python/structure-types.ts';
 import type { CoverageConfig } from './config.ts';
 import { FileIndex } from './file-index.ts';
 import { configOf, type CoverageFile } from './find.ts';
 import { creditsFirstTestOnly } from './first-test-only.ts';
 import { mapPaths, type Surroundings } from './map-paths.ts';
 import { ascending, type Measured, type MeasuredFile } from './measured.ts';
+import { countedWithPragmaOnly, excludesPragmaOnly, withoutSurplus } from './older-releases.ts';
 import { Pace } from './pace.ts';
 import { folderOf } from './places.ts';
 import {
@@ -36,12 +38,19 @@ export interface ReadingPlace {
   readonly sources: SourceTree;
 }
 
+export interface Reading {
+  readonly recording: Recording;
+  readonly warnings: string[];
+  /** A file's counts as the release of coverage.py has them, once the text that it measured is known. */
+  readonly reportedFor: (file: RecordedFile, source: SourceFile) => ReportedAnalysis | undefined;
+}
+
 /** A `.coverage` or `coverage.json` in the workspace's terms, and what the user should know about it. */
 export async function readCoverageFile(
   file: CoverageFile,
   { root, config, sources }: ReadingPlace,
   job?: Job,
-): Promise<{ recording: Recording; warnings: string[] }> {
+): Promise<Reading> {
   const pace = new Pace(`Reading ${file.path}`, job);
   await pace.pause(0, file.size);
   const measured = await measure(root, file, pace);
@@ -78,7 +87,18 @@ export async function readCoverageFile(
   if (lost.length > 0) {
     warnings.push(`also measures ${some(lost, 1)}, not among the workspace's Python files: left out.`);
   }
-  return { recording, warnings: [...warnings.map((text) => `${file.path} ${text}`), ...measured.warnings] };
+  const reportedFor: Reading['reportedFor'] = (recorded, source) => {
+    if (excludesPragmaOnly(measured.release))
+      return countedWithPragmaOnly(recorded, source, configs[0]!.exclusions);
+    const { reported } = recorded;
+    const surplus = copies.get(source.path)?.[0]?.surplus;
+    return reported && surplus ? withoutSurplus(reported, surplus, source) : reported;
+  };
+  return {
+    recording,
+    warnings: [...warnings.map((text) => `${file.path} ${text}`), ...measured.warnings],
+    reportedFor,
+  };
 }
 
 const OTHER_FORMATS: readonly (readonly [RegExp, string])[] = [

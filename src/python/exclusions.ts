@@ -6,8 +6,9 @@ import type { Exclusions } from './structure-types.ts';
 // coverage.py's documented defaults.
 const pragma = (word: string): string =>
   String.raw`#\s*(pragma|PRAGMA)[:\s]?\s*(no|NO)\s*(${word}|${word.toUpperCase()})`;
+export const NO_COVER = pragma('cover');
 const EXCLUDED = [
-  pragma('cover'),
+  NO_COVER,
   String.raw`^\s*(((async )?def .*?)?[\])]+(\s*->.*?)?:\s*)?\.\.\.\s*(#|$)`,
   String.raw`^\s*if (typing\.)?TYPE_CHECKING:`,
 ];

@@ -4,6 +4,9 @@ import { readOutline, type Outline } from './outline.ts';
 const BUDGET = 4_000_000;
 const outlines = new Map<string, Outline>();
 let kept = 0;
+/** The texts that saves have replaced lately. Comparisons with the recording need only the last few. */
+const retired = new Set<string>();
+const RETIRED_KEPT = 8;
 
 /** The outline of a text, from memory when it was needed lately. */
 export function outlineOf({ text }: { readonly text: string }): Outline {
@@ -14,10 +17,24 @@ export function outlineOf({ text }: { readonly text: string }): Outline {
     kept += text.length;
     for (const oldest of outlines.keys()) {
       if (kept <= BUDGET) break;
-      outlines.delete(oldest);
-      kept -= oldest.length;
+      forget(oldest);
     }
   }
   outlines.set(text, outline);
   return outline;
+}
+
+/** Says that a save has replaced a text, so that a long session does not fill the budget with old versions. */
+export function retire(text: string): void {
+  retired.delete(text);
+  retired.add(text);
+  for (const oldest of retired) {
+    if (retired.size <= RETIRED_KEPT) break;
+    retired.delete(oldest);
+    forget(oldest);
+  }
+}
+
+function forget(text: string): void {
+  if (outlines.delete(text)) kept -= text.length;
 }

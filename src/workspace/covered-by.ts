@@ -3,7 +3,7 @@ import { doubtsAbout, type Doubts } from '../attribution/doubts.ts';
 import type { FileAttribution } from '../attribution/file-attribution.ts';
 import { roleOf, testOf, type Footprint } from '../attribution/recording.ts';
 import { elementId } from '../attribution/source-elements.ts';
-import { resolveTestElement } from '../attribution/test-elements.ts';
+import { resolveTestElement, type TestElement } from '../attribution/test-elements.ts';
 import { splitTestId, withoutParameters } from '../attribution/test-ids.ts';
 import { WhoTestsError } from '../errors.ts';
 import type { Job } from '../job.ts';
@@ -42,9 +42,7 @@ export async function codeCoveredBy(workspace: Workspace, input: string, job?: J
       RECORD_FIX,
     );
   }
-  const { id, tests } = resolveTestElement(input, attribution.tests, (path) =>
-    workspace.files.relative(path),
-  );
+  const { id, tests } = testsNamed(workspace, attribution, input);
   const chosen = new Set(tests);
   const isDirect = (context: number) =>
     roleOf(context) !== 'indirect' && chosen.has(attribution.tests[testOf(context)]!);
@@ -73,6 +71,18 @@ export async function codeCoveredBy(workspace: Workspace, input: string, job?: J
     edited: [...new Set([...doubts.edited, ...entered.flatMap(({ file }) => rewrittenIn(file))])],
     outdatedTests: tests.filter((test) => attribution.recording.outdated.has(test)).length,
   };
+}
+
+function testsNamed({ files }: Workspace, attribution: Attribution, input: string): TestElement {
+  try {
+    return resolveTestElement(input, attribution.tests, (path) => files.relative(path));
+  } catch (error) {
+    if (!(error instanceof WhoTestsError) || error.code !== 'unknown-element') throw error;
+    const path = files.relative(input.trim().replace(/::.*|:[\d-]+$/s, ''));
+    if (!attribution.recording.files.has(path) || attribution.isTestFile(path)) throw error;
+    const fix = 'That file is source: tests_covering or `whotests covering` gives the tests that run it.';
+    throw new WhoTestsError(error.code, error.message, fix);
+  }
 }
 
 function functionsOf(

@@ -48,7 +48,7 @@ export class ImportedCoverage {
     const good = new Map<string, Imported>();
     const bad = new Map<string, { stamp: string; problem: WhoTestsError }>();
     for (const file of found.toSorted((a, b) => a.modified - b.modified)) {
-      const stamp = `${identityOf(file)} ${hashOf(JSON.stringify([this.#version, around.config.paths]))}`;
+      const stamp = `${identityOf(file)} ${hashOf(JSON.stringify([this.#version, around.config.paths, around.config.exclusions]))}`;
       const cacheName = `${CACHE}/${hashOf(file.path)}`;
       let known = this.#good.get(file.path);
       const failed = this.#bad.get(file.path);
@@ -112,20 +112,16 @@ async function read(
     import('./recorded-source.ts'),
   ]);
   const { config, sources, files } = around;
-  const { recording: raw, warnings } = await readCoverageFile(
-    file,
-    { root: files.root, config, sources },
-    job,
-  );
+  const reading = await readCoverageFile(file, { root: files.root, config, sources }, job);
   // The same file, read anew after an upgrade, measured the same texts as before.
   const same = earlier?.extra.stamp.startsWith(`${identityOf(file)} `) ? earlier : undefined;
   const settled = [...(same?.recording.files ?? [])].filter(
     ([path]) => !same?.extra.unverified.includes(path),
   );
   const { recording, unverified } = await pinSources(
-    raw,
+    reading,
     new Map(settled.map(([path, { source }]) => [path, source])),
     around,
   );
-  return { recording, extra: { path: file.path, stamp, warnings, unverified } };
+  return { recording, extra: { path: file.path, stamp, warnings: reading.warnings, unverified } };
 }

@@ -1,5 +1,6 @@
 import type { RecordedFile, Recording } from '../attribution/recording.ts';
 import { fits } from '../coverage/fit.ts';
+import type { Reading } from '../coverage/read.ts';
 import { WhoTestsError } from '../errors.ts';
 import { git } from '../git/git.ts';
 import { sourcesAt } from '../impact/since.ts';
@@ -18,7 +19,7 @@ const CLOCK_SLACK_MS = 5;
  * lines fit it. Files for which neither holds are returned as unverified. `settled` has known hashes.
  */
 export async function pinSources(
-  recording: Recording,
+  { recording, reportedFor }: Reading,
   settled: ReadonlyMap<string, string | undefined>,
   { files, sources, store }: { files: ProjectFiles; sources: Sources; store: Store },
 ): Promise<{ recording: Recording; unverified: string[] }> {
@@ -36,14 +37,21 @@ export async function pinSources(
   const unverified: string[] = [];
   const pinned = present.map((today): [string, RecordedFile] => {
     const recorded = recording.files.get(today.path)!;
-    if (settled.has(today.path)) return [today.path, { ...recorded, source: settled.get(today.path) }];
+    const tiedTo = (hash: string | undefined, source?: SourceFile): [string, RecordedFile] => [
+      today.path,
+      { ...recorded, source: hash, reported: source && reportedFor(recorded, source) },
+    ];
+    if (settled.has(today.path)) {
+      const hash = settled.get(today.path);
+      return tiedTo(hash, hash === undefined ? undefined : sources.version(today.path, hash));
+    }
     const text = committed.get(today.path);
     const earlier = text === undefined ? undefined : sources.parse(today.path, text);
     const source = doubtful.has(today) ? earlier && (fits(recorded, earlier) ? earlier : undefined) : today;
     if (!source) unverified.push(today.path);
     const { hash, text: kept } = source ?? today;
     keepText(store, hash, kept);
-    return [today.path, { ...recorded, source: hash }];
+    return tiedTo(hash, source ?? today);
   });
   return { recording: { ...recording, files: new Map(pinned) }, unverified };
 }

@@ -3,6 +3,7 @@ import { readCountable } from '../python/countable.ts';
 import { isParserLoaded } from '../python/parser.ts';
 import { readStructure } from '../python/structure.ts';
 import type { Countable, Exclusions, SourceFile, SourceTree, Structure } from '../python/structure-types.ts';
+import { retire } from '../python/versions.ts';
 import type { Store } from '../store/store.ts';
 import { cachedStructure, keptText } from '../store/texts.ts';
 import type { ProjectFiles, SourceText } from './project-files.ts';
@@ -11,7 +12,7 @@ import type { ProjectFiles, SourceText } from './project-files.ts';
 declare const READER_BUILD: string | undefined;
 export const BUILD = typeof READER_BUILD === 'string' ? READER_BUILD : 'source';
 
-const OLD_VERSIONS_IN_MEMORY = 64;
+const OLD_VERSIONS_IN_MEMORY = 16;
 
 /** The workspace's Python files as saved, with their structure, for which the parser must be loaded. */
 export class Sources implements SourceTree {
@@ -32,7 +33,7 @@ export class Sources implements SourceTree {
     const saved = /\.pyw?$/.test(path) ? this.files.text(path) : undefined;
     const known = this.#current.get(path);
     if (known?.hash === saved?.hash) return known;
-    if (known) this.#remember(known);
+    if (known) retire(this.#remember(known).text);
     if (saved) this.#current.set(path, this.#file(path, saved, true));
     else this.#current.delete(path);
     return this.#current.get(path);

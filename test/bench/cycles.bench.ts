@@ -21,10 +21,8 @@ const STATEMENTS = [
 
 /** Whether many edits under watch leave the attribution of a fresh run, and whether memory grows. */
 export default async function cycles(names) {
-  const rows = [];
   for (const name of names.length ? names : ['boltons', 'jinja2', 'marshmallow'])
-    rows.push(await measure(name));
-  table(rows);
+    table([await measure(name)]);
 }
 
 async function measure(name) {
@@ -46,7 +44,9 @@ async function measure(name) {
       ran += (await session.save(path, text)).results.length;
       // The editor asks for it after every run.
       await session.workspace.attribution();
-      if (i % Math.ceil(CYCLES / 4) === 0) memory.push(megabytes());
+      if (i % Math.ceil(CYCLES / 4) !== 0) continue;
+      memory.push(megabytes());
+      console.log(`${name}, ${i} saves: Node's heap is ${memory.at(-1).node.toFixed(1)} MB.`);
     }
     live = await pairsOf(session.workspace);
   } finally {

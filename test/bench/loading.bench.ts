@@ -6,7 +6,7 @@ import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js'
 import { prepareVenv, PYTHON } from '../support/python.ts';
 import { HOME } from './corpus.ts';
 import { jsonOf, recorded } from './loading/recorded.ts';
-import { interleave, median, spread, table, timed, WHOTESTS } from './measure.ts';
+import { interleave, median, ROUNDS, spread, table, timed, WHOTESTS } from './measure.ts';
 
 const REAL = {
   marshmallow3: { element: 'src/marshmallow/schema.py::Schema::dump', peer: true },
@@ -36,6 +36,8 @@ async function real(name) {
 async function generated(name) {
   const project = { root: join(HOME, 'coverage-files', name), env: process.env };
   if (!existsSync(join(project.root, 'coverage.json'))) {
+    // An earlier attempt may have been stopped half way.
+    rmSync(project.root, { recursive: true, force: true });
     prepareVenv();
     execFileSync(PYTHON, [
       join(import.meta.dirname, 'loading/generate.py'),
@@ -44,7 +46,7 @@ async function generated(name) {
     ]);
   }
   const step = (i) => `big/part_${1 + (i % 30)}/module_${50 * (1 + (i % 30)) + (i % 50)}.py::step_${i % 10}`;
-  await starts(project, step(0), {});
+  await starts(project, step(0), {}, name === 'generated' ? ROUNDS : Math.min(ROUNDS, 2));
   await served(project, step(0), {
     tests_covering: (i) => ({ element: step(i) }),
     code_covered_by: (i) => ({
@@ -54,7 +56,8 @@ async function generated(name) {
 }
 
 /** Whole commands that answer one question: with nothing cached, and then again. */
-async function starts(project, element, peers) {
+async function starts(project, element, peers, rounds = ROUNDS) {
+  if (rounds === 0) return;
   const contenders = { ...peers };
   for (const file of ['coverage.json', '.coverage']) {
     const size = Math.round(statSync(join(project.root, file)).size / 1e6);
@@ -62,8 +65,9 @@ async function starts(project, element, peers) {
     contenders[`${file} (${size} MB), first start`] = () => (forget(project), ask());
     contenders[`${file}, second start`] = ask;
   }
+  contenders['node, doing nothing'] = () => succeeded(timed(project, [process.execPath, '-e', '']));
   contenders['whotests --version'] = () => succeeded(timed(project, [...WHOTESTS, '--version']));
-  const samples = await interleave(contenders);
+  const samples = await interleave(contenders, rounds);
   table(
     Object.entries(samples).map(([Command, runs]) => ({
       Command,
@@ -71,17 +75,33 @@ async function starts(project, element, peers) {
       'Peak MB': median(runs.map(({ megabytes }) => megabytes)).toFixed(0),
     })),
   );
+  const seconds = (name) =>
+    median(
+      Object.entries(samples)
+        .find(([key]) => name.test(key))[1]
+        .map((run) => run.seconds),
+    );
+  const floor = seconds(/^node/);
+  for (const file of ['coverage.json', '.coverage']) {
+    const [first, second] = ['first', 'second'].map((start) =>
+      seconds(new RegExp(`^${file}.* ${start} start`)),
+    );
+    const [whole, net] = [first / second, (first - floor) / (second - floor)].map((ratio) =>
+      ratio.toFixed(1),
+    );
+    console.log(`${file}: a second start is ${whole} times quicker; ${net} times without Node's own start.`);
+  }
 }
 
 /** Calls to a running server, so without Node's start: the first, the first after a restart, and warm ones. */
 async function served(project, element, queries) {
-  const rows = [];
+  console.log('\n| MCP call | Milliseconds | Progress reports |\n| --- | --- | --- |');
   forget(project);
   for (const start of ['first start', 'second start']) {
     const client = new Client({ name: 'bench', version: '1' });
     const [command, ...args] = [...WHOTESTS, '--coverage-file', 'coverage.json', 'mcp'];
     await client.connect(new StdioClientTransport({ command, args, cwd: project.root }));
-    const measure = async (Call, name, calls) => {
+    const measure = async (label, name, calls) => {
       const times = [];
       let reports = 0;
       for (const call of calls) {
@@ -91,7 +111,7 @@ async function served(project, element, queries) {
         if (result.isError) throw new Error(result.content[0].text);
         times.push(performance.now() - started);
       }
-      rows.push({ 'MCP call': Call, Milliseconds: spread(times, 1), 'Progress reports': reports });
+      console.log(`| ${label} | ${spread(times, 1)} | ${reports} |`);
     };
     await measure(`coverage.json, ${start}`, 'tests_covering', [{ element }]);
     for (const [name, call] of start === 'first start' ? Object.entries(queries) : []) {
@@ -103,8 +123,6 @@ async function served(project, element, queries) {
     }
     await client.close();
   }
-  console.log();
-  table(rows);
 }
 
 const forget = ({ root }) => rmSync(join(root, '.whotests'), { recursive: true, force: true });

@@ -9,8 +9,10 @@ import { coverageOf } from '../../src/workspace/coverage.ts';
 import { codeCoveredBy } from '../../src/workspace/covered-by.ts';
 import { testsCovering } from '../../src/workspace/covering.ts';
 import { resolveSource } from '../../src/workspace/elements.ts';
+import { runTests } from '../../src/workspace/runs.ts';
 import { covered, open, SHOP } from '../support/covered.ts';
 import { project } from '../support/project.ts';
+import { PYTHON } from '../support/python.ts';
 import { tokens } from '../support/tokens.ts';
 
 const asker =
@@ -135,6 +137,9 @@ describe('code covered by a test', () => {
     await expect(codeCoveredBy(workspace, 'test_totla')).rejects.toMatchObject({
       fix: expect.stringContaining('Nearest: tests/test_cart.py::test_total'),
     });
+    const advice = (input) => codeCoveredBy(workspace, input).catch(({ fix }) => fix);
+    expect(await advice('nope')).toContain('node id');
+    expect(await advice('shop/cart.py::Cart::add')).toContain('tests_covering');
   });
 });
 
@@ -214,6 +219,18 @@ describe('coverage', () => {
       ['shop/cart.py::Cart::add', false],
       ['shop/cart.py::Cart::clear', true],
     ]);
+  });
+
+  it("of a run of ours is what the project's own pytest-cov options print", async () => {
+    const made = project({
+      ...SHOP,
+      'pytest.ini': '[pytest]\naddopts = --cov=shop --cov tests --cov-config=ci/rc\n',
+      'ci/rc': '[report]\nprecision = 2\nomit = shop/tax.py\n',
+    });
+    const total = /^TOTAL .* ([\d.]+)%$/m.exec(made.python('-m', 'pytest').stdout)[1];
+    made.remove('.coverage');
+    const { coverage } = await runTests(open(made, { settings: { python: PYTHON } }), {});
+    expect(coverage.display).toBe(total);
   });
 });
 

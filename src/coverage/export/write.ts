@@ -1,12 +1,14 @@
 import { createWriteStream, lstatSync } from 'node:fs';
 import { mkdir, rename, rm, stat } from 'node:fs/promises';
-import { dirname } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { WhoTestsError } from '../../errors.ts';
+import { removeLeftovers } from '../../store/leftovers.ts';
 import { sniff } from '../sniff.ts';
 import { MARKED } from './mark.ts';
 
 const BATCH_CHARACTERS = 1 << 18;
+const DRAFT = '.whotests-';
 
 /** Throws unless writing to `absolute` would lose nothing but an earlier export, or what `force` gives up. */
 export function checkTarget(absolute: string, shown: string, force: boolean): void {
@@ -44,7 +46,8 @@ export async function writeWhole(
   signal?: AbortSignal,
 ): Promise<number> {
   await mkdir(dirname(absolute), { recursive: true });
-  const draft = `${absolute}.${crypto.randomUUID().slice(0, 8)}.tmp`;
+  removeLeftovers(dirname(absolute), basename(absolute) + DRAFT);
+  const draft = `${absolute}${DRAFT}${process.pid}-${crypto.randomUUID().slice(0, 8)}.tmp`;
   try {
     await pipeline(batches(pieces), createWriteStream(draft, { flags: 'wx' }), { signal });
     await rename(draft, absolute);

@@ -26,12 +26,20 @@ def bodies(node, prefix=""):
         yield from bodies(child, f"{prefix}{child.name}::")
 
 
+def node_id(context):
+    """pytest-cov adds a phase to the id. `dynamic_context` gives the module's dotted name and the function's."""
+    if "|" in context:
+        return context.rpartition("|")[0]
+    parts = context.split(".")
+    end = next(i for i in range(len(parts)) if os.path.isfile(os.path.join(*parts[: i + 1]) + ".py")) + 1
+    return "/".join(parts[:end]) + ".py::" + "::".join(parts[end:])
+
+
 def report(measurement, paths):
     """The percentage that `coverage report` prints for each file, and under TOTAL."""
     text = io.StringIO()
-    measurement.report(
-        paths, file=text, precision=4, show_missing=False, skip_covered=False, skip_empty=False
-    )
+    measurement.set_option("report:precision", 4)
+    measurement.report(paths, file=text, show_missing=False, skip_covered=False, skip_empty=False)
     rows = (row.split() for row in text.getvalue().splitlines() if row.endswith("%"))
     return {row[0].replace(os.sep, "/"): float(row[-1][:-1]) for row in rows}
 
@@ -47,5 +55,5 @@ for path in paths:
         tree = ast.parse(source.read())
     for name, lines in bodies(tree):
         element = f"{os.path.relpath(path).replace(os.sep, '/')}::{name}"
-        functions[element] |= {c.rpartition("|")[0] for line in lines for c in contexts.get(line, []) if c}
+        functions[element] |= {node_id(c) for line in lines for c in contexts.get(line, []) if c}
 print(json.dumps({"functions": functions, "percentages": report(measurement, paths)}, default=sorted))

@@ -1,0 +1,51 @@
+import { sortedSet } from '../attribution/lines.ts';
+import type { RecordedFile, ReportedAnalysis } from '../attribution/recording.ts';
+import { branchCoverage, statementStarts } from '../python/branches.ts';
+import { readCountable } from '../python/countable.ts';
+import { NO_COVER } from '../python/exclusions.ts';
+import type { Exclusions, SourceFile } from '../python/structure-types.ts';
+
+/** What today's defaults exclude besides the pragma. */
+const NEWLY_EXCLUDED = /TYPE_CHECKING|\.\.\./;
+
+/** Before 7.10, coverage.py counted `if TYPE_CHECKING:` blocks and bodies of `...` like any other code. */
+export function excludesPragmaOnly(release: string | undefined): boolean {
+  const [major = Infinity, minor = 0] = release?.split('.').map(Number) ?? [];
+  return major < 7 || (major === 7 && minor < 10);
+}
+
+/** A database holds no counts, so these are made as such a release would. Undefined where today's are the same. */
+export function countedWithPragmaOnly(
+  { outside, footprints }: RecordedFile,
+  { text }: SourceFile,
+  exclusions: Exclusions,
+): ReportedAnalysis | undefined {
+  if (exclusions.lines || !NEWLY_EXCLUDED.test(text)) return undefined;
+  const countable = readCountable(text, { ...exclusions, lines: [NO_COVER] });
+  const startOf = statementStarts(countable);
+  const traces = [outside, ...footprints];
+  const ran = new Set<number>();
+  for (const { lines } of traces) for (const line of lines) ran.add(startOf(line));
+  const { total, covered } = branchCoverage(
+    countable,
+    traces.flatMap(({ arcs }) => (arcs ? [arcs] : [])),
+  );
+  return {
+    executed: sortedSet(countable.statements.filter((line) => ran.has(line))),
+    missing: sortedSet(countable.statements.filter((line) => !ran.has(line))),
+    branches: total,
+    coveredBranches: covered,
+  };
+}
+
+/** Their reports list `surplus` lines as executed that they do not count: docstrings, and line 1 of an empty file. */
+export function withoutSurplus(
+  reported: ReportedAnalysis,
+  surplus: number,
+  { countable }: SourceFile,
+): ReportedAnalysis | undefined {
+  const code = new Set([...countable.statements, ...countable.excluded]);
+  const dropped = new Set(reported.executed.filter((line) => !code.has(line)).slice(0, surplus));
+  const executed = reported.executed.filter((line) => !dropped.has(line));
+  return dropped.size === surplus ? { ...reported, executed } : undefined;
+}
