@@ -37,6 +37,9 @@ const SETTINGS = new Map<string, readonly [string, string]>([
 ]);
 const HAS_PARTS = new Set(['@', 'class', 'import', 'from']);
 const MAX_SHAPES = 100_000;
+/** Only generated tables are this long, and a tree of one takes seconds and hundreds of megabytes. */
+const MAX_TOKENS = 100_000;
+const TOO_LONG = '\n';
 const PLAIN: Reading = {};
 const readings = new Map<string, Reading>();
 
@@ -45,8 +48,8 @@ export function readStatements(statements: readonly Statement[]): Reading[] {
   if (readings.size > MAX_SHAPES) readings.clear();
   const unchecked = new Map<string, Statement>();
   const shapes = statements.map((statement) => {
-    const shape = shapeOf(statement);
-    if (readings.has(shape)) return shape;
+    const shape = statement.tokens.length > MAX_TOKENS ? TOO_LONG : shapeOf(statement);
+    if (shape === TOO_LONG || readings.has(shape)) return shape;
     if (HAS_PARTS.has(statement.keyword)) readings.set(shape, readShape(shape, statement));
     else unchecked.set(shape, statement);
     return shape;
@@ -59,7 +62,7 @@ export function readStatements(statements: readonly Statement[]): Reading[] {
       readings.set(shape, isSound ? PLAIN : readShape(shape, statement));
     }
   }
-  return shapes.map((shape) => readings.get(shape)!);
+  return shapes.map((shape) => readings.get(shape) ?? PLAIN);
 }
 
 function settingOf({ keyword, isClause }: Statement): readonly [string, string] {

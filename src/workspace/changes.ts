@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { posix } from 'node:path';
 import type { Recording } from '../attribution/recording.ts';
 import { WhoTestsError } from '../errors.ts';
@@ -121,7 +121,8 @@ function narrowed(
 function unrecordedChanges({ files }: Workspace, { recording, layout }: Present): string[] {
   const everything = recording.opaque.size > 0;
   return (everything ? layout.folders : layout.projects).flatMap((folder) =>
-    namesIn(files.absolute(folder))
+    files
+      .names(folder)
       .filter(
         (name) => CONFIGURATION.test(name) || (everything && !name.endsWith('.py') && !isGenerated(name)),
       )
@@ -136,14 +137,6 @@ function unrecordedChanges({ files }: Workspace, { recording, layout }: Present)
         );
       }),
   );
-}
-
-function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    return [];
-  }
 }
 
 async function runsDoctests(workspace: Workspace, { inputs }: Recording): Promise<boolean> {

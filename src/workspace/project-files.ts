@@ -118,6 +118,11 @@ export class ProjectFiles {
     return hash ?? '';
   }
 
+  /** What a folder holds; nothing when it cannot be read. */
+  names(folder: string): string[] {
+    return this.#entries(folder).map(({ name }) => name);
+  }
+
   stats(path: string): Stats | undefined {
     return unlessUnreadable(() => statSync(this.absolute(path), { throwIfNoEntry: false }));
   }

@@ -165,8 +165,9 @@ test.each([
   ['a condition', `if ${'(not '.repeat(5000)}1${')'.repeat(5000)}: pass`],
   ['a decorator', `@a${'()'.repeat(20_000)}\ndef f(): pass`],
   ['strings', `a = ${'f"{'.repeat(5000)}`],
+  ['items', `a = [${'1,'.repeat(60_000)}]`],
   ['blocks', Array.from({ length: 500 }, (_, i) => `${' '.repeat(i)}if a:\n`).join('')],
   ['clauses', `if a: pass\n${'elif a: pass\n'.repeat(5000)}`],
-])('%s nested or repeated beyond what Python allows spoil nothing else', (_, text) => {
+])('%s nested or repeated beyond reason spoil nothing else', (_, text) => {
   expect(readStructure(`${text}\ndef last(): pass\n`).definitions.at(-1).name).toBe('last');
 });
