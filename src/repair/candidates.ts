@@ -7,6 +7,9 @@ import { REPAIRS } from './repairs/index.ts';
 import type { Clues, Scope } from './repairs/repair.ts';
 import type { Suspect } from './suspects.ts';
 
+/** How much more a slip's odds count than its line's score, so that likely slips far down come before long shots at the top. */
+const ODDS_POWER = 3;
+
 /** Small repairs at the suspects, the likeliest first. */
 export function candidatesAt(suspects: readonly Suspect[], sources: SourceTree, clues: Clues): Edit[] {
   const weighed = [...new Set(suspects.map(({ path }) => path))].flatMap((path) => {
@@ -16,7 +19,10 @@ export function candidatesAt(suspects: readonly Suspect[], sources: SourceTree, 
       suspects
         .filter((suspect) => suspect.path === path)
         .flatMap(({ line, score }) =>
-          repairsOn(root, source, line, clues).map(({ edit, odds }) => ({ edit, weight: odds * score })),
+          repairsOn(root, source, line, clues).map(({ edit, odds }) => ({
+            edit,
+            weight: odds ** ODDS_POWER * score,
+          })),
         ),
     );
   });

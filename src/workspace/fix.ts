@@ -34,7 +34,7 @@ export interface FixOptions {
 
 const BUDGET_SECONDS = 30;
 const SNIPPET_TEST_SECONDS = 10;
-const SUSPECTS_TRIED = 40;
+const SUSPECTS_TRIED = 120;
 const SUSPECTS_KEPT = 10;
 /** A suite that takes less than this verifies a patch whole; a slower one, by the tests that it can affect. */
 const WHOLE_SUITE_SECONDS = 8;

@@ -13,6 +13,8 @@ import { median, table } from './measure.ts';
 
 const FAULTS_EACH = 25;
 const SEEDS_EACH = 80;
+/** The ranking's factors were fitted on faults in the first lines drawn, so those do not count. */
+const SEEDS_FITTED_ON = 80;
 const TEST_TIMEOUT_SECONDS = 5;
 
 const jsonLines = (file) =>
@@ -64,9 +66,13 @@ async function onProject(name) {
     const seeder = checkout('marshmallow', 'repair-seeder', ['cosmic-ray']).python;
     writeFileSync(
       seeds,
-      execFileSync(seeder, [join(import.meta.dirname, 'repair/seed.py'), copy.source, String(SEEDS_EACH)], {
-        cwd: copy.root,
-      }),
+      execFileSync(
+        seeder,
+        [join(import.meta.dirname, 'repair/seed.py'), copy.source, `${SEEDS_FITTED_ON}`, `${SEEDS_EACH}`],
+        {
+          cwd: copy.root,
+        },
+      ),
     );
   }
   const baseline = await inWorkspace((workspace) => runTests(workspace, { coverage: false }));

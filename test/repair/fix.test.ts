@@ -39,6 +39,12 @@ const FAULTS = {
     'assert f(6, 3) == 2\n    with pytest.raises(ValueError):\n        f(1, 0)',
     '    if b == 0:\n        raise ValueError(',
   ],
+  negative: ['def f(xs):\n    return xs[-1]\n', 'assert f([7, 8, 9]) == 7; assert f([4, 5]) == 4', 'xs[0]'],
+  placeholder: [
+    'def f(prices):\n    total = 0\n    for name, price in []:\n        total += price\n    return total\n',
+    'assert f({"a": 2, "b": 5}) == 7',
+    'in prices.items():',
+  ],
   constant: ['LIMIT = 4\n\ndef f(xs):\n    return len(xs), LIMIT\n', 'assert f([]) == (0, 3)', 'LIMIT = 3'],
 };
 

@@ -1,14 +1,20 @@
+import type { Node } from 'web-tree-sitter';
 import { partsOf } from '../../verify/operators/operator.ts';
 import { fills, isValue, withOdds, type Repair } from './repair.ts';
 
+const isNegative = (node: Node | null): boolean =>
+  node?.type === 'unary_operator' && /^-\s*[\d_.]+$/.test(node.text);
+
 export const offByOne: Repair = {
   name: 'off by one',
-  types: ['integer', 'float', 'binary_operator', 'identifier', 'attribute', 'call'],
+  types: ['integer', 'float', 'unary_operator', 'binary_operator', 'identifier', 'attribute', 'call'],
   rewrite(node) {
-    if (node.type === 'integer' || node.type === 'float') {
-      const value = Number(node.text.replaceAll('_', ''));
+    // A negative number changes as a whole, or -1 would become -0.
+    if (isNegative(node.parent)) return [];
+    if (node.type === 'integer' || node.type === 'float' || isNegative(node)) {
+      const value = Number(node.text.replace(/[_\s]/g, ''));
       const spell = (other: number) =>
-        node.type === 'float' && Number.isInteger(other)
+        node.text.includes('.') && Number.isInteger(other)
           ? other.toFixed(1)
           : String(Number(other.toPrecision(15)));
       return Number.isFinite(value) ? withOdds(0.9, [value + 1, value - 1].map(spell)) : [];

@@ -1,13 +1,21 @@
 import { nearest } from '../../attribution/nearest.ts';
-import { fills, isValue, type Repair, type Rewrite } from './repair.ts';
+import { fills, isValue, withOdds, type Repair, type Rewrite } from './repair.ts';
 
 const MOST_NAMES = 12;
 
 export const variables: Repair = {
   name: 'wrong variable',
-  types: ['identifier', 'none'],
+  types: ['identifier', 'none', 'list', 'tuple'],
   rewrite(node, { variables, attributes, clues }) {
     const { text, parent } = node;
+    // A loop over nothing is a placeholder that was left in.
+    if (node.type === 'list' || node.type === 'tuple') {
+      if (node.namedChildCount > 0 || !fills(node, 'right') || !parent?.type.startsWith('for_')) return [];
+      const names = [...variables, ...attributes.map((name) => `self.${name}`)];
+      const isPair = parent.childForFieldName('left')!.type.includes('pattern');
+      const views = isPair ? names.flatMap((name) => [`${name}.items()`, `enumerate(${name})`]) : [];
+      return [...withOdds(0.9, names), ...withOdds(0.7, views)];
+    }
     if (fills(node, 'attribute'))
       return parent?.childForFieldName('object')?.text === 'self' ? others(text, attributes, 0.35) : [];
     if (!isValue(node) || text === 'self') return [];

@@ -10,7 +10,7 @@ from cosmic_ray import plugins
 from cosmic_ray.ast import ast_nodes, get_ast
 from cosmic_ray.mutating import mutate_code
 
-folder, wanted = pathlib.Path(sys.argv[1]), int(sys.argv[2])
+folder, skipped, wanted = pathlib.Path(sys.argv[1]), int(sys.argv[2]), int(sys.argv[3])
 kinds = [plugins.get_operator(name) for name in sorted(plugins.operator_names())]
 operators = [kind() for kind in kinds if not kind.arguments()]
 by_line = collections.defaultdict(list)
@@ -22,7 +22,7 @@ for path in sorted(folder.rglob("*.py")):
             by_line[path, line].append((operator, occurrence))
 
 chance = random.Random(1)
-for path, line in chance.sample(sorted(by_line), min(wanted, len(by_line))):
+for path, line in chance.sample(sorted(by_line), min(skipped + wanted, len(by_line)))[skipped:]:
     operator, occurrence = chance.choice(by_line[path, line])
     before = path.read_text().split("\n")
     after = (mutate_code("\n".join(before), operator, occurrence) or "").split("\n")
