@@ -11,7 +11,10 @@ const EDITS = Number(process.env.WHOTESTS_BENCH_ROUNDS ?? 11);
 /** From a save to the first verdict, for an edit in one function. */
 export default async function live(names) {
   const rows = [];
-  for (const name of names.length ? names : ['jinja2', 'marshmallow']) rows.push(await measure(name));
+  for (const name of names.length ? names : ['jinja2', 'marshmallow']) {
+    rows.push(await measure(name));
+    console.error(Object.values(rows.at(-1)).join(' | '));
+  }
   table(rows);
 }
 

@@ -1,16 +1,18 @@
 import { spawnSync } from 'node:child_process';
-import { readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { JOURNAL_FOLDER } from '../../src/store/journal.ts';
-import { checkout, withPlugins } from './corpus.ts';
-import { interleave, median, ROUNDS, spread, table, WHOTESTS } from './measure.ts';
+import { checkout, HOME, withPlugins } from './corpus.ts';
+import { median, ROUNDS, spread, table, WHOTESTS } from './measure.ts';
 import { compareLines, compareOutcomes, stored } from './recording/equality.ts';
 import { timedTree } from './recording/tree.ts';
 
 // A project may be narrowed to a folder: `networkx:networkx/classes`. WHOTESTS_BENCH_ONLY=plain,whotests
-// runs only those contenders.
+// runs only those contenders, and WHOTESTS_BENCH_PEER_ROUNDS gives the peers fewer rounds than the others.
 const PROJECTS = ['jinja2', 'marshmallow', 'click', 'boltons', 'more-itertools', 'networkx'];
 const ONLY = process.env.WHOTESTS_BENCH_ONLY?.split(',');
+const PEER_ROUNDS = Number(process.env.WHOTESTS_BENCH_PEER_ROUNDS ?? ROUNDS);
+const PEERS = ['cov', 'testmon', 'slipcover'];
 
 function copyOf(name, label, packages) {
   const copy = checkout(name, label, packages);
@@ -34,8 +36,18 @@ function afresh(copy, state, command) {
   return timedTree(copy, command);
 }
 
-function pytest(copy, state, args) {
-  return afresh(withPlugins(copy), state, [copy.python, '-m', 'pytest', '-q', '-p', 'outcomes', ...args]);
+function pytest(copy, state, args, under = []) {
+  const command = [copy.python, ...under, '-m', 'pytest', '-q', '-p', 'outcomes', ...args];
+  return afresh(withPlugins(copy), state, command);
+}
+
+/** The first run after a build caches the bytecode of the command and of the plugin. */
+async function warmUp({ env }) {
+  const root = join(HOME, 'recording', 'warm-up');
+  mkdirSync(root, { recursive: true });
+  writeFileSync(join(root, 'one.py'), 'def one():\n    return 1\n');
+  writeFileSync(join(root, 'test_one.py'), 'import one\ndef test_one(): one.one()\n');
+  await afresh({ root, env }, '.whotests', [...WHOTESTS, 'run']);
 }
 
 function bytesIn(folder) {
@@ -45,10 +57,11 @@ function bytesIn(folder) {
 
 async function measure(project) {
   const [name, ...paths] = project.split(':');
-  const wanted = (contender) => !ONLY || ONLY.includes(contender);
+  const wanted = (contender) => (!ONLY || ONLY.includes(contender)) && (PEER_ROUNDS > 0 || !PEERS.includes(contender));
   const plain = copyOf(name, 'recording');
   const cov = wanted('cov') && copyOf(name, 'recording-cov', ['pytest-cov']);
   const testmon = wanted('testmon') && copyOf(name, 'recording-testmon', ['pytest-testmon']);
+  const slipcover = wanted('slipcover') && copyOf(name, 'recording-slipcover', ['slipcover']);
   // Lines only and no report, whatever the project configures: pytest-cov at its quickest.
   if (cov) writeFileSync(join(cov.root, '.venv/coveragerc'), '[run]\n');
   const covArgs = [
@@ -62,8 +75,16 @@ async function measure(project) {
     whotests: () => afresh(plain, '.whotests', [...WHOTESTS, 'run', ...paths]),
     cov: () => pytest(cov, '.coverage.', [...covArgs, ...paths]),
     testmon: () => pytest(testmon, '.testmondata', ['-p', 'spare_testmon', '--testmon-noselect', ...paths]),
+    slipcover: () => pytest(slipcover, '.coverage.', paths, ['-m', 'slipcover', '--source', plain.source]),
   }).filter(([contender]) => wanted(contender));
-  const samples = await interleave(Object.fromEntries(contenders), name === 'networkx' ? 1 : ROUNDS);
+  if (wanted('whotests')) await warmUp(plain);
+  const samples = Object.fromEntries(contenders.map(([contender]) => [contender, []]));
+  // A whole networkx takes minutes.
+  for (let round = 0; round < (project === 'networkx' ? 1 : ROUNDS); round++) {
+    for (const [contender, run] of contenders) {
+      if (round < PEER_ROUNDS || !PEERS.includes(contender)) samples[contender].push(await run());
+    }
+  }
   return { project, plain, cov, samples };
 }
 
@@ -75,7 +96,9 @@ export default async function recording(projects) {
     const base = median(of('plain', 'seconds') ?? [NaN]);
     const time = (contender) => {
       const seconds = of(contender, 'seconds');
-      return seconds ? `${spread(seconds)}, ${(median(seconds) / base).toFixed(2)}×` : '';
+      if (!seconds) return '';
+      const sameRounds = of('plain', 'seconds')?.slice(0, seconds.length) ?? [NaN];
+      return `${spread(seconds)}, ${(median(seconds) / median(sameRounds)).toFixed(2)}×`;
     };
     const megabytes = (contender, key) => (samples[contender] ? median(of(contender, key)).toFixed(0) : '');
     times.push({
@@ -84,6 +107,7 @@ export default async function recording(projects) {
       'whotests run': time('whotests'),
       'pytest-cov': time('cov'),
       'pytest-testmon': time('testmon'),
+      'slipcover (not per test)': time('slipcover'),
     });
     memory.push({
       project,

@@ -1,9 +1,10 @@
 import { existsSync, rmSync } from 'node:fs';
-import { join } from 'node:path';
+import { delimiter, dirname, join } from 'node:path';
 import { Client } from '@modelcontextprotocol/sdk/client/index.js';
 import { StdioClientTransport } from '@modelcontextprotocol/sdk/client/stdio.js';
 import { getRun } from '../../src/workspace/results.ts';
 import { Workspace } from '../../src/workspace/workspace.ts';
+import { venvProgram } from '../support/python.ts';
 import { tokens } from '../support/tokens.ts';
 import { checkout } from './corpus.ts';
 import { restore } from './live/edits.ts';
@@ -20,11 +21,12 @@ export default async function replies(names) {
     const project = checkout(name, 'replies', ['pytest-cov']);
     restore(project);
     rmSync(join(project.root, '.whotests'), { recursive: true, force: true });
-    const client = await connect(project);
+    const client = await connect(project, [...WHOTESTS, 'mcp']);
     try {
       const { size, content } = await measure(project, client.call);
       sizes.push(size);
       contents.push(content);
+      for (const row of [size, content]) console.error(Object.values(row).join(' | '));
     } finally {
       await client.close();
       restore(project);
@@ -34,10 +36,10 @@ export default async function replies(names) {
   if (chosen.includes('networkx')) table(await waits(checkout('networkx', 'replies', ['pytest-cov'])));
 }
 
-async function connect({ root, env }) {
+async function connect({ root, env }, [command, ...args]) {
   const client = new Client({ name: 'bench', version: '1' });
   await client.connect(
-    new StdioClientTransport({ command: WHOTESTS[0], args: [WHOTESTS[1], 'mcp'], cwd: root, env }),
+    new StdioClientTransport({ command, args, cwd: root, env }),
   );
   const call = async (name, args = {}) => {
     const { content } = await client.callTool({ name, arguments: args }, undefined, { timeout: 3_600_000 });
@@ -93,7 +95,8 @@ function holds(reply, { path, line, values }, id) {
 }
 
 /** Four steps with a fault in place: list, run with coverage, look at one failure, look at the coverage. */
-async function sizesOf({ name, source }, call, pytest, id) {
+async function sizesOf(project, call, pytest, id) {
+  const { name, source } = project;
   const ours = {
     List: tokens(await call('list_tests')),
     Run: tokens(await call('run_tests', { wait: 3000 })),
@@ -111,7 +114,28 @@ async function sizesOf({ name, source }, call, pytest, id) {
     Together: total,
     'pytest -v': against(steps('-v')),
     'pytest -q --tb=short': against(steps('-q', '--tb=short')),
+    'mcp-pytest-runner': against(await peerTokens(project, id)),
   };
+}
+
+/** The first three steps: it has no coverage. It runs the `pytest` on the path, and does not start with mcp 2. */
+async function peerTokens(project, id) {
+  const { root } = checkout('boltons', 'replies-peer', ['mcp-pytest-runner==0.2.1', 'mcp<2']);
+  const env = { ...project.env, PATH: [dirname(project.python), project.env.PATH].join(delimiter) };
+  const peer = await connect({ ...project, env }, [venvProgram('mcp-pytest-runner', join(root, '.venv'))]);
+  try {
+    const replies = [
+      await peer.call('discover_tests'),
+      await peer.call('execute_tests', { node_ids: [], timeout: 3000 }),
+      await peer.call('execute_tests', { node_ids: [id] }),
+    ];
+    const vain = replies.find((reply) => !reply.includes(id.split('[')[0]));
+    if (vain !== undefined) throw new Error(`mcp-pytest-runner did not reach ${id}: ${vain.slice(0, 300)}`);
+    // Its JSON is indented, which is no part of what it says.
+    return replies.reduce((sum, reply) => sum + tokens(JSON.stringify(JSON.parse(reply))), 0);
+  } finally {
+    await peer.close();
+  }
 }
 
 /** Each reply from a new process, so that nothing is in memory. */
