@@ -1,5 +1,4 @@
 import type { LineRange } from '../attribution/lines.ts';
-import { splitTestId } from '../attribution/test-ids.ts';
 import type { Ending, Failure, FixtureCost, Outcome, Problem, TestResult } from '../runner/types.ts';
 
 /** One run of tests, over every pytest root that it needed. Plain data, with nothing of this machine's. */
@@ -119,9 +118,4 @@ function newRunId(): string {
 export function emptyRun(id = newRunId()): Run {
   const lists = { results: [], problems: [], fixtures: [], notes: [] };
   return { id, time: Date.now(), seconds: 0, ending: 'running', selected: 0, whole: false, ...lists };
-}
-
-/** The file part of a test's id. */
-export function fileOf(id: string): string {
-  return splitTestId(id).path;
 }

@@ -1,8 +1,9 @@
 import { execFile } from 'node:child_process';
-import { accessSync, constants, existsSync, readFileSync, statSync } from 'node:fs';
+import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { WhoTestsError } from '../errors.ts';
+import { textOf } from './environment.ts';
 
 export interface Interpreter {
   /** The words that start Python: its path, or a custom command that ends in `python`. */
@@ -124,7 +125,7 @@ function localEnvironment(folders: readonly string[]): string | undefined {
 
 function condaEnvironment(folders: readonly string[]): string | undefined {
   const files = folders.flatMap((folder) => ['yml', 'yaml'].map((end) => join(folder, `environment.${end}`)));
-  const name = /^\s*name:\s*["']?([^\s"'#]+)/m.exec(textOf(files.find(existsSync)))?.[1];
+  const name = /^\s*name:\s*["']?([^\s"'#]+)/m.exec(files.map(textOf).join('\n'))?.[1];
   if (!name) return undefined;
   const { CONDA_EXE, MAMBA_ROOT_PREFIX } = process.env;
   const bases = [CONDA_EXE && dirname(dirname(CONDA_EXE)), MAMBA_ROOT_PREFIX, join(homedir(), '.conda')];
@@ -176,8 +177,4 @@ function foldersUpTo(folder: string, top?: string): string[] {
 
 function holds(name: string): (folder: string) => boolean {
   return (folder) => existsSync(join(folder, name));
-}
-
-function textOf(path: string | undefined): string {
-  return path && existsSync(path) ? readFileSync(path, 'utf8') : '';
 }

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join, posix } from 'node:path';
+import { testFileMatcher } from '../attribution/test-ids.ts';
 
 /** pytest's configuration files, and what each must hold to count as one. */
 const CONFIGURATIONS: Readonly<Record<string, RegExp>> = {
@@ -12,7 +13,6 @@ const CONFIGURATIONS: Readonly<Record<string, RegExp>> = {
   'setup.cfg': /^\s*\[tool:pytest\]/m,
 };
 const PROJECT_FILES = ['pyproject.toml', 'setup.py', 'setup.cfg', '.venv/pyvenv.cfg', 'venv/pyvenv.cfg'];
-const TEST_FILE = /(^|\/)(test_[^/]*|[^/]*_test|tests|conftest)\.py$/;
 
 /**
  * The folders in which pytest is started, relative to the workspace (`.` is the workspace), sorted.
@@ -52,7 +52,7 @@ export function findPytestRoots(
     owners.set(folder, owner);
     return owner;
   };
-  const tests = pythonFiles.filter((path) => TEST_FILE.test(path));
+  const tests = pythonFiles.filter(testFileMatcher([], []));
   const roots = new Set(tests.map((path) => ownerOf(posix.dirname(path)).folder));
   return roots.size > 0 ? [...roots].sort() : ['.'];
 }

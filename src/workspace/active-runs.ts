@@ -21,10 +21,11 @@ export const activeRuns = (workspace: Workspace): ActiveRuns => new ActiveRuns(w
 
 /**
  * This process's runs. They take turns, because two runs of one suite would fight over its ports, databases
- * and files. A long run leaves its progress in the store, where any process can find it by its id.
+ * and files. A run that outlasts its caller leaves its progress in the store, where any process can find it by its id.
  */
 class ActiveRuns {
   readonly #runs = new Map<string, { active: ActiveRun; done: Promise<unknown> }>();
+  readonly #published = new Set<string>();
   #queue: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly store: Store) {}
@@ -34,13 +35,13 @@ class ActiveRuns {
     const active: ActiveRun = { start: emptyRun(), selected: 0, results: [], cancel: new AbortController() };
     const { id } = active.start;
     const cancelled = new Promise((resolve) => active.cancel.signal.addEventListener('abort', resolve));
-    const heartbeat = setInterval(() => this.publish(id), HEARTBEAT_MS).unref();
+    const heartbeat = setInterval(() => this.#published.has(id) && this.publish(id), HEARTBEAT_MS).unref();
     const done = Promise.race([queued && this.#queue, cancelled])
       .then(() => work(active))
       .finally(() => {
         clearInterval(heartbeat);
         this.#runs.delete(id);
-        if (this.store.has(`${FOLDER}/${id}`)) this.store.remove(`${FOLDER}/${id}`);
+        if (this.#published.delete(id)) this.store.remove(`${FOLDER}/${id}`);
         this.store.sweep(FOLDER, () => false);
       });
     const earlier = this.#queue;
@@ -69,9 +70,12 @@ class ActiveRuns {
     return run && Date.now() - (run.time + run.seconds * 1000) < SILENCE_MS ? run : undefined;
   }
 
+  /** For a run whose id has been given out. Its progress is kept up to date from then on. */
   publish(id: string): void {
     const run = this.#runs.has(id) && this.progress(id);
-    if (run) this.store.writeCache(`${FOLDER}/${id}`, encode(run));
+    if (!run) return;
+    this.#published.add(id);
+    this.store.writeCache(`${FOLDER}/${id}`, encode(run));
   }
 
   async dispose(): Promise<void> {

@@ -57,7 +57,8 @@ function bytesIn(folder) {
 
 async function measure(project) {
   const [name, ...paths] = project.split(':');
-  const wanted = (contender) => (!ONLY || ONLY.includes(contender)) && (PEER_ROUNDS > 0 || !PEERS.includes(contender));
+  const wanted = (contender) =>
+    (!ONLY || ONLY.includes(contender)) && (PEER_ROUNDS > 0 || !PEERS.includes(contender));
   const plain = copyOf(name, 'recording');
   const cov = wanted('cov') && copyOf(name, 'recording-cov', ['pytest-cov']);
   const testmon = wanted('testmon') && copyOf(name, 'recording-testmon', ['pytest-testmon']);

@@ -38,9 +38,7 @@ export default async function replies(names) {
 
 async function connect({ root, env }, [command, ...args]) {
   const client = new Client({ name: 'bench', version: '1' });
-  await client.connect(
-    new StdioClientTransport({ command, args, cwd: root, env }),
-  );
+  await client.connect(new StdioClientTransport({ command, args, cwd: root, env }));
   const call = async (name, args = {}) => {
     const { content } = await client.callTool({ name, arguments: args }, undefined, { timeout: 3_600_000 });
     return content[0].text;

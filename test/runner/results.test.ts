@@ -139,6 +139,17 @@ test('a failure holds the statement, the values, the frames and the output', asy
   ]);
 });
 
+test('an endless recursion is placed where it first comes round', async () => {
+  const p = project({
+    'lib.py': 'def a(n):\n    return b(n + 1)\ndef b(n):\n    return a(n)',
+    'test_a.py': 'import lib\ndef test_a(): lib.a(0)\ndef test_b(): (lambda: lib.a(0))()',
+  });
+  const result = await run(p);
+  const places = (name) => failureOf(result, name).frames.map(({ path, line }) => `${path}:${line}`);
+  expect(places('test_a')).toEqual(['test_a.py:2', 'lib.py:2', 'lib.py:4', 'lib.py:2']);
+  expect(places('test_b').slice(2)).toEqual(places('test_a').slice(1));
+});
+
 describe('beside other plugins', () => {
   const files = {
     'pytest.ini': `

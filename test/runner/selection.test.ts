@@ -67,8 +67,10 @@ test('a vanished case falls back to its function, and an unknown id is reported'
   expect(result.problems[0].fix).toBe('Did you mean test_a.py::TestGroup::test_two?');
   const lenient = await run(p, { tests, lenient: true });
   expect([lenient.results.length, lenient.problems]).toEqual([2, []]);
-  const nothing = await run(p, { tests: ['none.py'] });
+  p.write({ 'lib.py': 'x = 1' });
+  const nothing = await run(p, { tests: ['lib.py'] });
   expect([nothing.results, codes(nothing)]).toEqual([[], ['unknown-test']]);
+  expect(nothing.problems[0].fix).toContain('`covering`');
 });
 
 test('keywords and markers are expressions, never options', async () => {

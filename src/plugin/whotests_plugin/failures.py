@@ -5,6 +5,7 @@ from __future__ import annotations
 import ast
 import linecache
 import re
+from collections import Counter
 from functools import lru_cache
 from itertools import islice
 from textwrap import dedent
@@ -55,6 +56,8 @@ def describe(error: BaseException, phase: str, project: Project, compared: Compa
     failure = plain_failure(phase, kind, text_of(error))
     stack = list(walk_tb(error.__traceback__))
     shown = [(frame, line) for frame, line in stack if not _is_hidden(frame, project)]
+    if isinstance(error, RecursionError):
+        shown = _one_turn(shown)
     if len(shown) > MOST_FRAMES:
         deepest_own = [entry for entry in shown[8:-16] if project.path_of(entry[0].f_code.co_filename)][-1:]
         shown[8:-16] = deepest_own
@@ -86,6 +89,14 @@ def describe(error: BaseException, phase: str, project: Project, compared: Compa
             if project.path_of(code.co_filename):
                 failure["cause"]["frame"] = _frame(code.co_filename, line, code.co_name, project)
     return failure
+
+
+def _one_turn(stack: list[tuple[FrameType, int]]) -> list[tuple[FrameType, int]]:
+    """Up to where the recursion first comes round. Where the stack happened to run out tells nothing."""
+    places = [(id(frame.f_code), line) for frame, line in stack]
+    counts = Counter(places)
+    start = next((i for i, place in enumerate(places) if counts[place] > MOST_FRAMES), None)
+    return stack if start is None else stack[: places.index(places[start], start + 1) + 1]
 
 
 def _is_hidden(frame: FrameType, project: Project) -> bool:
