@@ -45,10 +45,20 @@ export function blend(
   if (!theirs && !own?.complete)
     warnings.push('Only part of the suite has been run; run all tests for the full answer.');
 
+  const paths = theirs ? [] : [...own!.files.keys()];
+  // Nothing to count would read as 100%.
+  const isMisdirected = paths.length > 0 && !paths.some((path) => isCounted(configs.of(path), path, true));
+  if (isMisdirected) {
+    warnings.push(
+      "--cov or coverage.py's configuration chooses no file here, so all code under test counts.",
+    );
+  }
+
   const counts = (path: string, isTestFile: boolean): boolean => {
     const config = configs.of(path);
     if (theirs) return reports(config, path) && theirs.files.has(path);
-    return isCounted(config, path, !isTestFile && isNearTestedCode(path));
+    const byDefault = !isTestFile && isNearTestedCode(path);
+    return isMisdirected ? byDefault : isCounted(config, path, byDefault);
   };
   const isNearTestedCode = lazily(() => testedTopFolders(own!));
   return new Attribution(combine(parts, { follow, replace: true }), sources, {

@@ -47,8 +47,13 @@ export class ImportedCoverage {
   async load(found: readonly CoverageFile[], around: Surroundings, job: Job): Promise<ImportedFiles> {
     const good = new Map<string, Imported>();
     const bad = new Map<string, { stamp: string; problem: WhoTestsError }>();
+    const { paths, exclusions } = around.config;
+    // Not the Python's version: an editor and a shell may differ on it, and would take turns to read the file.
+    const conditions = hashOf(
+      JSON.stringify([this.#version, paths, { ...exclusions, lazyAnnotations: undefined }]),
+    );
     for (const file of found.toSorted((a, b) => a.modified - b.modified)) {
-      const stamp = `${identityOf(file)} ${hashOf(JSON.stringify([this.#version, around.config.paths, around.config.exclusions]))}`;
+      const stamp = `${identityOf(file)} ${conditions}`;
       const cacheName = `${CACHE}/${hashOf(file.path)}`;
       let known = this.#good.get(file.path);
       const failed = this.#bad.get(file.path);

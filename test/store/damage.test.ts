@@ -47,7 +47,7 @@ async function underDamage(root, ask, check) {
       try {
         check(await fresh(), whole);
       } catch (error) {
-        if (!['newer-state', 'no-coverage'].includes(error.code)) throw new Error(`${path}: ${error.stack}`);
+        if (!['newer-state', 'no-coverage'].includes(error.code)) throw new Error(path, { cause: error });
       } finally {
         for (const [each, content] of files) writeFileSync(each, content);
       }

@@ -231,6 +231,12 @@ describe('coverage', () => {
     made.remove('.coverage');
     const { coverage } = await runTests(open(made, { settings: { python: PYTHON } }), {});
     expect(coverage.display).toBe(total);
+
+    made.write({ 'pytest.ini': '[pytest]\naddopts = --cov=shpo\n' });
+    expect(await coverageOf(open(made))).toMatchObject({
+      files: { length: 3 },
+      warnings: [expect.stringContaining('chooses no file')],
+    });
   });
 });
 

@@ -27,7 +27,7 @@ def bodies(node, prefix=""):
 
 
 def node_id(context):
-    """pytest-cov adds a phase to the id. `dynamic_context` gives the module's dotted name and the function's."""
+    """pytest-cov adds a phase to the id. `dynamic_context` gives a dotted name."""
     if "|" in context:
         return context.rpartition("|")[0]
     parts = context.split(".")
