@@ -1,4 +1,3 @@
-import { readdirSync } from 'node:fs';
 import { NO_LINES, testOf, type RecordedFile, type Recording } from '../attribution/recording.ts';
 import { JOURNAL_FOLDER } from '../store/journal.ts';
 import type { Store } from '../store/store.ts';
@@ -36,7 +35,7 @@ export function takeSnapshot(files: ProjectFiles, store: Store): Snapshot {
 function hashData(files: ProjectFiles, folders: readonly string[]): Map<string, string> {
   const data = new Map<string, string>();
   for (const folder of folders.filter((each) => TEST_FOLDER.test(each))) {
-    for (const name of namesIn(files.absolute(folder))) {
+    for (const name of files.names(folder)) {
       if (data.size >= MOST_DATA_FILES) return data;
       const path = `${folder}/${name}`;
       const stats = name.endsWith('.py') ? undefined : files.stats(path);
@@ -44,14 +43,6 @@ function hashData(files: ProjectFiles, folders: readonly string[]): Map<string, 
     }
   }
   return data;
-}
-
-function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    return [];
-  }
 }
 
 /**
