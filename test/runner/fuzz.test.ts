@@ -10,7 +10,7 @@ import { project } from '../support/project.ts';
 import { result, run } from '../support/results.ts';
 import { PYTEST_MAJOR } from './support.ts';
 
-const numRuns = Number(process.env.WHOTESTS_FUZZ_RUNS ?? 300);
+const numRuns = 300 * Number(process.env.WHOTESTS_FUZZ ?? 1);
 const SEEDED = { seed: 8, numRuns };
 const madeOf = (parts, maxLength) =>
   fc.array(fc.oneof(...parts.map((part) => (typeof part === 'string' ? fc.constant(part) : part))), {

@@ -80,6 +80,21 @@ describe.each([
     expect([opaque.size, branches]).toEqual([0, record === 'branches']);
   });
 
+  test('code that begins on the line that defines it, in every test that calls it', async () => {
+    const p = project({
+      ...more,
+      'lib.py': 'def f(x): return x\ng = lambda: 1\ndef h(): yield 1\ndef k(x): return (x +\n    1)',
+      'test_a.py': `
+        import lib
+        for _ in range(50): lib.f(1); lib.g(); next(lib.h()); lib.k(1)
+        def test_a(): lib.f(1); lib.g(); list(lib.h()); lib.k(1)
+        test_b = test_a
+      `,
+    });
+    const lines = [1, 2, 3, 4, 5];
+    expect(linesOf(await run(p, { record }), 'lib.py')).toEqual({ 'test_a run': lines, 'test_b run': lines });
+  });
+
   test('subprocesses, however they start and end', async () => {
     const p = project({
       ...more,
@@ -106,7 +121,15 @@ describe.each([
             test_two = test_one
         def test_script(): subprocess.run([sys.executable, "script.py"], check=True)
         def test_isolated(): python("pass", "-I")
-        def test_own_environment(): python("pass", env={k: v for k, v in os.environ.items() if k != "PYTHONPATH"})
+        SHOW = "import lib, os; lib.d(); print([v for k, v in os.environ.items() if k.startswith(('WHOTESTS_', 'PYTHONPATH'))])"
+        def test_own_environment():
+            env = {k: v for k, v in os.environ.items() if not k.startswith(("WHOTESTS_", "PYTHONPATH"))}
+            before = dict(env)
+            assert python(SHOW, env=env, stdout=-1).stdout.strip() == b"[]" and env == before
+        def test_own_path(monkeypatch):
+            monkeypatch.setenv("PYTHONPATH", "mine")
+            python("import os, multiprocessing as m, lib; assert os.environ['PYTHONPATH'] == 'mine'\\n"
+                   "with m.get_context('spawn').Pool(1) as pool: pool.map(lib.e, [1])", check=True)
         def test_git(): subprocess.run(["git", "--version"])
         def test_nothing(): pass
       `,
@@ -119,13 +142,13 @@ describe.each([
     expect(linesOf(result, 'script.py')).toEqual({ 'test_script run': [1] });
     expect(bodies('test_pool[spawn] run')).toEqual([2, 4]);
     if (process.platform !== 'win32') expect(bodies('test_pool[fork] run')).toEqual([2, 4]);
+    expect([bodies('test_own_environment run'), bodies('test_own_path run')]).toEqual([[8], [10]]);
     expect(bodies('TestServer::test_two indirect')).toEqual([6]);
     expect(Object.keys(lines).filter((key) => key.startsWith('test_nothing'))).toEqual([]);
     expect([...result.recording.inputs.keys()]).toEqual(['data.txt']);
     expect([...result.recording.inputs.get('data.txt').tests]).toEqual([0]);
     expect(Object.fromEntries(result.recording.opaque)).toEqual({
       'test_a.py::test_isolated': expect.stringContaining('isolation'),
-      'test_a.py::test_own_environment': expect.stringContaining('environment of its own'),
       'test_a.py::test_git': 'starts git',
     });
   });

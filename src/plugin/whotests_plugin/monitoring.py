@@ -14,13 +14,26 @@ if TYPE_CHECKING:
 
 assert sys.version_info >= (3, 12)
 monitoring = sys.monitoring
-LINE, PY_RETURN = monitoring.events.LINE, monitoring.events.PY_RETURN
+LINE, PY_START, PY_RETURN = monitoring.events.LINE, monitoring.events.PY_START, monitoring.events.PY_RETURN
 # The ids that no kind of tool has a claim to come first.
 TOOL_IDS = (4, 3, 5, 2, 1)
 
 
 def free_tool() -> int | None:
     return next((tool for tool in TOOL_IDS if monitoring.get_tool(tool) is None), None)
+
+
+def begins_on_first_line(code: CodeType) -> bool:
+    """As a lambda does. From Python 3.13 such a line is told only while the code's start is instrumented too."""
+    if sys.version_info < (3, 13):
+        return False
+    size = 0
+    for start, end, line in code.co_lines():
+        if line is not None and line != code.co_firstlineno:
+            break
+        size += 0 if line is None else end - start
+    # Two bytes are the instruction that starts every code object.
+    return size > 2
 
 
 class MonitoringTracer:
@@ -64,7 +77,7 @@ class MonitoringTracer:
     def watch(self, code: CodeType) -> None:
         if self._stopped:
             return
-        monitoring.set_local_events(self._tool, code, LINE)
+        monitoring.set_local_events(self._tool, code, LINE | PY_START if begins_on_first_line(code) else LINE)
         for constant in code.co_consts:
             if type(constant) is CodeType:
                 self.watch(constant)

@@ -121,7 +121,8 @@ def caller_of(frame: FrameType) -> str:
     """The name of the module that an operation was done for."""
     while True:
         module: str = frame.f_globals.get("__name__", "")
-        if module.partition(".")[0] not in GO_BETWEENS or frame.f_back is None:
+        is_between = module.partition(".")[0] in GO_BETWEENS or module == "whotests_plugin.inheritance"
+        if not is_between or frame.f_back is None:
             return module
         frame = frame.f_back
 
@@ -165,9 +166,15 @@ def runs_python(program: str) -> bool:
 
 def will_record(arguments: list[str], env: Mapping[Any, Any]) -> bool:
     """Whether a Python that is started like this finds our sitecustomize."""
+    return (
+        reads_environment(arguments) and CHILD_VARIABLE in env and STARTUP_FOLDER in env.get("PYTHONPATH", "")
+    )
+
+
+def reads_environment(arguments: list[str]) -> bool:
     for word in arguments:
         if not word.startswith("-") or word.startswith(("-c", "-m")):
             break
         if word[1:2] not in "-WX" and set(word) & set("IES"):
             return False
-    return CHILD_VARIABLE in env and STARTUP_FOLDER in env.get("PYTHONPATH", "")
+    return True

@@ -146,11 +146,14 @@ class Subprocesses:
     def __init__(self, project: Project, branches: bool) -> None:
         from tempfile import gettempdir
 
+        from .inheritance import hand_down
+
         self.folder = os.path.join(gettempdir(), f"whotests-{os.urandom(12).hex()}")
         self.live: dict[str, Subprocess] = {}
         os.environ[CHILD_VARIABLE] = "\n".join(
             ["branches" if branches else "lines", self.folder, project.root]
         )
+        hand_down(CHILD_VARIABLE, os.environ[CHILD_VARIABLE])
         path = os.environ.get("PYTHONPATH")
         os.environ["PYTHONPATH"] = STARTUP_FOLDER + os.pathsep + path if path else STARTUP_FOLDER
 

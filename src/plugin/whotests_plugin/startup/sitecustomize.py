@@ -9,6 +9,18 @@ _SERVICES = {
 }
 
 
+def _hide_additions(here: str) -> None:
+    """A test that chose this process's environment finds it in os.environ. Its children still inherit ours."""
+    added = os.environ.get("WHOTESTS_ADDED")
+    for name in [*added.split(), "WHOTESTS_ADDED"] if added else ():
+        value = os.environ.pop(name, None)
+        if value is None:
+            continue
+        if name == "PYTHONPATH" and value != here:
+            os.environ[name] = value.replace(here + os.pathsep, "", 1)
+        os.putenv(name, value)
+
+
 def _start() -> None:
     here = os.path.dirname(__file__)
     sys.path[:] = [entry for entry in sys.path if entry != here]
@@ -20,6 +32,8 @@ def _start() -> None:
             finally:
                 sys.path.pop()
             service()
+
+    _hide_additions(here)
 
     # This module hides any sitecustomize that the environment has, which must still run.
     ours = sys.modules.pop("sitecustomize")
