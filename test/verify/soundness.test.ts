@@ -186,23 +186,41 @@ test('a thread from import, a slow shared fixture and a second project all work'
   });
   expect(verdicts(await verify())).toEqual({ threaded: 'checked', slow: 'pseudo-tested' });
 });
-test('mutants reach subprocesses, or the function is not verified', async () => {
+
+test('mutants reach subprocesses and scripts, or the function is not verified', async () => {
+  const program = (name) =>
+    `def ${name}():\n    return "hello"\n\nif __name__ == "__main__":\n    print(${name}())\n`;
   const { verify } = opened({
-    'tool.py': 'def greet():\n    return "hello"\n\nif __name__ == "__main__":\n    print(greet())\n',
-    'script.py': 'def shout():\n    return "HELLO"\n\nif __name__ == "__main__":\n    print(shout())\n',
+    'tool.py': program('greet'),
+    'script.py': program('shout'),
+    'compiled.py': program('whisper'),
+    'failing.py': 'def idle():\n    print(1)\n\nidle()\nraise ValueError(__file__)\n',
     'test_m.py': `
-      import subprocess, sys, script
+      import os, subprocess, sys, compiled
+      def output(*args):
+          return subprocess.check_output([sys.executable, *args]).strip()
       def test_module():
-          assert subprocess.check_output([sys.executable, "-m", "tool"]).strip() == b"hello"
+          assert output("-m", "tool") == b"hello"
       def test_script():
-          assert subprocess.check_output([sys.executable, "script.py"]).strip() == b"HELLO"
+          assert output("script.py") == b"hello"
+      def test_traceback():
+          path = os.path.abspath("failing.py")
+          run = subprocess.run([sys.executable, path], capture_output=True, text=True)
+          assert (run.returncode, run.stderr.count("File "), run.stderr.splitlines()[-1]) == (1, 1, f"ValueError: {path}")
+      def test_compiled():
+          assert output("-c", "import runpy; runpy.run_path('compiled.py', run_name='__main__')") == b"hello"
       def test_weak():
-          script.shout()
+          compiled.whisper()
     `,
   });
   const result = await verify();
-  expect(verdicts(result)).toEqual({ greet: 'checked', shout: 'executed' });
-  expect(named(result, 'shout').reason).toMatch(/test_script runs it in a program/);
+  expect(verdicts(result)).toEqual({
+    greet: 'checked',
+    shout: 'checked',
+    idle: 'pseudo-tested',
+    whisper: 'executed',
+  });
+  expect(named(result, 'whisper').reason).toMatch(/test_compiled runs it in a program/);
 });
 
 test('odd files and odd tests read like plain ones', async () => {

@@ -1,4 +1,4 @@
-"""Serves changed source to the import system. Nothing is written, not even bytecode."""
+"""Serves changed source to the import system, and as a script. Nothing is written, not even bytecode."""
 
 from __future__ import annotations
 
@@ -66,3 +66,27 @@ def serve_changes(patches: Sequence[Patch]) -> None:
     """From now on, importing or reloading a changed file gives the changed code."""
     if patches:
         sys.meta_path.insert(0, _Finder(patches))
+
+
+def serve_script(patches: Sequence[Patch]) -> None:
+    """If this interpreter was started as `python changed.py`, it runs the changed text. Call it at start-up."""
+    patch = next((each for each in patches if each.path == real_path(sys.argv[0])), None)
+    if patch is None:
+        return
+
+    def run_instead(event: str, args: tuple[Any, ...]) -> None:
+        # No importer is asked for a script. Python ends as usual when this event's hook raises SystemExit.
+        if event != "cpython.run_file":
+            return
+        names = vars(sys.modules["__main__"])
+        names.update(__file__=args[0], __cached__=None, __loader__=SourceFileLoader("__main__", args[0]))
+        code = compile_quietly(patch.text(), args[0])
+        try:
+            exec(code, names)
+        except Exception as error:
+            traceback = error.__traceback__ and error.__traceback__.tb_next
+            sys.excepthook(type(error), error.with_traceback(traceback), traceback)
+            sys.exit(1)
+        sys.exit()
+
+    sys.addaudithook(run_instead)

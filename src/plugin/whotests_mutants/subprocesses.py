@@ -7,7 +7,7 @@ import functools
 import json
 import os
 
-from .loader import serve_changes
+from .loader import serve_changes, serve_script
 from .patch import Patch
 from .protocol import PROBE, Change, Journal
 
@@ -33,4 +33,6 @@ def mutate_this_subprocess() -> None:
     with open(journal + ".changes", "rb") as file:
         root, changes = json.loads(file.readline())
     builtins.__dict__[PROBE] = functools.cache(lambda: Journal(journal).note("reached"))
-    serve_changes([Patch.of(root, change) for change in changes])
+    patches = [Patch.of(root, change) for change in changes]
+    serve_changes(patches)
+    serve_script(patches)
