@@ -193,6 +193,7 @@ test('mutants reach subprocesses and scripts, or the function is not verified', 
   const { verify } = opened({
     'tool.py': program('greet'),
     'script.py': program('shout'),
+    'apart.py': program('call'),
     'compiled.py': program('whisper'),
     'failing.py': 'def idle():\n    print(1)\n\nidle()\nraise ValueError(__file__)\n',
     'test_m.py': `
@@ -203,6 +204,9 @@ test('mutants reach subprocesses and scripts, or the function is not verified', 
           assert output("-m", "tool") == b"hello"
       def test_script():
           assert output("script.py") == b"hello"
+      def test_own_environment():
+          env = {"PYTHONPATH": os.getcwd(), "SYSTEMROOT": os.environ.get("SYSTEMROOT", "")}
+          assert subprocess.check_output([sys.executable, "-m", "apart"], env=env).strip() == b"hello"
       def test_traceback():
           path = os.path.abspath("failing.py")
           run = subprocess.run([sys.executable, path], capture_output=True, text=True)
@@ -217,6 +221,7 @@ test('mutants reach subprocesses and scripts, or the function is not verified', 
   expect(verdicts(result)).toEqual({
     greet: 'checked',
     shout: 'checked',
+    call: 'checked',
     idle: 'pseudo-tested',
     whisper: 'executed',
   });

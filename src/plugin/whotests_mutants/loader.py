@@ -69,7 +69,7 @@ def serve_changes(patches: Sequence[Patch]) -> None:
 
 
 def serve_script(patches: Sequence[Patch]) -> None:
-    """If this interpreter was started as `python changed.py`, it runs the changed text. Call it at start-up."""
+    """Called at start-up. An interpreter that was started as `python changed.py` runs the changed text."""
     patch = next((each for each in patches if each.path == real_path(sys.argv[0])), None)
     if patch is None:
         return

@@ -16,7 +16,11 @@ _VARIABLE = "WHOTESTS_MUTANT"
 
 def open_way(journal: str, startup_folder: str) -> None:
     """Runs without changes get the same set-up, so that it cannot be what fails a test."""
+    # Imported late, because the subprocesses themselves load this module and have no need of it.
+    from whotests_plugin.inheritance import hand_down
+
     os.environ[_VARIABLE] = journal
+    hand_down(_VARIABLE, journal)
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [startup_folder, os.environ.get("PYTHONPATH")]))
 
 
