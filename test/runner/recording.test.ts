@@ -1,6 +1,6 @@
 import { existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { project } from '../support/project.ts';
 import { codes, linesOf, outcomes, PYTHON_MINOR, run } from './support.ts';
 
@@ -228,6 +228,37 @@ test('inputs: what was read or listed, but not by the machinery, nor what the ru
     'lib.py': [3],
     'pkg/words.bin': [3],
   });
+});
+
+test("a plugin's own state and its reading of source are no inputs; the project's database is", async () => {
+  const connect = (name) => `sqlite3.connect("${name}").execute("create table if not exists t (x)")`;
+  const p = project({
+    'pytest.ini': '[pytest]\naddopts = --cov=lib --cov-report=xml -p hypothesis.reader',
+    'lib.py': LIBRARY,
+    'site-packages/hypothesis/reader.py': `
+      import inspect, pathlib, sqlite3
+      def pytest_collection_finish():
+          import lib
+          inspect.getsource(lib); pathlib.Path("test_a.py").read_bytes(); pathlib.Path("rules.txt").read_bytes()
+          ${connect('state.db')}
+    `,
+    'rules.txt': '',
+    'state.db': '',
+    'shop.db': '',
+    'test_a.py': `import sqlite3\ndef test_a():\n    ${['shop.db', 'new.db', 'new.db'].map(connect).join('; ')}`,
+  });
+  vi.stubEnv('PYTHONPATH', join(p.root, 'site-packages'));
+  onTestFinished(() => vi.unstubAllEnvs());
+  p.write({ '.coverage': '' });
+  const result = await run(p, { plugins: true });
+  allPassed(result);
+  expect([...result.recording.inputs.keys()].sort()).toEqual(['pytest.ini', 'rules.txt', 'shop.db']);
+
+  p.write({ '.coverage': 'mine', 'coverage.xml': 'mine' });
+  for (const aside of [{ collectOnly: true }, { record: false }]) {
+    expect(codes(await run(p, { plugins: true, ...aside }))).toEqual([]);
+    expect([p.read('.coverage'), p.read('coverage.xml')]).toEqual(['mine', 'mine']);
+  }
 });
 
 test('mocks of the file system neither mislead the recorder nor see it', async () => {

@@ -1,4 +1,4 @@
-"""Gets our sitecustomize into a Python that a test starts with an environment, or a PYTHONPATH, of its own."""
+"""Gets our sitecustomize into a Python that a test starts with an environment of its own."""
 
 from __future__ import annotations
 

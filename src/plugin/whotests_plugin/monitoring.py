@@ -24,7 +24,7 @@ def free_tool() -> int | None:
 
 
 def begins_on_first_line(code: CodeType) -> bool:
-    """As a lambda does. From Python 3.13 such a line is told only while the code's start is instrumented too."""
+    """As a lambda does. From Python 3.13 such a line is told only while PY_START is on too."""
     if sys.version_info < (3, 13):
         return False
     size = 0

@@ -26,6 +26,11 @@ MACHINERY = (
     *("importlib._bootstrap", "_frozen_importlib", "importlib.metadata", "importlib_metadata"),
     *("_pytest.", "linecache", "coverage.", "pytest_cov.", "whotests_", "pkg_resources"),
 )
+# They read Python source to pick examples, to instrument it or to show it, which decides no outcome.
+SOURCE_READERS = (
+    *("hypothesis.", "_hypothesis_", "typeguard.", "beartype.", "inline_snapshot."),
+    *("executing.", "asttokens.", "stack_data."),
+)
 # They open files for whoever called them.
 GO_BETWEENS = (
     *("pathlib", "os", "glob", "tokenize", "codecs", "configparser", "iniconfig", "zipfile", "zipimport"),
@@ -53,7 +58,7 @@ class Observer:
         audit.listen("function.__new__", lambda args, frame: self._code(args[0], None))
         audit.listen("object.__setattr__", lambda args, frame: self._code(args[2], None))
         audit.listen("open", self._open)
-        audit.listen("sqlite3.connect", lambda args, frame: self._read(args[0]))
+        audit.listen("sqlite3.connect", self._connect)
         audit.listen("ctypes.dlopen", lambda args, frame: self._read(args[0]))
         # Only a compiled extension comes with a file name.
         audit.listen("import", lambda args, frame: self._read(args[1]))
@@ -84,6 +89,17 @@ class Observer:
             return
         elif path not in self._written and not is_bookkeeping(frame, path):
             self._on_note(INPUT, path)
+
+    def _connect(self, args: tuple[Any, ...], frame: FrameType) -> None:
+        path = self._project.path_of(os.fsdecode(args[0]))
+        if path and not os.path.isfile(args[0]):
+            self._written.add(path)
+        # A database that a plugin opens for itself is its state, which the run is about to rewrite.
+        above = None if caller_of(frame).startswith(MACHINERY) else frame
+        while above and not self._project.source_of(above.f_code.co_filename):
+            above = above.f_back
+        if above:
+            self._read(args[0])
 
     def _read(self, name: Any) -> None:
         path = self._project.path_of(os.fsdecode(name)) if name and os.path.isfile(name) else None
@@ -142,13 +158,13 @@ def is_bookkeeping(frame: FrameType, path: str) -> bool:
             if above.f_code.co_name == "getsourcelines":
                 return above.f_back is None or not asked_by_project(above)
             above = above.f_back
-    return caller.startswith(MACHINERY)
+    return caller.startswith(MACHINERY) or (path.endswith(".py") and caller.startswith(SOURCE_READERS))
 
 
 def asked_by_project(frame: FrameType) -> bool:
     while frame.f_back and frame.f_globals.get("__name__") == "inspect":
         frame = frame.f_back
-    return not frame.f_globals.get("__name__", "").startswith((*MACHINERY, "doctest"))
+    return not frame.f_globals.get("__name__", "").startswith((*MACHINERY, *SOURCE_READERS, "doctest"))
 
 
 def runs_python(program: str) -> bool:

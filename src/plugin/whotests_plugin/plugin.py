@@ -51,7 +51,9 @@ class Run:
         economy.before_project()
         if launch.standby:
             launch.request = launch.standby.await_request(early_config)
-        if self._without_cov and getattr(options, "cov_source", None):
+        # A listing, or a trial of some order, must leave the user's coverage files as they are.
+        is_aside = launch.request.get("collectOnly") or not launch.record
+        if (self._without_cov or is_aside) and getattr(options, "cov_source", None):
             options.cov_source = []
         if launch.channel is None:
             yield
@@ -101,7 +103,8 @@ class Run:
             options.maxfail = 1
         if self._without_cov and getattr(options, "cov_source", None):
             options.cov_source = []
-            self.outlet.send({"event": "covOff"})
+            if not options.collectonly:
+                self.outlet.send({"event": "covOff"})
         partial = any(request.get(name) for name in ("keyword", "marker", "shard", "collectOnly"))
         if partial or self._paths is not None:
             # A threshold for the whole suite says nothing about a part of it.

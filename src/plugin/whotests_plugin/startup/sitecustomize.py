@@ -10,7 +10,7 @@ _SERVICES = {
 
 
 def _hide_additions(here: str) -> None:
-    """A test that chose this process's environment finds it in os.environ. Its children still inherit ours."""
+    """os.environ is as the test chose it. This process's own children still inherit ours."""
     added = os.environ.get("WHOTESTS_ADDED")
     for name in [*added.split(), "WHOTESTS_ADDED"] if added else ():
         value = os.environ.pop(name, None)
