@@ -136,3 +136,21 @@ describe('bad input', () => {
     });
   });
 });
+
+it('lets conftest.py prepare a module that cannot be imported without it, under the guard', async () => {
+  const made = project({
+    'tests/conftest.py': `
+      import contextlib, os
+      def pytest_configure(config):
+          os.environ["SHOP_RATE"] = "3"
+          with contextlib.suppress(OSError):
+              (config.rootpath / "touched").write_text("")`,
+    'pytest.ini': '[pytest]\npythonpath = .\n',
+    'rates.py':
+      'import os\nRATE = int(os.environ["SHOP_RATE"])\ndef tax(cents: int):\n    return cents * RATE\n',
+  });
+  const { testCode, testPath } = await generateIn(made, { filePath: 'rates.py' });
+  expect(readdirSync(made.root)).not.toContain('touched');
+  made.write({ [testPath]: Buffer.from(testCode) });
+  expect(made.python('-m', 'pytest', '-q', testPath).stdout).toMatch(/^\d+ passed/m);
+});

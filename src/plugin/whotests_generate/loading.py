@@ -8,10 +8,12 @@ import sys
 import sysconfig
 import traceback
 from collections.abc import Sequence
+from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import spec_from_file_location
 from types import CodeType, ModuleType
 
+from .bootstrap import configure_pytest, django_is_waiting
 from .guard import Blocked
 from .probes import Probes
 from .protocol import Refusal, Request
@@ -24,6 +26,8 @@ class Loader(SourceFileLoader):
     def __init__(self, request: Request) -> None:
         name, self._source = request["module"], request["source"]
         self.probes: Probes | None = None
+        # Code that was passed as text belongs to no project.
+        self._project = (os.getcwd(), os.path.abspath(request["testPath"])) if request["path"] else None
         top = name.partition(".")[0]
         if request["path"] is None:
             self._root = os.path.join(request["scratch"], f"code-{os.getpid()}")
@@ -54,9 +58,19 @@ class Loader(SourceFileLoader):
         sys.meta_path.insert(0, self)
         sys.argv[1:] = []
         try:
-            return importlib.import_module(self.name)
+            return self._import()
         except BaseException as error:
             raise self._explain(error) from None
+
+    def _import(self) -> ModuleType:
+        """Most modules need nothing of pytest, whose start takes longer than their whole import."""
+        if self._project:
+            with suppress(Exception):
+                module = importlib.import_module(self.name)
+                if not django_is_waiting():
+                    return module
+            configure_pytest(*self._project)
+        return importlib.import_module(self.name)
 
     def _make_room(self) -> None:
         top = self.name.partition(".")[0]

@@ -1,0 +1,36 @@
+"""Lets the project's conftest.py and plugins prepare the process, as they do before pytest imports a test."""
+
+from __future__ import annotations
+
+import io
+import os
+import sys
+from contextlib import redirect_stderr, redirect_stdout, suppress
+from importlib.util import find_spec
+
+import pytest
+
+
+class BeforeCollection:
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self) -> None:
+        pytest.exit("configured")
+
+
+def configure_pytest(directory: str, test_path: str) -> None:
+    """What fails here is left unsaid: the module's own import tells whether it mattered."""
+    folder = os.path.dirname(test_path)
+    arguments = [folder] * os.path.isdir(folder) + ["-p", "no:cacheprovider", "--capture=no"]
+    # It would erase the project's .coverage, which the guard blocks.
+    arguments += ["--no-cov"] * (find_spec("pytest_cov") is not None)
+    here = os.getcwd()
+    os.chdir(directory)
+    with suppress(Exception), redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+        pytest.main(arguments, [BeforeCollection()])
+    os.chdir(here)
+
+
+def django_is_waiting() -> bool:
+    """Django lets much be imported before it is set up, and fails when that is called."""
+    apps = getattr(sys.modules.get("django.apps"), "apps", None)
+    return "django.conf" in sys.modules and not getattr(apps, "ready", False)
