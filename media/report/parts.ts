@@ -117,13 +117,9 @@ export function outcomeSign(test: ReportTest): HTMLElement {
 }
 
 export function testRow(test: ReportTest, aside?: Child): HTMLElement {
-  const [file, ...name] = test.id.split('::');
-  const named = h(
-    'span',
-    'named',
-    h('code', '', name.join('::') || file),
-    name.length > 0 && h('small', '', file),
-  );
+  // A class goes with the file, or a narrow list would show nothing else. Parameters may hold `::` too.
+  const [, holder, name = test.id] = /^(.*?)::([^:[]+(?:\[.*)?)$/s.exec(test.id) ?? [];
+  const named = h('span', 'named', h('code', '', name), holder && h('small', '', holder));
   return h(
     'a',
     { class: 'row', href: hrefOf('test', test.id), title: test.id },

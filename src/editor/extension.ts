@@ -19,6 +19,7 @@ import type { Project } from './project.ts';
 import { Projects } from './projects.ts';
 import { Proposals } from './proposals.ts';
 import { StatusBar } from './status-bar.ts';
+import { prepareWalkthrough } from './walkthrough.ts';
 
 export async function activate(extension: vscode.ExtensionContext): Promise<void> {
   const projects = new Projects(extension.asAbsolutePath('dist/engine.js'));
@@ -33,6 +34,7 @@ export async function activate(extension: vscode.ExtensionContext): Promise<void
   };
   const statusBar = new StatusBar(projects, (project) => context.explorerOf(project).runs);
   projects.attach((project) => {
+    void prepareWalkthrough();
     const explorer = new Explorer(project, statusBar.refresh);
     explorers.set(project, explorer);
     return explorer;

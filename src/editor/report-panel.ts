@@ -5,7 +5,7 @@ import type { Project } from './project.ts';
 const panels = new Map<Project, vscode.WebviewPanel>();
 
 /** Shows a fresh report, in the project's one panel. The page is self-contained, and may load nothing. */
-export async function showReport(project: Project): Promise<void> {
+export async function showReport(project: Project, extension: vscode.Uri): Promise<void> {
   const { html } = await withProgress('WhoTests report', (job) => project.call('renderReport', {}, job));
   let panel = panels.get(project);
   if (!panel) {
@@ -20,6 +20,7 @@ export async function showReport(project: Project): Promise<void> {
         localResourceRoots: [],
       },
     );
+    panel.iconPath = vscode.Uri.joinPath(extension, 'media/icon.png');
     panel.onDidDispose(() => panels.delete(project));
     panels.set(project, panel);
   }

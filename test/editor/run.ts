@@ -7,7 +7,8 @@ import { BANK, writeProjects } from './projects.ts';
 process.env.WHOTESTS_EDITOR_PARTS = process.argv.slice(2).join();
 const hub = await startHub();
 hub.add('acme/bank', { 'bank.py': BANK['bank.py'] });
-Object.assign(process.env, hub.env, { GITHUB_TOKEN: TOKENS.acme });
+// code-server keeps GITHUB_TOKEN for itself.
+Object.assign(process.env, hub.env, { GH_TOKEN: TOKENS.acme });
 const { succeeded, log } = await launch({
   suite: join(import.meta.dirname, 'suite/index.ts'),
   prepare: writeProjects,

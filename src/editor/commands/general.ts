@@ -1,9 +1,9 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import { RECORD_COMMAND } from '../../coverage/problems.ts';
 import { log, tell, withProgress } from '../notices.ts';
 import { showReport } from '../report-panel.ts';
 import { toggle } from '../settings.ts';
+import { showWalkthrough } from '../walkthrough.ts';
 import { answer, type Commands, type Context } from './context.ts';
 
 /** Shows one of the command line's answers as a document. */
@@ -38,11 +38,12 @@ export const general: Commands = {
   },
 
   toggleMarks: ({ projects }) => toggle('gutterMarks', projects.current?.folder.uri),
-  showReport: async ({ projects }) => showReport(await projects.choose()),
+  showReport: async ({ projects, extension }) => showReport(await projects.choose(), extension),
   doctor: asDocument('WhoTests set-up', 'doctor'),
   showHealth: asDocument('Test health', 'health'),
   showChangeCoverage: asDocument('Changed lines', 'changeCoverage'),
   showLog: () => log().show(),
+  showWalkthrough,
 
   restart({ projects }) {
     for (const project of projects.all) project.restart();
@@ -54,18 +55,6 @@ export const general: Commands = {
     const format = await answer(vscode.window.showQuickPick(formats, { placeHolder: 'Which format?' }));
     const { path } = await withProgress('Exporting', (job) => project.call('exportResults', { format }, job));
     tell(`Wrote ${path}.`, { Open: () => vscode.window.showTextDocument(project.uriOf(path)) });
-  },
-
-  /** VS Code reads extensions' walkthroughs only when the first is asked for, and shows its own that time. */
-  async showWalkthrough() {
-    for (let attemptsLeft = 4; ; attemptsLeft--) {
-      await vscode.commands.executeCommand('workbench.action.openWalkthrough', 'whotests.whotests#start');
-      await sleep(500);
-      const tab = vscode.window.tabGroups.activeTabGroup.activeTab;
-      // A tab of any kind that extensions know is the user's own doing.
-      if (!tab || tab.input !== undefined || tab.label.includes('WhoTests') || attemptsLeft === 0) return;
-      await vscode.window.tabGroups.close(tab);
-    }
   },
 
   /** For the welcome view, whose text cannot be selected. */

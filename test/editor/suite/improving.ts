@@ -2,17 +2,7 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import * as vscode from 'vscode';
-import {
-  click,
-  NOTIFICATION,
-  openWalkthrough,
-  PICK,
-  sees,
-  seesLenses,
-  seesMarks,
-  STATUS,
-  type,
-} from './screen.ts';
+import { click, NOTIFICATION, PICK, sees, seesLenses, seesMarks, STATUS, type } from './screen.ts';
 import { command, eventually, open, page, replace, save, set, uriOf } from './stage.ts';
 
 const BUTTON = '.notification-list-item .monaco-button';
@@ -227,18 +217,5 @@ export const improving = {
     await open('bank/bank.py');
     await command('whotests.showHealth');
     await seesDocument(/slow/i);
-  },
-
-  async 'has a walkthrough whose pictures load'() {
-    await openWalkthrough();
-    await eventually(async () => {
-      const frames = page.frames().slice(1);
-      const widths = await Promise.all(
-        frames.map((frame) =>
-          frame.locator('td img').evaluateAll((all) => all.map((image) => image.naturalWidth)),
-        ),
-      );
-      assert.deepEqual(widths.flat(), Array(6).fill(16));
-    });
   },
 };

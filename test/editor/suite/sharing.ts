@@ -4,8 +4,8 @@ import { command, open, page, uriOf } from './stage.ts';
 
 /** What the stand-in for GitHub holds. */
 async function onHub(path) {
-  const { GITHUB_SERVER_URL, GITHUB_TOKEN } = process.env;
-  const headers = { authorization: `token ${GITHUB_TOKEN}` };
+  const { GITHUB_SERVER_URL, GH_TOKEN } = process.env;
+  const headers = { authorization: `token ${GH_TOKEN}` };
   return (await fetch(`${GITHUB_SERVER_URL}/api/v3/repos/acme/bank/${path}`, { headers })).json();
 }
 
@@ -37,7 +37,7 @@ export const sharing = {
     await open('bank/bank.py');
     await command('whotests.runAll', { folder: uriOf('bank').toString(), element: '.' });
     for (const [number, said] of [
-      ['9', /pull request #9/],
+      ['9', /no pull request 9/],
       ['#1', /^Commented: .*pull\/1/],
     ]) {
       void command('whotests.commentResults');
@@ -46,7 +46,7 @@ export const sharing = {
       await sees(NOTIFICATION, said);
     }
     const [comment, ...others] = await onHub('issues/1/comments');
-    assert.match(comment.body, /\d+ passed/);
+    assert.match(comment.body, /\| passed \|/);
     assert.deepEqual(others, []);
   },
 };

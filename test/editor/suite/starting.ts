@@ -1,8 +1,8 @@
 import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import * as vscode from 'vscode';
-import { NOTIFICATION, sees, STATUS, texts } from './screen.ts';
-import { addFolder, command, open, page, uriOf } from './stage.ts';
+import { NOTIFICATION, openWalkthrough, sees, STATUS, texts } from './screen.ts';
+import { addFolder, command, eventually, open, page, uriOf } from './stage.ts';
 
 const extension = () => vscode.extensions.getExtension('whotests.whotests');
 
@@ -39,5 +39,19 @@ export const starting = {
     await open('bank/bank.py');
     await sees(STATUS, 'WhoTests: Run tests');
     assert.equal(existsSync(uriOf('notes/.whotests').fsPath), false);
+  },
+
+  async 'opens its walkthrough at the first try, with its pictures'() {
+    await openWalkthrough();
+    await eventually(async () => {
+      const frames = page.frames().slice(1);
+      const widths = await Promise.all(
+        frames.map((frame) =>
+          frame.locator('img').evaluateAll((all) => all.map((image) => image.naturalWidth)),
+        ),
+      );
+      assert.deepEqual(widths.flat(), [1280, ...Array(6).fill(16)]);
+    });
+    await command('workbench.action.closeActiveEditor');
   },
 };

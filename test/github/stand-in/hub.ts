@@ -61,6 +61,7 @@ export async function startHub() {
     /** Points a process to this server alone. No token, credential helper or proxy of the user's takes part. */
     env: {
       GH_TOKEN: '',
+      GITHUB_TOKEN: '',
       GH_HOST: '',
       GITHUB_API_URL: '',
       GH_ENTERPRISE_TOKEN: '',
