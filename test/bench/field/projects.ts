@@ -11,6 +11,10 @@ export const FIELD = {
     pin: 'fastapi==0.168.4',
     needs: [
       'httpx',
+      'httpx2',
+      'typer',
+      'fastapi-cli',
+      'opentelemetry-sdk',
       'anyio[trio]',
       'dirty-equals',
       'inline-snapshot',
@@ -28,6 +32,8 @@ export const FIELD = {
       'pytest-timeout',
       'uvicorn',
     ],
+    // The tutorial's tests are of the documentation's examples, and take minutes.
+    args: ['tests', '--ignore=tests/test_tutorial', '--ignore-glob=*benchmarks'],
     element: 'fastapi/utils.py::is_body_allowed_for_status_code',
   },
   'numpy-groupies': {
