@@ -67,12 +67,8 @@ function unescape(text: string): string {
 
 function lineOf(root: string, path: string, line: number): string {
   try {
-    return (
-      readFileSync(join(root, path), 'utf8')
-        .split(/\r\n?|\n/)
-        [line - 1]?.trim()
-        .slice(0, 200) ?? ''
-    );
+    const lines = readFileSync(join(root, path), 'utf8').split(/\r\n?|\n/);
+    return lines[line - 1]?.trim().slice(0, 200) ?? '';
   } catch {
     return '';
   }

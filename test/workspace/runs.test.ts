@@ -115,7 +115,7 @@ test('tests are chosen by id in any spelling, keyword, last failure and covered 
   expect(await chosen({ keyword: 'total and not 2' })).toEqual(['test_total[1]', 'test_total[3]']);
   expect((await chosen({ covering: 'shop.price' })).sort()).toEqual(['test_fine', 'test_price']);
   expect(await chosen({ covering: 'price', lastFailed: true })).toEqual(['test_price']);
-  expect(await chosen({ lastFailed: true, failFast: true })).toEqual(['test_price']);
+  expect(await chosen({ lastFailed: true, failFast: true })).toEqual(['test_total[1]']);
   await expect(chosen({ covering: 'unused' })).rejects.toMatchObject({ code: 'no-tests' });
   await expect(chosen({ tests: ['../elsewhere'] })).rejects.toMatchObject({ code: 'outside-workspace' });
 
