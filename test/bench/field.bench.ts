@@ -76,8 +76,10 @@ function trial(copy, command) {
 
   const [path, functionName] = broken.split('::');
   const folder = /^(src\/)?[^/]+/.exec(path)[0];
-  pytest('-m', 'coverage', 'run', '--rcfile=/dev/null', '--data-file=.venv/data', `--include=${folder}/*`);
-  timed(copy, [python, '-m', 'coverage', 'json', '--data-file=.venv/data', '-o', '.venv/coverage.json']);
+  if (!existsSync(join(root, '.venv/coverage.json'))) {
+    pytest('-m', 'coverage', 'run', '--rcfile=/dev/null', '--data-file=.venv/data', `--include=${folder}/*`);
+    timed(copy, [python, '-m', 'coverage', 'json', '--data-file=.venv/data', '-o', '.venv/coverage.json']);
+  }
   const theirs = JSON.parse(readFileSync(join(root, '.venv/coverage.json'), 'utf8')).files;
   const plain = pytest();
   const run = ours('run');
