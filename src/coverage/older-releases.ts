@@ -9,9 +9,15 @@ import type { Exclusions, SourceFile } from '../python/structure-types.ts';
 const NEWLY_EXCLUDED = /TYPE_CHECKING|\.\.\./;
 
 /** Before 7.10, coverage.py counted `if TYPE_CHECKING:` blocks and bodies of `...` like any other code. */
-export function excludesPragmaOnly(release: string | undefined): boolean {
-  const [major = Infinity, minor = 0] = release?.split('.').map(Number) ?? [];
-  return major < 7 || (major === 7 && minor < 10);
+export const excludesPragmaOnly = (release: string | undefined): boolean => isBefore(release, '7.10');
+
+/** Before 7.6.2 it counted more branches, such as those of lambdas and comprehensions. */
+export const countsOtherBranches = (release: string | undefined): boolean => isBefore(release, '7.6.2');
+
+function isBefore(release: string | undefined, other: string): boolean {
+  const [own, limit] = [release ?? '', other].map((text) => text.split('.').map((part) => parseInt(part)));
+  const at = limit!.findIndex((part, i) => part !== (own![i] ?? 0));
+  return at >= 0 && (own![at] ?? 0) < limit![at]!;
 }
 
 /** A database holds no counts, so these are made as such a release would. Undefined where today's are the same. */

@@ -16,7 +16,12 @@ import { configOf, type CoverageFile } from './find.ts';
 import { creditsFirstTestOnly } from './first-test-only.ts';
 import { mapPaths, type Surroundings } from './map-paths.ts';
 import { ascending, type Measured, type MeasuredFile } from './measured.ts';
-import { countedWithPragmaOnly, excludesPragmaOnly, withoutSurplus } from './older-releases.ts';
+import {
+  countedWithPragmaOnly,
+  countsOtherBranches,
+  excludesPragmaOnly,
+  withoutSurplus,
+} from './older-releases.ts';
 import { Pace } from './pace.ts';
 import { folderOf } from './places.ts';
 import {
@@ -81,6 +86,9 @@ export async function readCoverageFile(
     warnings.unshift(
       `seems to credit each line only to the first test that ran it, as coverage.py's sys.monitoring core does. Record with \`${RECORD_COMMAND}\`.`,
     );
+  }
+  if (branches && countsOtherBranches(measured.release)) {
+    warnings.push(`is from coverage.py ${measured.release}, whose own report counts a few more branches.`);
   }
   // Templates and the like are measured through plugins, and are nothing that we would show.
   const lost = unmapped.filter((path) => /\.py[wx]?$|(^|[\\/])[^.]+$/.test(path));

@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, copyFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { countsOtherBranches } from '../../src/coverage/older-releases.ts';
 import { compareFiles } from './attribution/compare.ts';
 import { checkout } from './corpus.ts';
 import { python } from './loading/recorded.ts';
@@ -17,8 +18,6 @@ const RELEASES = {
   '7.10.7': ['7.0.0', 9, 14],
   '7.18': ['7.0.0', 10, 14],
 };
-/** These count branches that later releases do not, such as a comprehension's, and a database holds no counts. */
-const OTHER_BRANCH_RULES = /^(5|6|7\.[0-6])\./;
 const TESTS = ['decorators', 'options', 'registry', 'utils', 'validate'].map(
   (name) => `tests/test_${name}.py`,
 );
@@ -44,7 +43,7 @@ export default async function (names) {
     for (const way of Object.keys(WAYS)) {
       for (const measured of ['lines', 'branches']) {
         record(project, way, measured);
-        const approximate = measured === 'branches' && OTHER_BRANCH_RULES.test(release) ? ['.coverage'] : [];
+        const approximate = measured === 'branches' && countsOtherBranches(release) ? ['.coverage'] : [];
         const compared = await compareFiles(project, { folder: project.source, approximate });
         rows.push(...compared.map((row) => ({ Contexts: way, Measured: measured, ...row })));
       }

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { countsOtherBranches } from '../../src/coverage/older-releases.ts';
 import { coverageOf } from '../../src/workspace/coverage.ts';
 import { open } from '../support/covered.ts';
 import { project } from '../support/project.ts';
@@ -38,5 +39,13 @@ test('an old database is counted with the exclusions of its time', async () => {
     'import sqlite3, sys; sqlite3.connect(".coverage").executescript(sys.argv[1])',
     backdate,
   );
-  expect(await coverageOf(open(made))).toMatchObject(COUNTED_BY_5_5);
+  expect(await coverageOf(open(made))).toMatchObject({
+    ...COUNTED_BY_5_5,
+    warnings: [expect.stringContaining('coverage.py 5.5')],
+  });
+});
+
+test('releases are compared by their numbers', () => {
+  const releases = ['5.5', '7.6', '7.6.1', '7.6.2', '7.6.10', '7.10.0a1', '8.0', 'unknown', undefined];
+  expect(releases.filter(countsOtherBranches)).toEqual(['5.5', '7.6', '7.6.1']);
 });
