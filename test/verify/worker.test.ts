@@ -205,6 +205,7 @@ test('trials that use the same file take turns', async () => {
 test("the project's options for coverage, workers and reports are off, and its warning filters are on", async () => {
   const { p, run } = await start({
     ...SMALL,
+    '.coverage': 'earlier',
     'pytest.ini':
       '[pytest]\naddopts = -n 2 --cov=m --junitxml=out.xml -x -p no:asyncio\nfilterwarnings = error\n',
   });
@@ -212,7 +213,8 @@ test("the project's options for coverage, workers and reports are off, and its w
     const result = await run('return 1', 'import warnings; warnings.warn("x"); return 1', { fresh });
     expect(result.outcomes.map(({ failure }) => failure?.type)).toEqual(['UserWarning', undefined]);
   }
-  expect(readdirSync(p.root).filter((name) => /xml|coverage/.test(name))).toEqual([]);
+  expect(readdirSync(p.root).filter((name) => /xml|coverage/.test(name))).toEqual(['.coverage']);
+  expect(p.read('.coverage')).toMatch(/^earlier/);
 });
 
 test('a broken conftest.py is named', async () => {
