@@ -85,6 +85,9 @@ export function eachContext(file: RecordedFile, visit: ContextVisitor): void {
   }
 }
 
+/** Why a file or folder is `outdated` when no test of it has ever been seen. */
+export const UNCOLLECTED = 'could not be collected last time';
+
 export const NO_LINES = new Uint32Array();
 
 export const EMPTY_RECORDING: Recording = {

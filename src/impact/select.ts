@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { UNCOLLECTED } from '../attribution/recording.ts';
 import { splitTestId } from '../attribution/test-ids.ts';
 import { definedName, type Statement } from '../python/outline.ts';
 import type { SourceFile } from '../python/structure-types.ts';
@@ -70,8 +71,7 @@ export function selectTests(
     selection.add([test], { link: 'unknown', text: `${cause}, so it may use ${relevant}` });
   }
   // They left no tests to go by, and any change may cure them.
-  for (const place of broken)
-    selection.addPlace(place, { link: 'imports', text: 'could not be collected last time' });
+  for (const place of broken) selection.addPlace(place, { link: 'imports', text: UNCOLLECTED });
   for (const [path, cause] of spread.unproven) proveImport(spread, path, cause);
   return selection;
 }

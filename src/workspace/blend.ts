@@ -1,6 +1,6 @@
 import { Attribution } from '../attribution/attribution.ts';
 import { combine, type Follow } from '../attribution/combine.ts';
-import type { Recording } from '../attribution/recording.ts';
+import { UNCOLLECTED, type Recording } from '../attribution/recording.ts';
 import { measures, reports, type CoverageConfig } from '../coverage/config.ts';
 import { RECORD_COMMAND } from '../coverage/problems.ts';
 import { WhoTestsError } from '../errors.ts';
@@ -44,6 +44,12 @@ export function blend(
   }
   if (!theirs && !own?.complete)
     warnings.push('Only part of the suite has been run; run all tests for the full answer.');
+
+  const [uncollected, ...more] = [...(own?.outdated ?? [])].filter(([, reason]) => reason === UNCOLLECTED);
+  if (!theirs && uncollected) {
+    const others = more.length > 0 ? ` and ${more.length} more` : '';
+    warnings.push(`${uncollected[0]}${others} could not be collected, so tests are missing here.`);
+  }
 
   const paths = theirs ? [] : [...own!.files.keys()];
   // Nothing to count would read as 100%.

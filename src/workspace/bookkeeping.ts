@@ -7,7 +7,7 @@ import { collections } from './collections.ts';
 import type { Joined, Order } from './pytest-roots.ts';
 import { codeHash, history } from './results.ts';
 import type { Snapshot } from './snapshot.ts';
-import { deletions, unrunOf, type Unrun } from './unrun.ts';
+import { deletions, onlyUncollected, unrunOf, type Unrun } from './unrun.ts';
 import type { Workspace } from './workspace.ts';
 
 export interface Wanted {
@@ -173,18 +173,20 @@ export class Bookkeeping {
     const isSound = outcome.ending === 'finished' && outcome.problems.every(({ warning }) => warning);
     if (recording.tests.length === 0 && !isSound) return outcome;
     const isDeleted = before && !whole ? deletions(before, await workspace.sources()) : () => false;
+    const uncollected = before?.complete ? new Map<string, string>() : onlyUncollected(order, outcome);
     // Until the whole suite has run, every test counts as affected anyway.
     const { outdated, existing } =
       before?.complete && !whole
         ? unrunOf(await this.due(), order, outcome, isDeleted)
         : {
-            outdated: new Map<string, string>(),
+            outdated: uncollected,
             existing: (id: string) => outcome.existing(id) && !isDeleted(id),
           };
     const hasLost = () =>
       [...(before?.tests ?? []), ...(before?.outdated.keys() ?? [])].some((id) => !existing(id));
     if (this.#snapshot && (recording.tests.length > 0 || hasLost())) {
-      await workspace.record({ ...recording, complete: whole, outdated }, this.#snapshot, { existing });
+      const complete = whole || uncollected.size > 0;
+      await workspace.record({ ...recording, complete, outdated }, this.#snapshot, { existing });
     }
     return { existing };
   }

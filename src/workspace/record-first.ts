@@ -4,13 +4,8 @@ import type { RunProblem } from '../history/run.ts';
 import type { Job } from '../job.ts';
 import { findAffected } from './affected.ts';
 import { warmWorkers } from './mutant-workers.ts';
-import { pytestRoots } from './pytest-roots.ts';
-import { codeHash, history } from './results.ts';
 import { runTests } from './runs.ts';
 import type { Workspace } from './workspace.ts';
-
-/** Holds the hash of the code that the whole suite last ran on, when some of it could not be collected. */
-const MARK = 'recorded-in-part';
 
 const makeQueue = (): { last: Promise<unknown> } => ({ last: Promise.resolve() });
 
@@ -38,13 +33,6 @@ async function record(
 ): Promise<void> {
   const { all, tests } = await findAffected(workspace);
   if (!all && tests.length === 0) return;
-  // While a file cannot be collected no recording counts as complete, yet only that file needs another try.
-  const broken = [...workspace.service(history).summary().broken.keys()];
-  const code = codeHash(workspace, await pytestRoots(workspace));
-  const isRetry =
-    broken.length > 0 &&
-    code === workspace.store.read(MARK)?.toString() &&
-    (await workspace.recording())?.complete === false;
   let warmed = false;
   const recorded = new AbortController();
   const onEvent = ({ kind }: { kind: string }): void => {
@@ -55,18 +43,18 @@ async function record(
       if (all) parseAhead(workspace, recorded.signal).catch(() => {});
     }
   };
-  const run = await runTests(
-    workspace,
-    { ...(isRetry ? { tests: broken } : { affected: !all }), coverage: false },
-    { ...job, onEvent },
-  ).finally(() => recorded.abort());
+  const run = await runTests(workspace, { affected: !all, coverage: false }, { ...job, onEvent }).finally(
+    () => recorded.abort(),
+  );
   // A file that cannot be collected costs only its own tests, and the reply says so.
   const isFatal = ({ warning, code }: RunProblem): boolean =>
     code === 'not-recorded' ||
-    (!warning && (code !== 'collection-error' || (all && !isRetry && run.results.length === 0)));
+    (!warning &&
+      (!/^(collection-error|broken-conftest)$/.test(code) ||
+        run.ending === 'broken' ||
+        (all && run.results.length === 0)));
   const problem = run.problems.find(isFatal);
   if (problem) throw new WhoTestsError(problem.code, problem.cause, problem.fix);
-  if (all && run.problems.some(({ warning }) => !warning)) workspace.store.writeCache(MARK, code);
 }
 
 /** Verdicts rest on the syntax of every file that the tests run, and there is time to read it meanwhile. */

@@ -1,4 +1,5 @@
-import type { Recording } from '../attribution/recording.ts';
+import { posix } from 'node:path';
+import { UNCOLLECTED, type Recording } from '../attribution/recording.ts';
 import { isUnder, splitTestId } from '../attribution/test-ids.ts';
 import type { SourceTree } from '../python/structure-types.ts';
 import type { Affected } from './affected.ts';
@@ -38,13 +39,32 @@ export function unrunOf(
   return { outdated: new Map([...outdated].filter(([id]) => existing(id))), existing };
 }
 
+/**
+ * The places that a run of the whole suite could not collect, when that is all that it left out. A project that
+ * lacks an optional package never has another kind of run, so such a one must count as its first recording.
+ */
+export function onlyUncollected(order: Order, outcome: Joined): Map<string, string> {
+  const { tests = [''], keyword, marker, shard, args } = order;
+  const asksForAll = tests.includes('') && !(keyword || marker || shard || args?.length);
+  const ranTheRest = outcome.ending === 'finished' && outcome.recording.tests.length > 0;
+  return new Map(asksForAll && ranTheRest ? unloadedIn(outcome).map((place) => [place, UNCOLLECTED]) : []);
+}
+
+/** Modules that could not be imported, and the folders of such conftest.py files. */
+function unloadedIn({ problems }: Joined): string[] {
+  return problems.flatMap(({ code, test }) => {
+    if (code === 'broken-conftest' && test) return `${posix.dirname(test)}/`;
+    return (code === 'collection-error' && test) || [];
+  });
+}
+
 /** Gives all the tests in a place, if the run collected all of them. */
 function collection(order: Order, outcome: Joined): (place: string) => string[] | undefined {
   const { tests, keyword, marker, shard, args } = order;
   if (keyword || marker || shard || args?.length) return () => undefined;
   const ids = outcome.collected.map(({ id }) => id);
   const asked = tests?.map((id) => (id === EVERYWHERE ? '' : id)) ?? [''];
-  const broken = outcome.problems.flatMap(({ test, code }) => (code === 'collection-error' && test) || []);
+  const broken = unloadedIn(outcome);
   return (given) => {
     const place = given === EVERYWHERE ? '' : given;
     if (!asked.some((id) => isUnder(place, id))) return undefined;

@@ -158,6 +158,27 @@ test('a file that could not be collected counts as failed until it loads', async
   await expect(runTests(workspace, { lastFailed: true })).rejects.toMatchObject({ code: 'no-tests' });
 });
 
+test('a suite that never collects whole still runs only what an edit affects', () => {
+  const p = project({
+    'lib.py': 'def a():\n    return 1\ndef b():\n    return 2\ndef c():\n    return 3\n',
+    'test_ab.py': 'import lib\ndef test_a(): assert lib.a()\ndef test_b(): assert lib.b()',
+    'test_c.py': 'import optional, lib\ndef test_c(): assert lib.c()',
+    'extra/conftest.py': 'import optional',
+    'extra/test_d.py': 'def test_d(): pass',
+  });
+  const affected = () => JSON.parse(p.whotests('affected', '--json').stdout).tests.map(({ id }) => id);
+  p.whotests('run');
+  expect(p.whotests('covering', 'c').stdout).toContain('could not be collected');
+  p.write({ 'lib.py': p.read('lib.py').replace('return 2', 'return 4') });
+  expect(affected().sort()).toEqual(['extra/', 'test_ab.py::test_b', 'test_c.py']);
+  expect(p.whotests('run', '--affected').stdout).toContain('1 passed');
+  expect(affected().sort()).toEqual(['extra/', 'test_c.py']);
+  p.write({ 'optional.py': '' });
+  expect(p.whotests('run', '--affected').stdout).toMatch(/^2 passed/);
+  expect(affected()).toEqual([]);
+  expect(p.whotests('covering', 'c').stdout).not.toContain('could not be collected');
+});
+
 test('a test that ends the process is named, and the results before it are kept', () => {
   const p = project({
     'test_a.py': 'import os\ndef test_a(): pass\ndef test_b(): os._exit(0)\ndef test_c(): pass',

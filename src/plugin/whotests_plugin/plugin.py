@@ -61,8 +61,10 @@ class Run:
         self.outlet = launch.channel
         self._greet()
         self._paths = paths_to_collect(launch.request.get("tests"), launch.project)
-        if self._paths:
-            options.file_or_dir = self._paths
+        # A folder of our choosing may have a broken conftest.py, which must not stop pytest from starting.
+        is_ours = launch.request.get("sequence") in ("suite", "files")
+        if first := [path for path in self._paths or () if not (is_ours and os.path.isdir(path))]:
+            options.file_or_dir = first
         workers = launch.request.get("workers")
         if workers is not None and hasattr(options, "numprocesses"):
             args.append(f"--numprocesses={workers}")
