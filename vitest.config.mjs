@@ -7,6 +7,5 @@ export default defineConfig({
     globalSetup: 'test/support/setup.ts',
     testTimeout: 120_000,
     hookTimeout: 120_000,
-    coverage: { include: ['src/**/*.ts'], reportsDirectory: '.cache/coverage' },
   },
 });
