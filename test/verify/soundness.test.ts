@@ -194,6 +194,7 @@ test('mutants reach subprocesses and scripts, or the function is not verified', 
     'tool.py': program('greet'),
     'script.py': program('shout'),
     'apart.py': program('call'),
+    'plugin.py': 'def pytest_report_header():\n    return "from the plugin"\n',
     'compiled.py': program('whisper'),
     'failing.py': 'def idle():\n    print(1)\n\nidle()\nraise ValueError(__file__)\n',
     'test_m.py': `
@@ -207,6 +208,9 @@ test('mutants reach subprocesses and scripts, or the function is not verified', 
       def test_own_environment():
           env = {"PYTHONPATH": os.getcwd(), "SYSTEMROOT": os.environ.get("SYSTEMROOT", "")}
           assert subprocess.check_output([sys.executable, "-m", "apart"], env=env).strip() == b"hello"
+      def test_plugin(tmp_path):
+          (tmp_path / "test_none.py").write_text("def test_none(): pass")
+          assert b"from the plugin" in output("-m", "pytest", "-p", "plugin", "-c", "pytest.ini", str(tmp_path))
       def test_traceback():
           path = os.path.abspath("failing.py")
           run = subprocess.run([sys.executable, path], capture_output=True, text=True)
@@ -222,6 +226,7 @@ test('mutants reach subprocesses and scripts, or the function is not verified', 
     greet: 'checked',
     shout: 'checked',
     call: 'checked',
+    pytest_report_header: 'checked',
     idle: 'pseudo-tested',
     whisper: 'executed',
   });

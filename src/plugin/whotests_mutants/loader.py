@@ -8,7 +8,7 @@ import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import CodeType, ModuleType
-from typing import Any
+from typing import Any, SupportsIndex
 
 from .patch import Patch, compile_quietly, real_path
 
@@ -62,10 +62,23 @@ class _Finder:
         return spec
 
 
+class _Finders(list[Any]):
+    """Keeps ours first. pytest, started in a subprocess, puts its own there to rewrite plugins."""
+
+    def insert(self, index: SupportsIndex, finder: Any) -> None:
+        super().insert(int(index) or 1, finder)
+
+
 def serve_changes(patches: Sequence[Patch]) -> None:
     """From now on, importing or reloading a changed file gives the changed code."""
     if patches:
         sys.meta_path.insert(0, _Finder(patches))
+
+
+def stay_first() -> None:
+    """For a new interpreter, where other import hooks are yet to come."""
+    if isinstance(sys.meta_path[0], _Finder):
+        sys.meta_path = _Finders(sys.meta_path)
 
 
 def serve_script(patches: Sequence[Patch]) -> None:

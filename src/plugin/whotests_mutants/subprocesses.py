@@ -7,7 +7,7 @@ import functools
 import json
 import os
 
-from .loader import serve_changes, serve_script
+from .loader import serve_changes, serve_script, stay_first
 from .patch import Patch
 from .protocol import PROBE, Change, Journal
 
@@ -39,4 +39,5 @@ def mutate_this_subprocess() -> None:
     builtins.__dict__[PROBE] = functools.cache(lambda: Journal(journal).note("reached"))
     patches = [Patch.of(root, change) for change in changes]
     serve_changes(patches)
+    stay_first()
     serve_script(patches)
