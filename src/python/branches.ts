@@ -32,6 +32,8 @@ export function branchCoverage(structure: Countable, arcs: readonly Int32Array[]
   for (const { line, exits, detour, excused } of structure.branches) {
     const reached = seen.get(line)!;
     if (detour && reached.delete(detour[0])) reached.add(detour[1]);
+    // Python 3.9 says that a module starts, and so is left, at its first statement.
+    if (exits[0] === -1 && [...reached].some((to) => to < 0 && -to < line)) reached.add(-1);
     const taken = exits.filter((to) => excused || reached.has(to));
     byLine.set(line, { exits: [...exits], taken });
     total += exits.length;

@@ -152,3 +152,9 @@ test('source is decoded as Python decodes it', () => {
   expect(decodeSource(Buffer.from('# coding=cp1251\n\xe6', 'latin1'))).toMatch(/\nж$/);
   expect(decodeSource(Buffer.from('x = 1\n# coding: cp1251\né'))).toMatch(/\né$/);
 });
+
+test("a module's end counts however the tracer numbers it", () => {
+  const structure = readStructure('# A comment.\nimport os\nif any(a for a in os.sep):\n    pass\n');
+  const taken = (to) => branchCoverage(structure, [Int32Array.of(3, to)]).covered;
+  expect([taken(-1), taken(-2), taken(-3)]).toEqual([1, 1, 0]);
+});
