@@ -39,9 +39,9 @@ export const FIELD = {
   'numpy-groupies': {
     why: 'numpy, pandas, -n auto in addopts',
     pin: 'numpy-groupies==0.17.2',
-    // Without the optional numba, 51 test files cannot be collected.
+    // Without the optional numba, 33 test files cannot be collected.
     needs: ['pandas', 'pytest-xdist'],
-    element: 'numpy_groupies/npg_numpy/steps.py::step_count',
+    element: 'numpy_groupies/inputs.py::validate_input',
   },
   markupsafe: {
     why: 'C extension',
