@@ -1,9 +1,9 @@
-import { appendFileSync } from 'node:fs';
-
+// The report's page shares a few modules with us, and has no files.
+const fs = globalThis.process?.getBuiltinModule('node:fs');
 const seen = new Set();
 
 export function hit(place) {
   if (seen.has(place)) return;
   seen.add(place);
-  appendFileSync('hits.log', `${place}\n`);
+  fs?.appendFileSync('hits.log', `${place}\n`);
 }

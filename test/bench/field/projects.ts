@@ -15,6 +15,7 @@ export const FIELD = {
       'typer',
       'fastapi-cli',
       'opentelemetry-sdk',
+      'opentelemetry-exporter-otlp-proto-http',
       'anyio[trio]',
       'dirty-equals',
       'inline-snapshot',
