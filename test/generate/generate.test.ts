@@ -323,3 +323,15 @@ describe('a module with tests', () => {
     expect(nothing).toMatchObject({ testCode: '', gaps: [] });
   });
 });
+
+it('reaches the raise for a keyword that a function does not know', async () => {
+  const code = dedent(`
+    def size(**options):
+        width = options.pop("width", 1)
+        if options:
+            raise TypeError("unknown options given")
+        return width`);
+  const made = project();
+  const { testCode } = await generateIn(made, { code });
+  expect(testCode).toMatch(/raises\(TypeError, match="unknown options given"\):\n +size\(unexpected=/);
+});

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import inspect
 import re
 from dataclasses import dataclass, field
@@ -91,7 +92,8 @@ class Target:
         """Adds a parameter, with what its default, its annotation and its uses say that it should be."""
         shapes, constants = clues.of(self.node, declared.name) if self.node else ([], [])
         if declared.kind == declared.VAR_KEYWORD:
-            self._declare_keywords(shapes, constants)
+            strangers = ["unexpected"] if self.node and _refuses_leftovers(self.node, declared.name) else []
+            self._declare_keywords(shapes, [*constants, *strangers])
             return
         passing, default = ["positional", "either", "spread", "keyword"][declared.kind], declared.default
         parameter = Parameter(declared.name, passing, default is EMPTY and passing != "spread", default)
@@ -125,3 +127,14 @@ class Target:
         for key, shape in keys.items():
             if key.isidentifier() and all(key != each.name for each in self.parameters):
                 self.parameters.append(Parameter(key, "keyword", False, shapes=[shape]))
+
+
+def _refuses_leftovers(function: Function, options: str) -> bool:
+    """`if options: raise …`, which only a keyword that the body never asks for can reach."""
+    return any(
+        isinstance(node, ast.If)
+        and isinstance(node.test, ast.Name)
+        and node.test.id == options
+        and isinstance(node.body[-1], ast.Raise)
+        for node in ast.walk(function)
+    )
