@@ -4,13 +4,14 @@ It needs Python 3.12, and cannot see inside a tracer's callbacks, which thus cou
 """
 
 import fcntl
+import functools
 import os
 import re
 import sys
 from contextlib import suppress
 
 TOOL = 0
-OURS = re.compile(r"/whotests_(plugin|mutants|generate)/.*\.py$")
+OURS = re.compile(r"/whotests_(plugin/.*|mutants/.*|generate/.*|snippet|launch)\.py$")
 monitoring, write = sys.monitoring, os.write
 # Far above the descriptors that tests and the guard count on.
 opened = os.open("hits.log", os.O_WRONLY | os.O_APPEND | os.O_CREAT)
@@ -34,6 +35,14 @@ def on_line(code, line):
     return monitoring.DISABLE
 
 
+def add_audit_hook(hook, add=sys.addaudithook):
+    """Python hides an audit hook's lines unless it is marked. A partial adds no frame."""
+    marked = functools.partial(hook)
+    marked.__cantrace__ = True
+    add(marked)
+
+
+sys.addaudithook = add_audit_hook
 monitoring.use_tool_id(TOOL, "own coverage")
 monitoring.register_callback(TOOL, monitoring.events.PY_START, on_start)
 monitoring.register_callback(TOOL, monitoring.events.LINE, on_line)

@@ -34,6 +34,12 @@ const statements = {
 };
 for (const path of sources('/__init__.py')) appendFileSync(join(COPY, path), '\nimport whotests_hits\n');
 
+// These are run as scripts, outside the packages.
+for (const path of sources('.py').filter((each) => each.split('/').length === 3)) {
+  const text = readFileSync(join(COPY, path), 'utf8');
+  writeFileSync(join(COPY, path), text.replace(/^import sys$/m, '$&, whotests_hits'));
+}
+
 const env = { ...process.env, WHOTESTS_TEST_VENV: join(PYTHON, '../..') };
 const commands = [['test'], ...(process.argv.includes('no-editor') ? [] : [['run', 'test:editor']])];
 const statuses = commands.map(
