@@ -102,7 +102,8 @@ describe('a module without tests', () => {
     expect(existsSync(join(made.root, generated.testPath))).toBe(false);
     expectClean(generated);
 
-    const run = () => pytestOn(made, generated, '-o', 'pythonpath=src');
+    made.write({ 'pytest.ini': '[pytest]\npythonpath = src\n' });
+    const run = () => pytestOn(made, generated);
     expect(run().status).toBe(0);
     for (const [before, after] of [
       ['weight < 1742', 'weight <= 1742 '],

@@ -12,18 +12,13 @@ export function generateIn(made, request, job = {}) {
 /** Runs the tests with plain pytest, as a user would after saving them. */
 export function pytestOn(made, { testCode }, ...args) {
   made.write({ 'test_generated.py': Buffer.from(testCode) });
-  return made.python(
-    '-m',
-    'pytest',
-    '-q',
-    '-W',
-    'error',
-    '--disable-plugin-autoload',
-    '-p',
-    'no:cacheprovider',
-    'test_generated.py',
-    ...args,
-  );
+  const options = ['-q', '-W', 'error', '-p', 'no:cacheprovider'];
+  const env = { ...made.env, PYTEST_DISABLE_PLUGIN_AUTOLOAD: '1' };
+  return spawnSync(PYTHON, ['-m', 'pytest', ...options, 'test_generated.py', ...args], {
+    cwd: made.root,
+    env,
+    encoding: 'utf8',
+  });
 }
 
 export function expectClean({ testCode }) {
