@@ -98,6 +98,7 @@ export default async function recording(projects) {
     const time = (contender) => {
       const seconds = of(contender, 'seconds');
       if (!seconds) return '';
+      if (samples.plain && of(contender, 'status')[0] > of('plain', 'status')[0]) return 'failed';
       const sameRounds = of('plain', 'seconds')?.slice(0, seconds.length) ?? [NaN];
       return `${spread(seconds)}, ${(median(seconds) / median(sameRounds)).toFixed(2)}×`;
     };

@@ -31,5 +31,5 @@ export async function timedTree({ root, env }, [program, ...args]) {
   const [status] = await once(child, 'exit');
   clearInterval(timer);
   if (status > 1) throw new Error(`${args.join(' ')} ended with status ${status} in ${root}`);
-  return { seconds: (performance.now() - started) / 1000, largest, total };
+  return { seconds: (performance.now() - started) / 1000, largest, total, status };
 }
