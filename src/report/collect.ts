@@ -2,7 +2,7 @@ import type { Attribution } from '../attribution/attribution.ts';
 import { WHOLE_FILE, type FileAttribution, type Reach } from '../attribution/file-attribution.ts';
 import { within } from '../attribution/lines.ts';
 import { displayPercent, percentOf, sumOf } from '../attribution/percentage.ts';
-import { testOf } from '../attribution/recording.ts';
+import { testOf, UNCOLLECTED } from '../attribution/recording.ts';
 import { deepestUserFrame, secondsOf, statusOf, tally, type Run } from '../history/run.ts';
 import type { Summary, TestRecord } from '../history/summary.ts';
 import type { FunctionVerdict } from '../verify/verdict.ts';
@@ -68,10 +68,15 @@ function warningsAbout(attribution: Attribution, { broken }: Summary, last: Run 
   });
   const some = (paths: readonly string[]): string =>
     paths[0] + (paths.length > 1 ? ` and ${paths.length - 1} more` : '');
-  const outdated = attribution.recording.outdated.size;
+  const reasons = [...attribution.recording.outdated.values()];
+  const outdated = reasons.filter((reason) => reason !== UNCOLLECTED).length;
+  // The attribution's own warnings name those.
+  const isTold = outdated < reasons.length;
   const problem = last?.problems.find(({ warning }) => !warning);
   return [
-    broken.size > 0 && `pytest could not collect ${some([...broken.keys()])}, so tests are missing here.`,
+    broken.size > 0 &&
+      !isTold &&
+      `pytest could not collect ${some([...broken.keys()])}, so tests are missing here.`,
     last &&
       statusOf(last) === 'incomplete' &&
       broken.size === 0 &&

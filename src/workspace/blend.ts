@@ -48,7 +48,7 @@ export function blend(
   const [uncollected, ...more] = [...(own?.outdated ?? [])].filter(([, reason]) => reason === UNCOLLECTED);
   if (!theirs && uncollected) {
     const others = more.length > 0 ? ` and ${more.length} more` : '';
-    warnings.push(`${uncollected[0]}${others} could not be collected, so tests are missing here.`);
+    warnings.push(`pytest could not collect ${uncollected[0]}${others}, so tests are missing here.`);
   }
 
   const paths = theirs ? [] : [...own!.files.keys()];

@@ -82,7 +82,16 @@ function trial(copy, command) {
   const folder = /^(src\/)?[^/]+/.exec(path)[0];
   if (!existsSync(join(root, '.venv/coverage.json'))) {
     pytest('-m', 'coverage', 'run', '--rcfile=/dev/null', '--data-file=.venv/data', `--include=${folder}/*`);
-    timed(copy, [python, '-m', 'coverage', 'json', '--data-file=.venv/data', '-o', '.venv/coverage.json']);
+    timed(copy, [
+      python,
+      '-m',
+      'coverage',
+      'json',
+      ...(copy.coverageArgs ?? []),
+      '--data-file=.venv/data',
+      '-o',
+      '.venv/coverage.json',
+    ]);
   }
   const theirs = JSON.parse(readFileSync(join(root, '.venv/coverage.json'), 'utf8')).files;
   const plain = pytest();

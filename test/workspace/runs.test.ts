@@ -168,7 +168,10 @@ test('a suite that never collects whole still runs only what an edit affects', (
   });
   const affected = () => JSON.parse(p.whotests('affected', '--json').stdout).tests.map(({ id }) => id);
   p.whotests('run');
-  expect(p.whotests('covering', 'c').stdout).toContain('could not be collected');
+  expect(p.whotests('covering', 'c').stdout).toContain('could not collect');
+  expect(JSON.parse(p.whotests('report', '--json').stdout).warnings).toEqual([
+    expect.stringMatching(/^pytest could not collect \S+ and 1 more/),
+  ]);
   p.write({ 'lib.py': p.read('lib.py').replace('return 2', 'return 4') });
   expect(affected().sort()).toEqual(['extra/', 'test_ab.py::test_b', 'test_c.py']);
   expect(p.whotests('run', '--affected').stdout).toContain('1 passed');
@@ -176,7 +179,7 @@ test('a suite that never collects whole still runs only what an edit affects', (
   p.write({ 'optional.py': '' });
   expect(p.whotests('run', '--affected').stdout).toMatch(/^2 passed/);
   expect(affected()).toEqual([]);
-  expect(p.whotests('covering', 'c').stdout).not.toContain('could not be collected');
+  expect(p.whotests('covering', 'c').stdout).not.toContain('could not collect');
 });
 
 test('a test that ends the process is named, and the results before it are kept', () => {

@@ -35,6 +35,8 @@ export const FIELD = {
     ],
     // The tutorial's tests are of the documentation's examples, and take minutes.
     args: ['tests', '--ignore=tests/test_tutorial', '--ignore-glob=*benchmarks'],
+    // Under the project's own settings, coverage.py reports none of the data that the trial records.
+    coverageArgs: ['--rcfile=/dev/null'],
     element: 'fastapi/utils.py::is_body_allowed_for_status_code',
   },
   'numpy-groupies': {
