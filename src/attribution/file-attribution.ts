@@ -120,8 +120,12 @@ export class FileAttribution {
     return within(this.outside.lines, region.ranges).some((line) => !region.oneLiners?.includes(line));
   }
 
+  hasRun(line: number): boolean {
+    return has(this.ran, line);
+  }
+
   missingIn(region: Region): number[] {
-    return within(this.statements, region.ranges).filter((line) => !has(this.ran, line));
+    return within(this.statements, region.ranges).filter((line) => !this.hasRun(line));
   }
 
   tally(region: Region, withBranches: boolean): Tally {

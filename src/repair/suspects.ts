@@ -86,7 +86,7 @@ function signReader(
   return ({ file, path, statement, within, ...counts }) => {
     const { keyword, tokens, body } = statement;
     const beneath = isCondition(statement) ? body : [];
-    const neverEntered = beneath[0] !== undefined && !file.ran.includes(beneath[0].on.first);
+    const neverEntered = beneath[0] !== undefined && !file.hasRun(beneath[0].on.first);
     const isLoop = keyword === 'for' || keyword === 'while';
     return {
       // A constant runs at import, which is for every test.

@@ -7,7 +7,7 @@ import { collections } from './collections.ts';
 import type { Joined, Order } from './pytest-roots.ts';
 import { codeHash, history } from './results.ts';
 import type { Snapshot } from './snapshot.ts';
-import { deletions, onlyUncollected, unrunOf, type Unrun } from './unrun.ts';
+import { deletions, isFiltered, onlyUncollected, unrunOf, type Unrun } from './unrun.ts';
 import type { Workspace } from './workspace.ts';
 
 export interface Wanted {
@@ -141,12 +141,12 @@ export class Bookkeeping {
     }
   }
 
-  async #prepare({ tests, keyword, marker, shard, args }: Order): Promise<void> {
+  async #prepare(order: Order): Promise<void> {
     const { workspace, wanted } = this;
     await turn();
     workspace.service(history).compact();
     const before = await workspace.recording();
-    if (tests || keyword || marker || shard || args?.length) {
+    if (order.tests || isFiltered(order)) {
       if (before?.complete) await this.due();
     } else {
       const listing = workspace.service(collections).read('suite');

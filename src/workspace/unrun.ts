@@ -44,10 +44,14 @@ export function unrunOf(
  * lacks an optional package never has another kind of run, so such a one must count as its first recording.
  */
 export function onlyUncollected(order: Order, outcome: Joined): Map<string, string> {
-  const { tests = [''], keyword, marker, shard, args } = order;
-  const asksForAll = tests.includes('') && !(keyword || marker || shard || args?.length);
+  const asksForAll = (order.tests?.includes('') ?? true) && !isFiltered(order);
   const ranTheRest = outcome.ending === 'finished' && outcome.recording.tests.length > 0;
   return new Map(asksForAll && ranTheRest ? unloadedIn(outcome).map((place) => [place, UNCOLLECTED]) : []);
+}
+
+/** Whether something besides its list of tests may leave some out. */
+export function isFiltered({ keyword, marker, shard, args }: Order): boolean {
+  return Boolean(keyword || marker || shard || args?.length);
 }
 
 /** Modules that could not be imported, and the folders of such conftest.py files. */
@@ -60,10 +64,9 @@ function unloadedIn({ problems }: Joined): string[] {
 
 /** Gives all the tests in a place, if the run collected all of them. */
 function collection(order: Order, outcome: Joined): (place: string) => string[] | undefined {
-  const { tests, keyword, marker, shard, args } = order;
-  if (keyword || marker || shard || args?.length) return () => undefined;
+  if (isFiltered(order)) return () => undefined;
   const ids = outcome.collected.map(({ id }) => id);
-  const asked = tests?.map((id) => (id === EVERYWHERE ? '' : id)) ?? [''];
+  const asked = order.tests?.map((id) => (id === EVERYWHERE ? '' : id)) ?? [''];
   const broken = unloadedIn(outcome);
   return (given) => {
     const place = given === EVERYWHERE ? '' : given;
