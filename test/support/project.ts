@@ -11,10 +11,10 @@ export { dedent };
 export const CLI = join(REPOSITORY, 'dist/cli.js');
 
 /** A project in a temporary folder that goes when the test ends. Texts are dedented; buffers stay as they are. */
-export function project(files = {}) {
+export function project(files = {}, python = PYTHON) {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'whotests-')));
   onTestFinished(() => rmSync(root, { recursive: true, force: true, maxRetries: 3 }));
-  const env = { ...process.env, WHOTESTS_PYTHON: PYTHON, COVERAGE_CORE: 'ctrace' };
+  const env = { ...process.env, WHOTESTS_PYTHON: python, COVERAGE_CORE: 'ctrace' };
   const run = (program, args) => spawnSync(program, args, { cwd: root, env, encoding: 'utf8' });
   const self = {
     root,
@@ -34,7 +34,7 @@ export function project(files = {}) {
       );
     },
     remove: (path) => rmSync(join(root, path), { recursive: true }),
-    python: (...args) => run(PYTHON, args),
+    python: (...args) => run(python, args),
     /** The built command. */
     whotests: (...args) => run(process.execPath, [CLI, ...args]),
     git: (...args) =>

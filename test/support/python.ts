@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { existsSync, readFileSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { hashOf } from '../../src/hash.ts';
 
@@ -30,4 +30,23 @@ export function prepareVenv() {
   const packages = PYTEST ? [...wanted.match(/^[\w-]+/gm), `pytest==${PYTEST}.*`] : ['-r', requirements];
   execFileSync(PYTHON, ['-m', 'pip', 'install', '--quiet', ...packages], { stdio: 'inherit' });
   writeFileSync(stamp, wanted);
+}
+
+/**
+ * An interpreter with pytest and these pinned packages alone, made on first use. Plugins get environments of
+ * their own, because pytest loads every plugin that is installed.
+ */
+export function pythonWith(...packages) {
+  const pytest = packages.some((each) => /^pytest[=<]/.test(each)) ? [] : [`pytest==${PYTEST ?? '9.2'}.*`];
+  const venv = `${VENV}-with-${hashOf(packages.join(' ')).slice(0, 8)}`;
+  if (!existsSync(venv)) {
+    const draft = `${venv}.${process.pid}`;
+    execFileSync(PYTHON, ['-m', 'venv', '--without-pip', draft]);
+    const pip = ['-m', 'pip', '--python', venvProgram('python', draft)];
+    execFileSync(PYTHON, [...pip, 'install', '--quiet', ...pytest, ...packages]);
+    // Another test file may have made it meanwhile.
+    if (existsSync(venv)) rmSync(draft, { recursive: true });
+    else renameSync(draft, venv);
+  }
+  return venvProgram('python', venv);
 }
