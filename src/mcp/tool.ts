@@ -26,4 +26,13 @@ export const SINCE = z.string().optional().describe('git ref');
 export const USE_AI = z.boolean().optional().describe('also sends code to the configured model');
 export const REPOSITORY = z.string().describe('URL, owner/name or folder; . is this project');
 
+/** It changes nothing but WhoTests' own caches, and runs none of the project's code. */
 export const READ_ONLY: ToolAnnotations = { readOnlyHint: true, openWorldHint: false };
+
+/** It runs the project's tests, or imports them, and so can do whatever they do. */
+export const RUNS_PROJECT_CODE: ToolAnnotations = {
+  readOnlyHint: false,
+  destructiveHint: true,
+  idempotentHint: false,
+  openWorldHint: true,
+};

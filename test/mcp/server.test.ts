@@ -123,6 +123,87 @@ it('lists all tools in 3,000 tokens', async () => {
   expect(tokens(JSON.stringify(tools))).toBeLessThanOrEqual(3000);
 });
 
+it('says of each tool what it can do', async () => {
+  const { tools } = await (await connect(project())).listTools();
+  // The defaults are the specification's. The last two hints apply only to a tool that is not read-only.
+  const kindOf = ({
+    readOnlyHint = false,
+    openWorldHint = true,
+    destructiveHint = true,
+    idempotentHint = false,
+  }) =>
+    [
+      readOnlyHint ? 'reads' : destructiveHint ? 'destroys' : 'adds',
+      openWorldHint ? 'anywhere' : 'here',
+      ...(!readOnlyHint && idempotentHint ? ['once'] : []),
+    ].join(' ');
+  const kinds = {};
+  for (const { name, annotations } of tools) (kinds[kindOf(annotations)] ??= []).push(name);
+  expect(kinds).toEqual({
+    'reads here': [
+      'tests_covering',
+      'code_covered_by',
+      'get_coverage',
+      'get_failure',
+      'affected_tests',
+      'analyze_code',
+    ],
+    'reads anywhere': ['analyze_repository', 'get_repo_file'],
+    'adds anywhere once': ['create_test_pr'],
+    'destroys here once': ['export_results'],
+    'destroys anywhere once': ['comment_test_results'],
+    'destroys anywhere': [
+      'list_tests',
+      'run_tests',
+      'test_health',
+      'verify_tests',
+      'generate_tests',
+      'fix_code',
+    ],
+  });
+});
+
+it('runs no code of the project in a tool that is read-only', async () => {
+  const p = project({
+    'conftest.py': 'open("imported", "w").close()',
+    'lib.py': 'open("imported", "w").close()\ndef f():\n    return 1',
+    'test_a.py': 'import lib\ndef test_a():\n    assert lib.f() == 2',
+  });
+  p.whotests('run');
+  p.remove('imported');
+  p.replace('lib.py', 'return 1', 'return 3');
+  const client = await connect(p);
+  const calls = {
+    tests_covering: { element: 'lib.py::f' },
+    code_covered_by: { test: 'test_a' },
+    get_coverage: {},
+    get_failure: { test: 'test_a' },
+    affected_tests: {},
+    analyze_code: { file_path: 'lib.py' },
+  };
+  for (const [name, args] of Object.entries(calls))
+    expect((await client.callTool({ name, arguments: args })).isError, name).toBeFalsy();
+  expect(() => p.read('imported')).toThrow('ENOENT');
+  p.write({ 'test_new.py': 'def test_new(): pass' });
+  await client.callTool({ name: 'list_tests', arguments: {} });
+  expect(p.read('imported')).toBe('');
+});
+
+it('verifies with the number of jobs that it is given', async () => {
+  const client = await connect(
+    project({
+      'lib.py': 'def f():\n    return 1',
+      'test_a.py': 'import lib\ndef test_a():\n    assert lib.f() == 1',
+    }),
+  );
+  const verify = (jobs) => client.callTool({ name: 'verify_tests', arguments: { jobs } });
+  expect((await verify(1)).content[0].text).toContain('checked');
+  expect(await verify(0)).toMatchObject({
+    isError: true,
+    content: [{ text: expect.stringContaining('jobs') }],
+  });
+});
+
 it('refuses HTTP without the token, or from a foreign host or origin', async () => {
   const { url, headers } = await listen(project());
   const params = {

@@ -8,7 +8,8 @@ export const exportResultsTool = defineTool({
   name: 'export_results',
   description: 'Write the latest results or coverage to a file. Replaces only earlier exports.',
   input: { format: z.enum(FORMAT_NAMES), path: z.string().optional() },
-  annotations: { destructiveHint: false, idempotentHint: true, openWorldHint: false },
+  // It overwrites an earlier export.
+  annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: false },
   run: async (workspace, { format, path }, job) =>
     exportReply(await exportResults(workspace, { format, path }, job)),
 });

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { WhoTestsError } from '../../errors.ts';
 import { fixReply } from '../../replies/fix.ts';
 import { fixCode, fixSnippets } from '../../workspace/fix.ts';
-import { defineTool, TESTS, USE_AI } from '../tool.ts';
+import { defineTool, RUNS_PROJECT_CODE, TESTS, USE_AI } from '../tool.ts';
 
 export const fixCodeTool = defineTool({
   name: 'fix_code',
@@ -15,7 +15,7 @@ export const fixCodeTool = defineTool({
     verify: z.boolean().optional().describe('false skips checking the patch against other tests'),
     use_ai: USE_AI,
   },
-  annotations: { destructiveHint: false },
+  annotations: RUNS_PROJECT_CODE,
   async run(workspace, { tests, source_code: sourceCode, test_code: testCode, verify, use_ai: useAi }, job) {
     if (sourceCode === undefined && testCode === undefined)
       return fixReply(await fixCode(workspace, { tests, verify, useAi }, job));

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { WhoTestsError } from '../../errors.ts';
 import { generatedReply } from '../../replies/generate.ts';
 import { generateTests, writeTests } from '../../workspace/generate.ts';
-import { defineTool, USE_AI } from '../tool.ts';
+import { defineTool, RUNS_PROJECT_CODE, USE_AI } from '../tool.ts';
 
 const flag = z.boolean().optional();
 
@@ -19,8 +19,7 @@ export const generateTestsTool = defineTool({
     write: flag,
     budget_seconds: z.number().min(1).max(3600).optional(),
   },
-  // Open-world: with use_ai, code goes to a model.
-  annotations: { destructiveHint: false },
+  annotations: RUNS_PROJECT_CODE,
   async run(workspace, args, job) {
     if (args.write && args.code) {
       throw new WhoTestsError(

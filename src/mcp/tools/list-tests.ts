@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { listingReply } from '../../replies/listing.ts';
 import { listTests } from '../../workspace/listing.ts';
-import { defineTool, PAGING, READ_ONLY } from '../tool.ts';
+import { defineTool, PAGING, RUNS_PROJECT_CODE } from '../tool.ts';
 
 export const listTestsTool = defineTool({
   name: 'list_tests',
@@ -13,6 +13,6 @@ export const listTestsTool = defineTool({
     marker: z.string().optional(),
     ...PAGING,
   },
-  annotations: READ_ONLY,
+  annotations: RUNS_PROJECT_CODE,
   run: async (workspace, args, job) => listingReply(await listTests(workspace, args, job), args, args),
 });

@@ -3,7 +3,7 @@ import { WhoTestsError } from '../../errors.ts';
 import { runReply } from '../../replies/run.ts';
 import { awaitRun, cancelRun, startTests } from '../../workspace/runs.ts';
 import { runSnippets } from '../../workspace/snippets.ts';
-import { defineTool, SINCE, TESTS } from '../tool.ts';
+import { defineTool, RUNS_PROJECT_CODE, SINCE, TESTS } from '../tool.ts';
 
 /** Clients give up on a request after 60 s. */
 export const PATIENCE_SECONDS = 50;
@@ -33,7 +33,7 @@ export const runTestsTool = defineTool({
     source_code: text,
     test_code: text,
   },
-  annotations: { destructiveHint: false, openWorldHint: false },
+  annotations: RUNS_PROJECT_CODE,
   async run(workspace, args, job) {
     const { run_id, cancel, source_code, test_code, wait = PATIENCE_SECONDS, ...rest } = args;
     const { last_failed: lastFailed, fail_fast: failFast, ...request } = rest;

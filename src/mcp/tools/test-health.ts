@@ -5,7 +5,7 @@ import type { Job, Progress } from '../../job.ts';
 import { healthReply } from '../../replies/health.ts';
 import { testHealth } from '../../workspace/health.ts';
 import { checkStability } from '../../workspace/stability.ts';
-import { defineTool, PAGING, TESTS } from '../tool.ts';
+import { defineTool, PAGING, RUNS_PROJECT_CODE, TESTS } from '../tool.ts';
 import { PATIENCE_SECONDS } from './run-tests.ts';
 
 interface Check {
@@ -29,7 +29,7 @@ export const testHealthTool = defineTool({
     tests: TESTS,
     ...PAGING,
   },
-  annotations: { destructiveHint: false, openWorldHint: false },
+  annotations: RUNS_PROJECT_CODE,
   async run(workspace, { repeat, seed, tests, ...args }, job) {
     const state = workspace.service(pending);
     if (!state.check && (repeat ?? seed ?? tests) !== undefined) {

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { verifyReply } from '../../replies/verify.ts';
 import { verifyTests } from '../../workspace/verify.ts';
-import { defineTool, PAGING, SINCE, TESTS } from '../tool.ts';
+import { defineTool, PAGING, RUNS_PROJECT_CODE, SINCE, TESTS } from '../tool.ts';
 
 /** Clients give up after 60 seconds. */
 const DEFAULT_BUDGET_SECONDS = 45;
@@ -16,9 +16,10 @@ export const verifyTestsTool = defineTool({
     since: SINCE,
     depth: z.enum(['quick', 'full']).optional().describe('quick only replaces whole bodies'),
     budget_seconds: z.number().positive().optional(),
+    jobs: z.number().int().min(1).max(256).optional().describe('mutants at once'),
     ...PAGING,
   },
-  annotations: { destructiveHint: false, openWorldHint: false },
+  annotations: RUNS_PROJECT_CODE,
   async run(workspace, { budget_seconds = DEFAULT_BUDGET_SECONDS, limit, cursor, ...request }, job) {
     const verification = await verifyTests(workspace, { ...request, budgetSeconds: budget_seconds }, job);
     return verifyReply(verification, { limit, cursor });
