@@ -53,17 +53,25 @@ export function rankSuspects(attribution: Attribution, evidence: Evidence): Susp
   const texts = new Map(
     [...new Set(sites.map(({ file }) => file))].map((file) => [file, file.source.text.split('\n')]),
   );
-  const suspects = sites.flatMap((site) => {
-    const { file, path, line, failing, passing } = site;
-    const isRecent = evidence.isRecent?.(path, line) ?? false;
-    const signs = { ...signsOf(site), ...(isRecent && { hasRoomForASlip: true }) };
-    let score = Math.max(ownScore(site), ASSIGNMENT_SHARE * scoreOfUses(site)) + (isRecent ? EDITED : 0);
-    for (const [sign, factor] of Object.entries(FACTORS))
-      score *= factor ** Number(signs[sign as keyof Signs]);
-    return score > 0
-      ? { path, line, source: texts.get(file)![line - 1]!.trim(), score, failing, passing }
-      : [];
-  });
+  const named = sharesOf(
+    evidence.failing,
+    ({ failure }) => failure?.statement?.match(/[\p{L}\p{N}_]+/gu) ?? [],
+  );
+  const shareNaming = ({ within }: Site) => named.get(within?.tokens[1] ?? '') ?? 0;
+  // Among equal scores, a function that the failing statement names comes first.
+  const suspects = sites
+    .toSorted((a, b) => shareNaming(b) - shareNaming(a))
+    .flatMap((site) => {
+      const { file, path, line, failing, passing } = site;
+      const isRecent = evidence.isRecent?.(path, line) ?? false;
+      const signs = { ...signsOf(site), ...(isRecent && { hasRoomForASlip: true }) };
+      let score = Math.max(ownScore(site), ASSIGNMENT_SHARE * scoreOfUses(site)) + (isRecent ? EDITED : 0);
+      for (const [sign, factor] of Object.entries(FACTORS))
+        score *= factor ** Number(signs[sign as keyof Signs]);
+      return score > 0
+        ? { path, line, source: texts.get(file)![line - 1]!.trim(), score, failing, passing }
+        : [];
+    });
   return suspects.sort((a, b) => b.score - a.score);
 }
 

@@ -45,6 +45,26 @@ it('follows a value back from its use to the attribute that was set wrongly', as
   expect(ranked).toEqual(['self.size = 3', 'return self.size', 'self.other = 1']);
 });
 
+it('puts the function that the assertion calls before its equals, and leaves out __repr__', async () => {
+  const ranked = await suspects({
+    'lib.py': `
+      class Order:
+          def __init__(self, prices):
+              self.prices = prices
+          def __repr__(self):
+              return f"<Order of {len(self.prices)}>"
+          def total(self):
+              return sum(set(self.prices))`,
+    'test_lib.py': `
+      from lib import Order
+      def test_distinct():
+          assert Order([1, 2]).total() == 3
+      def test_repeated():
+          assert Order([2, 2]).total() == 4`,
+  });
+  expect(ranked).toEqual(['return sum(set(self.prices))', 'self.prices = prices']);
+});
+
 it('names the looping function of a test that hangs', async () => {
   const ranked = await suspects(
     {
