@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { WhoTestsError } from '../errors.ts';
 import { groupByCause } from '../history/causes.ts';
-import { deepestUserFrame, isFailure, statusOf, tally, type Run } from '../history/run.ts';
+import { deepestUserFrame, failuresOf, statusOf, tally, type Run } from '../history/run.ts';
 import type { TestResult } from '../runner/types.ts';
 import { codeBlock, codeSpan, fitting, paragraphs } from './markdown.ts';
 
@@ -39,7 +39,7 @@ export function resultsOfRun(run: Run): Results {
     ...run,
     status: statusOf(run),
     counts: tally(results),
-    failures: results.filter(isFailure),
+    failures: failuresOf(run),
   });
 }
 

@@ -68,7 +68,8 @@ export class History {
   }
 
   append(run: Run, removed: readonly string[] = []): void {
-    const file: RunFile = { run: { ...run, results: bounded(run.results) }, removed };
+    const earlierFailures = run.earlierFailures && bounded(run.earlierFailures);
+    const file: RunFile = { run: { ...run, results: bounded(run.results), earlierFailures }, removed };
     this.store.append(FOLDER, encode(file), `.${run.id}${RUN}`);
   }
 

@@ -38,6 +38,7 @@ export function joinRuns(runs: readonly Run[]): Run {
   const sound = ending === 'finished' && problems.every(({ warning }) => warning);
   const conditions = parts.flatMap((part) => part.conditions ?? []);
   const inputs = Object.fromEntries(conditions.flatMap((each) => Object.entries(each.inputs)));
+  const earlier = parts.flatMap((part) => part.earlierFailures ?? []).filter(({ id }) => !results.has(id));
   return {
     ...emptyRun(),
     seconds: parts.reduce((sum, part) => sum + part.seconds, 0),
@@ -45,6 +46,7 @@ export function joinRuns(runs: readonly Run[]): Run {
     selected: results.size + unrun,
     whole: sound && (parts.some(({ whole }) => whole) || parts.every(({ shard }) => shard?.ofWhole)),
     results: [...results.values()],
+    earlierFailures: [...new Map(earlier.map((result) => [result.id, result])).values()],
     fixtures: [...fixtures.values()],
     problems,
     notes: [...new Set(parts.flatMap(({ notes }) => notes))],

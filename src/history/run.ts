@@ -14,6 +14,8 @@ export interface Run {
   /** Whether the whole suite was asked for and ran to its end. */
   readonly whole: boolean;
   readonly results: readonly TestResult[];
+  /** For a run of the affected tests: the last results of the tests that it left out, where those are failures. */
+  readonly earlierFailures?: readonly TestResult[] | undefined;
   readonly problems: readonly RunProblem[];
   readonly fixtures: readonly FixtureCost[];
   /** What the reader should know to judge the results, as short sentences. */
@@ -84,6 +86,11 @@ export function isFailure(result: TestResult): boolean {
   return result.outcome === 'failed' || result.outcome === 'error';
 }
 
+/** The run's own failures, then the earlier ones that still stand. */
+export function failuresOf(run: Run): TestResult[] {
+  return [...run.results.filter(isFailure), ...(run.earlierFailures ?? [])];
+}
+
 export function secondsOf({ durations }: TestResult): number {
   return durations.setup + durations.run + durations.teardown;
 }
@@ -101,12 +108,14 @@ export function deepestUserFrame(failure: Failure): Failure['frames'][number] | 
 
 /**
  * `passed` needs a test to have run, every selected test to have ended, and nothing to have gone wrong.
- * `incomplete` is every other run in which no test failed.
+ * `incomplete` is every other run in which no test failed or is still failing.
  */
 export function statusOf(run: Run): 'passed' | 'failed' | 'incomplete' | 'running' | 'needless' {
-  if (run.ending === 'running' || run.ending === 'needless') return run.ending;
-  if (run.results.some(isFailure)) return 'failed';
-  const sound = run.ending === 'finished' && run.problems.every((problem) => problem.warning);
+  if (run.ending === 'running') return run.ending;
+  if (failuresOf(run).length > 0) return 'failed';
+  if (run.problems.some(({ warning }) => !warning)) return 'incomplete';
+  if (run.ending === 'needless') return run.ending;
+  const sound = run.ending === 'finished';
   return sound && run.results.length >= Math.max(1, run.selected) ? 'passed' : 'incomplete';
 }
 

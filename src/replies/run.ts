@@ -1,5 +1,5 @@
 import { groupByCause } from '../history/causes.ts';
-import { isFailure, statusOf, tally, type Run, type RunProblem } from '../history/run.ts';
+import { failuresOf, statusOf, tally, type Run, type RunProblem } from '../history/run.ts';
 import type { Scope } from '../workspace/scope.ts';
 import { causeText, problemText } from './cause.ts';
 import { duration, fitAll, oneLine } from './fit.ts';
@@ -22,10 +22,10 @@ export interface RunReplyOptions {
 /** Counts first, then what went wrong by cause, within one budget at any size of suite. */
 export function runReply(run: Run, { terminal }: RunReplyOptions = {}): Reply {
   const status = statusOf(run);
-  const causes = groupByCause(run.results);
+  const causes = groupByCause(failuresOf(run));
   const problems = distinct(run.problems);
   const head = headline(run, terminal);
-  const asides = [...run.notes, ...remarkTexts(run)].map((note) => tidy(note));
+  const asides = [...run.notes, ...remarkTexts(run, terminal)].map((note) => tidy(note));
   let left = BUDGET * (terminal ? 5 : 1) - estimateTokens(head) - FOOTER;
   const aside = fitLines(asides, Math.floor(left * (causes.length + problems.length > 0 ? 0.3 : 0.8)));
   left -= estimateTokens(aside);
@@ -79,6 +79,9 @@ const ENDINGS: Partial<Record<Run['ending'], string>> = {
 function headline(run: Run, terminal: boolean | undefined): string {
   const status = statusOf(run);
   if (status === 'needless') return 'No test needed to run.';
+  const earlier = run.earlierFailures?.length ?? 0;
+  const still = earlier > 0 && `${earlier} still failing`;
+  if (run.ending === 'needless') return `${still || 'Not a pass'}; no test needed to run.`;
   const counts = Object.entries(tally(run.results))
     .filter(([, n]) => n > 0)
     .map(([outcome, n]) => (outcome === 'error' ? count(n, 'error') : `${n} ${outcome}`));
@@ -93,6 +96,7 @@ function headline(run: Run, terminal: boolean | undefined): string {
   const outcome = counts.length > 0 ? `${counts.join(', ')} in ${duration(run.seconds)}` : 'no test ran';
   const { coverage, shard, seed } = run;
   return [
+    still,
     status === 'incomplete' ? `Not a pass: ${outcome}` : outcome,
     ENDINGS[run.ending],
     coverage &&
@@ -105,10 +109,16 @@ function headline(run: Run, terminal: boolean | undefined): string {
     .join('; ');
 }
 
-function remarkTexts({ remarks: { stillFailing, scope, change } = {} }: Run): string[] {
+function remarkTexts(
+  { remarks: { stillFailing, scope, change } = {} }: Run,
+  terminal: boolean | undefined,
+): string[] {
+  const again = terminal ? '--last-failed' : 'last_failed';
   const gaps = change?.gaps.slice(0, 3).map(({ path, missing }) => `${path}:${rangesText(missing, 3)}`);
   return [
-    stillFailing ? `${count(stillFailing, 'unaffected test')} failed when last run.` : '',
+    stillFailing
+      ? `${count(stillFailing, 'test')} failed when last run and did not run now: ${again} runs them.`
+      : '',
     scope ? scopeText(scope as Scope) : '',
     change
       ? `No test runs ${change.missed} of ${count(change.statements, 'line')} changed since ${change.since}: ${gaps!.join('; ')}${change.gaps.length > 3 ? '; …' : ''}`
@@ -141,6 +151,6 @@ function dataOf(run: Run): object {
     problems,
     notes,
     ...run.remarks,
-    failures: results.filter(isFailure),
+    failures: failuresOf(run),
   };
 }

@@ -1,4 +1,4 @@
-import { isFailure, statusOf } from '../history/run.ts';
+import { isFailure } from '../history/run.ts';
 import type { WatchEvent } from '../workspace/live.ts';
 import { problemText } from './cause.ts';
 import { oneLine } from './fit.ts';
@@ -24,7 +24,7 @@ export function watchReplies(print: (reply: Reply) => void): (event: WatchEvent)
       say('failure', `${oneLine(event.result.id)} failed; ${left} to go`, event.result);
     } else if (
       event.kind === 'end' &&
-      (event.run.ending !== 'cancelled' || statusOf(event.run) === 'failed')
+      (event.run.ending !== 'cancelled' || event.run.results.some(isFailure))
     ) {
       const { text, data } = runReply(event.run, { terminal: true });
       say('run', text, data);

@@ -1,12 +1,13 @@
 import { setImmediate as turn } from 'node:timers/promises';
 import type { Recording } from '../attribution/recording.ts';
 import { explain } from '../errors.ts';
-import { isFailure, type Conditions, type Run, type RunCoverage, type RunProblem } from '../history/run.ts';
+import type { Conditions, Run, RunCoverage, RunProblem } from '../history/run.ts';
 import type { Affected } from './affected.ts';
 import { collections } from './collections.ts';
 import type { Joined, Order } from './pytest-roots.ts';
 import { codeHash, history } from './results.ts';
 import type { Snapshot } from './snapshot.ts';
+import { stillFailing } from './still-failing.ts';
 import { deletions, isFiltered, onlyUncollected, unrunOf, type Unrun } from './unrun.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -85,20 +86,19 @@ export class Bookkeeping {
     const { tests, broken } = workspace.service(history).summary();
     const exists = (id: string): boolean => ran.has(id) || (!whole && existing(id));
     const removed = [...tests.keys(), ...broken.keys()].filter((id) => !exists(id));
-    const failing = [...tests.values()].filter(
-      ({ result }) => isFailure(result) && !ran.has(result.id) && exists(result.id),
-    );
     const { coverage, remarks: wantsRemarks, since } = this.wanted;
+    const known = since === undefined ? undefined : stillFailing(workspace, order, outcome, exists);
     const run: Run = {
       ...start,
       ...{ ending, selected, whole, results, fixtures },
-      problems: isNeedless ? [] : isEmpty ? [GONE] : outcome.problems,
+      earlierFailures: known?.failures,
+      problems: [...(isNeedless ? [] : isEmpty ? [GONE] : outcome.problems), ...(known?.problems ?? [])],
       notes: steady || !this.#snapshot ? start.notes : [...start.notes, UNSTEADY],
       coverage:
         coverage && !order.shard && ran.size > 0 ? await coverageFigure(workspace).catch(warn) : undefined,
       conditions: steady ? this.#conditions(order, outcome) : undefined,
       remarks: {
-        stillFailing: since === undefined ? undefined : failing.length,
+        stillFailing: known?.failures.length,
         scope:
           written && isKnown
             ? await (await remarks()).scopeRemark(workspace, written).catch(warn)

@@ -51,6 +51,7 @@ export async function select(
     const ids = found.tests.flatMap(({ id, failed }) =>
       !found.all || failed ? id.replace(/^\.\/$/, '') : [],
     );
+    if (since !== undefined && !found.all) ids.unshift(...(await outdatedFailures(workspace, due, ids)));
     if (!found.all || ids.length > 0) lists.push(found.all ? [...ids, ''] : ids);
     if (found.all) notes.push(`Every test counts as affected: ${found.reason}.`);
     const [error] = found.syntaxErrors;
@@ -71,6 +72,18 @@ export async function select(
     throw new WhoTestsError('no-tests', 'No test meets all of these conditions.', 'Leave one of them out.');
   }
   return { tests, remembered: true, notes };
+}
+
+/** Failures that edits may have mended since, such as an edit that went back to the git ref. */
+async function outdatedFailures(
+  workspace: Workspace,
+  due: () => Promise<Affected>,
+  chosen: readonly string[],
+): Promise<string[]> {
+  const known = [...workspace.service(history).summary().tests.values()];
+  const others = new Set(known.filter(({ result }) => isFailure(result)).map(({ result }) => result.id));
+  for (const id of chosen) others.delete(id);
+  return others.size > 0 ? (await due()).tests.flatMap(({ id }) => (others.has(id) ? id : [])) : [];
 }
 
 /** pytest never sees an id that the other conditions rule out, and so cannot say that it is misspelt. */

@@ -111,8 +111,9 @@ test('the reply tells what still fails, what a new test adds, and which changed 
   );
   p.write({ 'test_sign.py': 'from calc import sign\ndef test_sign():\n    assert sign(3) == 1' });
   const { text } = runReply(await run({ affected: true }));
-  expect(text.split('\n').slice(1)).toEqual([
-    '2 unaffected tests failed when last run.',
+  expect(text).toMatch(/^2 still failing; 1 passed in/);
+  expect(text.split('\n').slice(-4)).toEqual([
+    '2 tests failed when last run and did not run now: last_failed runs them.',
     'test_sign: 2 lines newly covered (calc.py::sign 5, 7).',
     'Reached calc.py::sign (2 of 3 lines).',
     'No test runs 1 of 5 lines changed since HEAD: calc.py:6',

@@ -59,10 +59,11 @@ test('shards are cut by recorded duration, and merge to the answers of one run',
 });
 
 test('shards of the affected tests merge too, though some have nothing to run', () => {
-  const base = project(FILES);
+  const passing = { ...FILES, 'lib.py': FILES['lib.py'].replace('n > 2', 'n > 3') };
+  const base = project(passing);
   base.whotests('run');
   const [one, two, target] = [1, 2, 3].map(() => {
-    const machine = project(FILES);
+    const machine = project(passing);
     cpSync(join(base.root, '.whotests'), join(machine.root, '.whotests'), { recursive: true });
     return machine;
   });
@@ -74,7 +75,7 @@ test('shards of the affected tests merge too, though some have nothing to run', 
     stdout: 'No test needed to run.\n',
   });
 
-  for (const machine of [one, two, target]) machine.replace('lib.py', 'n > 2', 'n > 3');
+  for (const machine of [one, two, target]) machine.replace('lib.py', 'n > 3', 'n >= 4');
   expect(runShards()).toEqual(['passed', 'needless']);
   expect(json(target, 'merge', one.root, two.root)).toMatchObject({ status: 'passed', selected: 5 });
   expect(json(target, 'affected').tests).toEqual([]);

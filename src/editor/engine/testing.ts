@@ -17,6 +17,8 @@ import type { StreamingJob } from '../protocol.ts';
 export interface RunEnd {
   readonly kind: 'end';
   readonly status: ReturnType<typeof statusOf>;
+  /** No test was affected. Others may still be failing. */
+  readonly needless: boolean;
   readonly text: string;
   /** What kept the tests from running. */
   readonly problem?: RunProblem | undefined;
@@ -26,7 +28,13 @@ type Event = Exclude<WatchEvent, { kind: 'end' }>;
 
 function endOf(run: Run): RunEnd {
   const problem = run.problems.find(({ warning }) => !warning);
-  return { kind: 'end', status: statusOf(run), text: runReply(run, { terminal: true }).text, problem };
+  return {
+    kind: 'end',
+    status: statusOf(run),
+    needless: run.ending === 'needless',
+    text: runReply(run, { terminal: true }).text,
+    problem,
+  };
 }
 
 export async function run(
