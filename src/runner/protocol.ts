@@ -15,15 +15,12 @@ export interface Setup {
 type Choice = 'tests' | 'sequence' | 'exclude' | 'keyword' | 'marker' | 'shard' | 'shuffleSeed';
 type Manner = 'collectOnly' | 'failFast' | 'workers';
 
-/** What a run needed, and a warm process can get ready for the next. */
-export interface Preload {
-  readonly modules: readonly string[];
-  readonly patterns: readonly (readonly [regularExpression: string, flags: number])[];
-}
+/** The regular expressions that a run's imports compiled. A warm process compiles them for the next. */
+export type Patterns = readonly (readonly [regularExpression: string, flags: number])[];
 
 export type Command =
   | ({ do: 'run' } & Pick<RunRequest, Choice | Manner>)
-  | ({ do: 'preload' } & Preload)
+  | { do: 'compile'; patterns: Patterns }
   | { do: 'stack' | 'measure'; pid: number; worker: string }
   | { do: 'stop' };
 
@@ -92,11 +89,12 @@ export type Message = { readonly worker?: string | undefined } & (
   | { event: 'finished'; fixtures: FixtureCost[]; work: Work | null }
   // pytest has returned; then the exit handlers have run; then the supervisor saw the process end.
   | { event: 'exiting' }
-  | ({ event: 'done'; status: number } & Partial<Preload>)
+  | { event: 'done'; status: number; patterns?: Patterns }
   | { event: 'exit'; status: number }
   // A warm process: it can take a request; it runs this one itself; what it loaded cannot be used.
   | { event: 'ready' | 'spent' }
-  | { event: 'stale'; reject?: string; forget?: boolean }
+  // `lasting`: nor could what another process would load.
+  | { event: 'stale'; lasting?: boolean }
   // Made on our side.
   | { event: 'gone'; exit: Exit }
 );

@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { Message, Preload } from './protocol.ts';
+import type { Message, Patterns } from './protocol.ts';
 import { PytestProcess, type Launch } from './pytest-process.ts';
 
 export interface WarmOptions {
@@ -26,7 +26,7 @@ const STOP_MS = 2_000;
 const MOST_PATTERNS = 400;
 
 /**
- * Keeps pytest started, with the third-party modules that earlier runs imported, for each pytest root.
+ * Keeps pytest started, with its plugins loaded, for each pytest root.
  * It holds none of the project's code. Pass it to `runPytest`, which starts afresh whenever it cannot serve.
  */
 export class WarmRunner {
@@ -70,10 +70,10 @@ class Standby {
   private disposed = false;
   private wake: () => void = () => {};
   private idle: NodeJS.Timeout | undefined;
-  private readonly modules = new Set<string>();
-  private patterns: Preload['patterns'] = [];
-  private unsent: Preload | undefined;
-  private readonly rejected = new Set<string>();
+  private patterns: Patterns = [];
+  private unsent: Patterns = [];
+  /** pytest imports the project's code as it starts, so every run needs a new process. */
+  private unusable = false;
 
   constructor(
     readonly key: string,
@@ -82,7 +82,7 @@ class Standby {
   ) {}
 
   start(): void {
-    if (this.disposed) return;
+    if (this.disposed || this.unusable) return;
     clearTimeout(this.idle);
     const seconds = this.options.idleSeconds ?? IDLE_SECONDS;
     this.idle = setTimeout(() => this.leased || this.drop(), seconds * 1000).unref();
@@ -91,11 +91,11 @@ class Standby {
     process.onAnyMessage = (message) => this.follow(process, message);
     process.hold(false);
     this.process = process;
-    this.preload({ modules: [...this.modules], patterns: this.patterns });
+    this.compile(this.patterns);
   }
 
   async lease(signal: AbortSignal | undefined): Promise<Lease | undefined> {
-    if (this.leased) return undefined;
+    if (this.leased || this.unusable) return undefined;
     this.leased = true;
     this.start();
     if (!this.ready) {
@@ -135,33 +135,29 @@ class Standby {
   }
 
   private follow(process: PytestProcess, message: Message): void {
-    if (message.event === 'done') this.learn(message);
+    if (message.event === 'done') this.learn(message.patterns ?? []);
     if (process !== this.process) return;
     if (message.event === 'ready') {
-      this.preload(this.unsent);
+      this.compile(this.unsent);
       this.ready = true;
       this.wake();
     } else if (message.event === 'spent') {
       [this.process, this.ready] = [undefined, false];
     } else if (message.event === 'stale') {
-      if (message.reject) this.rejected.add(message.reject);
-      if (message.forget) this.modules.clear();
+      if (message.lasting) this.unusable = true;
       this.drop();
       if (!this.leased) this.start();
     } else if (message.event === 'gone') this.drop();
   }
 
-  private learn({ modules = [], patterns = [] }: Partial<Preload>): void {
-    for (const name of modules) this.modules.add(name);
+  private learn(patterns: Patterns): void {
     this.patterns = [...this.patterns, ...patterns].slice(-MOST_PATTERNS);
-    this.unsent = { modules, patterns };
+    this.unsent = patterns;
   }
 
-  private preload(wanted: Preload | undefined): void {
-    this.unsent = undefined;
-    if (!wanted || wanted.modules.length + wanted.patterns.length === 0) return;
-    const modules = wanted.modules.filter((name) => !this.rejected.has(name.split('.', 1)[0]!));
-    this.process?.send({ do: 'preload', modules, patterns: wanted.patterns });
+  private compile(patterns: Patterns): void {
+    this.unsent = [];
+    if (patterns.length > 0) this.process?.send({ do: 'compile', patterns });
   }
 
   private drop(): void {

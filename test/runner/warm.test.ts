@@ -25,7 +25,7 @@ const SMALL = {
 /** A project with one installed package, and a test that notes what it found. */
 function withPackage() {
   const p = project({
-    'site-packages/third.py': 'import os\nVALUE = 1\nMODE = os.environ.get("MODE")',
+    'site-packages/third.py': 'import os\nVALUE = 1\nMODE = os.environ.get("THIRD_MODE")',
     'test_a.py': `
       import json, os, sys
       preloaded = "third" in sys.modules
@@ -65,12 +65,16 @@ describe.each([
 });
 
 describe.each([true, false])('fork: %s', (fork) => {
-  test('packages are preloaded until they change', async () => {
+  test('a package is imported by the run, with the variables that the run has set', async () => {
     const [{ p, look }, warm] = [withPackage(), warmRunner({ fork })];
-    expect(await look(warm)).toMatchObject({ preloaded: false });
-    expect(await look(warm)).toMatchObject({ preloaded: true, value: 1 });
+    expect(await look(warm)).toMatchObject({ preloaded: false, value: 1, mode: null });
+    p.write({
+      'site-packages/setter.py': 'import os\nos.environ["THIRD_MODE"] = "test"',
+      'conftest.py': 'import setter',
+    });
     p.replace('site-packages/third.py', '1', '22');
-    expect(await look(warm)).toMatchObject({ value: 22 });
+    for (let i = 0; i < 2; i++)
+      expect(await look(warm)).toMatchObject({ preloaded: false, value: 22, mode: 'test' });
   });
 
   test('it outlives a cancelled run, a hang and a crash', async () => {
@@ -89,17 +93,21 @@ describe.each([true, false])('fork: %s', (fork) => {
   });
 });
 
-test('a package is not preloaded once the project sets variables for it, or hides it', async () => {
-  const [{ p, look }, warm] = [withPackage(), warmRunner()];
-  await look(warm);
-  p.write({ 'conftest.py': 'import os\nos.environ["MODE"] = "test"' });
-  for (let i = 0; i < 2; i++) expect(await look(warm)).toMatchObject({ preloaded: false, mode: 'test' });
-  p.write({ 'conftest.py': '' });
-  await look(warm);
-  expect(await look(warm)).toMatchObject({ preloaded: true });
-  p.write({ 'third.py': 'VALUE = MODE = 3' });
-  expect(await look(warm)).toMatchObject({ value: 3 });
-});
+test.each(['site-packages/reader.py', 'reader.py'])(
+  'a file that the plugin %s reads at import is read again when it changes',
+  async (plugin) => {
+    const { p, look } = withPackage();
+    p.write({
+      'pytest.ini': '[pytest]\naddopts = -p reader',
+      [plugin]: 'import os, pathlib\nos.environ["THIRD_MODE"] = pathlib.Path("mode").read_text().strip()',
+      mode: 'one',
+    });
+    const warm = warmRunner();
+    for (let i = 0; i < 2; i++) expect(await look(warm)).toMatchObject({ mode: 'one' });
+    p.write({ mode: 'two' });
+    expect(await look(warm)).toMatchObject({ mode: 'two' });
+  },
+);
 
 test("changes to the configuration and to the project's own plugin are seen", async () => {
   const p = project({

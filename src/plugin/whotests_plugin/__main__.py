@@ -6,11 +6,6 @@ if sys.hexversion < 0x03090000:
     sys.stdout.write('\n{"event":"unfit","python":"' + sys.version.split()[0] + '"}\n')
     sys.exit(2)
 
-import gc
-
-# Nothing made during start-up is garbage. Collection begins again before any of the project's code runs.
-gc.disable()
-
 from .entry import main  # noqa: E402
 
 main()

@@ -1,21 +1,20 @@
 """Wins back time that pytest spends on what no one will see.
 
-Each saving leans on a detail of pytest, and is left out where that detail is not as expected.
+No saving may be visible to a test, so none touches the garbage collector or what is imported. Each leans on a
+detail of pytest, and is left out where that detail is not as expected.
 """
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Callable
-from types import FunctionType, ModuleType
+from collections.abc import Callable, Generator
 from typing import Any
 
+import pluggy
 import pytest
 
-# Collection makes many objects and little garbage.
-COLLECTION_THRESHOLD = 100_000
 # The hooks through which a plugin may read a rendered traceback.
 REPORT_HOOKS = (
+    "runtest_protocol",
     "runtest_makereport",
     "runtest_logreport",
     "exception_interact",
@@ -24,44 +23,6 @@ REPORT_HOOKS = (
 )
 # They do nothing with it, or not unless an option asks them to.
 BLIND_PLUGINS = ("_pytest.", "whotests_", "xdist.", "pytest_cov.", "pytest_asyncio.", "anyio.")
-
-_usual_thresholds = gc.get_threshold()
-_narrowed: list[ModuleType] = []
-
-
-def before_project() -> None:
-    """What pytest has made so far lasts to the end, so the collector need never look at it."""
-    gc.freeze()
-    gc.set_threshold(COLLECTION_THRESHOLD)
-    gc.enable()
-
-
-def point_out_fixtures(config: Any) -> None:
-    """pytest looks for fixtures behind every name that `dir` gives for each of its own forty modules."""
-    modules = [p for p in config.pluginmanager.get_plugins() if type(p) is ModuleType]
-    found = {
-        module: [name for name, value in vars(module).items() if is_fixture(value)]
-        for module in modules
-        if module.__name__.startswith("_pytest.") and "__dir__" not in vars(module)
-    }
-    if any("tmp_path" in names for names in found.values()):
-        for module, names in found.items():
-            vars(module)["__dir__"] = names.copy
-            _narrowed.append(module)
-
-
-def is_fixture(value: object) -> bool:
-    if type(value) is FunctionType:
-        return "_pytestfixturefunction" in vars(value)
-    return type(value).__name__ == "FixtureFunctionDefinition"
-
-
-def after_collection() -> None:
-    """Tests run under the usual collector, or under whatever the project has chosen."""
-    while _narrowed:
-        del vars(_narrowed.pop())["__dir__"]
-    if gc.get_threshold()[0] == COLLECTION_THRESHOLD:
-        gc.set_threshold(*_usual_thresholds)
 
 
 def spare_the_terminal(config: Any) -> None:
@@ -86,25 +47,55 @@ def spare_the_terminal(config: Any) -> None:
                 hook.function = replacement
 
 
-def spare_tracebacks(config: Any) -> None:
-    """Rendering one takes longer than most tests, and we describe failures ourselves."""
-    options = config.option
-    if (
-        hasattr(config, "workerinput")
-        or getattr(options, "xmlpath", None)
-        or getattr(options, "pastebin", None)
+class UnreadTracebacks:
+    """Rendering a traceback takes longer than most tests, and we describe failures ourselves.
+
+    `--tb=no` holds only while pytest makes a report or its summary, so tests see the user's own option.
+    """
+
+    def __init__(self, config: Any) -> None:
+        self._config = config
+        self._style: str | None = None
+
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
+        if call.excinfo is not None:
+            self._turn_off()
+
+    def pytest_runtest_logreport(self) -> None:
+        self._restore()
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_terminal_summary(self) -> Generator[None, Any, None]:
+        self._turn_off()
+        yield
+        self._restore()
+
+    def _turn_off(self) -> None:
+        options = self._config.option
+        if self._style is None and hasattr(options, "tbstyle") and not may_read_tracebacks(self._config):
+            self._style, options.tbstyle = options.tbstyle, "no"
+
+    def _restore(self) -> None:
+        if self._style is not None:
+            self._config.option.tbstyle, self._style = self._style, None
+
+
+def may_read_tracebacks(config: Any) -> bool:
+    if hasattr(config, "workerinput") or any(
+        getattr(config.option, o, None) for o in ("xmlpath", "pastebin")
     ):
-        return
+        return True
     hooks = (hook for name in REPORT_HOOKS for hook in getattr(config.hook, f"pytest_{name}").get_hookimpls())
-    if all((getattr(hook.function, "__module__", None) or "").startswith(BLIND_PLUGINS) for hook in hooks):
-        options.tbstyle = "no"
+    modules = (getattr(hook.function, "__module__", None) or "" for hook in hooks)
+    return not all(module.startswith(BLIND_PLUGINS) for module in modules)
 
 
 def remember_hook_proxies(session: Any) -> None:
     """pytest works out which conftest files apply to a test ten times for each, long after they are known."""
     plugins, find = session.config.pluginmanager, session.gethookproxy
     conftests = getattr(plugins, "_conftest_plugins", None)
-    if conftests is not None:
+    # The proxies of an older pluggy would miss a plugin that a test registers.
+    if conftests is not None and hasattr(getattr(pluggy, "_hooks", None), "_SubsetHookCaller"):
         last: list[Any] = [None, None, 0]
 
         def gethookproxy(fspath: Any) -> Any:

@@ -8,8 +8,6 @@ import runpy
 import sys
 
 from .channel import Channel, Message
-from .project import Project
-from .shutdown import leave_garbage
 from .supervisor import CAN_FORK, fork, supervise, supervise_by_thread
 
 OLDEST_PYTEST = 7
@@ -30,8 +28,7 @@ def main() -> None:
             os._exit(0)
 
     ending: Message = {}
-    # Registered first, so that they run after the handlers of the project and of other plugins.
-    atexit.register(leave_garbage, Project(setup["root"]))
+    # Registered first, so that it runs after the handlers of the project and of other plugins.
     atexit.register(announce_end, channel, ending)
     from .launch import Launch, waiting
 

@@ -17,9 +17,11 @@ from .floods import limit_captured_output
 from .identity import Names
 from .launch import Launch, Outlet, prepare_worker, waiting
 from .observer import INPUT
+from .partial import PartialRun, is_partial
 from .phases import Phases
+from .printing import Printing
 from .results import Results
-from .selection import Selection, in_suite_order, paths_to_collect, plain_expression
+from .selection import Selection, as_arguments, in_suite_order, paths_to_collect, plain_expression
 
 prepare_worker()
 
@@ -47,8 +49,6 @@ class Run:
     def pytest_load_initial_conftests(self, early_config: Any, args: list[str]) -> Generator[None, Any, None]:
         """The last moment before the project's code is imported."""
         launch, options = self._launch, early_config.known_args_namespace
-        economy.point_out_fixtures(early_config)
-        economy.before_project()
         if launch.standby:
             launch.request = launch.standby.await_request(early_config)
         # A listing, or a trial of some order, must leave the user's coverage files as they are.
@@ -66,6 +66,9 @@ class Run:
         if first := [path for path in self._paths or () if not (is_ours and os.path.isdir(path))]:
             options.file_or_dir = first
         workers = launch.request.get("workers")
+        if workers == 1:
+            # This process is the one worker.
+            workers = 0
         if workers is not None and hasattr(options, "numprocesses"):
             args.append(f"--numprocesses={workers}")
         elif workers:
@@ -107,12 +110,11 @@ class Run:
             options.cov_source = []
             if not options.collectonly:
                 self.outlet.send({"event": "covOff"})
-        partial = any(request.get(name) for name in ("keyword", "marker", "shard", "collectOnly"))
-        if partial or self._paths is not None:
-            # A threshold for the whole suite says nothing about a part of it.
-            cov = config.pluginmanager.get_plugin("_cov")
-            if cov is not None:
-                cov.options.cov_fail_under = 0
+        if self._paths is not None:
+            # Plugins read this to learn whether the user named some tests.
+            options.file_or_dir = as_arguments(request["tests"], launch.project)
+        partial = is_partial(request) or self._paths is not None or not launch.record
+        config.pluginmanager.register(PartialRun(config, partial))
         outcome = yield
         if outcome.excinfo and issubclass(outcome.excinfo[0], pytest.UsageError):
             self.outlet.send({"event": "usageError", "message": " ".join(map(str, outcome.excinfo[1].args))})
@@ -128,16 +130,18 @@ class Run:
             from .workers import Controller
 
             plugins.register(Controller(launch, launch.channel))
-            economy.after_collection()
             return
         names = Names(project, config)
         selection = Selection(launch.request, project, names, None if config.option.pyargs else self._paths)
-        parts: list[object] = [selection, self._costs, Results(self.outlet, project, names, self._phases)]
+        printing = Printing(launch.recorder, project, config) if launch.recorder else None
+        results = Results(self.outlet, project, names, self._phases, printing)
+        parts: list[object] = [selection, self._costs, results]
         parts.append(Collection(self.outlet, project, names, selection, config.option.collectonly))
+        parts.append(economy.UnreadTracebacks(config))
         if launch.recorder:
             launch.recorder.follow_subprocesses()
             config.add_cleanup(launch.recorder.close)
-            parts.append(self._phases)
+            parts += [self._phases, printing]
         for part in parts:
             plugins.register(part)
         limit_captured_output(config, self.outlet)
@@ -146,11 +150,9 @@ class Run:
     def pytest_collection_finish(self, session: pytest.Session) -> Generator[None, Any, None]:
         if self._launch.standby:
             self._launch.standby.after_collection()
-        economy.spare_tracebacks(session.config)
         economy.remember_hook_proxies(session)
         economy.share_locations(session.items)
         yield
-        economy.after_collection()
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self.outlet.send({"event": "interrupted", "message": excinfo.exconly()[:400]})

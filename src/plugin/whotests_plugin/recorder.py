@@ -9,7 +9,8 @@ from __future__ import annotations
 import sys
 from _thread import RLock
 from binascii import b2a_base64
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from struct import pack
 from types import CodeType, FrameType
 from typing import Any
@@ -33,6 +34,7 @@ class Recorder:
         self._owner = OUTSIDE
         self._last_owner = TEARDOWN
         self._importing = False
+        self._withheld: list[int] | None = None
         self._notes: set[tuple[str, str]] = set()
         self._known: dict[tuple[str, str | bytes], int] = {}
         self._new_marks: list[tuple[str, ...]] = []
@@ -80,6 +82,28 @@ class Recorder:
         previous, self._owner, self._importing = self._owner, owner, False
         return previous
 
+    @contextmanager
+    def withholding(self, marks: list[int]) -> Iterator[None]:
+        """What runs meanwhile is credited to no one. Its marks are added to `marks`, for `credit`."""
+        if self._journal or self._withheld is not None:
+            yield
+            return
+        self._settle()
+        self._withheld = marks
+        try:
+            yield
+        finally:
+            self._settle()
+            self._withheld = None
+
+    @property
+    def owner(self) -> int:
+        return self._owner
+
+    def credit(self, owner: int, marks: list[int]) -> None:
+        with self._lock:
+            self._credits.append((owner, marks))
+
     def live_subprocesses(self) -> list[int]:
         """The owners of what subprocesses that are still running have run."""
         children = self._subprocesses.live.values() if self._subprocesses else ()
@@ -120,7 +144,10 @@ class Recorder:
                 if child.owner is not None and theirs:
                     self._credits.append((child.owner, theirs))
             if marks:
-                self._credits.append((self._owner, marks))
+                if self._withheld is None:
+                    self._credits.append((self._owner, marks))
+                else:
+                    self._withheld += marks
                 if self._importing:
                     self._credits.append((OUTSIDE, marks))
 

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import weakref
+from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 import pytest
@@ -11,22 +14,37 @@ from .collection import skip_reason
 from .identity import Names
 from .launch import Outlet
 from .phases import Phases
+from .printing import Printing
 from .project import Project
 
 PHASES = {"setup": 0, "call": 1, "teardown": 2}
 MOST_FAILURES, LONGEST_OUTPUT = 10, 4_000
 
 
+def reference_to(value: object) -> Callable[[], object]:
+    """Weak where it can be: a test may catch the failure and expect the value to be freed.
+
+    A failure that is not caught keeps its values alive through its traceback.
+    """
+    try:
+        return weakref.ref(value)
+    except TypeError:
+        return lambda: value
+
+
 class Results:
-    def __init__(self, outlet: Outlet, project: Project, names: Names, phases: Phases | None) -> None:
+    def __init__(
+        self, outlet: Outlet, project: Project, names: Names, phases: Phases | None, printing: Printing | None
+    ) -> None:
         self._outlet = outlet
         self._project = project
         self._names = names
         self._phases = phases
+        self._unrecorded = printing.unrecorded if printing else nullcontext
         self._items: dict[str, pytest.Item] = {}
         self._open: dict[str, Message] = {}
         self._raised: dict[str, tuple[BaseException, Any]] = {}
-        self._compared: tuple[str, object, object] | None = None
+        self._compared: tuple[str, Callable[[], object], Callable[[], object]] | None = None
         self._again = False
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
@@ -44,12 +62,13 @@ class Results:
             self._phases.begin_test(item)
 
     def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> None:
-        self._compared = (op, left, right)
+        self._compared = (op, reference_to(left), reference_to(right))
 
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
         # After unittest's hook, which fills in the exception, and before the one that makes the report.
         if call.excinfo is not None:
-            self._raised[call.when] = (call.excinfo.value, self._compared)
+            compared = self._compared and (self._compared[0], self._compared[1](), self._compared[2]())
+            self._raised[call.when] = (call.excinfo.value, compared)
         self._compared = None
 
     @pytest.hookimpl(trylast=True)
@@ -66,7 +85,8 @@ class Results:
         if not subtest:
             result["seconds"][PHASES.get(report.when, 1)] = round(report.duration, 6)
         if outcome == "failed":
-            self._add_failure(result, report, raised, subtest)
+            with self._unrecorded():
+                self._add_failure(result, report, raised, subtest)
         elif not subtest and result["outcome"] == "passed":
             if hasattr(report, "wasxfail"):
                 result["outcome"] = "xpassed" if outcome == "passed" else "xfailed"

@@ -33,6 +33,13 @@ def paths_to_collect(tests: Sequence[str] | None, project: Project) -> list[str]
     ]
 
 
+def as_arguments(tests: Sequence[str], project: Project) -> list[str]:
+    """The ids as a user would give them to pytest."""
+    parts = [test.partition("::") for test in tests]
+    paths = {path: os.path.relpath(os.path.join(project.root, path)) for path in {part[0] for part in parts}}
+    return [paths[path] + separator + name for path, separator, name in parts]
+
+
 def in_suite_order(paths: list[str], starts: Sequence[str]) -> list[str]:
     """As pytest comes to them when it collects `starts`: its arguments, or the testpaths."""
     tops = [Path(os.path.abspath(start.partition("::")[0])) for start in starts]
@@ -109,7 +116,9 @@ class Selection:
         return (parent, wanted) if all(hasattr(collector.obj, name) for name in wanted) else None
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None, Any, None]:
+    def pytest_collection_modifyitems(
+        self, config: pytest.Config, items: list[pytest.Item]
+    ) -> Generator[None, Any, None]:
         self._found = list(items)
         ranks = None if self._ranks is None else self._match(items, self._ranks)
         if ranks is not None:
@@ -128,7 +137,11 @@ class Selection:
             items.sort(key=lambda item: ranks.get(id(item), len(ranks)))
         part, seed = self._request.get("shard"), self._request.get("shuffleSeed")
         if part or seed is not None:
+            before = list(items)
             self._arrange(items, part, seed)
+            if len(items) < len(before):
+                kept = set(map(id, items))
+                config.hook.pytest_deselected(items=[item for item in before if id(item) not in kept])
         self.deselected = max(matched - len(items), 0)
 
     def _match(self, items: list[pytest.Item], requested: dict[str, int]) -> dict[int, int]:
