@@ -10,7 +10,7 @@ from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import CodeType, ModuleType
 from typing import Any, SupportsIndex
 
-from .patch import Patch, compile_quietly, real_path
+from .patch import Patch, compile_quietly, same_source
 
 
 class _Loader(SourceFileLoader):
@@ -43,10 +43,14 @@ class _Loader(SourceFileLoader):
         return code or compile_quietly(self._patch.text(), self.path)
 
 
+def _patch_for(file: str, patches: Sequence[Patch]) -> Patch | None:
+    return next((patch for patch in reversed(patches) if same_source(file, patch.path)), None)
+
+
 class _Finder:
     def __init__(self, patches: Sequence[Patch]) -> None:
-        self._patches = {patch.path: patch for patch in patches}
-        names = (os.path.splitext(path)[0].removesuffix(os.sep + "__init__") for path in self._patches)
+        self._patches = patches
+        names = (os.path.splitext(patch.path)[0].removesuffix(os.sep + "__init__") for patch in patches)
         self._names = {os.path.basename(name) for name in names}
 
     def find_spec(
@@ -56,7 +60,7 @@ class _Finder:
             return None
         finders = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
-        patch = self._patches.get(real_path(spec.origin)) if spec and spec.origin else None
+        patch = _patch_for(spec.origin, self._patches) if spec and spec.origin else None
         if spec and spec.origin and patch:
             spec.loader = _Loader(name, spec.origin, patch, spec.loader)
         return spec
@@ -83,7 +87,7 @@ def stay_first() -> None:
 
 def serve_script(patches: Sequence[Patch]) -> None:
     """Called at start-up. An interpreter that was started as `python changed.py` runs the changed text."""
-    patch = next((each for each in patches if each.path == real_path(sys.argv[0])), None)
+    patch = _patch_for(sys.argv[0], patches)
     if patch is None:
         return
 

@@ -14,6 +14,8 @@ from collections.abc import Iterator
 from types import CodeType, FunctionType
 from typing import Any, NamedTuple
 
+from whotests_plugin.links import same_file
+
 from .protocol import Change, Refused
 
 #: Where a function is among the `LiveFunctions`, in any fork of the process that listed them.
@@ -68,6 +70,11 @@ def _lines(path: str) -> list[str]:
 
 _source = functools.lru_cache(maxsize=None)(Source)
 real_path = functools.lru_cache(maxsize=None)(lambda path: os.path.normcase(os.path.realpath(path)))
+
+
+def same_source(one: str, other: str) -> bool:
+    """Whether two paths name one file. An editable install may be made of symbolic or of hard links."""
+    return real_path(one) == real_path(other) or same_file(one, other)
 
 
 def compile_quietly(source: str | ast.Module, path: str, flags: int = 0):  # type: ignore[no-untyped-def]
@@ -239,7 +246,7 @@ class LiveFunctions:
     def _spellings(self, path: str) -> list[str]:
         name = os.path.basename(path)
         return [
-            file for file in self._files if os.path.normcase(file).endswith(name) and real_path(file) == path
+            file for file in self._files if os.path.normcase(file).endswith(name) and same_source(file, path)
         ]
 
     def imported(self, path: str) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 
+from .links import LINK_TREE, Links
 from .unpatched import os
 
 MAY_IGNORE_CASE = sys.platform in ("win32", "darwin")
@@ -24,6 +25,7 @@ class Project:
         # For each folder seen, the prefix of its files' workspace paths, or None if it is not the user's.
         self._folders: dict[str, str | None] = {}
         self._files: dict[str, str | None] = {}
+        self._links = Links(self.root, lambda folder: self.prefix_of(folder) is not None)
         # Python itself, and our own packages, may be kept inside the workspace.
         self._foreign = {
             os.path.normcase(os.path.realpath(os.path.dirname(file))) for file in (os.__file__, __file__)
@@ -37,12 +39,20 @@ class Project:
             pass
         if filename.startswith("<"):
             return None
-        folder, name = os.path.split(os.path.abspath(filename))
-        prefix = self.prefix_of(folder)
-        path = None if prefix is None else prefix + name
+        absolute = os.path.abspath(filename)
+        path = self._path_by_place(absolute)
+        if path is None or path.startswith("build/"):
+            # An editable install may consist of links to the user's files.
+            original = self._links.original_of(absolute)
+            path = (original and self._path_by_place(original)) or path
         if os.path.isabs(filename):
             self._files[filename] = path
         return path
+
+    def _path_by_place(self, absolute: str) -> str | None:
+        folder, name = os.path.split(absolute)
+        prefix = self.prefix_of(folder)
+        return None if prefix is None else prefix + name
 
     def source_of(self, filename: str) -> str | None:
         """As `path_of`, for Python files alone: compiled templates also name a file."""
@@ -59,6 +69,8 @@ class Project:
             return ""
         parent, name = os.path.split(folder)
         if not name or name in FOREIGN_FOLDERS or os.path.normcase(folder) in self._foreign:
+            return None
+        if name.startswith(LINK_TREE):
             return None
         if os.path.islink(folder):
             target = os.path.realpath(folder)
