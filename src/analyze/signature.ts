@@ -71,7 +71,10 @@ function oneLine(node: Node): string {
     text = text.slice(0, startIndex - node.startIndex) + text.slice(endIndex - node.startIndex);
   }
   return text
-    .replace(/(?<=[([{])\s*\n\s*/g, '')
-    .replace(/\s*\n\s*(?=[)\]}])/g, '')
-    .replace(/\s*\\?\n\s*/g, ' ');
+    .split('\n')
+    .map((line) => line.replace(/\\$/, '').trim())
+    .filter(Boolean)
+    .join('\n')
+    .replace(/(?<=[([{])\n|\n(?=[)\]}])/g, '')
+    .replaceAll('\n', ' ');
 }

@@ -63,22 +63,6 @@ const CHECKS: readonly Check[] = [
     },
   },
   {
-    code: 'redefined',
-    types: ['function_definition'],
-    find(node) {
-      const name = node.childForFieldName('name')?.text;
-      if (node.parent?.type === 'decorated_definition' || name === '_') return undefined;
-      // Only a run of definitions is searched: any other statement may have put the first one to use.
-      for (let next = node.nextNamedSibling; next; next = next.nextNamedSibling) {
-        if (!/^(comment|function_definition|decorated_definition)$/.test(next.type)) break;
-        if (next.childForFieldName('name')?.text === name) {
-          return `${name} is replaced by the definition on line ${next.startPosition.row + 1}`;
-        }
-      }
-      return undefined;
-    },
-  },
-  {
     code: 'dynamic-code',
     types: ['call'],
     find: ({ firstChild: callee }) =>
@@ -102,10 +86,33 @@ const CHECKS: readonly Check[] = [
 ];
 
 export function warningsOf(root: Node): Warning[] {
-  return root.descendantsOfType(CHECKS.flatMap(({ types }) => types)).flatMap((node) =>
+  const found = root.descendantsOfType(CHECKS.flatMap(({ types }) => types)).flatMap((node) =>
     CHECKS.flatMap((check) => {
       const message = check.types.includes(node.type) && check.find(node);
       return message ? [{ line: node.startPosition.row + 1, code: check.code, message }] : [];
     }),
   );
+  const redefined = [root, ...root.descendantsOfType('block')].flatMap(redefinedIn);
+  return [...redefined, ...found].sort((a, b) => a.line - b.line);
+}
+
+/** Only a run of definitions is searched: any other statement may have put the first one to use. */
+function redefinedIn(block: Node): Warning[] {
+  const warnings: Warning[] = [];
+  const lines = new Map<string, number>();
+  for (const node of withoutComments(block)) {
+    if (node.type === 'decorated_definition') continue;
+    const name = node.type === 'function_definition' ? node.childForFieldName('name')?.text : undefined;
+    if (name === undefined) {
+      lines.clear();
+      continue;
+    }
+    const [earlier, line] = [lines.get(name), node.startPosition.row + 1];
+    if (earlier !== undefined && name !== '_') {
+      const message = `${name} is replaced by the definition on line ${line}`;
+      warnings.push({ line: earlier, code: 'redefined', message });
+    }
+    lines.set(name, line);
+  }
+  return warnings;
 }

@@ -27,7 +27,7 @@ export function findConfigFile(root: string, folder: string, named?: string): Co
     const dedicated = name === chosen || name.startsWith('.coveragerc');
     const text = decodeConfig(readFileSync(join(root, path)));
     // A file shared with other tools is none of our business, broken or not, until it mentions coverage.py.
-    if (!dedicated && !/\[coverage:|tool\W+coverage|^\s*coverage\./m.test(text)) continue;
+    if (!dedicated && !/\[coverage:|tool\W+coverage|^[ \t]*coverage\./m.test(text)) continue;
     const sections = (path.endsWith('.toml') ? tomlSections : iniSections)(path, text, dedicated);
     if (dedicated || Object.values(sections).some((options) => Object.keys(options).length > 0)) {
       return { path, sections };

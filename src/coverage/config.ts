@@ -4,7 +4,7 @@ import { join, posix, resolve } from 'node:path';
 import type { Exclusions } from '../python/structure-types.ts';
 import { badConfig, findConfigFile, type ConfigFile } from './config-files.ts';
 import { globSource } from './globs.ts';
-import { isFolder, isUnder, under, within } from './places.ts';
+import { folderOf, isFolder, isUnder, nameOf, under, upwards, within } from './places.ts';
 import { covOptionsIn } from './pytest-cov.ts';
 import { pythonMinorOf, type PythonChoice } from './python-version.ts';
 
@@ -25,6 +25,8 @@ export interface CoverageConfig {
   readonly omit: readonly string[];
   readonly reportInclude: readonly string[];
   readonly reportOmit: readonly string[];
+  /** Files that nothing imports are looked for in folders without `__init__.py` too. */
+  readonly namespacePackages: boolean;
   /** The lists under `[paths]`: a folder, then patterns for the same folder elsewhere. */
   readonly paths: readonly (readonly string[])[];
   /** Decimal places in a percentage. */
@@ -51,6 +53,7 @@ export function readCoverageConfig(root: string, folder = '', settings: RunSetti
   if (!Number.isInteger(precision) || precision < 0 || precision > 9) {
     throw badConfig(file!.path, '[report] precision must be a whole number from 0 to 9');
   }
+  const minor = pythonMinorOf(root, folder, settings);
   return {
     root,
     folder,
@@ -64,6 +67,7 @@ export function readCoverageConfig(root: string, folder = '', settings: RunSetti
     omit: list('run', 'omit'),
     reportInclude: list('report', 'include'),
     reportOmit: list('report', 'omit'),
+    namespacePackages: /^(1|yes|true|on)$/i.test(text('report', 'include_namespace_packages') ?? ''),
     paths: Object.keys(file?.sections['paths'] ?? {}).map((name) => list('paths', name)),
     precision,
     exclusions: {
@@ -71,7 +75,8 @@ export function readCoverageConfig(root: string, folder = '', settings: RunSetti
       also: patterns('exclude_also'),
       partialBranches: patterns('partial_branches'),
       partialAlso: patterns('partial_also'),
-      ...((pythonMinorOf(root, folder, settings) ?? 0) >= 14 && { lazyAnnotations: true }),
+      ...(minor !== undefined && minor >= 14 && { lazyAnnotations: true }),
+      ...(minor !== undefined && minor <= 11 && { keepsDeadCode: true }),
     },
     dataFile: locate(process.env['COVERAGE_FILE'] || text('run', 'data_file')),
     jsonOutput: locate(text('json', 'output')),
@@ -84,7 +89,7 @@ export function measures(config: CoverageConfig, path: string): boolean {
   const wanted =
     source.length + sourcePackages.length > 0
       ? source.some((folder) => isUnder(folder, path)) ||
-        sourcePackages.some((name) => isInPackage(config, name, path))
+        sourcePackages.some((name) => packageAround(config, name, path) !== undefined)
       : include.length === 0 || matches(config, include, path);
   return wanted && !matches(config, omit, path);
 }
@@ -96,15 +101,40 @@ export function reports(config: CoverageConfig, path: string): boolean {
   return wanted && !matches(config, reportOmit, path);
 }
 
-/** We do not know `sys.path`, so any folder that is not itself a package may be on it. */
-function isInPackage({ root, folder }: CoverageConfig, name: string, path: string): boolean {
+/**
+ * Whether coverage.py reports a measured file that nothing imported. It looks for those under `source` alone,
+ * and enters no folder there that lacks an `__init__.py`.
+ */
+export function findsUnimported(config: CoverageConfig, path: string): boolean {
+  const { root, source, sourcePackages, namespacePackages } = config;
+  if (!/^[^.#~!$@%^&*()+=,]+\.pyw?$/.test(nameOf(path))) return false;
+  const packages = sourcePackages
+    .flatMap((name) => packageAround(config, name, path) ?? [])
+    .filter((folder) => isPackage(root, folder));
+  return [...source, ...packages].some(
+    (top) =>
+      isUnder(top, path) &&
+      (namespacePackages ||
+        upwards(folderOf(path)).every((folder) => folder.length <= top.length || isPackage(root, folder))),
+  );
+}
+
+const isPackage = (root: string, folder: string): boolean => existsSync(join(root, folder, '__init__.py'));
+
+/**
+ * Where the package or module `name` is, if `path` is part of it. We do not know `sys.path`, so any folder
+ * that is not itself a package may be on it.
+ */
+function packageAround({ root, folder }: CoverageConfig, name: string, path: string): string | undefined {
   const tail = name.replaceAll('.', '/');
   const at = `/${path.replace(/\.py$/, '')}/`.indexOf(`/${tail}/`);
-  if (at < 0) return false;
+  if (at < 0) return undefined;
   const parent = path.slice(0, Math.max(0, at - 1));
-  if (parent === folder || parent === under(folder, 'src')) return true;
-  const isPackage = (place: string): boolean => existsSync(join(root, place, '__init__.py'));
-  return !/(^|\/)(tests?|docs?|build)(\/|$)/.test(parent) && !isPackage(parent);
+  const isImportRoot =
+    parent === folder ||
+    parent === under(folder, 'src') ||
+    (!/(^|\/)(tests?|docs?|build)(\/|$)/.test(parent) && !isPackage(root, parent));
+  return isImportRoot ? under(parent, tail) : undefined;
 }
 
 const compiled = new WeakMap<readonly string[], RegExp>();

@@ -12,7 +12,7 @@ import { isConftest } from './suite.ts';
 import { ALL_LINES } from './traces.ts';
 
 const HOOK = /^(?:def pytest_\w+|pytest_plugins\b)/m;
-const FIXTURE = /^\s*@(?:\w+\.)?fixture\b/m;
+const FIXTURE = /^[ \t]*@(?:\w+\.)?fixture\b/m;
 
 /** The ways from a changed place to tests. `cause` is what changed, as `pkg/mod.py::LIMIT`. */
 export class Spread {

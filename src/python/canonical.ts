@@ -11,11 +11,15 @@ const LEADING = new Set(
 /** After these, a bare tuple means what one in parentheses does. */
 const TAKES_TUPLE = new Set(['=', 'return', 'with', 'del', 'for', 'in', 'except', 'import', 'yield']);
 
+/** Finding idle brackets costs a pass for each level. In a longer statement, a change to them counts as an edit. */
+const MAX_TIDIED_TOKENS = 20_000;
+
 /** A statement's own tokens as text that is the same however a formatter lays them out. */
 export function canonical(statement: Statement): string {
   const { tokens, keyword } = statement;
   const kept: string[] = [];
-  const dropped = tokens.length > 2 ? idleTokens(tokens, keyword) : undefined;
+  const dropped =
+    tokens.length > 2 && tokens.length <= MAX_TIDIED_TOKENS ? idleTokens(tokens, keyword) : undefined;
   for (let i = 0; i < tokens.length; i++) {
     if (dropped?.has(i)) continue;
     const token = tokens[i]!;

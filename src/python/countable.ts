@@ -17,7 +17,7 @@ export function readCountable(text: string, exclusions: Exclusions, outline = re
   const spans = outline.lines.flatMap(({ first, last }) => (last > first ? [[first, last] as const] : []));
   const startOf = statementStarts({ spans });
   const isLazy = exclusions.lazyAnnotations === true && !outline.body.some(makesAnnotationsText);
-  const compiled = compiledLines(outline.body, isLazy);
+  const compiled = compiledLines(outline.body, { ...exclusions, lazyAnnotations: isLazy });
   const excluded = excludedLines(text, outline, startOf, compiled, exclusions);
   const docstrings = docstringLines(outline);
   const counted = [...compiled].filter((line) => !docstrings.has(line)).sort((a, b) => a - b);

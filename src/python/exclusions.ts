@@ -1,19 +1,21 @@
+import { WhoTestsError } from '../errors.ts';
 import { definedName, eachStatement, firstLineOf, lastOf, type Outline, type Statement } from './outline.ts';
 import { isCatchAll } from './reachable.ts';
 import { pythonRegex } from './regex.ts';
 import type { Exclusions } from './structure-types.ts';
+import { millisecondsFor, tooComplex, withinTime } from './time-limit.ts';
 
-// coverage.py's documented defaults.
+// coverage.py's documented defaults, spelled so that blank lines and long lines do not take quadratic time.
 const pragma = (word: string): string =>
   String.raw`#\s*(pragma|PRAGMA)[:\s]?\s*(no|NO)\s*(${word}|${word.toUpperCase()})`;
 export const NO_COVER = pragma('cover');
 const EXCLUDED = [
   NO_COVER,
-  String.raw`^\s*(((async )?def .*?)?[\])]+(\s*->.*?)?:\s*)?\.\.\.\s*(#|$)`,
-  String.raw`^\s*if (typing\.)?TYPE_CHECKING:`,
+  String.raw`^[^\S\n]*(?![^\S\n])(?=.*\.\.\.|.*[:\])][^\S\n]*$)(((async )?def .*?)?(?<![\])])[\])]+(\s*->.*?)?:\s*)?\.\.\.\s*(#|$)`,
+  String.raw`^[^\S\n]*if (typing\.)?TYPE_CHECKING:`,
 ];
 const PARTIAL = [pragma('branch')];
-const ALWAYS_PARTIAL = [String.raw`^\s*(while|if) (True|1|False|0):`];
+const ALWAYS_PARTIAL = [String.raw`^[^\S\n]*(while|if) (True|1|False|0):`];
 
 const compiledPatterns = new Map<string, RegExp>();
 
@@ -69,11 +71,27 @@ function matchingLines(
 ): Set<number> {
   const lines = new Set<number>();
   if (patterns.length === 0) return lines;
-  for (const match of text.matchAll(anyOf(patterns))) {
+  const regex = anyOf(patterns);
+  const matches = withinTime(
+    millisecondsFor(text),
+    () => [...text.matchAll(regex)],
+    () => tooSlow(patterns, text),
+  );
+  for (const match of matches) {
     const last = lineAt(match.index + match[0].length);
     for (let line = lineAt(match.index); line <= last; line++) lines.add(startOf(line));
   }
   return lines;
+}
+
+function tooSlow(patterns: readonly string[], text: string): WhoTestsError {
+  const own = patterns.filter((pattern) => ![...EXCLUDED, ...PARTIAL, ...ALWAYS_PARTIAL].includes(pattern));
+  if (own.length === 0) return tooComplex(text);
+  return new WhoTestsError(
+    'bad-config',
+    `One of the coverage patterns ${own.map((pattern) => `"${pattern}"`).join(', ')} takes too long to match.`,
+    "Remove its nested repeats, such as (a+)+, in the report section of coverage.py's configuration.",
+  );
 }
 
 function anyOf(patterns: readonly string[]): RegExp {

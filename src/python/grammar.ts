@@ -1,7 +1,7 @@
 import type { Node } from 'web-tree-sitter';
-import { isNumber, isString, isWord } from './lines.ts';
+import { isNumber, isString, isWord, lineFinder } from './lines.ts';
 import type { Statement } from './outline.ts';
-import { withTree } from './parser.ts';
+import { parseUntil } from './parser.ts';
 import { closerOf, KEYWORDS, splitOutside } from './tokens.ts';
 
 /**
@@ -40,29 +40,53 @@ const MAX_SHAPES = 100_000;
 /** Only generated tables are this long, and a tree of one takes seconds and hundreds of megabytes. */
 const MAX_TOKENS = 100_000;
 const TOO_LONG = '\n';
+/** A file with this many faulty shapes is no Python, and each costs a parse with error recovery. */
+const MAX_FAULTY_SHAPES = 100;
 const PLAIN: Reading = {};
 const readings = new Map<string, Reading>();
 
-/** Reads the statements of a file. All shapes that are new and hold no parts of interest share one parse. */
-export function readStatements(statements: readonly Statement[]): Reading[] {
+/**
+ * Reads the statements of a file. All shapes that are new and hold no parts of interest share one parse.
+ * Those that cannot be parsed in the time given are taken to be sound.
+ */
+export function readStatements(statements: readonly Statement[], milliseconds: number): Reading[] {
+  let faulty = 0;
+  let deadline = performance.now() + milliseconds;
+  const learn = (shape: string, statement: Statement): void => {
+    if (faulty >= MAX_FAULTY_SHAPES || performance.now() > deadline) return;
+    const reading = readShape(shape, statement, deadline);
+    if (reading) readings.set(shape, reading);
+    if (reading?.problem !== undefined) faulty++;
+  };
   if (readings.size > MAX_SHAPES) readings.clear();
   const unchecked = new Map<string, Statement>();
   const shapes = statements.map((statement) => {
     const shape = statement.tokens.length > MAX_TOKENS ? TOO_LONG : shapeOf(statement);
     if (shape === TOO_LONG || readings.has(shape)) return shape;
-    if (HAS_PARTS.has(statement.keyword)) readings.set(shape, readShape(shape, statement));
+    if (HAS_PARTS.has(statement.keyword)) learn(shape, statement);
     else unchecked.set(shape, statement);
     return shape;
   });
   if (unchecked.size > 0) {
     const programs = [...unchecked].map(([shape, statement]) => settingOf(statement).join(shape));
     // The grammar reads on past a line's end where a statement is incomplete, and no operand can be `pass`.
-    const isSound = withTree(programs.join('\npass\n') + '\n', (root) => !root.hasError);
+    const isSound = readTree(programs.join('\npass\n') + '\n', deadline, (root) => !root.hasError);
+    deadline = performance.now() + milliseconds / 2;
     for (const [shape, statement] of unchecked) {
-      readings.set(shape, isSound ? PLAIN : readShape(shape, statement));
+      if (isSound) readings.set(shape, PLAIN);
+      else learn(shape, statement);
     }
   }
   return shapes.map((shape) => readings.get(shape) ?? PLAIN);
+}
+
+function readTree<T>(text: string, deadline: number, read: (root: Node) => T): T | undefined {
+  const tree = parseUntil(text, deadline);
+  try {
+    return tree ? read(tree.rootNode) : undefined;
+  } finally {
+    tree?.delete();
+  }
 }
 
 function settingOf({ keyword, isClause }: Statement): readonly [string, string] {
@@ -94,12 +118,13 @@ function hideTypeDefaults(shape: string[], open: number): void {
   }
 }
 
-function readShape(shape: string, statement: Statement): Reading {
+function readShape(shape: string, statement: Statement, deadline: number): Reading | undefined {
   const [before, after] = settingOf(statement);
-  const tokenAt = (index: number): number =>
-    shape.slice(0, Math.max(0, index - before.length)).split(' ').length - 1;
+  // With a token a line, a token's index is its line less one.
+  const lineAt = lineFinder(shape.replaceAll(' ', '\n'));
+  const tokenAt = (index: number): number => lineAt(Math.max(0, index - before.length)) - 1;
   const rangeOf = (node: Node): TokenRange => [tokenAt(node.startIndex), tokenAt(node.endIndex) + 1];
-  return withTree(`${before}${shape}${after}\n`, (root) => {
+  return readTree(`${before}${shape}${after}\n`, deadline, (root): Reading => {
     if (root.hasError) {
       return { problem: Math.min(tokenAt(firstError(root).startIndex), statement.tokens.length - 1) };
     }

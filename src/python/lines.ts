@@ -19,6 +19,10 @@ const STATEMENT_START =
 const CLOSER: Record<string, string> = { '(': ')', '[': ']', '{': '}' };
 /** Python's own limit is lower. */
 const MAX_NESTED_STRINGS = 200;
+/** Python's own limit. */
+const MAX_NESTED_BRACKETS = 200;
+/** Each may have been followed to the end of the file. After this many, the rest is read as one. */
+const MAX_UNTERMINATED_STRINGS = 100;
 
 const isDigit = (code: number): boolean => code >= 48 && code <= 57;
 const isLetter = (code: number): boolean =>
@@ -69,6 +73,7 @@ export function scanLines(
   let at = 0;
   /** Once one bracket has run to the end of the file, looking that far again would take quadratic time. */
   let impatient = false;
+  let unterminated = 0;
 
   function skipIndent(): number {
     for (let width = 0; ; at++) {
@@ -86,6 +91,7 @@ export function scanLines(
     const offsets: number[] = [];
     const open: number[] = [];
     let broken = false;
+    let isTooDeep = false;
     /** Where the statement ends if its bracket turns out to be unclosed. */
     let retreat: { at: number; tokens: number } | undefined;
 
@@ -109,7 +115,7 @@ export function scanLines(
         if (at < 0) {
           report(start, 'unterminated string');
           broken = true;
-          at = endOfLine(text, start);
+          at = ++unterminated > MAX_UNTERMINATED_STRINGS ? text.length : endOfLine(text, start);
           open.length = 0;
           token = JSON.stringify(text.slice(start, at));
         }
@@ -118,6 +124,10 @@ export function scanLines(
         else if (change < 0 && CLOSER[text[open.pop() ?? -1] ?? ''] !== token && !broken) {
           report(start, `unmatched "${token}"`);
           broken = true;
+        }
+        if (open.length > MAX_NESTED_BRACKETS) {
+          if (!broken) report(start, 'too many nested brackets');
+          broken = isTooDeep = true;
         }
         tokens.push(token);
         offsets.push(start);
@@ -131,6 +141,11 @@ export function scanLines(
         at = retreat.at;
         tokens.length = offsets.length = retreat.tokens;
       }
+    }
+    if (isTooDeep) {
+      // As one token: whatever looks for matching brackets would take quadratic time.
+      tokens.splice(0, Infinity, JSON.stringify(text.slice(offsets[0], at)));
+      offsets.length = 1;
     }
     if (tokens.length > 0) {
       const last = lineAt(Math.min(at, text.length - 1));

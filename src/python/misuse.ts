@@ -51,11 +51,11 @@ function malformed({ keyword, tokens }: Statement): string | undefined {
     if (problem) return problem;
   }
   if (!tokens.includes('=')) return undefined;
-  for (let i = 1; i < tokens.length; i++) {
+  for (let i = 1, equals = 0; i < tokens.length && equals >= 0; i++) {
+    if (equals < i) equals = tokens.indexOf('=', i);
     const isCall =
       tokens[i] === '(' && i !== header && (isName(tokens[i - 1]) || nesting(tokens[i - 1]!) < 0);
     const end = isCall ? closerOf(tokens, i) : i;
-    const equals = isCall ? tokens.indexOf('=', i) : -1;
     const problem = equals > 0 && equals < end && badArguments(splitOutside(tokens.slice(i + 1, end), ','));
     if (problem) return problem;
   }

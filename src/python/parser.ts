@@ -1,5 +1,6 @@
-import type { Node, Parser } from 'web-tree-sitter';
+import type { Node, Parser, Tree } from 'web-tree-sitter';
 import { assetPath } from '../assets.ts';
+import { millisecondsFor, tooComplex, withinTime } from './time-limit.ts';
 
 let parser: Parser | undefined;
 let loading: Promise<void> | undefined;
@@ -16,13 +17,32 @@ export function loadParser(): Promise<void> {
 
 export const isParserLoaded = (): boolean => parser !== undefined;
 
-/** Parses `text` for the length of the call. Nodes live in WASM memory, and must not outlast it. */
+/**
+ * Parses `text` for the length of the call. Nodes live in WASM memory, and must not outlast it.
+ * Throws `too-complex` when parsing or reading takes too long, or overflows the stack.
+ */
 export function withTree<T>(text: string, read: (root: Node) => T): T {
-  const tree = parser?.parse(text);
-  if (!tree) throw new Error('The Python parser is not loaded.');
+  const limit = millisecondsFor(text);
+  const tree = parseUntil(text, performance.now() + limit);
+  if (!tree) throw tooComplex(text);
   try {
-    return read(tree.rootNode);
+    return withinTime(
+      limit,
+      () => read(tree.rootNode),
+      () => tooComplex(text),
+    );
+  } catch (error) {
+    throw error instanceof RangeError && error.message.includes('call stack') ? tooComplex(text) : error;
   } finally {
     tree.delete();
   }
+}
+
+/** Null when `deadline`, on the clock of `performance.now`, passes first. The caller must delete the tree. */
+export function parseUntil(text: string, deadline: number): Tree | null {
+  if (!parser) throw new Error('The Python parser is not loaded.');
+  const tree = parser.parse(text, null, { progressCallback: () => performance.now() > deadline });
+  // Otherwise the next parse would resume this one.
+  if (!tree) parser.reset();
+  return tree;
 }

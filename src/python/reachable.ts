@@ -1,5 +1,7 @@
+import { keptCodeObjects, lastLineOfFinally } from './dead-code.ts';
 import { isNumber, isString } from './lines.ts';
-import { docstringOf, type Statement } from './outline.ts';
+import { docstringOf, firstLineOf, type Statement } from './outline.ts';
+import type { Compiler } from './structure-types.ts';
 import { findOutside, isName, splitOutside, unwrapped } from './tokens.ts';
 
 /** Deciding takes quadratic time, and nobody writes a constant this long. */
@@ -57,14 +59,32 @@ export function isCatchAll({ tokens }: Statement): boolean {
 interface Place {
   readonly scope: 'module' | 'class' | 'def';
   readonly loop?: { isLeft: boolean };
+  /** The jumps that would pass a `finally` or the end of a `with` from here. */
+  readonly passing?: readonly string[] | undefined;
 }
+
+const JUMPS = ['return', 'break', 'continue'];
 
 /**
  * The first lines of the statements that Python compiles to instructions: all but declarations and
- * code that nothing can reach. `lazyAnnotations` is the behaviour of Python 3.14.
+ * code that nothing can reach.
  */
-export function compiledLines(body: readonly Statement[], lazyAnnotations: boolean): Set<number> {
+export function compiledLines(
+  body: readonly Statement[],
+  { lazyAnnotations, keepsDeadCode }: Compiler,
+): Set<number> {
   const lines = new Set<number>();
+  /** Lines that are in the compiler's output although they cannot run. */
+  const dead = new Set<number>();
+
+  function scopeBody(statements: readonly Statement[], scope: Place['scope']): void {
+    block(scope !== 'module' && docstringOf(statements) ? statements.slice(1) : statements, { scope });
+    if (!keepsDeadCode) return;
+    for (const kept of keptCodeObjects(statements, scope === 'def', ({ on }) => lines.has(on.first))) {
+      dead.add(firstLineOf(kept));
+      if (kept.keyword === 'def' || kept.keyword === 'class') scopeBody(kept.body, kept.keyword);
+    }
+  }
 
   /** These say whether control can come out at the end. */
   function block(statements: readonly Statement[], place: Place): boolean {
@@ -92,7 +112,7 @@ export function compiledLines(body: readonly Statement[], lazyAnnotations: boole
         for (const decorator of statement.decorators) lines.add(decorator.on.first);
         // coverage.py takes any code of this name for annotations.
         if (statement.tokens[1] === '__annotate__') return true;
-        block(docstringOf(body) ? body.slice(1) : body, { scope: keyword });
+        scopeBody(body, keyword);
         return true;
       case 'if': {
         let completes = false;
@@ -108,15 +128,25 @@ export function compiledLines(body: readonly Statement[], lazyAnnotations: boole
       case 'while': {
         const value = keyword === 'while' ? truth(statement.tokens.slice(1), true) : undefined;
         const loop = { isLeft: false };
-        if (value !== false) block(body, { scope: place.scope, loop });
+        if (value !== false)
+          block(body, {
+            scope: place.scope,
+            loop,
+            passing: place.passing?.filter((jump) => jump === 'return'),
+          });
         return (value !== true && block(clause('else'), place)) || loop.isLeft;
       }
       case 'try': {
-        let completes = block(body, place) && block(clause('else'), place);
+        const inside = clause('finally').length > 0 ? { ...place, passing: JUMPS } : place;
+        let completes = block(body, inside) && block(clause('else'), inside);
         for (const handler of clauses.filter((each) => each.keyword === 'except')) {
           lines.add(handler.on.first);
-          if (block(handler.body, place)) completes = true;
+          if (block(handler.body, inside)) completes = true;
         }
+        const lastLine = keepsDeadCode
+          ? lastLineOfFinally(clause('finally'), place.passing ?? [])
+          : undefined;
+        if (lastLine !== undefined) dead.add(lastLine);
         return block(clause('finally'), place) && completes;
       }
       case 'match': {
@@ -131,11 +161,12 @@ export function compiledLines(body: readonly Statement[], lazyAnnotations: boole
       }
       default:
         // A context manager may swallow an exception, so what follows a `with` is always within reach.
-        block(body, place);
+        block(body, { ...place, passing: JUMPS });
         return true;
     }
   }
 
-  block(body, { scope: 'module' });
+  scopeBody(body, 'module');
+  for (const line of dead) lines.add(line);
   return lines;
 }

@@ -63,14 +63,20 @@ export interface SyntaxProblem {
   readonly message: string;
 }
 
+/** What the project's version of Python does otherwise than 3.12 and 3.13. */
+export interface Compiler {
+  /** Python 3.14 or later, where a class's `name: type` is no statement. */
+  readonly lazyAnnotations?: boolean;
+  /** Python 3.11 or earlier, where some statements that cannot run are compiled all the same. */
+  readonly keepsDeadCode?: boolean;
+}
+
 /** Regular expressions from coverage.py's configuration, in Python's syntax. Absent means its defaults. */
-export interface Exclusions {
+export interface Exclusions extends Compiler {
   readonly lines?: readonly string[];
   readonly also?: readonly string[];
   readonly partialBranches?: readonly string[];
   readonly partialAlso?: readonly string[];
-  /** The project runs on Python 3.14 or later, where a class's `name: type` is no statement. */
-  readonly lazyAnnotations?: boolean;
 }
 
 /** One version of a Python file. It is parsed on first use. */

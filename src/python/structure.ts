@@ -12,6 +12,7 @@ import {
   type Statement,
 } from './outline.ts';
 import type { Definition, Exclusions, Import, Structure } from './structure-types.ts';
+import { millisecondsFor } from './time-limit.ts';
 
 /** What a Python file holds. `loadParser` must have finished. */
 export function readStructure(text: string, exclusions: Exclusions = {}): Structure {
@@ -24,7 +25,7 @@ export function readStructure(text: string, exclusions: Exclusions = {}): Struct
   const syntaxErrors = [...outline.problems];
   const imports: Import[] = [];
   const names = new Map<Statement, string[]>();
-  readStatements(all).forEach((reading, i) => {
+  readStatements(all, millisecondsFor(text)).forEach((reading, i) => {
     const statement = all[i]!;
     if (reading.problem !== undefined) {
       const offset = statement.on.offsets[statement.from + reading.problem]!;

@@ -125,7 +125,7 @@ function localEnvironment(folders: readonly string[]): string | undefined {
 
 function condaEnvironment(folders: readonly string[]): string | undefined {
   const files = folders.flatMap((folder) => ['yml', 'yaml'].map((end) => join(folder, `environment.${end}`)));
-  const name = /^\s*name:\s*["']?([^\s"'#]+)/m.exec(files.map(textOf).join('\n'))?.[1];
+  const name = /^[ \t]*name:\s*["']?([^\s"'#]+)/m.exec(files.map(textOf).join('\n'))?.[1];
   if (!name) return undefined;
   const { CONDA_EXE, MAMBA_ROOT_PREFIX } = process.env;
   const bases = [CONDA_EXE && dirname(dirname(CONDA_EXE)), MAMBA_ROOT_PREFIX, join(homedir(), '.conda')];

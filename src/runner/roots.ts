@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs';
+import { readFileSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { testFileMatcher } from '../attribution/test-ids.ts';
 
@@ -8,9 +8,9 @@ const CONFIGURATIONS: Readonly<Record<string, RegExp>> = {
   '.pytest.toml': /^/,
   'pytest.ini': /^/,
   '.pytest.ini': /^/,
-  'pyproject.toml': /^\s*\[tool\.pytest[.\]]/m,
-  'tox.ini': /^\s*\[pytest\]/m,
-  'setup.cfg': /^\s*\[tool:pytest\]/m,
+  'pyproject.toml': /^[ \t]*\[tool\.pytest[.\]]/m,
+  'tox.ini': /^[ \t]*\[pytest\]/m,
+  'setup.cfg': /^[ \t]*\[tool:pytest\]/m,
 };
 const PROJECT_FILES = ['pyproject.toml', 'setup.py', 'setup.cfg', '.venv/pyvenv.cfg', 'venv/pyvenv.cfg'];
 
@@ -30,7 +30,9 @@ export function findPytestRoots(
   }
   const text = (folder: string, name: string): string | undefined => {
     try {
-      return readFileSync(join(root, folder, name), 'utf8');
+      const file = join(root, folder, name);
+      // Reading a pipe would hang.
+      return statSync(file).isFile() ? readFileSync(file, 'utf8') : undefined;
     } catch {
       return undefined;
     }

@@ -9,7 +9,7 @@ import { isGenerated, type Layout } from './project-files.ts';
 import type { Sources } from './sources.ts';
 import type { Workspace } from './workspace.ts';
 
-const FOR_PYTEST = /pytest\.(?:ini|toml)|^\s*\[(?:tool[.:])?pytest[.\]]/m;
+const FOR_PYTEST = /pytest\.(?:ini|toml)|^[ \t]*\[(?:tool[.:])?pytest[.\]]/m;
 
 export interface ChangeScope {
   /** A commit: what differs from it counts too, even where the recording is of today's code. */

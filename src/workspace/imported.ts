@@ -50,7 +50,11 @@ export class ImportedCoverage {
     const { paths, exclusions } = around.config;
     // Not the Python's version: an editor and a shell may differ on it, and would take turns to read the file.
     const conditions = hashOf(
-      JSON.stringify([this.#version, paths, { ...exclusions, lazyAnnotations: undefined }]),
+      JSON.stringify([
+        this.#version,
+        paths,
+        { ...exclusions, lazyAnnotations: undefined, keepsDeadCode: undefined },
+      ]),
     );
     for (const file of found.toSorted((a, b) => a.modified - b.modified)) {
       const stamp = `${identityOf(file)} ${conditions}`;

@@ -27,9 +27,9 @@ export default async function structure(names) {
       .map((path) => join(root, path));
     const files = askPython(PYTHON, paths).filter(({ error }) => !error);
     let [ours, theirs, statements, differing] = [0, 0, 0, 0];
-    for (const { path, seconds, lazyAnnotations, ...expected } of files) {
+    for (const { path, seconds, compiler, ...expected } of files) {
       const started = process.cpuUsage();
-      const read = readStructure(decodeSource(readFileSync(path)), { lazyAnnotations });
+      const read = readStructure(decodeSource(readFileSync(path)), compiler);
       const { user, system } = process.cpuUsage(started);
       ours += (user + system) / 1e6;
       theirs += seconds;

@@ -112,8 +112,8 @@ test("generated programs have coverage.py's statements and branches, and ast's d
     texts.map((_, i) => join(made.root, `m${i}.py`)),
   );
   expect(answers.filter(({ error }) => !error).length / texts.length).toBeGreaterThan(0.7);
-  answers.forEach(({ lazyAnnotations, statements, definitions, branches, error }, i) => {
-    const structure = readStructure(texts[i], { lazyAnnotations });
+  answers.forEach(({ compiler, statements, definitions, branches, error }, i) => {
+    const structure = readStructure(texts[i], compiler);
     expect(structure.syntaxErrors.length === 0, texts[i]).toBe(valid[i] === true);
     // coverage.py itself fails on a few.
     if (valid[i] && !error)
@@ -167,6 +167,10 @@ test.each([
   ['strings', `a = ${'f"{'.repeat(5000)}`],
   ['items', `a = [${'1,'.repeat(60_000)}]`],
   ['blocks', Array.from({ length: 500 }, (_, i) => `${' '.repeat(i)}if a:\n`).join('')],
+  ['calls', `a = ${'f('.repeat(50_000)}a=1${')'.repeat(50_000)}`],
+  ['chained calls', `a = f${'(a)'.repeat(30_000)}`],
+  ['blank lines', '\n'.repeat(500_000)],
+  ['imported names', `from a import (${'a,'.repeat(40_000)})`],
   ['clauses', `if a: pass\n${'elif a: pass\n'.repeat(5000)}`],
 ])('%s nested or repeated beyond reason spoil nothing else', (_, text) => {
   expect(readStructure(`${text}\ndef last(): pass\n`).definitions.at(-1).name).toBe('last');

@@ -49,7 +49,10 @@ def describe(path, measurer):
     return {
         "path": path,
         "seconds": seconds,
-        "lazyAnnotations": sys.version_info >= (3, 14),
+        "compiler": {
+            "lazyAnnotations": sys.version_info >= (3, 14),
+            "keepsDeadCode": sys.version_info < (3, 12),
+        },
         "definitions": list(definitions(tree)),
         "imports": sorted(imports(tree)),
         "statements": statements,

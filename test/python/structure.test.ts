@@ -14,8 +14,8 @@ import { SAMPLES } from './samples.ts';
 beforeAll(loadParser);
 
 function expectEqualToPython(paths, read, exclusions = {}, configFile?) {
-  for (const { path, seconds, lazyAnnotations, ...expected } of askPython(PYTHON, paths, configFile)) {
-    const structure = readStructure(read(path), { ...exclusions, lazyAnnotations });
+  for (const { path, seconds, compiler, ...expected } of askPython(PYTHON, paths, configFile)) {
+    const structure = readStructure(read(path), { ...exclusions, ...compiler });
     expect(seconds, expected.error).toBeDefined();
     expect(structure.syntaxErrors).toEqual([]);
     expect(comparable(structure), path).toEqual(expected);
