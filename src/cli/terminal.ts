@@ -49,8 +49,11 @@ export function createTerminal(globals: () => GlobalOptions): Terminal {
 
   const answer: Terminal['answer'] = async (work, options) => {
     const cancel = new AbortController();
-    // The first signal asks the work to stop its child processes; a second one ends us at once.
-    for (const signal of ['SIGINT', 'SIGTERM', 'SIGHUP']) process.once(signal, () => cancel.abort());
+    // The first Ctrl+C asks the work to stop its child processes; a second one ends us at once.
+    process.once('SIGINT', () => cancel.abort());
+    // SIGTERM and SIGHUP get no handler, which could not run while this thread is busy. The system ends us,
+    // and our Python processes end when their input closes. It spares a container's first process, though.
+    if (process.pid === 1) process.once('SIGTERM', () => cancel.abort());
     let workspace: Workspace | undefined;
     try {
       const { directory = '.', coverageFile } = globals();

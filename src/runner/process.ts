@@ -1,5 +1,6 @@
 import { execFileSync, spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
+import type { Socket } from 'node:net';
 import { delimiter, dirname, join, relative } from 'node:path';
 import { assetPath } from '../assets.ts';
 import { withoutOwnSecrets } from '../secrets.ts';
@@ -46,6 +47,7 @@ export function spawnPython(
     detached: !WINDOWS,
     windowsHide: true,
   });
+  if (!WINDOWS) endWithUs(child);
   // A process that ends early is reported by its exit, not by the write that it missed.
   child.stdin.on('error', () => {});
   const abort = (): void => killTree(child);
@@ -53,6 +55,24 @@ export function spawnPython(
   signal?.addEventListener('abort', abort);
   child.once('close', () => signal?.removeEventListener('abort', abort));
   return child;
+}
+
+/**
+ * Ends the child's process group a second after we are killed, if it has not ended by itself. A shell waits
+ * for a line from us, and its input closes without one when we die. Windows ends our children with us.
+ */
+function endWithUs(child: ChildProcessWithoutNullStreams): void {
+  if (child.pid === undefined) return;
+  const script = 'read line || { sleep 1; kill -s KILL -- "-$0"; }';
+  const shell = spawn('/bin/sh', ['-c', script, `${child.pid}`], {
+    cwd: '/',
+    env: { PATH: process.env.PATH },
+    detached: true,
+    stdio: ['pipe', 'ignore', 'ignore'],
+  });
+  shell.on('error', () => {}).unref();
+  (shell.stdin as Socket).on('error', () => {}).unref();
+  child.once('exit', () => shell.stdin.end('\n'));
 }
 
 /** Our own environment, less secrets, with the interpreter's environment activated. */

@@ -5,6 +5,7 @@ import { basename, dirname, join, posix } from 'node:path';
 import { WhoTestsError } from '../errors.ts';
 import { findInterpreter, type Interpreter } from '../runner/interpreter.ts';
 import { spawnPython } from '../runner/process.ts';
+import { removeLeftovers } from '../store/leftovers.ts';
 import { isGenerated } from './project-files.ts';
 import { pytestRoots } from './pytest-roots.ts';
 import type { Workspace } from './workspace.ts';
@@ -48,7 +49,8 @@ export async function withSnippets<T>(
   // A custom command may reach a container, which sees the workspace alone.
   const parent = own.custom ? workspace.store.path('tmp') : tmpdir();
   if (own.custom) workspace.store.write('tmp/.keep', '');
-  const root = realpathSync.native(mkdtempSync(join(parent, 'whotests-snippet-')));
+  removeLeftovers(parent, 'whotests-snippet-');
+  const root = realpathSync.native(mkdtempSync(join(parent, `whotests-snippet-${process.pid}-`)));
   try {
     const interpreter = { ...own, root, directory: root };
     const { module, relative } = await moduleOf(interpreter, source, tests);
