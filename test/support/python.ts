@@ -4,9 +4,15 @@ import { join, resolve } from 'node:path';
 import { hashOf } from '../../src/hash.ts';
 
 export const REPOSITORY = resolve(import.meta.dirname, '../..');
-const { WHOTESTS_TEST_PYTHON: BASE, WHOTESTS_TEST_PYTEST: PYTEST } = process.env;
-const VARIANT = PYTEST ? `-${hashOf(`${BASE} ${PYTEST}`).slice(0, 8)}` : '';
-const VENV = process.env.WHOTESTS_TEST_VENV ?? join(REPOSITORY, `.cache/venv${VARIANT}`);
+const { WHOTESTS_TEST_PYTHON, WHOTESTS_TEST_PYTEST: PYTEST } = process.env;
+const BASE = WHOTESTS_TEST_PYTHON ?? (process.platform === 'win32' ? 'python' : 'python3');
+const VENV = process.env.WHOTESTS_TEST_VENV ?? join(REPOSITORY, `.cache/venv-${variant()}`);
+
+/** Each interpreter and each pytest gets an environment of its own. */
+function variant() {
+  const code = 'import sys; print(sys.base_prefix, sys.version)';
+  return hashOf(`${execFileSync(BASE, ['-c', code], { encoding: 'utf8' })} ${PYTEST}`).slice(0, 8);
+}
 
 /** A program in a virtual environment. */
 export function venvProgram(name, venv = VENV) {
@@ -25,8 +31,7 @@ export function prepareVenv() {
   const stamp = join(VENV, 'requirements.txt');
   const wanted = readFileSync(requirements, 'utf8');
   if (existsSync(stamp) && readFileSync(stamp, 'utf8') === wanted) return;
-  const base = BASE ?? (process.platform === 'win32' ? 'python' : 'python3');
-  execFileSync(base, ['-m', 'venv', VENV], { stdio: 'inherit' });
+  execFileSync(BASE, ['-m', 'venv', VENV], { stdio: 'inherit' });
   const packages = PYTEST ? [...wanted.match(/^[\w-]+/gm), `pytest==${PYTEST}.*`] : ['-r', requirements];
   execFileSync(PYTHON, ['-m', 'pip', 'install', '--quiet', ...packages], { stdio: 'inherit' });
   writeFileSync(stamp, wanted);
