@@ -3,7 +3,8 @@ import { FileAttribution, type Reach, type Region } from './file-attribution.ts'
 import { sortedSet } from './lines.ts';
 import { eachContext, NO_LINES, roleOf, ROLES, testOf } from './recording.ts';
 import type { ContextVisitor, Recording, Role } from './recording.ts';
-import { splitTestId, testFileMatcher } from './test-ids.ts';
+import { testFilesOf } from './test-files.ts';
+import { splitTestId } from './test-ids.ts';
 
 export interface CoveringTest {
   readonly id: string;
@@ -25,8 +26,12 @@ export interface Provenance {
   readonly warnings: readonly string[];
   /** Files that were recorded from a text which could not be recovered, so that their lines may be off. */
   readonly unverified: ReadonlySet<string>;
-  /** Whether a file counts towards the percentage. */
-  readonly counts: (path: string, isTestFile: boolean) => boolean;
+  /** Whether a file is among those to measure. */
+  readonly isChosen: (path: string) => boolean;
+  /** Whether a chosen file counts towards the percentage. */
+  readonly isReported: (path: string) => boolean;
+  /** Says that the tests never entered the workspace's code, when that is so. No gate passes then. */
+  readonly unentered?: string | undefined;
   /** Decimal places of a percentage, as `coverage report` is configured. */
   readonly precision: number;
 }
@@ -55,12 +60,17 @@ export class Attribution {
   }
 
   isTestFile(path: string): boolean {
-    return (this.#isTestFile ??= testFileMatcher(this.recording.files.keys(), this.tests))(path);
+    return (this.#isTestFile ??= testFilesOf(this.recording, this.sources))(path);
+  }
+
+  /** Whether a file's changes are gated and its functions verified, even if coverage.py would not find it. */
+  isChosen(path: string): boolean {
+    return this.provenance.isChosen(path);
   }
 
   /** Whether a file counts towards the percentage. */
   counts(path: string): boolean {
-    return this.provenance.counts(path, this.isTestFile(path));
+    return this.isChosen(path) && this.provenance.isReported(path);
   }
 
   /** The file as saved. Undefined when it was not recorded, or is gone. */

@@ -198,8 +198,9 @@ function regionsOf(
   startOf: (line: number) => number,
 ): Map<string, Region> {
   const byName = new Map<string, Definition[]>();
-  for (const definition of definitions)
-    byName.set(definition.name, [...(byName.get(definition.name) ?? []), definition]);
+  for (const definition of definitions) {
+    if (!byName.get(definition.name)?.push(definition)) byName.set(definition.name, [definition]);
+  }
   const insideFunction = (name: string): boolean => {
     const parent = name.slice(0, Math.max(0, name.lastIndexOf('::')));
     return parent !== '' && (byName.get(parent)?.[0]?.kind !== 'class' || insideFunction(parent));

@@ -26,6 +26,17 @@ export function within(sorted: ArrayLike<number>, ranges: readonly LineRange[]):
   return found;
 }
 
+/** The same lines as ranges that are in order and apart. */
+export function merged(ranges: readonly LineRange[]): LineRange[] {
+  const all: [number, number][] = [];
+  for (const [first, last] of ranges.filter(([from, to]) => from <= to).sort((a, b) => a[0] - b[0])) {
+    const previous = all.at(-1);
+    if (previous && first <= previous[1]) previous[1] = Math.max(previous[1], last);
+    else all.push([first, last]);
+  }
+  return all;
+}
+
 export function sortedSet(values: Iterable<number>): Uint32Array {
   return Uint32Array.from(new Set(values)).sort();
 }

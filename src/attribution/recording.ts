@@ -85,6 +85,11 @@ export function eachContext(file: RecordedFile, visit: ContextVisitor): void {
   }
 }
 
+/** Whether any of the file ran, in a test or outside. */
+export function hasRun(file: RecordedFile): boolean {
+  return file.outside.lines.length > 0 || file.footprints.length > 0;
+}
+
 /** Why a file or folder is `outdated` when no test of it has ever been seen. */
 export const UNCOLLECTED = 'could not be collected last time';
 

@@ -45,10 +45,14 @@ export function byTestFunction<T extends { readonly id: string }>(tests: readonl
 const TEST_FILE = /(^|\/)(test_[^/]*|[^/]*_test|tests|conftest)\.py$/;
 const TEST_FOLDER = /^(.*?\/)?tests?\//;
 
-/** Tells tests and their support from the code under test. A module with doctests is code under test. */
+/**
+ * Tells tests and their support from the code under test. A module with doctests is code under test.
+ * `isMisnamedSource` is asked about the files that are named like tests and hold none of `tests`.
+ */
 export function testFileMatcher(
   paths: Iterable<string>,
   tests: readonly string[],
+  isMisnamedSource: (path: string) => boolean = () => false,
 ): (path: string) => boolean {
   const holders = new Set<string>();
   /** A file's tests mostly follow each other, and its first settles it. */
@@ -59,9 +63,14 @@ export function testFileMatcher(
     if (name.includes('::') || (/^test[^.]*$/i.test(name) && !path.endsWith(`${name}.py`))) holders.add(path);
     settled = holders.has(path) ? `${path}::` : undefined;
   }
-  for (const path of paths) if (TEST_FILE.test(path)) holders.add(path);
+  const misnamed = new Set<string>();
+  for (const path of paths) {
+    if (TEST_FILE.test(path) && !holders.has(path)) (isMisnamedSource(path) ? misnamed : holders).add(path);
+  }
   // A package may be called `test` and hold no tests.
   const folders = new Set([...holders].flatMap((path) => TEST_FOLDER.exec(path)?.[0] ?? []));
   return (path) =>
-    holders.has(path) || TEST_FILE.test(path) || folders.has(TEST_FOLDER.exec(path)?.[0] ?? '');
+    holders.has(path) ||
+    (TEST_FILE.test(path) && !misnamed.has(path)) ||
+    folders.has(TEST_FOLDER.exec(path)?.[0] ?? '');
 }

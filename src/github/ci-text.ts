@@ -68,9 +68,9 @@ function changeMarkdown({ since, statements, covered, display, gaps }: ChangedLi
     return `${codeSpan(id)}: ${lines}${nearest ? `. Extend ${codeSpan(nearest.id)}` : ''}`;
   });
   return paragraphs(
-    `### ${gaps.length > 0 ? '⚠️ Changed lines that no test runs' : '✅ Changed lines'}`,
+    `### ${gaps.length > 0 ? '⚠️ Changed lines that no test runs' : statements === 0 ? 'Changed lines' : '✅ Changed lines'}`,
     statements === 0
-      ? `No measured statement starts on a line changed since ${codeSpan(since)}.`
+      ? `No measured statement has changed since ${codeSpan(since)}.`
       : `Tests run ${covered} of the ${statements} statements changed since ${codeSpan(since)} (${display}%).`,
     list(items),
   );

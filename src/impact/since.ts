@@ -1,7 +1,8 @@
-import type { LineRange } from '../attribution/lines.ts';
+import { merged, type LineRange } from '../attribution/lines.ts';
 import { WhoTestsError } from '../errors.ts';
 import { git } from '../git/git.ts';
 import { decodeSource } from '../python/decode.ts';
+import { lineFinder, scanLines } from '../python/lines.ts';
 
 // Paths are relative to `root`, which may be a folder inside the repository.
 
@@ -86,8 +87,24 @@ export async function sourcesAt(
   return sources;
 }
 
-/** For each Python file, the lines that were added or rewritten since `base`. Renaming a file changes none. */
-export async function linesChangedSince(root: string, base: string): Promise<Map<string, LineRange[]>> {
+export interface ChangedFile {
+  /**
+   * The lines that were added or rewritten, and what is left of each statement that lost lines.
+   * They are in order and apart.
+   */
+  readonly ranges: readonly LineRange[];
+  /** Its text in the base commit, if it had one. */
+  readonly before?: string | undefined;
+}
+
+/** What `git diff` says of one stretch: the lines that went and those that came. Either may be empty. */
+interface Hunk {
+  readonly removed: LineRange;
+  readonly added: LineRange;
+}
+
+/** The Python files whose lines changed since `base`. Renaming a file changes none. */
+export async function linesChangedSince(root: string, base: string): Promise<Map<string, ChangedFile>> {
   const layout = [
     '-U0',
     '--inter-hunk-context=0',
@@ -100,17 +117,48 @@ export async function linesChangedSince(root: string, base: string): Promise<Map
     text(root, ['-c', 'core.quotePath=false', ...DIFF, ...layout, base, '--', '*.py']),
     untracked(root),
   ]);
-  const changed = new Map<string, LineRange[]>();
-  for (const section of patch.split(/(?<=^|\n)diff --git /)) {
-    const name = /\n\+\+\+ ("?b\/[^\t\n]*)\t?\n@@/.exec(section)?.[1];
-    const hunks = [...section.matchAll(/\n@@ -\S+ \+(\d+)(?:,(\d+))? @@/g)];
-    const ranges = hunks.flatMap(([, first, size = '1']): LineRange[] =>
-      size === '0' ? [] : [[Number(first), Number(first) + Number(size) - 1]],
-    );
-    if (name !== undefined && ranges.length > 0) changed.set(unquoted(name).slice(2), ranges);
+  const files = patch.split(/(?<=^|\n)diff --git /).flatMap((section) => {
+    const [, from, to] = /\n--- ([^\t\n]*)\t?\n\+\+\+ ("?b\/[^\t\n]*)\t?\n@@/.exec(section) ?? [];
+    if (from === undefined || to === undefined) return [];
+    const hunks = [...section.matchAll(/\n@@ -(\S+) \+(\S+) @@/g)].map(([, old, now]): Hunk => ({
+      removed: rangeOf(old!),
+      added: rangeOf(now!),
+    }));
+    const oldPath = from === '/dev/null' ? undefined : unquoted(from).slice(2);
+    return { path: unquoted(to).slice(2), oldPath, hunks };
+  });
+  const texts = await sourcesAt(
+    root,
+    base,
+    files.flatMap(({ oldPath }) => oldPath ?? []),
+  );
+  const changed = new Map<string, ChangedFile>();
+  for (const { path, oldPath, hunks } of files) {
+    const before = oldPath === undefined ? undefined : texts.get(oldPath);
+    changed.set(path, { ranges: changedRanges(hunks, before ?? ''), before });
   }
-  for (const path of added) if (path.endsWith('.py')) changed.set(path, [[1, Infinity]]);
+  for (const path of added) if (path.endsWith('.py')) changed.set(path, { ranges: [[1, Infinity]] });
   return changed;
+}
+
+/** `12,3` or `12`. For a size of 0, git gives the line before, and the range ends before it starts. */
+function rangeOf(spelled: string): LineRange {
+  const [first = 0, size = 1] = spelled.split(',').map(Number);
+  return size === 0 ? [first + 1, first] : [first, first + size - 1];
+}
+
+function changedRanges(hunks: readonly Hunk[], before: string): LineRange[] {
+  // The old lines that continue the statement of the line above.
+  const continuing = new Set<number>();
+  for (const { first, last } of scanLines(before, lineFinder(before), () => {})) {
+    for (let line = first + 1; line <= last; line++) continuing.add(line);
+  }
+  return merged(
+    hunks.map(({ removed: [from, to], added: [first, last] }): LineRange => {
+      if (from > to) return [first, last];
+      return [continuing.has(from) ? first - 1 : first, continuing.has(to + 1) ? last + 1 : last];
+    }),
+  );
 }
 
 /** git puts a name in quotes, with C's escapes, when it holds a quote, a backslash or a control character. */

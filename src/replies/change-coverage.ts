@@ -1,26 +1,36 @@
 import type { ChangeCoverage, ChangeGap } from '../workspace/change-coverage.ts';
-import { doubtsText } from './doubts.ts';
+import { unenteredShortfall } from './coverage.ts';
+import { doubtsText, some } from './doubts.ts';
 import { budgetBeside, pageOf, type Paging } from './page.ts';
 import { rangesText } from './ranges.ts';
 import { clip, count, lines, type Reply } from './reply.ts';
 
 export function changeCoverageReply(coverage: ChangeCoverage, paging: Paging, failUnder?: number): Reply {
-  const { statements, covered, percent, display, gaps } = coverage;
+  const { statements, covered, display, gaps, unmeasured } = coverage;
   const since = clip(coverage.since, 60);
   const head =
     statements === 0
-      ? `No measured statement starts on a line changed since ${since}.`
+      ? `No measured statement has changed since ${since}.`
       : `${display}%: ${covered}/${count(statements, 'line')} changed since ${since} ran`;
-  // Unrounded, so that rounding up never lets a change through.
-  const failed = failUnder !== undefined && percent < failUnder;
-  const notes = lines(doubtsText(coverage), failed && `Below the required ${failUnder}%.`);
+  const gate = failUnder ? shortfall(coverage, failUnder) : undefined;
+  const notes = lines(
+    unmeasured.length > 0 && `Changed, but not among the measured files: ${some(unmeasured)}.`,
+    doubtsText(coverage),
+    gate ?? (failUnder !== undefined && statements === 0 && 'The gate had nothing to check.'),
+  );
   const page = pageOf(gaps, paging, budgetBeside(head, notes), row);
   const isPaged = paging.limit !== undefined || paging.cursor !== undefined;
   return {
     text: lines(head, ...page.rows, page.footer, notes),
     data: isPaged ? { ...coverage, gaps: page.items, nextCursor: page.nextCursor } : coverage,
-    failed,
+    failed: gate !== undefined,
   };
+}
+
+function shortfall({ percent, unentered }: ChangeCoverage, required: number): string | undefined {
+  // Unrounded, so that rounding up never lets a change through.
+  if (percent < required) return `Below the required ${required}%.`;
+  return unentered ? unenteredShortfall(required) : undefined;
 }
 
 function row({ id, missing, untested, nearest }: ChangeGap): string {

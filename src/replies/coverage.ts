@@ -11,30 +11,39 @@ export function coverageReply(coverage: Coverage, paging: Paging, failUnder?: nu
   const { element, display, covered, statements, branches, coveredBranches, gaps } = coverage;
   const isPaged = paging.limit !== undefined || paging.cursor !== undefined;
   const isGlance = element === './' && !isPaged;
-  const figures = `${display}%: ${covered}/${statements} lines${branches ? `, ${coveredBranches}/${branches} branches` : ''}`;
-  const head = element === './' ? figures : `${element} ${figures}`;
+  const figures =
+    statements === 0
+      ? 'No statement is measured.'
+      : `${display}%: ${covered}/${statements} lines${branches ? `, ${coveredBranches}/${branches} branches` : ''}`;
+  const head = element === './' ? figures : `${element}${statements === 0 ? ':' : ''} ${figures}`;
   const doubts = doubtsText(coverage);
   const budget = isGlance ? GLANCE_TOKENS - (branches ? 8 : 0) : budgetBeside(head, doubts);
   const page = pageOf(gaps, paging, budget, isGlance ? briefRow : row);
   const fits = !isGlance || estimateTokens(page.rows[0] ?? '') <= budget;
   const glanceFooter = `+${count(gaps.length - (fits ? page.rows.length : 0), 'gap')}: set limit`;
-  const failed = failUnder !== undefined && isBelow(coverage, failUnder);
+  const gate = failUnder ? shortfall(coverage, failUnder) : undefined;
   return {
     text: lines(
       head,
       ...(fits ? page.rows : []),
       isGlance ? (page.footer ?? !fits) && glanceFooter : page.footer,
       doubts,
-      failed && `Below the required ${failUnder}%.`,
+      gate,
     ),
     data: isPaged ? { ...coverage, gaps: page.items, nextCursor: page.nextCursor } : coverage,
-    failed,
+    failed: gate !== undefined,
   };
 }
 
-/** As coverage.py's own gate: the figure as shown counts. */
-function isBelow({ display }: Coverage, required: number): boolean {
-  return Number(display) < required;
+/** As with coverage.py's own gate, the figure as shown counts, and having nothing to report fails. */
+function shortfall({ display, statements, unentered }: Coverage, required: number): string | undefined {
+  if (statements === 0) return `The required ${required}% is not shown: there is nothing to measure.`;
+  if (Number(display) < required) return `Below the required ${required}%.`;
+  return unentered ? unenteredShortfall(required) : undefined;
+}
+
+export function unenteredShortfall(required: number): string {
+  return `The required ${required}% is not shown, since the tests never entered that code.`;
 }
 
 function briefRow({ id, missed }: Gap): string {

@@ -18,6 +18,6 @@ export function doubtsText(doubts: Doubts): string {
   );
 }
 
-function some(names: readonly string[]): string {
+export function some(names: readonly string[]): string {
   return clip(names[0]!, 100) + (names.length > 1 ? ` and ${names.length - 1} more` : '');
 }

@@ -1,7 +1,9 @@
 import { Attribution } from '../attribution/attribution.ts';
 import { combine, type Follow } from '../attribution/combine.ts';
-import { UNCOLLECTED, type Recording } from '../attribution/recording.ts';
-import { measures, reports, type CoverageConfig } from '../coverage/config.ts';
+import { hasRun, UNCOLLECTED, type Recording } from '../attribution/recording.ts';
+import { testFilesOf } from '../attribution/test-files.ts';
+import { findUnentered, isToolScript } from '../attribution/unentered.ts';
+import { findsUnimported, measures, reports, type CoverageConfig } from '../coverage/config.ts';
 import { RECORD_COMMAND } from '../coverage/problems.ts';
 import { WhoTestsError } from '../errors.ts';
 import { STORE_FOLDER } from '../store/store.ts';
@@ -60,44 +62,58 @@ export function blend(
     );
   }
 
-  const counts = (path: string, isTestFile: boolean): boolean => {
+  const recording = combine(parts, { follow, replace: true });
+  const isTestFile = lazily(() => testFilesOf(recording, sources));
+  const unentered = theirs ? undefined : findUnentered(recording, sources, isTestFile);
+  if (unentered) warnings.unshift(unentered.message);
+  const isNearTestedCode = lazily(() => nearTestedCode(own!));
+  const isChosen = (path: string): boolean => {
     const config = configs.of(path);
     if (theirs) return reports(config, path) && theirs.files.has(path);
-    const byDefault = !isTestFile && isNearTestedCode(path);
+    const byDefault = !isTestFile(path) && (isNearTestedCode(path) || !!unentered?.includes(path));
     return isMisdirected ? byDefault : isCounted(config, path, byDefault);
   };
-  const isNearTestedCode = lazily(() => testedTopFolders(own!));
-  return new Attribution(combine(parts, { follow, replace: true }), sources, {
+  const isReported = (path: string): boolean => {
+    if (theirs || isMisdirected || unentered?.includes(path)) return true;
+    const config = configs.of(path);
+    const file = recording.files.get(path);
+    return !choosesFiles(config) || (!!file && hasRun(file)) || findsUnimported(config, path);
+  };
+  return new Attribution(recording, sources, {
     origins: [...used.map(({ extra }) => extra.path), ...(own ? [STORE_FOLDER] : [])],
     warnings: [...new Set(warnings)],
     unverified: new Set(used.flatMap(({ extra }) => extra.unverified)),
-    counts,
+    isChosen,
+    isReported,
+    unentered: unentered?.message,
     precision: configs.in('').precision,
   });
 }
 
 /** Whether a file counts in our own runs: `byDefault` unless coverage.py's configuration says which do. */
 export function isCounted(config: CoverageConfig, path: string, byDefault: boolean): boolean {
-  const isChosen = config.source.length + config.sourcePackages.length + config.include.length > 0;
-  return (isChosen || byDefault) && reports(config, path) && measures(config, path);
+  return (choosesFiles(config) || byDefault) && reports(config, path) && measures(config, path);
+}
+
+function choosesFiles({ source, sourcePackages, include }: CoverageConfig): boolean {
+  return source.length + sourcePackages.length + include.length > 0;
 }
 
 /**
  * Where nothing says which files to measure: those that ran, and those beside or below a folder in which
- * one did. That takes in a package's unimported modules, and leaves out docs/, examples/ and setup.py.
+ * one did. That takes in a package's unimported modules, and leaves out docs/ and setup.py unless they ran.
  */
-function testedTopFolders({ files }: Recording): (path: string) => boolean {
-  const ran = [...files]
-    .filter(([, file]) => file.footprints.length + file.outside.lines.length > 0)
-    .map(([path]) => path);
+function nearTestedCode({ files }: Recording): (path: string) => boolean {
+  const ran = new Set([...files].flatMap(([path, file]) => (hasRun(file) ? path : [])));
   const isConftest = (path: string) => /(^|\/)conftest\.py$/.test(path);
   const folders = new Set(
-    ran.filter((path) => !isConftest(path)).map((path) => path.slice(0, path.lastIndexOf('/') + 1)),
+    [...ran].filter((path) => !isConftest(path)).map((path) => path.slice(0, path.lastIndexOf('/') + 1)),
   );
   return (path) =>
-    path.includes('/')
+    ran.has(path) ||
+    (path.includes('/')
       ? [...path.matchAll(/\//g)].some(({ index }) => folders.has(path.slice(0, index + 1)))
-      : folders.has('') && !/^(setup|noxfile|tasks|manage)\.py$/.test(path);
+      : folders.has('') && !isToolScript(path));
 }
 
 function lazily(make: () => (path: string) => boolean): (path: string) => boolean {

@@ -88,14 +88,15 @@ export class Bookkeeping {
     const removed = [...tests.keys(), ...broken.keys()].filter((id) => !exists(id));
     const { coverage, remarks: wantsRemarks, since } = this.wanted;
     const known = since === undefined ? undefined : stillFailing(workspace, order, outcome, exists);
+    const isMeasured = coverage && !order.shard && ran.size > 0;
+    const unentered = isMeasured ? await unenteredNotes(workspace).catch(warn) : undefined;
     const run: Run = {
       ...start,
       ...{ ending, selected, whole, results, fixtures },
       earlierFailures: known?.failures,
       problems: [...(isNeedless ? [] : isEmpty ? [GONE] : outcome.problems), ...(known?.problems ?? [])],
-      notes: steady || !this.#snapshot ? start.notes : [...start.notes, UNSTEADY],
-      coverage:
-        coverage && !order.shard && ran.size > 0 ? await coverageFigure(workspace).catch(warn) : undefined,
+      notes: [...(unentered ?? []), ...start.notes, ...(steady || !this.#snapshot ? [] : [UNSTEADY])],
+      coverage: isMeasured ? await coverageFigure(workspace).catch(warn) : undefined,
       conditions: steady ? this.#conditions(order, outcome) : undefined,
       remarks: {
         stillFailing: known?.failures.length,
@@ -226,6 +227,13 @@ const counting = () => import('./coverage.ts');
 export async function coverageFigure(workspace: Workspace): Promise<RunCoverage | undefined> {
   if (!(await workspace.recording())?.complete) return undefined;
   const { totalCoverage } = await counting();
-  const { percent, display } = totalCoverage(await workspace.attributionToCount());
-  return { percent, display };
+  const { percent, display, statements } = totalCoverage(await workspace.attributionToCount());
+  return statements > 0 ? { percent, display } : undefined;
+}
+
+/** Says so when the recorded tests never entered the workspace's code. */
+export async function unenteredNotes(workspace: Workspace): Promise<string[]> {
+  if (!(await workspace.recording())) return [];
+  const { unentered } = (await workspace.attributionToCount()).provenance;
+  return unentered === undefined ? [] : [unentered];
 }

@@ -1,6 +1,6 @@
 import type { Attribution, Place } from '../attribution/attribution.ts';
 import { doubtsAbout, type Doubts } from '../attribution/doubts.ts';
-import { runsOf, sortedSet, within, type LineRange } from '../attribution/lines.ts';
+import { merged, runsOf, within, type LineRange } from '../attribution/lines.ts';
 import { displayPercent } from '../attribution/percentage.ts';
 import { elementId } from '../attribution/source-elements.ts';
 import { functionAt, nearestTest, type NearestTest } from '../impact/nearest-test.ts';
@@ -24,7 +24,7 @@ export interface ChangeGap {
 
 export interface ChangeCoverage extends Doubts {
   readonly since: string;
-  /** Statements whose first line was added or rewritten, and how many of those ran. */
+  /** Statements of which a line was added, rewritten or removed, and how many of those ran. */
   readonly statements: number;
   readonly covered: number;
   readonly percent: number;
@@ -32,6 +32,10 @@ export interface ChangeCoverage extends Doubts {
   readonly files: readonly { path: string; statements: number; missing: readonly number[] }[];
   /** Code under test first, and then the most missed statements first. */
   readonly gaps: readonly ChangeGap[];
+  /** Files with changed statements that are neither tests nor among the files to measure. */
+  readonly unmeasured: readonly string[];
+  /** The tests never entered the workspace's code. The first warning says more. */
+  readonly unentered: boolean;
 }
 
 /** Finding the nearest test may read every file, so it is done for the gaps that matter most. */
@@ -47,18 +51,23 @@ export async function changeCoverage(
   const changed = await linesChangedSince(workspace.root, await baseOf(workspace.root, since));
   const attribution = await workspace.attribution(job);
   const own = new Set(workspace.files.pythonFiles());
-  const places = [...changed].flatMap(([file, ranges]): Place[] => {
+  const places: Place[] = [];
+  const unmeasured: string[] = [];
+  for (const [name, { ranges }] of changed) {
     const isAsked =
-      !element || (element.kind === 'folder' ? file.startsWith(element.path) : file === element.path);
-    const isKnown = own.has(file) || attribution.recording.files.has(file);
-    const counts = element?.path === file || attribution.counts(file);
-    const source = isAsked && isKnown && counts ? attribution.sources.read(file) : undefined;
-    if (!source) return [];
+      !element || (element.kind === 'folder' ? name.startsWith(element.path) : name === element.path);
+    const isKnown = own.has(name) || attribution.recording.files.has(name);
+    const source = isAsked && isKnown ? attribution.sources.read(name) : undefined;
+    const counts = element?.path === name || attribution.isChosen(name);
+    if (!source || (!counts && attribution.isTestFile(name))) continue;
+    const file = attribution.file(name) ?? attribution.on(source);
     const limits =
       element && element.kind !== 'folder' && element.kind !== 'file' ? element.ranges : undefined;
-    const region = { ranges: limits ? overlap(ranges, limits) : ranges };
-    return [{ file: attribution.file(file) ?? attribution.on(source), region }];
-  });
+    const asked = limits ? overlap(ranges, limits) : ranges;
+    const region = { ranges: merged(asked.flatMap((range) => file.regionOfLines(...range).ranges)) };
+    if (counts) places.push({ file, region });
+    else if (within(file.statements, region.ranges).length > 0) unmeasured.push(name);
+  }
   const files = places
     .map(({ file, region }) => ({
       path: file.source.path,
@@ -71,7 +80,19 @@ export async function changeCoverage(
   const percent = statements === 0 ? 100 : (100 * covered) / statements;
   const display = displayPercent(percent, attribution.provenance.precision);
   const gaps = gapsIn(attribution, places);
-  return { since, statements, covered, percent, display, files, gaps, ...doubtsAbout(attribution, places) };
+  const unentered = attribution.provenance.unentered !== undefined;
+  return {
+    since,
+    statements,
+    covered,
+    percent,
+    display,
+    files,
+    gaps,
+    unmeasured,
+    unentered,
+    ...doubtsAbout(attribution, places),
+  };
 }
 
 function overlap(ranges: readonly LineRange[], limits: readonly LineRange[]): LineRange[] {
@@ -84,10 +105,8 @@ function overlap(ranges: readonly LineRange[], limits: readonly LineRange[]): Li
 
 function gapsIn(attribution: Attribution, places: readonly Place[]): ChangeGap[] {
   const found = places.flatMap(({ file, region }) => {
-    // A change on a statement's later lines is a gap too, though the figure counts first lines only.
-    const statements = region.ranges.flatMap((range) => file.missingIn(file.regionOfLines(...range)));
     const byOwner = new Map<Definition | undefined, number[]>();
-    for (const line of sortedSet(statements)) {
+    for (const line of file.missingIn(region)) {
       const owner = functionAt(file, line);
       if (!byOwner.get(owner)?.push(line)) byOwner.set(owner, [line]);
     }

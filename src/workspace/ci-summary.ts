@@ -6,12 +6,13 @@ import type { Annotation } from '../github/actions.ts';
 import { reviewAnnotations, reviewMarkdown, type Review } from '../github/ci-text.ts';
 import { askGit } from '../github/revision.ts';
 import type { Run } from '../history/run.ts';
-import { baseOf, linesChangedSince } from '../impact/since.ts';
+import { baseOf, linesChangedSince, type ChangedFile } from '../impact/since.ts';
 import type { Job } from '../job.ts';
 import type { FunctionVerdict } from '../verify/verdict.ts';
 import { changeCoverage } from './change-coverage.ts';
 import { pytestRoots } from './pytest-roots.ts';
 import { codeHash, history } from './results.ts';
+import type { Sources } from './sources.ts';
 import { verdictsOf } from './verdicts.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -65,15 +66,16 @@ async function judge(
   const files = attribution
     .paths()
     .filter(
-      (path) => (changed?.has(path) ?? true) && attribution.counts(path) && !attribution.isTestFile(path),
+      (path) => (changed?.has(path) ?? true) && attribution.isChosen(path) && !attribution.isTestFile(path),
     )
     .flatMap((path) => attribution.file(path) ?? []);
+  const sources = await workspace.sources();
   const verdicts: FunctionVerdict[] = [];
   let unverified = 0;
   for (const file of files) {
     const { path } = file.source;
     const stored = await verdictsOf(workspace, path);
-    for (const name of functionsIn(file, changed?.get(path) ?? WHOLE_FILE.ranges)) {
+    for (const name of changedFunctions(sources, file, changed?.get(path) ?? WHOLE_FILE)) {
       const verdict = stored.get(name);
       if (verdict && !verdict.stale && verdict.verdict !== 'executed') verdicts.push(verdict);
       else if (attribution.reach({ file, region: file.regions.get(name)! }) === 'executed') unverified++;
@@ -87,10 +89,18 @@ async function judge(
   return { verdicts, unverified, warnings: [...doubts.warnings, ...stale] };
 }
 
-function functionsIn({ source }: FileAttribution, ranges: typeof WHOLE_FILE.ranges): Set<string> {
+/** Those with a changed line, and those that only lost a statement or a decorator. */
+function changedFunctions(
+  sources: Sources,
+  { source }: FileAttribution,
+  { ranges, before }: ChangedFile,
+): Set<string> {
+  const earlier = before === undefined ? [] : sources.parse(source.path, before).structure.definitions;
+  const kept = new Set(earlier.map(({ name, fingerprint }) => name + fingerprint));
   const touched = source.structure.definitions.filter(
-    ({ kind, firstLine, lastLine }) =>
-      kind !== 'class' && ranges.some(([from, to]) => from <= lastLine && firstLine <= to),
+    ({ kind, name, fingerprint, firstLine, lastLine }) =>
+      kind !== 'class' &&
+      (!kept.has(name + fingerprint) || ranges.some(([from, to]) => from <= lastLine && firstLine <= to)),
   );
   return new Set(touched.map(({ name }) => name));
 }

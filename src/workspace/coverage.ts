@@ -34,6 +34,8 @@ export interface Coverage extends Measured, Doubts {
   readonly files: readonly (Measured & { readonly path: string })[];
   /** Code under test before test code, and then the most missed statements first. */
   readonly gaps: readonly Gap[];
+  /** The tests never entered the workspace's code. The first warning says more. */
+  readonly unentered: boolean;
 }
 
 /** The coverage of the workspace, or of one element. */
@@ -53,6 +55,7 @@ export async function coverageOf(workspace: Workspace, input?: string, job?: Job
     ...measure(attribution, sumOf(files)),
     files,
     gaps: places.flatMap(gapsIn).sort((a, b) => isTest(a) - isTest(b) || b.missed - a.missed),
+    unentered: attribution.provenance.unentered !== undefined,
     ...doubtsAbout(attribution, places),
   };
 }
@@ -88,7 +91,10 @@ function gapsIn({ file, region }: Place): Gap[] {
   };
   const functions = structure.definitions.filter(({ kind }) => kind !== 'class');
   // Inner functions first, so that each statement goes to the nearest one around it.
+  const seen = new Set<string>();
   for (const { name, line } of functions.toReversed()) {
+    if (seen.has(name)) continue;
+    seen.add(name);
     const body = file.regions.get(name)!;
     const own = file.missingIn(body).filter((each) => missing.delete(each));
     add(own, { id: elementId(path, name), name, line, untested: file.tally(body, false).covered === 0 });

@@ -5,7 +5,7 @@ import { History } from '../history/history.ts';
 import { joinRuns } from '../history/join.ts';
 import type { Run } from '../history/run.ts';
 import { Store, STORE_FOLDER } from '../store/store.ts';
-import { coverageFigure } from './bookkeeping.ts';
+import { coverageFigure, unenteredNotes } from './bookkeeping.ts';
 import { history } from './results.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -33,7 +33,14 @@ export async function mergeRuns(workspace: Workspace, folders: readonly string[]
     );
     await workspace.mergeRecordings([...own.keys()], { complete: joined.whole, ran: own });
   }
-  const run = { ...joined, coverage: recorded.length > 0 ? await coverageFigure(workspace) : undefined };
+  const run =
+    recorded.length > 0
+      ? {
+          ...joined,
+          coverage: await coverageFigure(workspace),
+          notes: [...(await unenteredNotes(workspace)), ...joined.notes],
+        }
+      : { ...joined, coverage: undefined };
   const { tests, broken } = past.summary();
   past.append(run, run.whole ? [...tests.keys(), ...broken.keys()].filter((id) => !ran.has(id)) : []);
   past.compact();

@@ -27,9 +27,11 @@ export async function subjectsOf(
 ): Promise<{ subjects: Subject[]; problems: string[] }> {
   const { attribution } = grounds;
   const counted = await workspace.attribution();
-  const isSubject = (path: string): boolean => !attribution.isTestFile(path) && counted.counts(path);
+  const isSubject = (path: string): boolean => !attribution.isTestFile(path) && counted.isChosen(path);
+  // Tests may run files that the listing leaves out, such as those in hidden folders.
+  const known = [...new Set([...attribution.sources.list(), ...attribution.paths()])].sort();
   const inFolder = (folder: string): string[] =>
-    attribution.sources.list().filter((path) => path.startsWith(folder) && isSubject(path));
+    known.filter((path) => path.startsWith(folder) && isSubject(path));
   const paths =
     elements.length > 0
       ? [...new Set(elements.flatMap(({ kind, path }) => (kind === 'folder' ? inFolder(path) : path)))]
@@ -38,7 +40,8 @@ export async function subjectsOf(
   const wanted = paths.filter((path) => changed?.has(path) ?? true);
   const earlier = base === undefined ? undefined : await sourcesAt(workspace.root, base, wanted);
   const sources = await workspace.sources();
-  const problems: string[] = [];
+  const { unentered } = counted.provenance;
+  const problems = unentered === undefined ? [] : [unentered];
   const subjects = wanted.flatMap((path) => {
     const source = sources.read(path);
     const [error] = source?.structure.syntaxErrors ?? [];

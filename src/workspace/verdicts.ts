@@ -52,7 +52,8 @@ export async function groundsOf(workspace: Workspace): Promise<Grounds | undefin
       origins: [],
       warnings: [],
       unverified: new Set<string>(),
-      counts: () => true,
+      isChosen: () => true,
+      isReported: () => true,
       precision: 0,
     };
     state.attribution = new Attribution(recording, sources, provenance);

@@ -38,7 +38,7 @@ test('changed lines and old texts come out of git whatever files are called and 
   const changed = await linesChangedSince(made.root, 'HEAD');
   const texts = await sourcesAt(made.root, 'HEAD', ['absent.py', ...files.map(({ path }) => path)]);
   for (const { path, old, added } of files) {
-    const lines = (changed.get(path) ?? []).flatMap(([from, to]) =>
+    const lines = (changed.get(path)?.ranges ?? []).flatMap(([from, to]) =>
       Array.from({ length: to - from + 1 }, (_, i) => from + i),
     );
     expect(lines, path).toEqual(added);
