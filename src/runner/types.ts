@@ -29,7 +29,7 @@ export interface RunRequest {
   readonly failFast?: boolean | undefined;
   /** The longest that one test, or the collection of one file, may take: 300 unless given. 0 is no limit. */
   readonly timeout?: number | undefined;
-  /** pytest-xdist's workers. 0 and 1 mean one process, whatever `-n` the project's configuration has. */
+  /** pytest-xdist's workers. 0 overrides `-n` in the project's configuration, and 1 needs no pytest-xdist. */
   readonly workers?: number | 'auto' | undefined;
   readonly record: false | 'lines' | 'branches';
   readonly shuffleSeed?: number | undefined;

@@ -66,12 +66,9 @@ class Run:
         if first := [path for path in self._paths or () if not (is_ours and os.path.isdir(path))]:
             options.file_or_dir = first
         workers = launch.request.get("workers")
-        if workers == 1:
-            # This process is the one worker.
-            workers = 0
         if workers is not None and hasattr(options, "numprocesses"):
             args.append(f"--numprocesses={workers}")
-        elif workers:
+        elif workers not in (None, 0, 1):
             self.outlet.send({"event": "noXdist"})
         outcome = yield
         if outcome.excinfo and outcome.excinfo[0].__name__ == "ConftestImportFailure":
