@@ -12,6 +12,9 @@ export interface Edit {
   readonly bug: string;
 }
 
+/** Edits that do not overlap. */
+export type Patch = readonly Edit[];
+
 export function overlaps(a: Edit, b: Edit): boolean {
   return a.source === b.source && (a.line === b.line || (a.start < b.end && b.start < a.end));
 }
@@ -19,7 +22,7 @@ export function overlaps(a: Edit, b: Edit): boolean {
 /** The text of each file with the edits made. They must not overlap. */
 export function applied(edits: readonly Edit[]): Map<SourceFile, string> {
   const texts = new Map<SourceFile, string>();
-  for (const { source, start, end, text } of edits.toSorted((a, b) => b.start - a.start)) {
+  for (const { source, start, end, text } of edits.toSorted((a, b) => b.start - a.start || b.end - a.end)) {
     const whole = texts.get(source) ?? source.text;
     texts.set(source, whole.slice(0, start) + text + whole.slice(end));
   }

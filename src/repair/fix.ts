@@ -6,17 +6,22 @@ import type { Suspect } from './suspects.ts';
 
 export interface Fix {
   /**
-   * `verified`: the failing tests pass, and no affected test broke. `unverified`: they pass, and the others
-   * were not tried. `partial`: some of them pass. `passing`: nothing failed to begin with.
+   * `verified`: the failing tests, their sibling cases and all tests that run the patched code pass, repeatedly.
+   * `unverified`: the failing tests pass, and the rest is not known. `partial`: some of those tests still fail.
+   * `passing`: nothing failed to begin with.
    */
   readonly status: 'verified' | 'unverified' | 'partial' | 'unfixed' | 'passing';
+  /** Why it is not verified, though that was asked for. */
+  readonly doubt?: string;
+  /** What keeps the code from loading, such as a syntax error. */
+  readonly cause?: string;
   /** The whole new text of each file that the patch changes. Nothing has been written. */
   readonly files: readonly { readonly path: string; readonly text: string; readonly replaces: string }[];
   readonly diff: string;
   readonly bugs: readonly Bug[];
   readonly fixedTests: readonly string[];
   readonly stillFailing: readonly string[];
-  /** How many tests that passed before were run with the patch, and passed. */
+  /** How many tests that did not fail before were run with the patch, and did not fail. */
   readonly stillPassing: number;
   /** How many candidates were run. */
   readonly tried: number;

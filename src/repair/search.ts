@@ -1,97 +1,139 @@
-import { overlaps, type Edit } from './edits.ts';
+import type { Budget } from '../budget.ts';
+import { overlaps, type Edit, type Patch } from './edits.ts';
 import type { Judge } from './judge.ts';
+import type { Ruling } from './verifier.ts';
 
 export interface Search {
   readonly judge: Judge;
   /** The tests to make pass, the quickest first. */
   readonly failing: readonly string[];
   /** Repairs for the fault that these tests show, the likeliest first. */
-  readonly candidates: (failing: readonly string[]) => Promise<readonly Edit[]>;
-  /** Whether a patch that makes all of `failing` pass holds up against the rest of the suite. */
-  readonly accept: (edits: readonly Edit[]) => Promise<boolean>;
+  readonly candidates: (failing: readonly string[]) => Promise<readonly Patch[]>;
+  /** How a patch that makes all of `failing` pass holds up against the rest of the suite. */
+  readonly rule: (patch: Patch) => Promise<Ruling>;
   /** Whether to try each candidate on the passing tests near it. */
   readonly guard: boolean;
-  readonly deadline: number;
+  readonly budget: Budget;
+  /** How much of the time for searching is its own: a model may need the rest. */
+  readonly share: number;
   readonly onTried: () => void;
 }
 
 export interface Found {
   /** None of them breaks a test near it. They may leave some of the failing tests as they are. */
-  readonly edits: readonly Edit[];
+  readonly edits: Patch;
   readonly stillFailing: readonly string[];
+  /** Present when none is left failing. */
+  readonly ruling?: Ruling | undefined;
   /** Rejected edits that did make a failing test pass: a sign of where the fault is. */
   readonly nearMisses: readonly Edit[];
   readonly outOfTime: boolean;
 }
 
+interface Best {
+  readonly patch: Patch;
+  readonly fixed: readonly string[];
+  readonly ruling: Ruling | undefined;
+  /** Its place among the candidates. */
+  readonly index: number;
+}
+
 /** Having found an edit that fixes some of the tests, how many more to try for one that fixes all. */
 const LOOK_FURTHER = 80;
-const MOST_EDITS = 6;
+const MOST_ROUNDS = 6;
+/** The longest that a search takes without a budget. */
+const SEARCH_SECONDS = 30;
+/** Of a budget, what the search leaves for verifying its last find. */
+const VERIFYING_SHARE = 0.15;
 
 /**
  * Takes one failing test at a time, and finds the edit that makes it pass along with the most others. One
  * fault usually explains them all; when it does not, the next round goes on from the edits so far.
  */
 export async function searchRepairs(search: Search): Promise<Found> {
-  const edits: Edit[] = [];
+  const { seconds, secondsLeft } = search.budget;
+  const own = Number.isFinite(seconds) ? secondsLeft - VERIFYING_SHARE * seconds : SEARCH_SECONDS;
+  const deadline = Date.now() + 1000 * own * search.share;
+  const kept: Best[] = [];
   const nearMisses: Edit[] = [];
   const hopeless = new Set<string>();
+  const edits = (): Patch => kept.flatMap(({ patch }) => patch);
   let left = search.failing;
-  while (left.length > 0 && edits.length < MOST_EDITS && Date.now() < search.deadline) {
+  while (left.length > 0 && kept.length < MOST_ROUNDS && Date.now() < deadline) {
     const open = left.filter((id) => !hopeless.has(id));
     if (open.length === 0 || hopeless.size > 2) break;
-    const best = await bestEdit(
-      search,
-      edits,
-      [...open, ...left.filter((id) => hopeless.has(id))],
-      nearMisses,
-    );
-    if (best) edits.push(best.edit);
+    const ordered = [...open, ...left.filter((id) => hopeless.has(id))];
+    const best = await bestPatch({ ...search, deadline }, edits(), ordered, nearMisses);
+    if (best) kept.push(best);
     else hopeless.add(open[0]!);
     left = left.filter((id) => !best?.fixed.includes(id));
   }
   return {
-    edits,
+    edits: edits(),
     stillFailing: left,
+    ruling: kept.at(-1)?.ruling,
     nearMisses,
-    outOfTime: left.length > 0 && Date.now() >= search.deadline,
+    outOfTime: left.length > 0 && Date.now() >= deadline,
   };
 }
 
-async function bestEdit(search: Search, kept: readonly Edit[], left: readonly string[], nearMisses: Edit[]) {
+async function bestPatch(
+  search: Search & { readonly deadline: number },
+  kept: Patch,
+  left: readonly string[],
+  nearMisses: Edit[],
+): Promise<Best | undefined> {
   const { judge } = search;
   const fixedEarlier = search.failing.filter((id) => !left.includes(id));
-  const candidates = (await search.candidates(left)).filter(
-    (edit) => !kept.some((other) => overlaps(edit, other)),
-  );
-  let best: { edit: Edit; fixed: string[]; index: number } | undefined;
+  const candidates = (await search.candidates(left))
+    .map((patch) => patch.filter((edit) => !kept.some((other) => overlaps(edit, other))))
+    .filter((patch) => patch.length > 0);
+  let best: Best | undefined;
   let [next, end] = [0, candidates.length];
 
+  async function holds(patch: Patch, fixed: readonly string[]): Promise<boolean> {
+    const [edits, wanted] = [
+      [...kept, ...patch],
+      [...fixed, ...fixedEarlier],
+    ];
+    if ((await judge.passing(edits, wanted, true)).length < wanted.length) return false;
+    return (await judge.broken(edits, search.guard ? judge.near(patch) : [])) === undefined;
+  }
+
   async function attempt(index: number): Promise<void> {
-    const edit = candidates[index]!;
-    const edits = [...kept, edit];
+    let patch = candidates[index]!;
     search.onTried();
-    const passed = await judge.passing(edits, left, true);
+    const passed = await judge.passing([...kept, ...patch], left, true);
     if (passed.length === 0) return;
-    nearMisses.push(edit);
-    const guarded = [...fixedEarlier, ...(search.guard ? judge.near([edit]) : [])];
-    if (index >= end || (await judge.broken(edits, guarded)) !== undefined) return;
-    const fixed = passed.length === left.length ? passed : await judge.passing(edits, left);
-    const fixesAll = fixed.length === left.length;
-    if (fixesAll && (index >= end || !(await search.accept(edits)))) return;
-    // Lanes finish in any order; of two edits that fix as much, the likelier wins.
-    if (
-      !best ||
-      fixed.length > best.fixed.length ||
-      (fixed.length === best.fixed.length && index < best.index)
-    )
-      best = { edit, fixed, index };
-    end = Math.min(end, fixesAll ? index : index + LOOK_FURTHER);
+    if (patch.length === 1) nearMisses.push(...patch);
+    if (index >= end || !(await holds(patch, []))) return;
+    const fixed = passed.length === left.length ? passed : await judge.passing([...kept, ...patch], left);
+    if (fixed.length === 0) return;
+    // Of several edits, those that the tests do not need would only undo the user's work.
+    for (const edit of patch) {
+      const fewer = patch.filter((other) => other !== edit);
+      if (fewer.length > 0 && (await holds(fewer, fixed))) patch = fewer;
+    }
+    if (index >= end) return;
+    const ruling = fixed.length === left.length ? await search.rule([...kept, ...patch]) : undefined;
+    if (ruling?.objection !== undefined) return;
+    const found = { patch, fixed, ruling, index };
+    if (!best || compare(found, best) > 0) best = found;
+    end = Math.min(end, ruling?.stillFailing.length === 0 ? index : index + LOOK_FURTHER);
   }
 
   const lane = async () => {
-    while (next < end && Date.now() < search.deadline) await attempt(next++);
+    while (next < end && Date.now() < search.deadline) await search.budget.within(attempt(next++));
   };
   await Promise.all(Array.from({ length: judge.lanes }, lane));
   return best;
+}
+
+/** Lanes finish in any order; of two patches that do as well, the likelier wins. */
+function compare(a: Best, b: Best): number {
+  const doubt = ({ ruling }: Best): number => Number(ruling?.doubt !== undefined);
+  const failing = ({ ruling }: Best): number => ruling?.stillFailing.length ?? 0;
+  return (
+    a.fixed.length - b.fixed.length || doubt(b) - doubt(a) || failing(b) - failing(a) || b.index - a.index
+  );
 }

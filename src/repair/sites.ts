@@ -1,9 +1,11 @@
 import type { Attribution } from '../attribution/attribution.ts';
 import type { FileAttribution } from '../attribution/file-attribution.ts';
 import { testOf } from '../attribution/recording.ts';
+import { splitTestId } from '../attribution/test-ids.ts';
 import type { Statement } from '../python/outline.ts';
 import { outlineOf } from '../python/versions.ts';
 import type { TestResult } from '../runner/types.ts';
+import { isCutShort, likelyLines } from './unrecorded.ts';
 
 export interface Outcomes {
   readonly failing: readonly TestResult[];
@@ -39,34 +41,36 @@ export function sitesOf(attribution: Attribution, outcomes: Outcomes): Site[] {
     failing.has(id) ? 'failing' : outcomes.passing.has(id) ? 'passing' : undefined,
   );
   const cutShort = linesOfCutShort(attribution, outcomes.failing);
+  const holders = new Set(
+    outcomes.failing.flatMap(({ id }) => (/::test[^.]*$/i.test(id) ? splitTestId(id).path : [])),
+  );
   return [...new Set([...attribution.footprintsOf(failing).keys(), ...cutShort.keys()])]
-    .filter(({ source }) => !attribution.isTestFile(source.path))
+    .filter(({ source }) => !attribution.isTestFile(source.path) && !holders.has(source.path))
     .flatMap((file) => {
       const fails = file.testCounts((context) => sides[testOf(context)] === 'failing');
       const passes = file.testCounts((context) => sides[testOf(context)] === 'passing');
-      for (const line of cutShort.get(file) ?? []) fails.set(line, Math.max(1, fails.get(line) ?? 0));
+      for (const line of cutShort.get(file) ?? [])
+        fails.set(line, Math.min(failing.size, 1 + (fails.get(line) ?? 0)));
       return sitesIn(file, fails, passes, failing.size);
     });
 }
 
-/** A test that hangs or ends its process leaves no recording. The functions on its stack stand in for one. */
+/** For each file, the lines that tests without a recording are likely to have run: once for each test. */
 function linesOfCutShort(
   attribution: Attribution,
   failing: readonly TestResult[],
 ): Map<FileAttribution, number[]> {
-  const lines = new Map<FileAttribution, number[]>();
-  const frames = failing.flatMap(({ failure }) =>
-    /^(Timeout|Crash)$/.test(failure?.type ?? '') ? failure!.frames : [],
-  );
-  for (const { path, line } of frames) {
-    const file = attribution.file(path);
-    const { definitions = [], statements = [] } = file?.source.structure ?? {};
-    const around = definitions.findLast((each) => each.firstLine <= line && line <= each.lastLine);
-    if (!file || !around) continue;
-    const body = statements.filter((each) => around.bodyLine <= each && each <= around.lastLine);
-    lines.set(file, [...(lines.get(file) ?? []), ...body]);
+  const files = new Map<string, [FileAttribution, number[]]>();
+  for (const test of failing.filter(isCutShort)) {
+    for (const [source, lines] of likelyLines(attribution.sources, test)) {
+      const [file, earlier] = files.get(source.path) ?? [
+        attribution.file(source.path) ?? attribution.on(source),
+        [],
+      ];
+      files.set(source.path, [file, [...earlier, ...lines]]);
+    }
   }
-  return lines;
+  return new Map(files.values());
 }
 
 function sitesIn(

@@ -3,6 +3,7 @@ import { splitTestId } from '../attribution/test-ids.ts';
 import type { Statement } from '../python/outline.ts';
 import type { TestResult } from '../runner/types.ts';
 import { isCondition, sitesOf, type Outcomes, type Site } from './sites.ts';
+import { isCutShort } from './unrecorded.ts';
 import { scoresOfUses } from './uses.ts';
 
 /** A statement of the code under test that may hold the fault. */
@@ -82,9 +83,12 @@ function signReader(
 ): (site: Site) => Signs {
   const places = sharesOf(failing, ({ failure }) => {
     const frame = failure?.frames.findLast(({ user, path }) => user && !attribution.isTestFile(path));
-    const region = frame && attribution.file(frame.path)?.regionOfLines(frame.line, frame.line);
+    const file = frame && sites.find(({ path }) => path === frame.path)?.file;
+    const region = frame && file?.regionOfLines(frame.line, frame.line);
     return region ? [`${frame.path}:${region.ranges[0]![0]}`] : [];
   });
+  // What such tests entered was not recorded.
+  const hangs = failing.every(isCutShort);
   const words = sharesOf(failing, ({ id }) => wordsOf(splitTestId(id).name));
   const raisedAt = (path: string, { on }: Statement) => places.get(`${path}:${on.first}`) ?? 0;
   const raisedIn = new Map<Statement, number>();
@@ -94,7 +98,7 @@ function signReader(
   return ({ file, path, statement, within, ...counts }) => {
     const { keyword, tokens, body } = statement;
     const beneath = isCondition(statement) ? body : [];
-    const neverEntered = beneath[0] !== undefined && !file.hasRun(beneath[0].on.first);
+    const neverEntered = !hangs && beneath[0] !== undefined && !file.hasRun(beneath[0].on.first);
     const isLoop = keyword === 'for' || keyword === 'while';
     return {
       // A constant runs at import, which is for every test.

@@ -8,14 +8,14 @@ const LONGEST_FILE = 8000;
 
 /** `sourceCode` is the code that was passed as text, which comes back whole, fixed or not. */
 export function fixReply(fix: Fix, sourceCode?: string): Reply {
-  const isFixed = fix.status === 'verified' || fix.status === 'unverified' || fix.status === 'passing';
+  const isFixed = /^(verified|unverified|passing)$/.test(fix.status) && fix.doubt === undefined;
   const suspects = isFixed
     ? []
     : fix.suspects
         .slice(0, SUSPECTS_SHOWN)
         .map(({ path, line, source }) => `${path}:${line} ${fit(oneLine(source), 25)}`);
   const bugs = fix.bugs.map(({ path, line, kind }) => `${path}:${line}: ${kind}`);
-  const summary = headline(fix);
+  const summary = lines(fix.cause && `Cause: ${fix.cause}`, headline(fix));
   const fixedCode = codeOf(fix, sourceCode);
   return {
     text: lines(
@@ -46,8 +46,12 @@ function codeOf({ files }: Fix, sourceCode: string | undefined): string | undefi
   return text?.replaceAll('\n', sourceCode.includes('\r\n') ? '\r\n' : '\n') ?? sourceCode;
 }
 
-function headline({ status, fixedTests, stillFailing, stillPassing, tried }: Fix): string {
-  const pass = `${count(fixedTests.length, 'failing test')} now ${fixedTests.length === 1 ? 'passes' : 'pass'}`;
+function headline({ status, doubt, fixedTests, stillFailing, stillPassing, tried }: Fix): string {
+  const files = fixedTests.filter((id) => !id.includes('::')).length;
+  const pass =
+    files > 0
+      ? `the tests of ${count(files, 'file')} now load and pass`
+      : `${count(fixedTests.length, 'failing test')} now ${fixedTests.length === 1 ? 'passes' : 'pass'}`;
   const others =
     stillPassing > 0
       ? `${count(stillPassing, 'other')} still ${stillPassing === 1 ? 'passes' : 'pass'}`
@@ -58,8 +62,9 @@ function headline({ status, fixedTests, stillFailing, stillPassing, tried }: Fix
     case 'verified':
       return `Verified fix: ${pass}, and ${others}. Read it: it is only as right as the tests.`;
     case 'unverified':
-      return `Unverified fix: ${pass}; the other tests were not run.`;
+      return `Unverified fix: ${pass}; ${doubt ?? 'the other tests were not run'}.`;
     case 'partial':
+      if (fixedTests.length === 0) return `Partial fix: ${doubt}.`;
       return `Partial fix: ${pass}; ${count(stillFailing.length, 'test')} not, such as ${fit(stillFailing[0]!, 40)}.`;
     case 'unfixed':
       return `No fix for ${count(stillFailing.length, 'failing test')} among ${count(tried, 'small repair')}.`;

@@ -10,6 +10,8 @@ export interface WorkerOptions {
   readonly args: readonly string[];
   /** How many trials run at once. By default, one for each core. */
   readonly lanes?: number | undefined;
+  /** Start a new interpreter for each trial. */
+  readonly spawns?: boolean;
 }
 
 const DEFAULT_LIMIT = 30;
@@ -48,7 +50,11 @@ export class Worker {
 
   constructor(private readonly options: WorkerOptions) {
     this.lanes = laneCount(options.lanes);
-    this.first = this.start(process.env.WHOTESTS_FORK === '0' ? 'spawn' : 'collected', null, null);
+    this.first = this.start(
+      options.spawns || process.env.WHOTESTS_FORK === '0' ? 'spawn' : 'collected',
+      null,
+      null,
+    );
     this.project = this.open();
     this.project.catch(() => {});
   }

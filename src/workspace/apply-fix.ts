@@ -1,12 +1,13 @@
 import { isUtf8 } from 'node:buffer';
-import { readFileSync, writeFileSync } from 'node:fs';
+import { accessSync, constants, readFileSync, realpathSync, writeFileSync } from 'node:fs';
+import { sep } from 'node:path';
 import { diffLines } from 'diff';
 import { WhoTestsError } from '../errors.ts';
 import type { Fix } from '../repair/fix.ts';
 import type { Workspace } from './workspace.ts';
 
 /** Writes a fix to its files. Lines that it does not change keep their bytes: BOM, line ends and encoding. */
-export function applyFix({ files }: Workspace, fix: Fix): void {
+export function applyFix({ files, root }: Workspace, fix: Fix): void {
   const contents = fix.files.map(({ path, text, replaces }) => {
     const saved = files.text(path);
     if (saved?.hash !== replaces) {
@@ -16,6 +17,13 @@ export function applyFix({ files }: Workspace, fix: Fix): void {
         'Ask for the fix again.',
       );
     }
+    const target = realpathSync.native(files.absolute(path));
+    if (!target.startsWith(root + sep)) {
+      const cause = `${path} is a link to ${target}, outside the workspace, so nothing was written.`;
+      throw new WhoTestsError('outside-workspace', cause, 'Ask without --write, and apply the diff by hand.');
+    }
+    // Before any file is written, so that a fix of several is not left half made.
+    accessSync(target, constants.W_OK);
     return [
       files.absolute(path),
       patched(path, readFileSync(files.absolute(path)), saved.text, text),

@@ -1,75 +1,58 @@
-import { isUnder } from '../attribution/test-ids.ts';
+import { testFileMatcher } from '../attribution/test-ids.ts';
 import { WhoTestsError } from '../errors.ts';
-import { isFailure, secondsOf } from '../history/run.ts';
+import type { RunProblem } from '../history/run.ts';
 import type { Job } from '../job.ts';
-import { chooseModel, modelFailure, provideModel } from '../model/choose.ts';
+import { chooseModel, provideModel } from '../model/choose.ts';
+import { Budget } from '../budget.ts';
 import { candidatesAt } from '../repair/candidates.ts';
 import { cluesOf } from '../repair/clues.ts';
-import { applied, type Edit } from '../repair/edits.ts';
+import { committedPatches, syntaxPatches, type Changed } from '../repair/committed.ts';
+import type { Edit, Patch } from '../repair/edits.ts';
 import { NO_FIX, patchOf, type Fix } from '../repair/fix.ts';
-import { Judge } from '../repair/judge.ts';
-import { modelRepair } from '../repair/model-repair.ts';
-import { searchRepairs, type Found } from '../repair/search.ts';
-import type { Suspect } from '../repair/suspects.ts';
+import { repair } from '../repair/repair.ts';
+import { syntaxError, syntaxFaultOf, syntaxText } from '../repair/syntax-error.ts';
 import { findInterpreter } from '../runner/interpreter.ts';
 import { rootOf } from '../runner/roots.ts';
 import type { TestResult } from '../runner/types.ts';
 import { Worker } from '../verify/worker.ts';
-import { affectedByTexts } from './affected.ts';
+import { changedSinceCommit } from './committed-changes.ts';
+import { currentResults, HANG_SECONDS, type Results } from './fix-results.ts';
+import { suiteOf } from './fix-suite.ts';
 import { pytestRoots } from './pytest-roots.ts';
-import { latestResults } from './results.ts';
-import { runTests } from './runs.ts';
-import { nodeIds } from './selection.ts';
+import { codeHash } from './results.ts';
 import { withSnippets, type Snippets } from './snippet-project.ts';
-import { suspectsOf } from './suspects.ts';
+import { attributionSoFar, suspectsOf } from './suspects.ts';
 import { Workspace } from './workspace.ts';
 
 export interface FixOptions {
-  /** False skips the tests that pass today. */
+  /** False runs no tests but the failing ones. */
   readonly verify?: boolean | undefined;
   readonly useAi?: boolean | undefined;
-  /** How long to look for a small repair. */
+  /** For the whole call. Without it, only the search is limited. */
   readonly budgetSeconds?: number | undefined;
 }
 
-const BUDGET_SECONDS = 30;
+type FixRequest = FixOptions & { readonly tests?: readonly string[] | undefined };
+
+/** What to make pass, and the patches to try before any small repair. */
+interface Plan {
+  readonly failing: readonly TestResult[];
+  /** Files of tests that do not load. */
+  readonly unloaded: readonly string[];
+  readonly changed: readonly Changed[];
+  /** For a syntax error, the only candidates. */
+  readonly mends?: readonly Patch[];
+  /** Each trial needs a new interpreter, since pytest cannot start without a patch. */
+  readonly spawns: boolean;
+}
+
 const SNIPPET_TEST_SECONDS = 10;
 const SUSPECTS_TRIED = 120;
-const SUSPECTS_KEPT = 10;
-/** A suite that takes less than this verifies a patch whole; a slower one, by the tests that it can affect. */
-const WHOLE_SUITE_SECONDS = 8;
+const TEST_MODULE = /(^|\/)(test_[^/]*|[^/]*_test)\.py$/;
 
 /** Looks for a patch that makes the failing tests pass: those under `tests`, or all. Writes nothing. */
-export async function fixCode(
-  workspace: Workspace,
-  request: FixOptions & { readonly tests?: readonly string[] | undefined },
-  job: Job = {},
-): Promise<Fix> {
-  const results = await currentResults(workspace, request.tests, job);
-  const deadline = Date.now() + 1000 * (request.budgetSeconds ?? BUDGET_SECONDS);
-  if (results.failing.length === 0) return { ...NO_FIX, status: 'passing' };
-
-  // A worker serves one pytest root; failures in the others are left for another call.
-  const roots = await pytestRoots(workspace);
-  const root = rootOf(roots, results.failing[0]!.id) ?? '.';
-  const inRoot = ({ id }: TestResult) => (rootOf(roots, id) ?? '.') === root;
-  const settings = await workspace.settings();
-  const interpreter = await findInterpreter(workspace.files.absolute(root), settings, workspace.root);
-  const worker = new Worker({ interpreter, args: settings.pytestArgs });
-  try {
-    const passing = new Map(results.passing.filter(inRoot).map((result) => [result.id, secondsOf(result)]));
-    const judge = new Judge(worker, await workspace.attribution(), passing, job.signal);
-    const fix = await repair(
-      workspace,
-      { ...request, judge, passing, deadline, failing: results.failing.filter(inRoot) },
-      job,
-    );
-    const elsewhere =
-      roots.length > 1 && fix.files.length > 0 ? [`Only the tests under ${root} were run.`] : [];
-    return { ...fix, notes: [...fix.notes, ...elsewhere] };
-  } finally {
-    worker.dispose();
-  }
+export function fixCode(workspace: Workspace, request: FixRequest, job: Job = {}): Promise<Fix> {
+  return fixWithin(workspace, request, new Budget(request.budgetSeconds, job.signal), job);
 }
 
 /** `fixCode` for a module and its tests, both given as text. */
@@ -78,6 +61,7 @@ export function fixSnippets(
   request: FixOptions & Snippets,
   job: Job = {},
 ): Promise<Fix> {
+  const budget = new Budget(request.budgetSeconds, job.signal);
   return withSnippets(workspace, request, async ({ root, interpreter }) => {
     const python = interpreter.custom ? { command: interpreter.command } : { python: interpreter.command[0] };
     const scratch = Workspace.open(root, {
@@ -85,149 +69,156 @@ export function fixSnippets(
     });
     provideModel(scratch, chooseModel(workspace, request.useAi).model);
     try {
-      return await fixCode(scratch, request, job);
+      return await fixWithin(scratch, request, budget, job);
     } finally {
       await scratch.close();
     }
   });
 }
 
-/** Runs what is not known of today's code: suspects need to know where passing tests go, too. */
-async function currentResults(workspace: Workspace, tests: readonly string[] | undefined, job: Job) {
-  const asked = tests?.length ? await nodeIds(workspace, tests, job) : [''];
-  const run = await runTests(workspace, { affected: true, coverage: false }, job);
-  job.signal?.throwIfAborted();
-  const all = (await latestResults(workspace)).filter(({ id }) => id.includes('::'));
-  const wanted = all.filter(({ id }) => asked.some((prefix) => isUnder(id, prefix)));
-  const failing = wanted.filter(isFailure).sort((a, b) => secondsOf(a) - secondsOf(b));
-  const problem = run.problems.find(({ warning }) => !warning);
-  if (failing.length === 0 && problem) throw new WhoTestsError(problem.code, problem.cause, problem.fix);
-  const unknown = asked.find((prefix) => !wanted.some(({ id }) => isUnder(id, prefix)));
-  if (unknown !== undefined)
-    throw new WhoTestsError('unknown-test', `No test "${unknown}" has run.`, 'Take an id from list_tests.');
-  return { failing, passing: all.filter(({ outcome }) => outcome === 'passed') };
-}
+async function fixWithin(workspace: Workspace, request: FixRequest, budget: Budget, job: Job): Promise<Fix> {
+  const roots = await pytestRoots(workspace);
+  const code = codeHash(workspace, roots);
+  const results = await currentResults(workspace, request.tests, budget, job);
+  const { problems } = results;
+  if (results.failing.length + problems.length === 0) return { ...NO_FIX, status: 'passing' };
 
-interface Case extends FixOptions {
-  readonly judge: Judge;
-  readonly failing: readonly TestResult[];
-  readonly passing: ReadonlyMap<string, number>;
-  readonly deadline: number;
-}
-
-async function repair(workspace: Workspace, given: Case, job: Job): Promise<Fix> {
-  const { judge, deadline, verify = true } = given;
   const sources = await workspace.sources();
-  const notes: string[] = [];
-  const [suspects, passAlone] = await Promise.all([
-    suspectsOf(workspace, given.failing),
-    judge.passing(
-      [],
-      given.failing.map(({ id }) => id),
-    ),
-  ]);
-  // Any patch at all would seem to fix a test that passes when it is run apart.
-  const failing = given.failing.filter(({ id }) => !passAlone.includes(id));
-  const ids = failing.map(({ id }) => id);
-  if (passAlone.length > 0)
-    notes.push(`${passAlone[0]} passes when run apart: it is flaky or depends on order. See test_health.`);
+  const edited = await changedSinceCommit(workspace);
+  const ids = results.all.map(({ id }) => id);
+  const isTestFile = testFileMatcher(sources.list(), ids);
+  const changed = edited.filter(({ source }) => !isTestFile(source.path));
+  const parses = (path: string, text: string) =>
+    sources.parse(path, text).structure.syntaxErrors.length === 0;
+  const [fault] = [...problems, ...results.failing].flatMap(({ failure }) => syntaxFaultOf(failure) ?? []);
+  const mends = fault ? syntaxPatches(changed, fault, parses) : [];
+  const failing = results.failing.filter(({ failure }) => mends.length > 0 || !syntaxFaultOf(failure));
+  const search = (plan: Plan) => searchIn(workspace, { ...request, roots, results, plan, budget }, job);
 
-  let [tried, stillPassing] = [0, 0];
-  const objection = async (edits: readonly Edit[], wanted = ids): Promise<string | undefined> => {
-    const passed = await judge.passing(edits, wanted, true);
-    const still = wanted.find((id) => !passed.includes(id));
-    if (still !== undefined) return `${still} still fails.`;
-    const others = verify ? await affectedBy(workspace, edits, given.passing) : [];
-    const broken = await judge.broken(edits, others, true);
-    if (broken !== undefined) return `It breaks ${broken}.`;
-    stillPassing = others.filter((id) => !judge.unjudged.has(id)).length;
-    return undefined;
-  };
-  let found: Found = await searchRepairs({
-    judge,
-    failing: ids,
-    deadline,
-    guard: verify,
-    candidates: async (left) => {
-      const shown = failing.filter(({ id }) => left.includes(id));
-      const ranked = shown.length === given.failing.length ? suspects : await suspectsOf(workspace, shown);
-      return candidatesAt(ranked.slice(0, SUSPECTS_TRIED), sources, cluesOf(shown, sources));
-    },
-    accept: async (edits) => (await objection(edits)) === undefined,
-    onTried() {
-      tried++;
-      job.onProgress?.({ message: 'trying repairs', done: tried });
-    },
-  });
-  if (found.outOfTime) notes.push('The time for small repairs ran out.');
-
-  const { model, missing } = found.stillFailing.length > 0 ? chooseModel(workspace, given.useAi) : {};
-  if (missing) notes.push(missing);
-  if (model) {
-    try {
-      const edits = await modelRepair({ model, suspects, failing, sources, objection, signal: job.signal });
-      if (edits) found = { ...found, edits, stillFailing: [] };
-      else notes.push(`${model.name} gave no patch that passes.`);
-    } catch (error) {
-      job.signal?.throwIfAborted();
-      notes.push(modelFailure(error));
+  let fix: Fix;
+  if (mends.length > 0 || failing.length === 0) {
+    const spawns = problems.some((problem) => problem.code === 'broken-conftest');
+    const unloaded = spawns
+      ? sources.list().filter((path) => TEST_MODULE.test(path))
+      : problems.flatMap((problem) => (problem.code === 'collection-error' && problem.test) || []);
+    const isWorthTrying = fault ? mends.length > 0 : changed.length > 0 && unloaded.length > 0;
+    const plan = { failing, unloaded, changed, spawns, ...(fault && { mends }) };
+    fix = isWorthTrying && failing.length + unloaded.length > 0 ? await search(plan) : NO_FIX;
+    if (fix.files.length === 0 && fault && mends[0] && !parses(fault.path, sources.read(fault.path)!.text)) {
+      const doubt = 'the committed text mends the syntax, but the tests were not seen to pass with it';
+      fix = { ...fix, status: 'partial', ...patchOf(mends.at(-1)!), doubt };
     }
+    if (fix.files.length === 0)
+      throw fault ? syntaxError(fault, syntaxPatches(edited, fault, parses)[0]) : errorOf(problems[0]!);
+    fix = { ...fix, cause: fault ? syntaxText(fault) : problems[0]!.cause };
+  } else {
+    fix = await search({ failing, unloaded: [], changed, spawns: false });
+    const unmended = results.failing.flatMap((result) => (failing.includes(result) ? [] : result.id));
+    fix = withStillFailing({ ...fix, ...(fault && { cause: syntaxText(fault) }) }, unmended);
   }
-
-  let fixedTests = ids.filter((id) => !found.stillFailing.includes(id));
-  const isPartial = fixedTests.length > 0 && fixedTests.length < ids.length;
-  if (isPartial && (await objection(found.edits, fixedTests)) !== undefined) fixedTests = [];
-  const edits = fixedTests.length > 0 ? found.edits : [];
-  if (edits.length > 0 && judge.unjudged.size > 0)
-    notes.push(
-      `Not judged, as they fail without the patch when run again: ${[...judge.unjudged].slice(0, 3).join(', ')}.`,
-    );
-  const stillFailing = given.failing.map(({ id }) => id).filter((id) => !fixedTests.includes(id));
-  return {
-    status:
-      edits.length === 0
-        ? 'unfixed'
-        : stillFailing.length > 0
-          ? 'partial'
-          : verify
-            ? 'verified'
-            : 'unverified',
-    ...patchOf(edits),
-    fixedTests,
-    stillFailing,
-    stillPassing: edits.length > 0 ? stillPassing : 0,
-    tried,
-    suspects: byEvidence(suspects, edits, found.nearMisses).slice(0, SUSPECTS_KEPT),
-    notes,
-  };
+  if (fix.status === 'verified' && code !== codeHash(workspace, roots))
+    fix = { ...fix, status: 'unverified', doubt: 'files were saved meanwhile' };
+  return { ...fix, notes: [...fix.notes, ...remarksOn(fix, results, edited)] };
 }
 
-async function affectedBy(
-  workspace: Workspace,
-  edits: readonly Edit[],
-  passing: ReadonlyMap<string, number>,
-): Promise<string[]> {
-  const all = [...passing.keys()];
-  if ([...passing.values()].reduce((sum, seconds) => sum + seconds, 0) < WHOLE_SUITE_SECONDS) return all;
-  const sources = await workspace.sources();
-  const affected = await affectedByTexts(
-    workspace,
-    [...applied(edits)].map(([{ path }, text]) => sources.parse(path, text)),
+const errorOf = ({ code, cause, fix }: RunProblem): WhoTestsError => new WhoTestsError(code, cause, fix);
+
+function withStillFailing(fix: Fix, tests: readonly string[]): Fix {
+  if (tests.length === 0) return fix;
+  const status = fix.status === 'unfixed' ? 'unfixed' : 'partial';
+  return { ...fix, status, stillFailing: [...fix.stillFailing, ...tests] };
+}
+
+/** What the answer rests on, where that is less than the whole suite. */
+function remarksOn(fix: Fix, results: Results, edited: readonly Changed[]): string[] {
+  const { problems, otherProblems, chosenLimit, failing } = results;
+  const unloaded = [...problems, ...otherProblems].flatMap(({ code, test, failure, cause }) => {
+    if (code !== 'collection-error' || fix.fixedTests.includes(test ?? '')) return [];
+    const fault = syntaxFaultOf(failure);
+    if (fault) return syntaxText(fault) === fix.cause ? [] : `${test} was not run: ${syntaxText(fault)}`;
+    return cause === fix.cause ? [] : cause;
+  });
+  const hung = failing.find(({ failure }) => failure?.type === 'Timeout');
+  // A test that runs a file as a program sees its syntax error only as an exit status.
+  const unparsed = (fix.status === 'unfixed' && !fix.cause ? edited : []).flatMap(({ source }) =>
+    source.structure.syntaxErrors.slice(0, 1).map((error) => syntaxText({ path: source.path, ...error })),
   );
-  const exact = new Set(affected.tests.map(({ id }) => id));
-  const prefixes = [...exact].filter((id) => !passing.has(id));
-  return affected.all
-    ? all
-    : all.filter((id) => exact.has(id) || prefixes.some((prefix) => isUnder(id, prefix)));
+  return [
+    ...unloaded.slice(0, 2),
+    ...unparsed.slice(0, 2).map((text) => `A syntax error may be the cause: ${text}`),
+    ...(hung && chosenLimit !== undefined
+      ? [
+          `${hung.id} was taken to hang after ${chosenLimit} s. If it is only slow, set a timeout and allow more time.`,
+        ]
+      : []),
+  ];
 }
 
-function byEvidence(
-  suspects: readonly Suspect[],
-  fixes: readonly Edit[],
-  nearMisses: readonly Edit[],
-): Suspect[] {
-  const isAt = (edits: readonly Edit[], { path, line }: Suspect) =>
-    Number(edits.some((edit) => edit.source.path === path && edit.line === line));
-  const weight = (suspect: Suspect) => 2 * isAt(fixes, suspect) + isAt(nearMisses, suspect);
-  return suspects.toSorted((a, b) => weight(b) - weight(a));
+interface Assignment extends FixOptions {
+  readonly roots: readonly string[];
+  readonly results: Results;
+  readonly plan: Plan;
+  readonly budget: Budget;
+}
+
+async function searchIn(workspace: Workspace, assignment: Assignment, job: Job): Promise<Fix> {
+  const { roots, results, plan, budget, verify = true } = assignment;
+  // A worker serves one pytest root; failures in the others are left for another call.
+  const goals = [...plan.unloaded, ...plan.failing.map(({ id }) => id)];
+  const root = rootOf(roots, goals[0]!) ?? '.';
+  const inRoot = (id: string): boolean => (rootOf(roots, id) ?? '.') === root;
+  const settings = await workspace.settings();
+  const interpreter = await findInterpreter(workspace.files.absolute(root), settings, workspace.root);
+  const workers = new Map<boolean, Worker>();
+  const workerThat = (spawns: boolean): Worker => {
+    const worker = workers.get(spawns) ?? new Worker({ interpreter, args: settings.pytestArgs, spawns });
+    workers.set(spawns, worker);
+    return worker;
+  };
+  try {
+    const worker = workerThat(plan.spawns);
+    const [sources, attribution] = [await workspace.sources(), await attributionSoFar(workspace)];
+    const failing = plan.failing.filter(({ id }) => inRoot(id));
+    const isLoading = plan.mends !== undefined || plan.unloaded.length > 0;
+    const suspects = isLoading ? [] : await suspectsOf(workspace, failing);
+    const scores = new Map(suspects.map(({ path, line, score }) => [`${path}:${line}`, score]));
+    const files = new Set(suspects.map(({ path }) => path));
+    const scoreOf = ({ source: { path }, line }: Edit) =>
+      scores.get(`${path}:${line}`) ?? Number(files.has(path)) - 1;
+    const committed = plan.mends ?? committedPatches(plan.changed, scoreOf);
+    const spawningWorker = () => workerThat(true);
+    const { chosenLimit = Infinity } = results;
+    const patience = Math.min(HANG_SECONDS, settings.timeout ?? Infinity);
+    const fix = await repair({
+      ...{ failing, suspects, sources, verify },
+      suite: suiteOf(workspace, {
+        results,
+        attribution,
+        budget,
+        inRoot,
+        worker,
+        spawningWorker,
+        fresh: isLoading,
+      }),
+      unloaded: plan.unloaded.filter(inRoot),
+      patienceSeconds: chosenLimit < patience ? patience : undefined,
+      async candidates(left) {
+        if (isLoading) return committed;
+        const shown = failing.filter(({ id }) => left.includes(id));
+        const ranked = shown.length === failing.length ? suspects : await suspectsOf(workspace, shown);
+        const small = candidatesAt(ranked.slice(0, SUSPECTS_TRIED), sources, cluesOf(shown, sources));
+        return [...committed, ...small.map((edit) => [edit])];
+      },
+      model: () => (isLoading ? {} : chooseModel(workspace, assignment.useAi)),
+      onTried: (done) => job.onProgress?.({ message: 'trying repairs', done }),
+    });
+    const elsewhere =
+      roots.length > 1 && fix.files.length > 0 ? [`Only the tests under ${root} were run.`] : [];
+    return withStillFailing(
+      { ...fix, notes: [...fix.notes, ...elsewhere] },
+      goals.filter((id) => !inRoot(id)),
+    );
+  } finally {
+    for (const worker of workers.values()) worker.dispose();
+  }
 }

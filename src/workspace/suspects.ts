@@ -1,18 +1,33 @@
+import { Attribution } from '../attribution/attribution.ts';
+import { EMPTY_RECORDING } from '../attribution/recording.ts';
 import { followLines } from '../python/follow.ts';
 import { rankSuspects, type Suspect } from '../repair/suspects.ts';
+import { isCutShort, likelyLines } from '../repair/unrecorded.ts';
 import type { TestResult } from '../runner/types.ts';
 import { committedTexts } from './recorded-source.ts';
 import { latestResults } from './results.ts';
 import type { Workspace } from './workspace.ts';
 
+/** The workspace's attribution; an empty one when no test has been recorded, as when the first one hangs. */
+export async function attributionSoFar(workspace: Workspace): Promise<Attribution> {
+  if (await workspace.recording()) return workspace.attribution();
+  const provenance = {
+    origins: [],
+    warnings: [],
+    unverified: new Set<string>(),
+    counts: () => false,
+    precision: 0,
+  };
+  return new Attribution(EMPTY_RECORDING, await workspace.sources(), provenance);
+}
+
 /** The statements most likely to make these tests fail, from the last results. Nothing is run. */
 export async function suspectsOf(workspace: Workspace, failing: readonly TestResult[]): Promise<Suspect[]> {
-  if (!(await workspace.recording())) return [];
-  const [attribution, sources] = [await workspace.attribution(), await workspace.sources()];
+  const [attribution, sources] = [await attributionSoFar(workspace), await workspace.sources()];
   const passed = (await latestResults(workspace)).filter(({ outcome }) => outcome === 'passed');
-  const entered = [...attribution.footprintsOf(failing.map(({ id }) => id)).keys()].map(
-    ({ source }) => source,
-  );
+  const recorded = [...attribution.footprintsOf(failing.map(({ id }) => id)).keys()];
+  const likely = failing.filter(isCutShort).flatMap((test) => [...likelyLines(sources, test).keys()]);
+  const entered = [...new Set([...recorded.map(({ source }) => source), ...likely])];
   const committed = await committedTexts(
     workspace.root,
     Date.now(),

@@ -1,0 +1,143 @@
+import { modelFailure } from '../model/choose.ts';
+import type { Model } from '../model/model.ts';
+import type { SourceTree } from '../python/structure-types.ts';
+import type { TestResult } from '../runner/types.ts';
+import { untilAborted } from '../verify/worker.ts';
+import type { Edit, Patch } from './edits.ts';
+import { NO_FIX, patchOf, type Fix } from './fix.ts';
+import { modelRepair } from './model-repair.ts';
+import { searchRepairs, type Found, type Search } from './search.ts';
+import type { Suspect } from './suspects.ts';
+import { firstFailing, passingUnpatched, rule, type Ruling, type Suite } from './verifier.ts';
+
+export interface Case {
+  readonly suite: Suite;
+  /** Files of tests that do not load. */
+  readonly unloaded: readonly string[];
+  readonly failing: readonly TestResult[];
+  /** How long to wait for a hanging test without a patch, when the first run may have stopped it too soon. */
+  readonly patienceSeconds: number | undefined;
+  readonly suspects: readonly Suspect[];
+  readonly candidates: Search['candidates'];
+  readonly sources: SourceTree;
+  readonly verify: boolean;
+  readonly model: () => { model?: Model | undefined; missing?: string | undefined };
+  readonly onTried: (tried: number) => void;
+}
+
+const SUSPECTS_KEPT = 10;
+const NOT_ASKED: Ruling = { stillFailing: [], stillPassing: 0 };
+
+/** Finds a patch for the failing tests, by small repairs and then by a model, and says what can be claimed for it. */
+export async function repair(given: Case): Promise<Fix> {
+  const { suite, verify, suspects } = given;
+  const { judge, budget } = suite;
+  const notes: string[] = [];
+  const all = [...given.unloaded, ...given.failing.map(({ id }) => id)];
+  // Each run of a hanging test takes its whole limit, so those come last, and their control only when it matters.
+  const hanging = given.failing.flatMap(({ id, failure }) => (failure?.type === 'Timeout' ? id : []));
+  const ending = all.filter((id) => !hanging.includes(id));
+  const controlled = ending.filter((id) => !given.unloaded.includes(id));
+  const unsteady = (await budget.within(passingUnpatched(judge, controlled))) ?? [];
+  if (unsteady.length > 0)
+    notes.push(`${unsteady[0]} passes when run apart: it is flaky or depends on order. See test_health.`);
+  const goals = [...ending.filter((id) => !unsteady.includes(id)), ...hanging];
+
+  const ruleOn = async (patch: Patch, wanted: readonly string[] = goals): Promise<Ruling> => {
+    if (verify) return rule(suite, patch, wanted, all);
+    const still = await firstFailing(judge, patch, wanted);
+    return still === undefined ? NOT_ASKED : { ...NOT_ASKED, objection: `${still} still fails.` };
+  };
+  let tried = 0;
+  let found = await searchRepairs({
+    ...{ judge, budget, failing: goals, guard: verify, rule: ruleOn },
+    share: Number.isFinite(budget.seconds) && given.model().model ? 0.5 : 1,
+    candidates: given.candidates,
+    onTried: () => given.onTried(++tried),
+  });
+  if (found.outOfTime) notes.push('The time for small repairs ran out.');
+  if (found.stillFailing.length > 0) found = await withModel(given, found, goals, ruleOn, notes);
+
+  let fixed = goals.filter((id) => !found.stillFailing.includes(id));
+  const ruling =
+    found.ruling ?? (fixed.length > 0 ? await budget.within(ruleOn(found.edits, fixed)) : undefined);
+  if (!ruling || ruling.objection !== undefined) fixed = [];
+  const [hung] = hanging;
+  const restsOnHang = fixed.length > 0 && fixed.every((id) => hanging.includes(id));
+  let { doubt } = ruling ?? {};
+  if (hung !== undefined && (restsOnHang || given.patienceSeconds !== undefined)) {
+    const ends = await endsUnpatched(given, hung);
+    if (ends) {
+      notes.push(`${hung} passes when run apart with more time: it is slow, flaky or depends on order.`);
+      if (fixed.includes(hung)) fixed = [];
+    } else if (ends === undefined && restsOnHang) doubt ??= 'the time ran out before it was verified';
+  }
+
+  const nothing = {
+    ...NO_FIX,
+    stillFailing: all,
+    tried,
+    suspects: byEvidence(suspects, fixed.length > 0 ? found.edits : [], found.nearMisses),
+    notes,
+  };
+  if (fixed.length === 0) return nothing;
+  if (judge.unjudged.size > 0) {
+    const some = [...judge.unjudged].slice(0, 3).join(', ');
+    notes.push(`Not judged, as they fail without the patch when run again: ${some}.`);
+  }
+  const stillFailing = [...all.filter((id) => !fixed.includes(id)), ...ruling!.stillFailing];
+  return {
+    ...nothing,
+    status: stillFailing.length > 0 ? 'partial' : verify && doubt === undefined ? 'verified' : 'unverified',
+    ...patchOf(found.edits),
+    fixedTests: fixed,
+    stillFailing,
+    stillPassing: ruling!.stillPassing,
+    ...(doubt !== undefined && { doubt }),
+  };
+}
+
+async function withModel(
+  given: Case,
+  found: Found,
+  goals: readonly string[],
+  ruleOn: (patch: Patch) => Promise<Ruling>,
+  notes: string[],
+): Promise<Found> {
+  const { model, missing } = given.model();
+  if (missing) notes.push(missing);
+  if (!model) return found;
+  const { budget } = given.suite;
+  let ruling: Ruling | undefined;
+  const objection = async (patch: Patch): Promise<string | undefined> =>
+    (ruling = await ruleOn(patch)).objection;
+  const failing = given.failing.filter(({ id }) => goals.includes(id));
+  try {
+    const request = { ...given, model, failing, objection, signal: budget.signal };
+    const edits = await budget.within(untilAborted(modelRepair(request), budget.signal));
+    if (edits) return { ...found, edits, stillFailing: [], ruling };
+    notes.push(`${model.name} gave no patch that passes${budget.signal.aborted ? ' in the time' : ''}.`);
+  } catch (error) {
+    budget.signal.throwIfAborted();
+    notes.push(modelFailure(error));
+  }
+  return found;
+}
+
+/** Whether a test that was stopped passes without a patch. Undefined when there was no time to see. */
+async function endsUnpatched({ suite, patienceSeconds }: Case, test: string): Promise<boolean | undefined> {
+  const { judge, budget } = suite;
+  const patient = patienceSeconds === undefined ? judge : judge.with({ limit: () => patienceSeconds });
+  const left = budget.secondsLeft;
+  const passed = await budget.within(patient.passing([], [test]));
+  if (passed) return passed.length > 0;
+  // It went on for all the rest of the budget.
+  return left >= 1 ? false : undefined;
+}
+
+function byEvidence(suspects: readonly Suspect[], fixes: Patch, nearMisses: readonly Edit[]): Suspect[] {
+  const isAt = (edits: readonly Edit[], { path, line }: Suspect) =>
+    Number(edits.some((edit) => edit.source.path === path && edit.line === line));
+  const weight = (suspect: Suspect) => 2 * isAt(fixes, suspect) + isAt(nearMisses, suspect);
+  return suspects.toSorted((a, b) => weight(b) - weight(a)).slice(0, SUSPECTS_KEPT);
+}
