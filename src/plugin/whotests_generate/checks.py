@@ -11,6 +11,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
+from .arrays import plain_form
 from .spelling import Speller, Unspellable
 from .values import quoted
 
@@ -34,6 +35,9 @@ class Checks:
         with suppress(Unspellable):
             if not built:
                 return [self._equal(expression, thing)]
+        if plain := plain_form(thing):
+            with suppress(Exception):
+                return [self._equal(expression + plain[0], plain[1]())]
         if depth > 1:
             return []
         if type(thing) in (list, tuple, dict, set, str, bytes):

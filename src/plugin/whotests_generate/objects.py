@@ -9,6 +9,7 @@ from contextlib import suppress
 from typing import Any, Protocol
 
 from . import vocabulary as words
+from .arrays import array_of
 from .shapes import ANY, UNKNOWN, Shape
 from .spelling import Speller
 from .targets import Targets
@@ -53,7 +54,9 @@ class Objects:
             if bound is object and source.sometimes(0.7):
                 return Value(choice(words.CLASSES), "other")
             return Value(self._names.of(choice([bound, *self._subclasses(bound)])), "other")
-        return self._duck(shape, name, depth) if kind == "duck" else self._instance(shape.data, name, depth)
+        if kind == "duck":
+            return self._duck(shape, name, depth)
+        return self._instance(shape.data, name, depth, repr(shape.of))
 
     def _content(self) -> Value:
         source = self._source
@@ -98,7 +101,8 @@ class Objects:
         """An object with the attributes that the code uses: of a class at hand, or else a stand-in."""
         source = self._source
         if shape.data not in self._fitting:
-            near = [cls for cls in (*self._targets.classes, *WELL_KNOWN) if _has(cls, shape.data)]
+            arrays = [each.ndarray for each in vars(self._targets.module).values() if _is_numpy(each)]
+            near = [cls for cls in (*self._targets.classes, *WELL_KNOWN, *arrays) if _has(cls, shape.data)]
             self._fitting[shape.data] = (
                 near or [cls for cls in self._relatives() if _has(cls, shape.data)][:8]
             )
@@ -110,8 +114,10 @@ class Objects:
         form = ", ".join(f"{key}={{}}" for key, _ in fields)
         return wrapped(f"{self._names.member('types', 'SimpleNamespace')}({form})", *values)
 
-    def _instance(self, cls: type, name: str, depth: int) -> Value | None:
+    def _instance(self, cls: type, name: str, depth: int, hint: str = "") -> Value | None:
         source = self._source
+        if array := array_of(cls, hint, self._names, source.pick):
+            return array
         wanted = words.STANDS_FOR.get(cls.__name__, cls.__name__)
         for module, known in words.LIBRARY:
             if known == wanted and cls.__module__.partition(".")[0] != self._targets.package:
@@ -141,6 +147,10 @@ class Objects:
         if "{utc}" in given:
             given = given.format(utc=f"{names.member('datetime', 'timezone')}.utc")
         return Value(f"{written}({given})", "other")
+
+
+def _is_numpy(member: Any) -> bool:
+    return member is not None and member is sys.modules.get("numpy")
 
 
 def _has(cls: Any, attributes: tuple[str, ...]) -> bool:

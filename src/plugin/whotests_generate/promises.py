@@ -7,10 +7,11 @@ import re
 from typing import Any
 
 from .calling import Target
+from .conformance import Conformance
 from .journal import Findings
 from .shapes import UNKNOWN
 from .trials import Outcome, Trials
-from .values import Case
+from .values import Case, Value
 
 # A call, a property or a subscript. An operator may give something else than its method does.
 DIRECT = re.compile(r"[\w.{}]+(\({args}\)|\[\{0\}\])?")
@@ -29,6 +30,9 @@ class Promises:
         if target.returns is UNKNOWN or node is None or not DIRECT.fullmatch(target.form):
             return False
         if not re.fullmatch(r"{}|\w+\.run\({}\)", outcome.wrappers[-1]):
+            return False
+        # A plain function that returns an awaitable is annotated with that, and not with its result.
+        if outcome.wrappers[-1] != "{}" and not isinstance(node, ast.AsyncFunctionDef):
             return False
         if not all(TRANSPARENT.search(ast.unparse(each).partition("(")[0]) for each in node.decorator_list):
             return False
@@ -64,12 +68,14 @@ class Promises:
 
     def _conforms(self, result: Any, target: Target) -> bool:
         try:
-            return self._targets.annotations.conforms(result, target.returns, target.module)
+            return Conformance(self._targets.annotations, in_doubt=True).holds(
+                result, target.returns, target.module
+            )
         except Exception:
             return True
 
     def _passes_none(self, case: Case) -> bool:
-        return any(value.kind in ("none", "other") for call in case.calls() for _, value in call.values)
+        return any(_may_hold_none(value) for call in case.calls() for _, value in call.values)
 
     def _is_annotated(self, case: Case) -> bool:
         for call in case.calls():
@@ -77,6 +83,10 @@ class Promises:
             if not target or any(each.name in given and not each.is_precise for each in target.parameters):
                 return False
         return True
+
+
+def _may_hold_none(value: Value) -> bool:
+    return value.kind in ("none", "other") or any(map(_may_hold_none, value.parts))
 
 
 def _shown(result: Any) -> str:

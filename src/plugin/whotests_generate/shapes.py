@@ -1,4 +1,4 @@
-"""What kind of value a parameter wants, and whether a value keeps the promise of an annotation."""
+"""What kind of value a parameter wants."""
 
 from __future__ import annotations
 
@@ -25,6 +25,7 @@ class Shape(NamedTuple):
 ANY = Shape("any")
 UNKNOWN = typing.Any
 UNIONS = (typing.Union, getattr(types, "UnionType", typing.Union))
+QUALIFIERS = ("Final", "Required", "NotRequired", "ReadOnly")
 CONTAINERS: list[tuple[str, tuple[Any, ...]]] = [
     (
         "list",
@@ -42,7 +43,8 @@ class Annotations:
     def __init__(self) -> None:
         self._scopes: dict[str, dict[str, Any]] = {}
 
-    def resolve(self, annotation: Any, module: str) -> Any:
+    def evaluate(self, annotation: Any, module: str) -> Any:
+        """The object that an annotation stands for, when it is a string."""
         for _ in range(3):
             annotation = getattr(annotation, "__forward_arg__", annotation)
             if not isinstance(annotation, str):
@@ -53,9 +55,20 @@ class Annotations:
                 )
             except Exception:
                 return UNKNOWN
-        origin = typing.get_origin(annotation)
-        if origin is typing.Annotated or getattr(origin, "_name", "") in ("Final", "Required", "NotRequired"):
+        return annotation
+
+    def resolve(self, annotation: Any, module: str) -> Any:
+        """The type itself, without aliases and qualifiers."""
+        annotation = self.evaluate(annotation, module)
+        origin: Any = typing.get_origin(annotation)
+        if origin is typing.Annotated or getattr(origin, "_name", "") in QUALIFIERS:
             return self.resolve(typing.get_args(annotation)[0], module)
+        if hasattr(origin, "__value__"):
+            # An alias with parameters: its value has them in the order of their first use.
+            with suppress(Exception):
+                given = dict(zip(origin.__type_params__, typing.get_args(annotation)))
+                value = origin.__value__
+                return self.resolve(value[tuple(given[each] for each in value.__parameters__)], module)
         for inner in ("__supertype__", "__value__"):
             if hasattr(annotation, inner):
                 return self.resolve(getattr(annotation, inner), module)
@@ -74,6 +87,9 @@ class Annotations:
                 blocks = [node for node in ast.parse(file.read()).body if isinstance(node, ast.If)]
             for block in blocks:
                 for statement in block.body if "TYPE_CHECKING" in ast.dump(block.test) else []:
+                    # A second class of the same name would have no instances.
+                    if getattr(statement, "name", None) in scope:
+                        continue
                     with suppress(Exception):
                         exec(compile(ast.Module([statement], []), "<annotation>", "exec"), scope)
         return self._scopes[module]
@@ -112,46 +128,3 @@ class Annotations:
             return Shape("stream", data="bytes" in str(hint).lower() or "Binary" in str(hint))
         kind = next((kind for kind, origins in CONTAINERS if origin in origins), None)
         return Shape(kind, of[:1] or (ANY,)) if kind else Shape("instance", of, origin)
-
-    def conforms(self, value: Any, annotation: Any, module: str) -> bool:
-        """False only when it is certain that `value` is not what the annotation says."""
-        hint = self.resolve(annotation, module)
-        origin, args = typing.get_origin(hint) or hint, typing.get_args(hint)
-        if value is NotImplemented or hint is UNKNOWN:
-            return True
-        if origin in UNIONS:
-            return any(self.conforms(value, arg, module) for arg in args)
-        if origin is typing.Literal:
-            return value in args
-        if isinstance(hint, typing.TypeVar):
-            bounds = hint.__constraints__ or (hint.__bound__ or UNKNOWN,)
-            return any(self.conforms(value, bound, module) for bound in bounds)
-        if not isinstance(origin, type) or origin.__module__ == "typing":
-            return True
-        if hasattr(origin, "__total__"):
-            return isinstance(value, dict) and all(
-                key in value for key in getattr(origin, "__required_keys__", ())
-            )
-        promoted = {
-            float: (int, float),
-            complex: (int, float, complex),
-            bytes: (bytes, bytearray, memoryview),
-        }
-        try:
-            if not isinstance(value, promoted.get(origin, origin)):
-                return False
-        except TypeError:
-            return True
-        if type(value) is tuple and origin is tuple and args and Ellipsis not in args and args != ((),):
-            return len(value) == len(args) and all(
-                self.conforms(v, arg, module) for v, arg in zip(value, args)
-            )
-        if type(value) is dict and len(args) == 2:
-            pairs = value.items()
-            return all(
-                self.conforms(k, args[0], module) and self.conforms(v, args[1], module) for k, v in pairs
-            )
-        if type(value) in (list, set, frozenset, tuple, str) and args and args != ((),):
-            items: Any = value
-            return all(self.conforms(item, args[0], module) for item in list(items)[:20] if item is not value)
-        return True

@@ -11,6 +11,7 @@ from contextlib import suppress
 from types import CodeType, ModuleType
 from typing import Any
 
+from .arrays import takes_a_shape
 from .calling import EMPTY, Parameter, Target
 from .clues import Clues, Function
 from .names import Names, snake_case
@@ -150,7 +151,10 @@ class Targets:
         if cls not in self._constructors:
             self._constructors[cls] = None
             unbuildable = (
-                inspect.isabstract(cls) or hasattr(cls, "__members__") or vars(cls).get("_is_protocol")
+                inspect.isabstract(cls)
+                or hasattr(cls, "__members__")
+                or vars(cls).get("_is_protocol")
+                or takes_a_shape(cls)
             )
             with suppress(Exception):
                 self._constructors[cls] = None if unbuildable else self._constructor(cls)

@@ -18,6 +18,7 @@ from typing import Any
 
 from .calling import Target
 from .checks import Check, Checks
+from .conformance import Conformance
 from .drafts import Draft
 from .operators import is_statement
 from .sandbox import CALL_CPU_SECONDS, Run, Sandbox
@@ -214,11 +215,11 @@ class Trials:
                     )
                     annotated += [(each.text, parameter.annotation, target.module) for each in values]
 
+        conformance = Conformance(self.targets.annotations, in_doubt=False)
+
         def check() -> None:
             for text, annotation, module in annotated:
-                if not self.targets.annotations.conforms(
-                    eval(_compiled(text), self.names.scope.copy()), annotation, module
-                ):
+                if not conformance.holds(eval(_compiled(text), self.names.scope.copy()), annotation, module):
                     raise TypeError
 
         return not annotated or self.sandbox.run(check, 1).error is None
