@@ -1,6 +1,7 @@
 import { modelFailure } from '../model/choose.ts';
 import { codeIn, type Message, type Model } from '../model/model.ts';
 import type { SourceFile } from '../python/structure-types.ts';
+import { untilAborted } from '../verify/worker.ts';
 import type { Gap, OpenMutant } from './gaps.ts';
 import type { Lab } from './lab.ts';
 import type { Draft, Imports } from './protocol.ts';
@@ -37,6 +38,7 @@ export async function askModel(
   let [rounds, proposed] = [0, 0];
   let problem: string | undefined;
   let exchange: Message[] = [];
+  const deadline = performance.now() + task.seconds * 1000;
   const outOfTime = AbortSignal.timeout(Math.ceil(task.seconds * 1000));
   const signal = lab.signal ? AbortSignal.any([lab.signal, outOfTime]) : outOfTime;
   while (rounds < MOST_ROUNDS && !outOfTime.aborted) {
@@ -44,8 +46,11 @@ export async function askModel(
     if (gaps.length === 0) break;
     let answer: string;
     try {
-      answer = await model.complete(
-        [{ role: 'user', content: question(lab.subject.module, task.source, gaps) }, ...exchange],
+      answer = await untilAborted(
+        model.complete(
+          [{ role: 'user', content: question(lab.subject.module, task.source, gaps) }, ...exchange],
+          signal,
+        ),
         signal,
       );
     } catch (error) {
@@ -58,7 +63,9 @@ export async function askModel(
     const killed = new Set(drafts.flatMap(({ kills }) => kills));
     const mutants = task.mutants.filter(({ id }) => !killed.has(id));
     const request = { proposal: codeIn(answer), imports, mutants, suspectProbes: task.suspectProbes };
-    const judged = await lab.run('judge', request, { limitSeconds: 10 });
+    const judged = await lab.run('judge', request, {
+      limitSeconds: Math.min(10, Math.max(2, (deadline - performance.now()) / 1000)),
+    });
     let faults = ['Running those tests ended or froze Python.'];
     if (!('crashed' in judged)) {
       faults = Object.entries(judged.rejected).map(([name, why]) => `${name} ${why}`);

@@ -22,7 +22,14 @@ const MORE_HASH_SEEDS = [4, 5, 6, 7, 8];
 const CHANCY =
   /\b(set|frozenset|hash|secrets|urandom|SystemRandom|Random)\b|[=(] ?\{[^:{}]+(,| for )[^:{}]*\}|\.keys\(\) [-&|^]/;
 const MOST_ROUNDS = 6;
-const LIMIT_SECONDS = 20;
+/** A run may take what is left of the budget, within these bounds. */
+const LIMIT_SECONDS = { least: 4, most: 20 };
+
+const OUT_OF_TIME = new WhoTestsError(
+  'out-of-time',
+  'The budget ran out before pytest had confirmed the tests that were found.',
+  'Allow more time, or ask for one function, as in mod.py::name.',
+);
 
 /** Writes the best drafts as one file, and drops what fails until pytest passes all of it in every order. */
 export async function confirm(
@@ -32,24 +39,28 @@ export async function confirm(
   deadline: number,
 ): Promise<Confirmed> {
   let drafts = candidates;
+  const limit = (): number =>
+    Math.min(LIMIT_SECONDS.most, Math.max(LIMIT_SECONDS.least, (deadline - performance.now()) / 1000));
   const drop = (indexes: readonly number[]): void => {
     drafts = drafts.filter((_, at) => !indexes.includes(at));
   };
   if (CHANCY.test(lab.subject.source.replace(/"""[^]*?"""|#.*/g, '')) && drafts.length > 0) {
     const replays = await inTurns(MORE_HASH_SEEDS, (hashSeed) =>
-      lab.run('replay', { drafts, imports }, { hashSeed, limitSeconds: LIMIT_SECONDS }),
+      lab.run('replay', { drafts, imports }, { hashSeed, limitSeconds: limit() }),
     );
     drop(replays.flatMap((replay) => ('failed' in replay ? replay.failed : [])));
   }
   for (let round = 1; round <= MOST_ROUNDS; round++) {
     if (drafts.length === 0) return { code: '', tests: [], dropped: candidates.length };
     const runs = await inTurns(RUNS, ({ order, ...conditions }) =>
-      lab.run('confirm', { drafts, imports, order }, { ...conditions, limitSeconds: LIMIT_SECONDS }),
+      lab.run('confirm', { drafts, imports, order }, { ...conditions, limitSeconds: limit() }),
     );
     const answers = runs.flatMap((run) => ('crashed' in run || run.broken ? [] : [run]));
     const [first] = answers;
     if (!first || answers.length < runs.length) {
       const theirs = drafts.flatMap(({ basis }, at) => (basis === 'model' ? [at] : []));
+      const isLate = performance.now() > deadline && runs.some((run) => 'crashed' in run);
+      if (theirs.length === 0 && isLate) throw OUT_OF_TIME;
       if (theirs.length === 0) throw unconfirmed(runs.find((run) => 'broken' in run && run.broken));
       drop(theirs);
       continue;

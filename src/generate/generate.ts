@@ -122,7 +122,7 @@ export async function generate(assignment: Assignment, job: Job): Promise<Suite>
         source,
         mutants,
         suspectProbes,
-        seconds: Math.max(seconds - (performance.now() - started) / 1000, seconds / 3),
+        seconds: Math.max(seconds - (performance.now() - started) / 1000, 1),
         gapsLeftBy: (drafts) =>
           leftBy(drafts).gaps.filter((gap) => !found.bugs.some((bug) => bug.definition === gap.definition)),
       }));

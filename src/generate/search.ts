@@ -2,11 +2,11 @@ import { WhoTestsError } from '../errors.ts';
 import type { Lab } from './lab.ts';
 import type { Stages } from './protocol.ts';
 
-/** Time for the import, and for the report, on top of the search's own. */
-const GRACE_SECONDS = 15;
+/** Time for the report, on top of the search's own. */
+const GRACE_SECONDS = 2;
 const MOST_CRASHES = 12;
 
-/** Searches until `seconds` are up. When a call ends the process, the next one carries on without it. */
+/** Searches until `seconds` are up. When a call ends or freezes the process, the next one carries on without it. */
 export async function search(
   lab: Lab,
   request: Stages['search']['request'],
@@ -20,10 +20,10 @@ export async function search(
     const result = await lab.run(
       'search',
       { ...request, seconds },
-      { limitSeconds: seconds + GRACE_SECONDS },
+      { limitSeconds: Math.max(seconds, lab.subject.importSeconds + 1) + GRACE_SECONDS },
     );
     if (!('crashed' in result)) return result;
-    if (result.crashed === 'timeout' || !result.imported) break;
+    if (!result.imported) break;
   }
   throw new WhoTestsError(
     'import-hangs',

@@ -78,8 +78,8 @@ async function callsMadeBy(
 ): Promise<SeenCall[]> {
   const { store } = workspace;
   const name = `calls-${randomUUID()}.json`;
-  const limit = Math.max(2, seconds * (1 - VERIFY_SHARE));
-  const timeout = AbortSignal.timeout(Math.ceil(limit * 1000) + 2000);
+  const limit = Math.max(1, seconds * (1 - VERIFY_SHARE));
+  const timeout = AbortSignal.timeout(Math.ceil(limit * 1000) + 1000);
   const path = relative(resolve(workspace.root, directory), store.path(name));
   const args = ['-p', 'whotests_generate.harvest', `--whotests-harvest=${module},${limit / 2},${path}`];
   const order = { tests, args, record: false, lenient: true, workers: 0, warm: false } as const;

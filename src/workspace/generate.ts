@@ -4,6 +4,7 @@ import { systemCode, WhoTestsError } from '../errors.ts';
 import { generate, NO_TESTS, type Suite } from '../generate/generate.ts';
 import { importOf } from '../github/module-name.ts';
 import { Layout } from '../github/layout.ts';
+import { Budget } from '../budget.ts';
 import type { Job } from '../job.ts';
 import { chooseModel } from '../model/choose.ts';
 import type { SourceFile } from '../python/structure-types.ts';
@@ -35,6 +36,8 @@ export interface Generated extends Omit<Suite, 'importable'> {
 /** They leave room for a slow machine before an MCP client gives up at 60 s. */
 const BUDGET_SECONDS = 30;
 const BUDGET_WITH_MODEL_SECONDS = 45;
+/** Every step plans to end within the budget. One that is still running this much later is stopped. */
+const GRACE_SECONDS = 6;
 const EXISTING_TESTS_SHARE = 0.45;
 
 /** Finds tests that add to the existing ones, and runs each. Nothing is written: see `writeTests`. */
@@ -44,6 +47,26 @@ export async function generateTests(
   job: Job = {},
 ): Promise<Generated> {
   workspace.requireTrust();
+  const { model } = chooseModel(workspace, request.useAi);
+  const seconds = request.budgetSeconds ?? (model ? BUDGET_WITH_MODEL_SECONDS : BUDGET_SECONDS);
+  const limit = new Budget(seconds + GRACE_SECONDS, job.signal);
+  const generated = await limit.within(
+    generateIn(workspace, request, seconds, { ...job, signal: limit.signal }),
+  );
+  if (generated) return generated;
+  throw new WhoTestsError(
+    'out-of-time',
+    `The budget of ${seconds} s ran out before any test was confirmed.`,
+    'Allow more time, or ask for one function, as in mod.py::name.',
+  );
+}
+
+async function generateIn(
+  workspace: Workspace,
+  request: GenerateRequest,
+  budget: number,
+  job: Job,
+): Promise<Generated> {
   const started = performance.now();
   const { source, element, focus } = await givenSource(workspace, request);
   const paths = workspace.files.pythonFiles();
@@ -53,7 +76,6 @@ export async function generateTests(
   const directory = rootOf(await pytestRoots(workspace, paths), source.path) ?? '.';
   const interpreter = await findInterpreter(directory, await workspace.settings(), workspace.root);
   const { model, missing } = chooseModel(workspace, request.useAi);
-  const budget = request.budgetSeconds ?? (model ? BUDGET_WITH_MODEL_SECONDS : BUDGET_SECONDS);
 
   job.onProgress?.({ message: 'running the existing tests', done: 0, total: 4 });
   const question = element && {
