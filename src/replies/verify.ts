@@ -34,7 +34,7 @@ export function verifyReply(verification: Verification, paging: Paging, failUnde
   if (stopped === 'recording') {
     const text =
       'Nothing verified: the time ran out while the tests were being recorded. Ask again, or allow more time.';
-    return { text, data, failed: gate !== undefined };
+    return { text: lines(text, ...verification.notes), data, failed: gate !== undefined };
   }
   const isSingle = functions.length === 1 && !byGivenTests;
   const head = isSingle ? undefined : headOf(verification);

@@ -54,6 +54,11 @@ class ActiveRuns {
     return { active, done };
   }
 
+  /** How many runs are under way or waiting. */
+  get count(): number {
+    return this.#runs.size;
+  }
+
   /** Undefined unless the run is this process's own. */
   own(id: string): { active: ActiveRun; done: Promise<unknown> } | undefined {
     return this.#runs.get(id);

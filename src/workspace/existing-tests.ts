@@ -40,6 +40,7 @@ export async function existingTests(
   if (verification?.stopped === 'recording') {
     notes.push(
       'The existing tests took too long to record, so some new ones may repeat them: run them first.',
+      ...verification.notes,
     );
   }
   const attribution = await workspace.attribution(job).catch(() => undefined);

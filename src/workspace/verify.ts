@@ -12,11 +12,10 @@ import type { Task } from '../verify/schedule.ts';
 import type { Grounds, Subject } from '../verify/subject.ts';
 import { testReports, type TestReport } from '../verify/test-reports.ts';
 import type { Status } from '../verify/verdict.ts';
-import { untilAborted } from '../verify/worker.ts';
 import { resolveSource } from './elements.ts';
 import { keep, runMutants } from './mutation-run.ts';
 import { subjectsOf, type Shard } from './mutation-subjects.ts';
-import { recordFirst } from './record-first.ts';
+import { recordFirst, stuckTest } from './record-first.ts';
 import { history } from './results.ts';
 import { groundsOf } from './verdicts.ts';
 import type { Workspace } from './workspace.ts';
@@ -96,13 +95,15 @@ async function verify(
 
   const base = request.since ? await baseOf(workspace.root, request.since) : undefined;
 
-  await untilAborted(recordFirst(workspace, job, request.jobs, !isSmall), signal).catch((error: unknown) => {
+  await recordFirst(workspace, job, request.jobs, !isSmall, signal).catch((error: unknown) => {
     if (!signal.aborted) throw error;
   });
   let grounds = signal.aborted ? undefined : await groundsOf(workspace);
   if (!grounds) {
     const nothing = { functions: [], counts: countsOf([]), tests: [], hints: [], tried: 0, notes: [] };
-    return { depth, byGivenTests: false, ...nothing, stopped: 'recording' };
+    const stuck = stuckTest(workspace);
+    const notes = stuck === undefined ? [] : [`${stuck} has not ended, and may hang.`];
+    return { depth, byGivenTests: false, ...nothing, notes, stopped: 'recording' };
   }
   // To verify a test is to ask what it catches.
   const elements = named.filter((element) => !holdsTests(element, grounds!));

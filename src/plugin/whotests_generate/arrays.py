@@ -1,4 +1,4 @@
-"""Small, valid arrays and tables, for the libraries whose constructors take a shape or need a special form."""
+"""Small, valid arrays and tables, for libraries whose constructors cannot be given any value."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def _kinds(cls: type) -> set[tuple[str, str]]:
 
 
 def takes_a_shape(cls: type) -> bool:
-    """Whether calling the class may give uninitialised memory. A subclass's own `__new__` often passes a shape on."""
+    """Whether calling the class may give uninitialised memory. Subclasses often pass a shape on."""
     return not TAKE_A_SHAPE.isdisjoint(_kinds(cls))
 
 
