@@ -1,6 +1,7 @@
 import { branchCoverage, statementStarts } from '../python/branches.ts';
+import { definitionsByName } from '../python/definitions.ts';
 import { followLines } from '../python/follow.ts';
-import type { Definition, SourceFile } from '../python/structure-types.ts';
+import type { SourceFile, Structure } from '../python/structure-types.ts';
 import { lowerBound, moveTrace, sortedSet, within, type LineRange } from './lines.ts';
 import { testOf, type Footprint, type RecordedFile, type Trace } from './recording.ts';
 
@@ -69,7 +70,7 @@ export class FileAttribution {
 
   /** The body of every definition, by name. */
   get regions(): ReadonlyMap<string, Region> {
-    return (this.#regions ??= regionsOf(this.source.structure.definitions, this.#startOf));
+    return (this.#regions ??= regionsOf(this.source.structure, this.#startOf));
   }
 
   /** Lines as a user names them: one in the middle of a statement stands for the statement. */
@@ -193,14 +194,8 @@ function atStatementStarts<T extends Trace>(trace: T, startOf: (line: number) =>
   return { ...trace, lines: lines.subarray(0, length) };
 }
 
-function regionsOf(
-  definitions: readonly Definition[],
-  startOf: (line: number) => number,
-): Map<string, Region> {
-  const byName = new Map<string, Definition[]>();
-  for (const definition of definitions) {
-    if (!byName.get(definition.name)?.push(definition)) byName.set(definition.name, [definition]);
-  }
+function regionsOf(structure: Structure, startOf: (line: number) => number): Map<string, Region> {
+  const byName = definitionsByName(structure);
   const insideFunction = (name: string): boolean => {
     const parent = name.slice(0, Math.max(0, name.lastIndexOf('::')));
     return parent !== '' && (byName.get(parent)?.[0]?.kind !== 'class' || insideFunction(parent));

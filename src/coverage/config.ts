@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, posix, resolve } from 'node:path';
 import type { Exclusions } from '../python/structure-types.ts';
+import { withinTime } from '../python/time-limit.ts';
 import { badConfig, findConfigFile, type ConfigFile } from './config-files.ts';
 import { globSource } from './globs.ts';
 import { folderOf, isFolder, isUnder, nameOf, under, upwards, within } from './places.ts';
@@ -139,7 +140,11 @@ function packageAround({ root, folder }: CoverageConfig, name: string, path: str
 
 const compiled = new WeakMap<readonly string[], RegExp>();
 
-function matches({ root, folder }: CoverageConfig, patterns: readonly string[], path: string): boolean {
+/** Matching takes time to the power of the stars in a pattern, so with more than these it gets a time limit. */
+const MANY_STARS = /(?:\*[^*]+){5}/;
+const MATCH_MS = 2000;
+
+function matches({ root, folder, file }: CoverageConfig, patterns: readonly string[], path: string): boolean {
   if (patterns.length === 0) return false;
   let expression = compiled.get(patterns);
   if (!expression) {
@@ -148,7 +153,13 @@ function matches({ root, folder }: CoverageConfig, patterns: readonly string[], 
     compiled.set(patterns, expression);
   }
   const absolute = join(root, path).replaceAll('\\', '/');
-  return expression.test(absolute) || expression.test(folder ? posix.relative(folder, path) : path);
+  const test = () =>
+    [absolute, folder ? posix.relative(folder, path) : path].some((each) => expression.test(each));
+  const risky = patterns.find((pattern) => MANY_STARS.test(pattern));
+  if (risky === undefined) return test();
+  return withinTime(MATCH_MS, test, () =>
+    badConfig(file!, `"${risky}" has too many stars to be matched in time`),
+  );
 }
 
 function optionReaders({ path, sections }: ConfigFile) {

@@ -16,6 +16,9 @@ const EXCLUDED = [
 ];
 const PARTIAL = [pragma('branch')];
 const ALWAYS_PARTIAL = [String.raw`^[^\S\n]*(while|if) (True|1|False|0):`];
+const DEFAULTS = new Set([...EXCLUDED, ...PARTIAL, ...ALWAYS_PARTIAL]);
+/** The defaults cannot be slow on a text this short, and a time limit costs a thread. */
+const SMALL_TEXT = 20_000;
 
 const compiledPatterns = new Map<string, RegExp>();
 
@@ -72,11 +75,10 @@ function matchingLines(
   const lines = new Set<number>();
   if (patterns.length === 0) return lines;
   const regex = anyOf(patterns);
-  const matches = withinTime(
-    millisecondsFor(text),
-    () => [...text.matchAll(regex)],
-    () => tooSlow(patterns, text),
-  );
+  const own = patterns.filter((pattern) => !DEFAULTS.has(pattern));
+  const find = () => [...text.matchAll(regex)];
+  const isQuick = own.length === 0 && text.length < SMALL_TEXT;
+  const matches = isQuick ? find() : withinTime(millisecondsFor(text), find, () => tooSlow(own, text));
   for (const match of matches) {
     const last = lineAt(match.index + match[0].length);
     for (let line = lineAt(match.index); line <= last; line++) lines.add(startOf(line));
@@ -84,8 +86,7 @@ function matchingLines(
   return lines;
 }
 
-function tooSlow(patterns: readonly string[], text: string): WhoTestsError {
-  const own = patterns.filter((pattern) => ![...EXCLUDED, ...PARTIAL, ...ALWAYS_PARTIAL].includes(pattern));
+function tooSlow(own: readonly string[], text: string): WhoTestsError {
   if (own.length === 0) return tooComplex(text);
   return new WhoTestsError(
     'bad-config',

@@ -1,5 +1,6 @@
 import type { Node } from 'web-tree-sitter';
 import { hashOf } from '../hash.ts';
+import { definitionsByName } from '../python/definitions.ts';
 import { withTree } from '../python/parser.ts';
 import type { Definition, SourceFile } from '../python/structure-types.ts';
 import { isNoise, meaningfulParts } from './noise.ts';
@@ -43,7 +44,7 @@ export function mutantsOf(source: SourceFile, definition: Definition, depth: Dep
   if (definition.kind === 'class' || /(^|::)__repr__$/.test(definition.name)) return [];
   const { skipped } = layoutOf(source);
   if (skipped(definition.line)) return [];
-  const namesakes = source.structure.definitions.filter(({ name }) => name === definition.name);
+  const namesakes = definitionsByName(source.structure).get(definition.name) ?? [];
   const namesake = namesakes.findIndex(({ line }) => line === definition.line);
 
   const lineOf = (row: number): number => row + definition.firstLine - 1;

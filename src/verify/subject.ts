@@ -69,8 +69,8 @@ export class Subject {
   static allIn(grounds: Grounds, file: FileAttribution): Subject[] {
     const byName = new Map<string, Definition[]>();
     for (const definition of file.source.structure.definitions) {
-      if (definition.kind !== 'class')
-        byName.set(definition.name, [...(byName.get(definition.name) ?? []), definition]);
+      if (definition.kind === 'class') continue;
+      if (!byName.get(definition.name)?.push(definition)) byName.set(definition.name, [definition]);
     }
     return [...byName].map(([name, definitions]) => new Subject(grounds, file, name, definitions));
   }

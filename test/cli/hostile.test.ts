@@ -48,6 +48,16 @@ test('an exclusion pattern that backtracks without end is named', () => {
   });
 });
 
+test('a file pattern that backtracks without end is named', () => {
+  const omit = `${'*a'.repeat(20)}*b`;
+  const made = project({
+    ...BASE,
+    '.coveragerc': `[run]\nomit = ${omit}\n`,
+    [`${'a'.repeat(80)}.py`]: 'x = 1\n',
+  });
+  expect(made.whotests('run').stdout).toContain('too many stars');
+});
+
 describe.runIf(process.platform === 'linux')('on Linux', () => {
   test('pipes, devices and link loops are passed over', () => {
     const made = project(BASE);

@@ -1,0 +1,15 @@
+import type { Definition, Structure } from './structure-types.ts';
+
+const indexes = new WeakMap<Structure, Map<string, Definition[]>>();
+
+/** A file's definitions by name, in source order. Searching the list for each would take quadratic time. */
+export function definitionsByName(structure: Structure): ReadonlyMap<string, readonly Definition[]> {
+  let byName = indexes.get(structure);
+  if (!byName) {
+    indexes.set(structure, (byName = new Map<string, Definition[]>()));
+    for (const definition of structure.definitions) {
+      if (!byName.get(definition.name)?.push(definition)) byName.set(definition.name, [definition]);
+    }
+  }
+  return byName;
+}
