@@ -19,7 +19,10 @@ export interface Baseline {
 
 export const NO_TESTS: Baseline = { lines: new Set(), survives: () => false, calls: [] };
 
-export interface Assignment extends Pick<Subject, 'module' | 'path' | 'importRoot' | 'testPath' | 'focus'> {
+export interface Assignment extends Pick<
+  Subject,
+  'module' | 'path' | 'importRoot' | 'testPath' | 'focus' | 'allow'
+> {
   readonly source: SourceFile;
   readonly interpreter: Interpreter;
   readonly baseline: Baseline;
@@ -62,6 +65,8 @@ export interface Suite {
   readonly outOfTime: boolean;
   /** Whether Python finds the module without our help. */
   readonly importable: boolean;
+  /** Why the sandbox had no kernel fence. Empty when it had one. */
+  readonly unfenced: string;
   readonly model?: ModelWork;
 }
 
@@ -88,7 +93,17 @@ export async function generate(assignment: Assignment, job: Job): Promise<Suite>
   });
   const lab = new Lab(
     interpreter,
-    { module, path, importRoot, testPath, importSeconds, focus, source: source.text, wantedLines },
+    {
+      module,
+      path,
+      importRoot,
+      testPath,
+      importSeconds,
+      focus,
+      allow: assignment.allow,
+      source: source.text,
+      wantedLines,
+    },
     job.signal,
   );
   try {
@@ -159,6 +174,7 @@ export async function generate(assignment: Assignment, job: Job): Promise<Suite>
       dropped: confirmed.dropped,
       outOfTime: !found.exhausted,
       importable: found.importable,
+      unfenced: lab.unfenced,
       ...(asked && { model: asked.work }),
     };
   } finally {

@@ -1,10 +1,11 @@
 import { mkdtempSync, realpathSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join } from 'node:path';
+import { join, relative } from 'node:path';
 import { WhoTestsError } from '../errors.ts';
 import type { Interpreter } from '../runner/interpreter.ts';
 import { spawnPython } from '../runner/process.ts';
+import { wantsFence } from '../runner/sandbox.ts';
 import type { Stages, Subject } from './protocol.ts';
 
 /** What Python needs to start and to find its packages. Any other variable may be a secret. */
@@ -28,6 +29,8 @@ export interface Crash {
 /** A temporary folder, and the guarded Python processes that work in it. */
 export class Lab {
   readonly #scratch = realpathSync(mkdtempSync(join(tmpdir(), 'whotests-generate-')));
+  /** Why the sandbox has no kernel fence, once a process has said so. */
+  unfenced = '';
 
   constructor(
     readonly interpreter: Interpreter,
@@ -53,9 +56,9 @@ export class Lab {
       },
     });
     const keptVariables = HARMLESS.source;
-    child.stdin.end(
-      `${JSON.stringify({ ...this.subject, ...request, stage, keptVariables, scratch: this.#scratch })}\n`,
-    );
+    const root = relative(this.interpreter.directory, this.interpreter.root) || '.';
+    const sandbox = { keptVariables, scratch: this.#scratch, root, fence: wantsFence() };
+    child.stdin.end(`${JSON.stringify({ ...this.subject, ...request, ...sandbox, stage })}\n`);
     let [output, errors] = ['', ''];
     child.stdout.setEncoding('utf8').on('data', (text: string) => (output += text));
     child.stderr.setEncoding('utf8').on('data', (text: string) => (errors = (errors + text).slice(-2000)));
@@ -67,6 +70,7 @@ export class Lab {
     });
     this.signal?.throwIfAborted();
 
+    this.unfenced = /^\{"unfenced": "(.*)"\}$/m.exec(output)?.[1] ?? this.unfenced;
     const answer = /^\{"(result|refusal)": .*\}$/m.exec(output)?.[0];
     if (answer) {
       const { result, refusal } = JSON.parse(answer) as {

@@ -60,6 +60,8 @@ export interface Subject {
   readonly importSeconds: number;
   /** The first and last line to be tested, when that is not the whole module. */
   readonly focus: readonly [number, number] | null;
+  /** The `sandbox-allow` setting. */
+  readonly allow: readonly string[];
   /** Statements that no existing test runs. */
   readonly wantedLines: readonly number[];
 }

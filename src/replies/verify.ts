@@ -1,6 +1,6 @@
 import type { Assessment } from '../verify/assess.ts';
 import { catchesNothing, type TestReport } from '../verify/test-reports.ts';
-import type { FunctionVerdict, Status, Survivor, Verdict } from '../verify/verdict.ts';
+import type { FunctionVerdict, MutantReport, Status, Verdict } from '../verify/verdict.ts';
 import type { Verification } from '../workspace/verify.ts';
 import { budgetBeside, pageOf, type Paging } from './page.ts';
 import { clip, count, lines, type Reply } from './reply.ts';
@@ -65,12 +65,13 @@ export function verifyReply(verification: Verification, paging: Paging, failUnde
 }
 
 /** `a < b → a <= b`, or what took the place of the body. */
-export function survivorLine({ operator, before, after }: Survivor): string {
+export function survivorLine({ operator, before, after }: MutantReport): string {
   return operator === 'body' ? `the body replaced by \`${after}\`` : `${before} → ${after}`;
 }
 
 const caughtIn = (counts: Counts): number => counts.assertion + counts.crash + counts.timeout;
-const decidedIn = (counts: Counts): number => caughtIn(counts) + counts.survived + counts.uncovered;
+const decidedIn = (counts: Counts): number =>
+  caughtIn(counts) + counts.survived + counts.blocked + counts.uncovered;
 
 /** The percentage of decided mutants that were caught, rounded down to a tenth. */
 function scoreOf(counts: Counts): number | undefined {
@@ -81,6 +82,8 @@ function scoreOf(counts: Counts): number | undefined {
 function shortfall({ counts, stopped }: Verification, needed: number): string | undefined {
   const undecided = counts.pending + counts.unverified;
   const total = decidedIn(counts) + undecided;
+  if (stopped !== 'recording' && total === 0 && needed > 0)
+    return `The required ${needed}% is not shown: there is no mutant to measure.`;
   if (stopped !== 'recording' && 100 * caughtIn(counts) >= needed * total) return undefined;
   return `Below the required ${needed}%${undecided > 0 ? `, counting ${undecided} undecided as missed` : ''}.`;
 }
@@ -97,8 +100,10 @@ function caughtText(counts: Counts): string {
   ]);
   const rest = tally([
     [counts.survived, 'survived'],
+    [counts.blocked, 'blocked'],
     [counts.uncovered, 'not run by any test'],
     [counts.unverified, 'unverified'],
+    [counts.pending, 'undecided'],
   ]);
   return `${caughtIn(counts)} of ${count(decidedIn(counts), 'mutant')} caught${ways && ` (${ways})`}${rest && `; ${rest}`}`;
 }
@@ -136,7 +141,7 @@ function rowsOf(assessment: Assessment, isSingle: boolean): Row[] {
   const { path, name, verdict, depth, counts, survivors, mutants, reason } = assessment;
   const detail =
     isSingle && depth
-      ? ` at ${depth} depth; ${caughtText(counts)}`
+      ? ` at ${counts.pending > 0 ? 'full' : depth} depth; ${caughtText(counts)}`
       : isUnasserted(assessment)
         ? ', but only crashes were seen'
         : '';
@@ -150,6 +155,10 @@ function rowsOf(assessment: Assessment, isSingle: boolean): Row[] {
         : ` ${survivor.line}: ${survivorLine(survivor)}; ${passing}`;
     return { heading, text, test: verdict === 'import-only' ? undefined : survivor.tests[0] };
   });
+  for (const mutant of mutants.filter(({ status }) => status === 'blocked')) {
+    const change = `${mutant.operator === 'body' ? '' : `${mutant.line}: `}${survivorLine(mutant)}`;
+    rows.push({ heading, text: ` ${change}; blocked: ${clip(mutant.reason ?? '', LONGEST_NOTE)}` });
+  }
   const unrun = [...new Set(mutants.filter(({ status }) => status === 'uncovered').map(({ line }) => line))];
   if (verdict === 'partly-checked' && unrun.length > 0) {
     rows.push({ heading, text: ` no test runs the code at ${clip(unrun.join(', '), 60)}` });

@@ -167,7 +167,7 @@ function judge(
   const noticed = counts.assertion + counts.crash + counts.timeout;
   const tried =
     depth &&
-    `Tests noticed ${noticed} of ${noticed + counts.survived} changes at ${depth} depth, ${counts.assertion} by an assertion.`;
+    `Tests noticed ${noticed} of ${noticed + counts.survived + counts.blocked} changes at ${depth} depth, ${counts.assertion} by an assertion.`;
   return {
     state: verdict,
     quick: depth === 'quick' || undefined,

@@ -10,6 +10,8 @@ export interface Survey {
   /** How lines would be recorded. */
   readonly recorder: string;
   readonly forks: boolean;
+  /** Why the sandbox cannot have the kernel's fence. Empty when it can. */
+  readonly unfenced: string;
   /** Those of the packages asked about that are imported from an installed copy, and from where. */
   readonly copies: Readonly<Record<string, string>>;
 }

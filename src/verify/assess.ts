@@ -35,9 +35,10 @@ export function assess(subject: Subject, depth: Depth): Assessment {
     const bodyCanGo = bodies.length > 0 && bodies.every(({ status }) => status === 'survived');
     const bodyUnknown = bodies.some(({ status }) => status === 'unverified');
     if (bodyCanGo) verdict = reach === 'import-only' ? reach : 'pseudo-tested';
-    else if (caught && counts.survived + counts.uncovered > 0) verdict = 'partly-checked';
-    else if (caught && counts.unverified === 0) verdict = 'checked';
-    else if (counts.survived > 0 && !bodyUnknown && reach === 'executed') verdict = 'partly-checked';
+    else if (caught && counts.survived + counts.blocked + counts.uncovered > 0) verdict = 'partly-checked';
+    else if (caught && counts.unverified + counts.pending === 0) verdict = 'checked';
+    else if (counts.survived + counts.blocked > 0 && !bodyUnknown && reach === 'executed')
+      verdict = 'partly-checked';
   }
   const reason =
     mutants.find(({ status }) => status === 'unverified')?.reason ??
@@ -85,7 +86,16 @@ export function recall(subject: Subject): Assessment | undefined {
 const isSurvivor = (report: MutantReport): report is Survivor => report.status === 'survived';
 
 export function countsOf(mutants: readonly MutantReport[]): Record<Status, number> {
-  const counts = { assertion: 0, crash: 0, timeout: 0, survived: 0, uncovered: 0, unverified: 0, pending: 0 };
+  const counts = {
+    assertion: 0,
+    crash: 0,
+    timeout: 0,
+    survived: 0,
+    blocked: 0,
+    uncovered: 0,
+    unverified: 0,
+    pending: 0,
+  };
   for (const { status } of mutants) counts[status]++;
   return counts;
 }

@@ -1,6 +1,14 @@
 import { testOf } from '../attribution/recording.ts';
 import { splitTestId, withoutParameters } from '../attribution/test-ids.ts';
-import { FIRST_BATCH, type Case, type Catch, type Escape, type Finding, type Judge } from './judge.ts';
+import {
+  FIRST_BATCH,
+  isUndecided,
+  type Case,
+  type Catch,
+  type Escape,
+  type Finding,
+  type Judge,
+} from './judge.ts';
 import type { Result } from './ledger.ts';
 import { mutatedLines, type Mutant } from './mutants.ts';
 import { byFile, Order } from './order.ts';
@@ -69,7 +77,13 @@ export class Examiner {
       return this.result(subject, mutant, { status: 'uncovered' });
     }
     const isSettled = finding.reached || finding.elsewhere.length > 0;
-    if (!finding.lingers && isSettled) return this.close(subject, mutant, finding, covering);
+    if (!finding.lingers && isSettled) {
+      for (const [judge, tests] of finding.reached ? await this.byRoot(covering) : []) {
+        const caught = await judge.afterwards({ ...base, tests });
+        if (caught) return this.result(subject, mutant, { ...caught, wide: true });
+      }
+      return this.close(subject, mutant, finding, covering);
+    }
 
     // What it did is kept for other tests to see, or it runs only after other tests have.
     return async () => {
@@ -100,7 +114,7 @@ export class Examiner {
     let doubt: Finding | undefined;
     for (const [judge, tests] of await this.byRoot(subject.tests)) {
       const finding = await judge.decide({ ...subject, tests });
-      if (finding.status === 'unverified') doubt = finding;
+      if (isUndecided(finding)) doubt = finding;
       else if (finding.status !== 'survived') return finding;
       else sum = joined(sum, finding);
     }
@@ -168,7 +182,7 @@ export class Examiner {
     wide = false,
   ): Result {
     const scope = wide ? { wide } : {};
-    if (finding.status === 'unverified') return this.result(subject, mutant, { ...finding, ...scope });
+    if (isUndecided(finding)) return this.result(subject, mutant, { ...finding, ...scope });
     if (finding.status !== 'survived') return this.killed(subject, mutant, finding);
     const absent = finding.elsewhere.find((test) => covering.includes(test));
     if (!finding.reached || (absent && !mutant.isOptional)) {

@@ -1,6 +1,7 @@
 import { splitTestId } from '../attribution/test-ids.ts';
 import { Controls, type Suite } from './controls.ts';
-import type { Change, TestOutcome, Trial, TrialResult } from './trial.ts';
+import { withFollowers } from './followers.ts';
+import { blockText, type Change, type TestOutcome, type Trial, type TrialResult } from './trial.ts';
 import type { Kill } from './verdict.ts';
 import type { Worker } from './worker.ts';
 
@@ -37,7 +38,16 @@ export interface Escape {
   readonly lingers: boolean;
 }
 
-export type Finding = Catch | Escape | { readonly status: 'unverified'; readonly reason: string };
+/** No test caught it, and not every test could be run to its end. */
+export interface Undecided {
+  readonly status: 'unverified' | 'blocked';
+  readonly reason: string;
+}
+
+export type Finding = Catch | Escape | Undecided;
+
+export const isUndecided = (finding: Finding): finding is Undecided =>
+  finding.status === 'unverified' || finding.status === 'blocked';
 
 /** Most mutants die within these, and a short job is cheaper to send and to start. */
 export const FIRST_BATCH = 12;
@@ -54,6 +64,14 @@ interface Terms {
 
 const reachedIn = ({ importing, outcomes }: TrialResult): boolean =>
   [importing, ...outcomes].some((outcome) => outcome?.reached);
+
+/** Why a failure shows nothing of the mutant, if that is so. */
+function setAside({ asked, blocked, doubtful }: TestOutcome): Undecided | undefined {
+  if (blocked) return { status: blocked.unseen ? 'unverified' : 'blocked', reason: blockText(blocked) };
+  if (!doubtful) return undefined;
+  const reason = `${asked} now fails on unchanged code too: a mutant may have left data in the server that it uses`;
+  return { status: 'unverified', reason };
+}
 
 /** Decides mutants. A failure counts only when the mutant ran and the same test passes without it. */
 export class Judge {
@@ -78,6 +96,8 @@ export class Judge {
       lingers: subject.fresh,
     };
     const settled = new Set<string>();
+    // The other tests still run, so that the result does not depend on which came first.
+    let undecided: Undecided | undefined;
     for (let round = 0; ; round++) {
       const waiting = subject.tests.filter((test) => !settled.has(test) && !unsound.has(test));
       if (waiting.length === 0) break;
@@ -91,14 +111,16 @@ export class Judge {
       const result = await this.run(subject, { tests, collectAll, again, patience: subject.patience });
       if (result.invalid)
         return { status: 'unverified', reason: `it cannot be compiled (${result.invalid})` };
+      if (result.importing?.blocked) return setAside(result.importing)!;
       if (result.importing?.failure) return this.failedImport(result, { tests, collectAll });
 
       const failures = result.outcomes.filter(({ failure }) => failure);
       // A failed assertion says more than a crash before it.
       for (const failure of failures.toSorted((a, b) => +this.asserts(b) - +this.asserts(a))) {
-        const guilt = await this.blame(subject, result, failure, terms);
-        if (guilt === 'mutant') return this.caught(failure);
-        if (guilt === 'test') settled.add(failure.asked);
+        const guilt = failure.blocked ? 'mutant' : await this.blame(subject, result, failure, terms);
+        if (guilt === 'mutant' && !setAside(failure)) return this.caught(failure);
+        if (guilt === 'mutant') undecided ??= setAside(failure);
+        if (guilt !== 'terms') settled.add(failure.asked);
       }
       const isRetried = (test: string): boolean => failures.some(({ asked }) => asked === test);
       const ran =
@@ -123,15 +145,36 @@ export class Judge {
       const outcome = result.outcomes.find(({ asked }) => asked === test);
       if (!outcome)
         return { status: 'unverified', reason: `${test} could not be run after the tests it needs` };
-      if (outcome.failure && reachedIn(result)) return this.caught(outcome);
+      if (outcome.failure && reachedIn(result) && !setAside(outcome)) return this.caught(outcome);
+      undecided ??= result.outcomes.filter(({ blocked }) => blocked).map(setAside)[0] ?? setAside(outcome);
       escape.passed.push(test);
       if (outcome.reached) escape.reaching.push(test);
       escape.reached ||= reachedIn(result);
     }
+    if (undecided) return undecided;
     if (escape.passed.length === 0 && !subject.wide && subject.tests.some((test) => unsound.has(test))) {
       return { status: 'unverified', reason: 'the only tests that run it are flaky' };
     }
     return { status: 'survived', ...escape };
+  }
+
+  /** Whether a later test notices what a survivor left behind in the tests that ran it. */
+  async afterwards(subject: Case): Promise<Catch | undefined> {
+    const { controls, suite, worker } = this;
+    const followed = await withFollowers(subject.tests, suite, await worker.sharing(), controls);
+    const tests = followed.filter((test) => controls.unsound.get(test) !== 'flaky');
+    if (tests.length === 0) return undefined;
+    const failing = async (): Promise<TestOutcome[]> => {
+      const result = await this.run(subject, { tests });
+      return reachedIn(result) && !result.block ? result.outcomes.filter((each) => each.failure) : [];
+    };
+    for (const failure of await failing()) {
+      const { asked } = failure;
+      if (setAside(failure) || (await controls.failures({ tests })).has(asked)) continue;
+      if ((await controls.soundness(asked, false)) === 'flaky') continue;
+      if ((await failing()).some((each) => each.asked === asked)) return this.caught(failure);
+    }
+    return undefined;
   }
 
   /** Runs every test against a mutant, and gives each one that notices it. */
@@ -146,7 +189,7 @@ export class Judge {
     const result = await this.run(subject, { tests });
     const catches: Catch[] = [];
     for (const outcome of reachedIn(result) ? result.outcomes : []) {
-      if (!outcome.failure || control.has(outcome.asked)) continue;
+      if (!outcome.failure || setAside(outcome) || control.has(outcome.asked)) continue;
       if ((await this.controls.soundness(outcome.asked, fresh)) !== 'flaky')
         catches.push(this.caught(outcome));
     }
@@ -218,7 +261,10 @@ export class Judge {
       return 'mutant';
     const failsIn = async (sequence: string[]): Promise<boolean> => {
       const second = await this.run(subject, { tests: sequence });
-      return reachedIn(second) && second.outcomes.some(({ asked, failure }) => asked === test && failure);
+      return (
+        reachedIn(second) &&
+        second.outcomes.some((each) => each.asked === test && each.failure && !each.blocked)
+      );
     };
     if (await failsIn([test])) return 'mutant';
     return tests.length > 1 && (await passesAfterThem()) && (await failsIn(tests)) ? 'mutant' : 'test';

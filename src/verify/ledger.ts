@@ -20,6 +20,8 @@ export interface Result extends Filed {
   readonly reason?: string;
   /** It rests on every test of the suite, not only on those that run its line. */
   readonly wide?: true;
+  /** From version 1, where what an earlier mutant left behind may have decided it. It is only shown, as stale. */
+  readonly unsandboxed?: true;
   /** For a survivor, the best tests to strengthen, and how many ran it. */
   readonly tests?: readonly string[];
   readonly testCount?: number;
@@ -38,8 +40,9 @@ export interface Summary extends Filed {
 type Entry = Result | Summary;
 
 const FOLDER = 'verdicts';
-const VERSION = 1;
+const VERSION = 2;
 const SUFFIX = `.v${VERSION}.json`;
+const READABLE = /\.v[12]\.json$/;
 /** Results kept for one mutant, so that undoing an edit or switching branches finds them again. */
 const VERSIONS_KEPT = 3;
 const MOST_FILES = 50;
@@ -59,7 +62,7 @@ export class Ledger {
 
   /** Takes in what other processes have written, or removed. */
   refresh(): this {
-    const names = this.store.list(FOLDER).filter((name) => name.endsWith(SUFFIX));
+    const names = this.store.list(FOLDER).filter((name) => READABLE.test(name));
     const present = new Set(names);
     if ([...this.files].some((name) => !present.has(name))) {
       this.files.clear();
@@ -116,7 +119,9 @@ export class Ledger {
   private hold(entry: Entry): void {
     let slots = this.entries.get(entry.path);
     if (!slots) this.entries.set(entry.path, (slots = new Map<string, Entry[]>()));
-    const all = [entry, ...(slots.get(slotOf(entry)) ?? [])].sort((a, b) => b.time - a.time);
+    const all = [entry, ...(slots.get(slotOf(entry)) ?? [])].sort(
+      (a, b) => Number('unsandboxed' in a) - Number('unsandboxed' in b) || b.time - a.time,
+    );
     const distinct = all.filter(
       (each, index) => all.findIndex((other) => basisOf(other) === basisOf(each)) === index,
     );
@@ -127,9 +132,11 @@ export class Ledger {
 /** A damaged file costs only the time to find its results again. */
 function entriesIn(bytes: Buffer | undefined): Entry[] {
   try {
-    return (JSON.parse(String(bytes)) as { entries: Record<string, unknown>[] }).entries.filter(
-      isEntry,
-    ) as [];
+    const file = JSON.parse(String(bytes)) as { version: number; entries: Record<string, unknown>[] };
+    const entries = file.entries.filter(isEntry) as unknown as Entry[];
+    return entries.map((entry) =>
+      file.version === 1 && 'mutant' in entry ? { ...entry, unsandboxed: true } : entry,
+    );
   } catch {
     return [];
   }

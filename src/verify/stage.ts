@@ -11,18 +11,24 @@ export interface Setup {
   readonly args: readonly string[];
   readonly lanes: number;
   readonly groundwork: Groundwork | null;
-  readonly lock: string | null;
+  /** `folder` is relative to the interpreter's directory. */
+  readonly sandbox: { readonly folder: string; readonly allow: readonly string[]; readonly fence: boolean };
 }
 
 /** What one stage tells the next. It is only passed on. */
 export type Groundwork = Readonly<Record<string, unknown>>;
 
 export interface Hello {
-  readonly lock: string;
+  /** Why the sandbox has no kernel fence. Empty when it has one. */
+  readonly unfenced: string;
   /** There is no fork here, whichever stage was asked for. */
   readonly spawns?: true;
   readonly broken?: readonly string[];
   readonly threads?: boolean;
+  /** It has a file open for writing, or a connection, which a fork would inherit. */
+  readonly holds?: boolean;
+  /** Groups of test functions that get the same value from one of the project's fixtures. */
+  readonly sharing?: readonly (readonly string[])[];
   readonly groundwork?: Groundwork | null;
   /** A library or a plugin has imported part of the project, which can then not be imported anew. */
   readonly spoiled?: boolean;

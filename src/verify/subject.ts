@@ -135,10 +135,10 @@ export class Subject {
     return this.grounds.only ? `${mutant.id}@${this.grounds.only}` : mutant.id;
   }
 
-  /** A kill rests on its killer alone. Anything else rests on all the tests that had their chance. */
+  /** A kill rests on its killer alone, unless that needs other tests. Anything else rests on all the tests that had their chance. */
   basisOf(mutant: Mutant, { killer, wide }: Pick<Result, 'killer' | 'wide'>): string | undefined {
     const { bases, usable, only } = this.grounds;
-    if (killer && !only) return bases.ofTest(this.fingerprint, killer);
+    if (killer && !wide && !only) return bases.ofTest(this.fingerprint, killer);
     const key = wide ? 'all' : this.exposure(mutant);
     if (!this.sums.has(key))
       this.sums.set(key, bases.of(this.fingerprint, key === 'all' ? usable.keys() : key.usable));
@@ -154,6 +154,7 @@ export class Subject {
   resultOf(mutant: Mutant): Result | undefined {
     return this.history(mutant).find(
       (result) =>
+        !result.unsandboxed &&
         result.basis === this.basisOf(mutant, result) &&
         (result.killer === undefined || this.grounds.isUsable(result.killer)),
     );

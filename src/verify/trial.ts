@@ -1,3 +1,4 @@
+import { WhoTestsError } from '../errors.ts';
 import type { Answer } from './stage.ts';
 
 /** Whole lines of a file as it is on disk, and the text that takes their place. */
@@ -39,6 +40,28 @@ export interface TrialFailure {
   readonly frame?: { readonly path: string; readonly line: number; readonly function: string };
 }
 
+/** What the sandbox kept changed code from doing. */
+export interface Block {
+  /** Such as `delete notes.txt`. */
+  readonly action: string;
+  /** `path:line`. Empty when C code or another program did it. */
+  readonly place: string;
+  readonly inWorkspace: boolean;
+  /** The tests themselves may do this, but it cannot be contained here, for this reason. */
+  readonly unseen?: string;
+  /** The user allows it, but the job was running beside others. */
+  readonly needsTurn?: true;
+  /** The rule that would allow any new name in its place. */
+  readonly wider?: string | null;
+}
+
+/** Something that unchanged code did in a test, as a rule of the sandbox. The import's `asked` is empty. */
+export interface Lesson {
+  readonly asked: string;
+  readonly rule: string;
+  readonly wider: string | null;
+}
+
 export interface TestOutcome {
   /** The entry of `Trial.tests` that selected it. */
   readonly asked: string;
@@ -51,6 +74,10 @@ export interface TestOutcome {
   /** Whether it started another program. */
   readonly spawned: boolean;
   readonly failure?: TrialFailure;
+  /** The sandbox stopped it before it had failed by itself. It has a `failure`, which shows nothing. */
+  readonly blocked?: Block;
+  /** It uses a server, and now fails on unchanged code too: earlier code may have left something there. */
+  readonly doubtful?: true;
 }
 
 export interface TrialResult {
@@ -63,6 +90,9 @@ export interface TrialResult {
   readonly again: readonly TestOutcome[];
   /** Files that could not be collected. */
   readonly broken: readonly string[];
+  /** The first thing that the sandbox stopped. The outcomes end with the test in which it did. */
+  readonly block?: Block;
+  readonly lessons: readonly Lesson[];
 }
 
 /** A Python expression for changed text to show that it ran. Its value is None. */
@@ -92,7 +122,10 @@ type Event =
   | ['end', status: TestOutcome['status'], seconds: number, failure: TrialFailure | null]
   | ['refused', why: 'later' | 'invalid', cause: string]
   | ['broken', path: string]
-  | ['reached' | 'spawned' | 'again' | 'waiting' | 'patterns' | 'done'];
+  | ['blocked', Block]
+  | ['did', rule: string, wider: string | null]
+  | ['unrestored', cause: string]
+  | ['reached' | 'spawned' | 'raised' | 'again' | 'patterns' | 'done'];
 
 const ENDINGS: Partial<Record<Answer['ending'], TrialFailure>> = {
   timeout: { kind: 'timeout', type: 'Timeout', message: 'It ran past its time limit.' },
@@ -102,28 +135,67 @@ const DIED: TrialFailure = { kind: 'crash', type: 'Exit', message: 'The interpre
 
 /** What a job's events say. Undefined when it must be run from an earlier point of pytest's start. */
 export function resultOf({ ending, events }: Answer, tests: readonly string[]): TrialResult | undefined {
-  const result = { outcomes: [] as TestOutcome[], again: [] as TestOutcome[], broken: [] as string[] };
-  let importing: TestOutcome | undefined;
+  const result = {
+    outcomes: [] as TestOutcome[],
+    again: [] as TestOutcome[],
+    broken: [] as string[],
+    lessons: [] as Lesson[],
+  };
+  const imports: TestOutcome[] = [];
   let list = result.outcomes;
-  let open: { index: number; id: string; reached: boolean; spawned: boolean } | undefined;
+  let open: { index: number; id: string; reached: boolean; spawned: boolean; raised: boolean } | undefined;
+  let [asked, block] = ['', undefined as Block | undefined];
+  /** Whether the block came when the open test had not yet raised anything. */
+  let cameFirst = false;
   const close = (status: TestOutcome['status'], seconds: number, failure: TrialFailure | null): void => {
     if (!open) return;
-    const { index, ...seen } = open;
-    const outcome = { asked: tests[index] ?? '', ...seen, status, seconds, ...(failure && { failure }) };
-    if (index < 0) importing = outcome;
-    else list.push(outcome);
+    const { index, id, reached, spawned } = open;
+    const outcome = { asked, id, reached, spawned, status, seconds, ...(failure && { failure }) };
+    const isCaught = failure && !cameFirst && failure.type !== 'Blocked';
+    (index < 0 ? imports : list).push(block && !isCaught ? blockedIn(outcome, block) : outcome);
     open = undefined;
   };
   for (const event of events as Event[]) {
-    if (event[0] === 'begin') open = { index: event[1], id: event[2], reached: false, spawned: false };
-    else if ((event[0] === 'reached' || event[0] === 'spawned') && open) open[event[0]] = true;
+    if (event[0] === 'unrestored') throw unrestored(event[1]);
+    // What follows a block is neither what the change would do nor what the original does.
+    if (block && !open) continue;
+    if (event[0] === 'begin') {
+      open = { index: event[1], id: event[2], reached: false, spawned: false, raised: false };
+      asked = tests[event[1]] ?? '';
+    } else if ((event[0] === 'reached' || event[0] === 'spawned' || event[0] === 'raised') && open)
+      open[event[0]] = true;
     else if (event[0] === 'end') close(event[1], event[2], event[3]);
     else if (event[0] === 'again') list = result.again;
     else if (event[0] === 'broken') result.broken.push(event[1]);
-    else if (event[0] === 'refused')
+    else if (event[0] === 'did') result.lessons.push({ asked, rule: event[1], wider: event[2] });
+    else if (event[0] === 'blocked' && !block) {
+      [block, cameFirst] = [event[1], !open?.raised];
+      // Shared fixtures are torn down after the last test.
+      const last = open ? undefined : list.at(-1);
+      if (last && !last.failure) list[list.length - 1] = blockedIn(last, block);
+    } else if (event[0] === 'refused')
       return event[1] === 'later' ? undefined : { ...result, invalid: event[2] };
   }
-  if (events.length === 0) open = { index: -1, id: '', reached: false, spawned: false };
+  if (events.length === 0) open = { index: -1, id: '', reached: false, spawned: false, raised: false };
   close('failed', 0, ENDINGS[ending] ?? DIED);
-  return { ...result, ...(importing && { importing }) };
+  const importing = imports.at(-1);
+  return { ...result, ...(importing && { importing }), ...(block && { block }) };
+}
+
+/** `it would delete notes.txt, at clean.py:7` */
+export function blockText({ action, place, unseen }: Block): string {
+  return `it would ${action}${place && `, at ${place}`}${unseen ? `: ${unseen}` : ''}`;
+}
+
+function blockedIn(outcome: TestOutcome, blocked: Block): TestOutcome {
+  const failure = { kind: 'crash', type: 'Blocked', message: blockText(blocked) } as const;
+  return { ...outcome, status: 'failed', failure, blocked };
+}
+
+function unrestored(cause: string): WhoTestsError {
+  return new WhoTestsError(
+    'not-restored',
+    `A file that a test changed could not be put back: ${cause}`,
+    'Remove the cause. The next run puts it back from .whotests/sandbox/undo.',
+  );
 }

@@ -11,8 +11,11 @@ export type Verdict =
 /** How a test noticed a mutant. */
 export type Kill = 'assertion' | 'crash' | 'timeout';
 
-/** `uncovered`: no test runs its line. `unverified`: no sound answer could be had. `pending`: not yet tried. */
-export type Status = Kill | 'survived' | 'uncovered' | 'unverified' | 'pending';
+/**
+ * `blocked`: no test caught it, and the sandbox kept it from doing something. `uncovered`: no test runs its line.
+ * `unverified`: no sound answer could be had. `pending`: not yet tried.
+ */
+export type Status = Kill | 'survived' | 'blocked' | 'uncovered' | 'unverified' | 'pending';
 
 export const isKill = (status: Status): status is Kill =>
   status === 'assertion' || status === 'crash' || status === 'timeout';
@@ -32,7 +35,7 @@ export interface MutantReport {
   readonly status: Status;
   /** The test that noticed it; absent when importing the project failed. */
   readonly killer?: string;
-  /** Why it is unverified, or the exception that it was noticed by. */
+  /** Why it is unverified, what it was blocked from, or the exception that it was noticed by. */
   readonly reason?: string;
 }
 

@@ -4,6 +4,7 @@ import type { Job } from '../job.ts';
 import { findInterpreter } from '../runner/interpreter.ts';
 import { rootOf } from '../runner/roots.ts';
 import { runPytest } from '../runner/run.ts';
+import { FENCE_TURNED_OFF, wantsFence } from '../runner/sandbox.ts';
 import { survey } from '../runner/survey.ts';
 import { pytestRoots } from './pytest-roots.ts';
 import type { Workspace } from './workspace.ts';
@@ -24,6 +25,8 @@ export interface RootDiagnosis {
   readonly plugins?: readonly string[] | undefined;
   readonly recorder?: string | undefined;
   readonly warmRunner?: 'fork' | 'spare process' | undefined;
+  /** The audit hook is always in force. */
+  readonly sandbox?: { readonly fence: boolean; readonly why?: string; readonly allow: readonly string[] };
   readonly tests?: number;
   readonly findings: readonly Finding[];
 }
@@ -111,8 +114,10 @@ async function diagnoseRoot(
       warning: true,
     });
   }
+  const why = wantsFence() ? facts?.unfenced : FENCE_TURNED_OFF;
   return {
     directory,
+    ...(facts && { sandbox: { fence: !why, ...(why && { why }), allow: settings.sandboxAllow ?? [] } }),
     interpreter: { command: interpreter.command, origin: interpreter.origin },
     versions: run.versions,
     plugins: facts?.plugins,

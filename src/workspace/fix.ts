@@ -13,13 +13,16 @@ import { repair } from '../repair/repair.ts';
 import { syntaxError, syntaxFaultOf, syntaxText } from '../repair/syntax-error.ts';
 import { findInterpreter } from '../runner/interpreter.ts';
 import { rootOf } from '../runner/roots.ts';
+import { unfencedNote } from '../runner/sandbox.ts';
 import type { TestResult } from '../runner/types.ts';
+import { blockText } from '../verify/trial.ts';
 import { Worker } from '../verify/worker.ts';
 import { changedSinceCommit } from './committed-changes.ts';
 import { currentResults, HANG_SECONDS, type Results } from './fix-results.ts';
 import { suiteOf } from './fix-suite.ts';
 import { pytestRoots } from './pytest-roots.ts';
 import { codeHash } from './results.ts';
+import { prepareSandbox } from './sandbox.ts';
 import { withSnippets, type Snippets } from './snippet-project.ts';
 import { attributionSoFar, suspectsOf } from './suspects.ts';
 import { Workspace } from './workspace.ts';
@@ -154,6 +157,14 @@ function remarksOn(fix: Fix, results: Results, edited: readonly Changed[]): stri
   ];
 }
 
+function sandboxNotes({ unfenced, firstBlock }: Worker, { status }: Fix): string[] {
+  const blocked =
+    firstBlock && status !== 'verified'
+      ? [`A patch was blocked: ${blockText(firstBlock)}. If that is right, name it in sandbox-allow.`]
+      : [];
+  return [...blocked, ...unfencedNote(unfenced)];
+}
+
 interface Assignment extends FixOptions {
   readonly roots: readonly string[];
   readonly results: Results;
@@ -169,9 +180,11 @@ async function searchIn(workspace: Workspace, assignment: Assignment, job: Job):
   const inRoot = (id: string): boolean => (rootOf(roots, id) ?? '.') === root;
   const settings = await workspace.settings();
   const interpreter = await findInterpreter(workspace.files.absolute(root), settings, workspace.root);
+  const sandbox = await prepareSandbox(workspace, interpreter);
+  const options = { interpreter, args: settings.pytestArgs, sandbox, mayCreate: true };
   const workers = new Map<boolean, Worker>();
   const workerThat = (spawns: boolean): Worker => {
-    const worker = workers.get(spawns) ?? new Worker({ interpreter, args: settings.pytestArgs, spawns });
+    const worker = workers.get(spawns) ?? new Worker({ ...options, spawns });
     workers.set(spawns, worker);
     return worker;
   };
@@ -215,7 +228,7 @@ async function searchIn(workspace: Workspace, assignment: Assignment, job: Job):
     const elsewhere =
       roots.length > 1 && fix.files.length > 0 ? [`Only the tests under ${root} were run.`] : [];
     return withStillFailing(
-      { ...fix, notes: [...fix.notes, ...elsewhere] },
+      { ...fix, notes: [...fix.notes, ...elsewhere, ...sandboxNotes(worker, fix)] },
       goals.filter((id) => !inRoot(id)),
     );
   } finally {

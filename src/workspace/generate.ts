@@ -10,6 +10,7 @@ import { chooseModel } from '../model/choose.ts';
 import type { SourceFile } from '../python/structure-types.ts';
 import { findInterpreter } from '../runner/interpreter.ts';
 import { rootOf } from '../runner/roots.ts';
+import { unfencedNote } from '../runner/sandbox.ts';
 import { noteEvidence } from './evidence.ts';
 import { existingTests } from './existing-tests.ts';
 import { givenSource, type SourceRequest } from './given-source.ts';
@@ -101,6 +102,7 @@ async function generateIn(
       importRoot: from(importRoot),
       testPath: from(layout.placeFor(source.path)),
       focus,
+      allow: (await workspace.settings()).sandboxAllow ?? [],
       interpreter,
       baseline,
       model,
@@ -137,7 +139,7 @@ async function generateIn(
     subject: element?.id ?? module,
     module,
     ...(testPath && { testPath }),
-    notes: [...notes, ...(problem ? [problem] : [])],
+    notes: [...unfencedNote(suite.unfenced), ...notes, ...(problem ? [problem] : [])],
   };
 }
 

@@ -3,6 +3,7 @@ import { findInterpreter } from '../runner/interpreter.ts';
 import { laneCount, Worker } from '../verify/worker.ts';
 import { pytestRoots } from './pytest-roots.ts';
 import { codeHash } from './results.ts';
+import { prepareSandbox } from './sandbox.ts';
 import type { Workspace } from './workspace.ts';
 
 const IDLE_MS = 5 * 60_000;
@@ -37,7 +38,12 @@ class MutantWorkers {
     const inputs = [...((await workspace.recording())?.inputs ?? [])].flatMap(([path, { outside }]) =>
       outside ? [path] : [],
     );
-    const options = { interpreter, args: settings.pytestArgs, lanes: await lanesOf(workspace, lanes) };
+    const options = {
+      interpreter,
+      args: settings.pytestArgs,
+      lanes: await lanesOf(workspace, lanes),
+      sandbox: await prepareSandbox(workspace, interpreter),
+    };
     const stamp = JSON.stringify([
       options,
       environmentFingerprint(interpreter),

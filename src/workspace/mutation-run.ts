@@ -19,6 +19,8 @@ export interface MutationRun {
   readonly edited?: string | undefined;
   /** Tests that passed and failed on the same code. */
   readonly flaky: readonly string[];
+  /** Why the sandbox had no kernel fence. Empty when it had one. */
+  readonly unfenced: string;
 }
 
 interface Plan {
@@ -86,12 +88,12 @@ export async function runMutants(
   }
   clearInterval(timer);
   stop.abort();
-  const flaky = await courts.close();
+  const { flaky, unfenced } = await courts.close();
   save();
   // An edit can also break a worker, and is then the better explanation.
   if (fault && !edited) throw fault;
   grounds.ledger.compact((path) => workspace.files.hash(path) !== '');
-  return { tried, edited, flaky };
+  return { tried, edited, flaky, unfenced };
 }
 
 /** Stores the ledger's new results, with the verdicts that they lead to. */
@@ -105,7 +107,9 @@ export function keep(
     const { path, name, fingerprint } = subject;
     const before = ledger.summary(path, name);
     const deep = asked === 'full' || before?.depth === 'full' ? assess(subject, 'full') : undefined;
-    const { verdict, depth } = deep?.depth === 'full' ? deep : assess(subject, 'quick');
+    // One survivor settles it, however many mutants are left.
+    const isSettled = deep?.depth === 'full' || deep?.verdict === 'partly-checked';
+    const { verdict, depth } = isSettled ? { ...deep, depth: 'full' as const } : assess(subject, 'quick');
     const isKnown =
       before?.verdict === verdict && before.depth === depth && before.fingerprint === fingerprint;
     if (depth && !isKnown) ledger.add({ path, name, time: Date.now(), verdict, depth, fingerprint });
@@ -136,15 +140,15 @@ class WorkerCourts implements Courts {
     return (await this.opened.get(root)!).judge;
   }
 
-  /** Gives the tests that turned out to be flaky. */
-  async close(): Promise<string[]> {
+  async close(): Promise<Pick<MutationRun, 'flaky' | 'unfenced'>> {
     const opened = (await Promise.allSettled(this.opened.values())).flatMap((each) =>
       'value' in each ? [each.value] : [],
     );
     for (const { lease } of opened) lease.release();
-    return opened.flatMap(({ judge }) =>
+    const flaky = opened.flatMap(({ judge }) =>
       [...judge.controls.unsound].flatMap(([test, why]) => (why === 'flaky' ? [test] : [])),
     );
+    return { flaky, unfenced: opened[0]?.lease.worker.unfenced ?? '' };
   }
 
   private async open(root: string): Promise<{ judge: Judge; lease: Lease }> {

@@ -6,6 +6,7 @@ import { findPytestRoots, rootOf } from '../runner/roots.ts';
 import { runPytest } from '../runner/run.ts';
 import type { Ending, Problem, PytestRun, RunJob, RunRequest } from '../runner/types.ts';
 import { WarmRunner } from '../runner/warm.ts';
+import { finishRestoring } from './sandbox.ts';
 import type { Workspace } from './workspace.ts';
 
 /** A request to pytest, less what the workspace knows. */
@@ -68,6 +69,7 @@ export async function runInRoots(
       job.onEvent?.({ kind: 'problem', problem });
     });
     if (!launch) continue;
+    await finishRestoring(workspace, launch.interpreter);
     const exclude = roots.filter((other) => other !== directory && rootOf([directory], other));
     const limits = { timeout: order.timeout ?? timeout, workers: order.workers ?? workers };
     if (warm && !started) job.onStart?.();

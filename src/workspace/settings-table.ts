@@ -14,6 +14,10 @@ const KEYS: Record<string, [check: z.ZodMiniType, expected: string]> = {
   branch: [z.boolean(), 'true or false'],
   timeout: [z.number().check(z.positive()), 'a number of seconds above 0'],
   workers: [z.int().check(z.positive()), 'a whole number, 1 or more'],
+  'sandbox-allow': [
+    z.array(z.string().check(z.minLength(1))),
+    'a list of paths and addresses, such as ["var/cache", "localhost:6379"]',
+  ],
 };
 
 /** The checked values of `[tool.whotests]`, under the names that `Settings` has for them. */

@@ -18,6 +18,8 @@ export interface Settings {
   /** Seconds that one test may take. */
   readonly timeout?: number;
   readonly workers?: number;
+  /** Paths and addresses that sandboxed code may reach. */
+  readonly sandboxAllow?: readonly string[];
 }
 
 export async function readSettings(root: string, overrides: Partial<Settings>): Promise<Settings> {

@@ -5,6 +5,7 @@ import { WhoTestsError } from '../errors.ts';
 import { hashOf } from '../hash.ts';
 import { baseOf } from '../impact/since.ts';
 import type { Job } from '../job.ts';
+import { unfencedNote } from '../runner/sandbox.ts';
 import { assess, countsOf, type Assessment } from '../verify/assess.ts';
 import { hintsIn, type Hint } from '../verify/hints.ts';
 import type { Depth } from '../verify/mutants.ts';
@@ -150,6 +151,7 @@ async function verify(
     tried: run.tried,
     stopped: run.edited ? 'edited' : run.tried < tasks.length ? 'budget' : undefined,
     notes: [
+      ...unfencedNote(run.unfenced),
       ...[...workspace.service(history).summary().broken.keys()].map(
         (path) => `${path} cannot be collected, so its tests had no say.`,
       ),

@@ -80,6 +80,7 @@ test.skipIf(process.platform === 'win32')(
   async () => {
     const { p } = opened({
       'm.py': 'def first():\n    return 1\n\ndef second():\n    return 2\n',
+      'pyproject.toml': '[tool.whotests]\nsandbox-allow = ["draft", "pid"]\n',
       'test_m.py': `
       import os, time, m
       def test_first():
@@ -92,7 +93,7 @@ test.skipIf(process.platform === 'win32')(
     `,
     });
     const source = p.read('m.py');
-    const command = spawn(process.execPath, [CLI, 'verify', '--jobs', '2'], {
+    const command = spawn(process.execPath, [CLI, 'verify', '--jobs', '1'], {
       cwd: p.root,
       env: p.env,
       stdio: 'ignore',

@@ -66,6 +66,7 @@ test('caches neither hide a kill nor fake one', async () => {
 
 test('failing, flaky and order-dependent tests kill nothing that they do not catch', async () => {
   const { verify } = opened({
+    'pyproject.toml': '[tool.whotests]\nsandbox-allow = ["runs"]\n',
     'm.py': ['failing', 'mixed', 'flaky', 'dependent', 'idle_dependent', 'victim']
       .map((name) => `def ${name}():\n    return 5\n`)
       .join('\n'),

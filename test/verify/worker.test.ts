@@ -12,7 +12,12 @@ afterEach(() => vi.unstubAllEnvs());
 async function start(files, args = []) {
   const p = project(files);
   const python = process.env.WHOTESTS_WORKER_PYTHON ?? PYTHON;
-  const worker = new Worker({ interpreter: await findInterpreter(p.root, { python }), args, lanes: 2 });
+  const worker = new Worker({
+    interpreter: await findInterpreter(p.root, { python }),
+    args,
+    lanes: 2,
+    sandbox: { folder: join(p.root, '.whotests/sandbox'), allow: ['began'] },
+  });
   onTestFinished(() => worker.dispose());
   const change = (path, before, after) => {
     expect(p.read(path)).toContain(before);

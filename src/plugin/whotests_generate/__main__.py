@@ -23,8 +23,10 @@ def stage(channel: Channel) -> dict[str, Any]:
     os.makedirs(request["scratch"], exist_ok=True)
     # `python -m` puts the project first, where a file such as random.py would shadow what we import.
     project = [sys.path.pop(0)] if os.path.abspath(sys.path[0]) == os.getcwd() else []
-    from . import confirm, proposals, search
+    from . import confirm, guard, proposals, search
 
+    guard.prepare(request)
+    channel.send(unfenced=guard.confinement().why_unfenced)
     sys.path[:0] = project
 
     if request["stage"] == "search":

@@ -1,4 +1,4 @@
-"""Keeps calls with invented arguments from doing damage. It stops accidents, not hostile code."""
+"""Puts the process into the sandbox, and notes what each invented call did or tried to do there."""
 
 from __future__ import annotations
 
@@ -8,58 +8,59 @@ import os
 import sys
 import tempfile
 from contextlib import suppress
+from types import FrameType
 from typing import Any, Callable
 
+from whotests_plugin import audit
+from whotests_sandbox import effects
+from whotests_sandbox.allowance import resolve_entries
+from whotests_sandbox.confined import Confinement
+from whotests_sandbox.effects import Effect
+
+from .protocol import Request
+
 MEGABYTE = 1 << 20
-WRITING = os.O_WRONLY | os.O_RDWR | os.O_APPEND | os.O_CREAT | os.O_TRUNC
+MOST_BLOCKED = 1000
+OWN_DESCRIPTORS_BELOW = 64
+# The kinds that a reply knows. Any other is a write.
+KINDS = {
+    **dict.fromkeys([effects.CONNECT, effects.LISTEN, effects.DATABASE], "network"),
+    **dict.fromkeys([effects.PROGRAM, effects.SIGNAL], "process"),
+}
+LOOKUPS = ("socket.getaddrinfo", "socket.gethostbyaddr", "socket.gethostbyname", "socket.getnameinfo")
 
-# For each event, where its paths are among its arguments, each with the place of its folder's descriptor.
-WRITES: dict[str, list[tuple[int, int | None]]] = {
-    "os.chflags": [(0, None)],
-    "os.chmod": [(0, 2)],
-    "os.chown": [(0, 3)],
-    "os.link": [(0, 2), (1, 3)],
-    "os.mkdir": [(0, 2)],
-    "os.remove": [(0, 1)],
-    "os.removexattr": [(0, None)],
-    "os.rename": [(0, 2), (1, 3)],
-    "os.rmdir": [(0, 1)],
-    "os.setxattr": [(0, None)],
-    "os.symlink": [(1, 2)],
-    "os.truncate": [(0, None)],
-    "os.utime": [(0, 3)],
-    "shutil.rmtree": [(0, 1)],
-    "_winapi.CopyFile2": [(1, None)],
-}
-PROCESSES = {
-    *("os.exec", "os.fork", "os.forkpty", "os.posix_spawn", "os.spawn", "os.startfile", "os.system"),
-    *("os.kill", "os.killpg", "pty.spawn", "subprocess.Popen", "webbrowser.open", "_winapi.CreateProcess"),
-}
-NETWORK = {
-    *("socket.bind", "socket.connect", "socket.sendmsg", "socket.sendto", "socket.sethostname"),
-    *("socket.getaddrinfo", "socket.gethostbyaddr", "socket.gethostbyname", "socket.getnameinfo"),
-}
-SYSTEM = {"syslog.syslog", "winreg.CreateKey", "winreg.DeleteKey", "winreg.DeleteValue", "winreg.SetValue"}
-READS = {"os.listdir", "os.scandir"}
-WATCHED = {"open", "sqlite3.connect", *WRITES, *PROCESSES, *NETWORK, *SYSTEM, *READS}
+_prepared: list[Confinement] = []
 
 
-class Blocked(PermissionError):
-    """An OSError, so that an import which can do without what was blocked carries on."""
+def prepare(request: Request) -> None:
+    """Called before any thread or program is started, since it may fork."""
+    allowed = resolve_entries(request["allow"], os.path.abspath(request["root"]))
+    _prepared.append(Confinement(request["scratch"], allowed, request["fence"]))
+
+
+def confinement() -> Confinement:
+    return _prepared[0]
 
 
 class Guard:
-    """An audit hook cannot be removed: this holds for the rest of the process."""
+    """Once it is installed, it holds for the rest of the process."""
 
-    def __init__(self, scratch: str) -> None:
-        self.scratch = os.path.realpath(scratch)
+    def __init__(self) -> None:
+        self.scratch = confinement().scratch
         self.folder = os.path.join(self.scratch, f"run-{os.getpid()}")
         self._temporary = os.path.join(self.scratch, f"tmp-{os.getpid()}")
-        self.blocked: list[tuple[str, str]] = []
+        self._blocked: list[tuple[str, str]] = []
+        self.is_importing = True
         self.used_files = False
         self.read_elsewhere = False
         self.wrote_home = False
-        self._own_descriptors = 2
+        self._own_descriptors: set[int] = set()
+
+    @property
+    def blocked(self) -> list[tuple[str, str]]:
+        """The kind and the target of each. Asking also brings the other findings up to date."""
+        confinement().hear_fence()
+        return self._blocked
 
     def install(self) -> None:
         home = os.path.join(self.scratch, f"home-{os.getpid()}")
@@ -72,47 +73,45 @@ class Guard:
         tempfile.tempdir = None
         os.chdir(self.folder)
         sys.dont_write_bytecode = True
-        free = os.open(os.devnull, os.O_RDONLY)
-        os.close(free)
-        self._own_descriptors = free - 1
-        self._cover_unaudited()
         limit("RLIMIT_FSIZE", 64 * MEGABYTE)
         limit("RLIMIT_CORE", 0)
         limit_memory(4096)
-        sys.addaudithook(self._audit)
+        audit.listen("open", lambda args, _: self._open(args[0], args[2]))
+        for event in ("os.listdir", "os.scandir"):
+            audit.listen(event, lambda args, _: self._read(args[0] or "."))
+        for event in ("os.fork", "os.forkpty"):
+            audit.listen(event, lambda *_: self._refuse(effects.PROGRAM, "start", "a fork"))
+        for event in ("os.kill", "os.killpg"):
+            audit.listen(event, lambda args, _: self._refuse(effects.SIGNAL, "signal", f"process {args[0]}"))
+        for event in LOOKUPS:
+            audit.listen(event, self._look_up)
+        confinement().enter(self._on_effect)
+        self._own_descriptors = set(filter(_is_open, range(OWN_DESCRIPTORS_BELOW)))
+        self._cover_unaudited()
 
-    def _audit(self, event: str, args: tuple[Any, ...]) -> None:
-        if event not in WATCHED:
-            return
-        if event == "open":
-            self._open(args[0], args[2])
-        elif event in WRITES:
-            for path, folder in WRITES[event]:
-                self._write(args[path], args[folder] if folder is not None and folder < len(args) else None)
-        elif event in READS:
-            self._read(args[0] or ".")
-        elif event == "sqlite3.connect":
-            database = os.fsdecode(args[0])
-            if database.startswith("file:"):
-                database = "" if "memory" in database else database[5:].partition("?")[0]
-            if database not in ("", ":memory:"):
-                self._write(database)
-        elif event in PROCESSES:
-            self._block("process", f"{event} {args[0]!s:.60}" if args else event)
-        elif event in SYSTEM:
-            self._block("write", event)
-        # On Windows, asyncio's event loop wakes itself through a loopback pair of sockets.
-        elif not sys._getframe(1).f_code.co_name.endswith("socketpair"):
-            self._block("network", f"{args[:2] if event.startswith('socket.get') else args[1]!s:.60}")
+    def _on_effect(self, effect: Effect, is_admitted: bool) -> None:
+        if not is_admitted:
+            if len(self._blocked) < MOST_BLOCKED:
+                self._blocked.append((KINDS.get(effect.kind, "write"), effect.target))
+        elif effect.kind == effects.FILE and effects.is_within(effect.target, self.scratch):
+            self.used_files = True
+            self.wrote_home |= not effect.target.startswith((self.folder + os.sep, self._temporary))
+
+    def _refuse(self, kind: str, verb: str, target: str) -> None:
+        confinement().check(Effect(kind, verb, target))
+
+    def _look_up(self, args: tuple[Any, ...], frame: FrameType) -> None:
+        """A test of an invented host name would depend on the network. An import may look one up."""
+        if not self.is_importing and args[0] not in (None, "localhost", "127.0.0.1", "::1"):
+            port = args[1] if len(args) > 1 else None
+            self._refuse(effects.CONNECT, "look up", f"{args[0]!s:.60}" + (f":{port}" if port else ""))
 
     def _open(self, path: Any, flags: int) -> None:
         if isinstance(path, int):
             # An invented number must not close our own streams.
-            if 0 <= path <= self._own_descriptors:
-                raise OSError(errno.EBADF, "Bad file descriptor")
-        elif flags & WRITING:
-            self._write(path)
-        else:
+            if path in self._own_descriptors:
+                raise audit.Refusal(errno.EBADF, "Bad file descriptor")
+        elif not flags & effects.WRITING:
             self._read(path)
 
     def _read(self, path: Any) -> None:
@@ -125,34 +124,15 @@ class Guard:
             # An invented path such as "/" shows this machine, which no test should pin.
             self.read_elsewhere = True
 
-    def _write(self, path: Any, folder: int | None = None) -> None:
-        if isinstance(path, int):
-            if not os.path.exists(f"/proc/self/fd/{path}"):
-                return
-            path = f"/proc/self/fd/{path}"
-        name = os.fsdecode(path)
-        if name == os.devnull:
-            return
-        if folder is not None and folder >= 0 and os.path.exists(f"/proc/self/fd/{folder}"):
-            name = os.path.join(f"/proc/self/fd/{folder}", name)
-        real = os.path.realpath(name)
-        if not os.path.normcase(real).startswith(os.path.normcase(self.scratch) + os.sep):
-            self._block("write", real)
-        if not real.startswith((self.folder + os.sep, self._temporary)):
-            self.wrote_home = True
-        self.used_files = True
-
-    def _block(self, kind: str, detail: str) -> None:
-        if len(self.blocked) < 1000:
-            self.blocked.append((kind, detail))
-        raise Blocked(f"WhoTests blocked this while generating tests ({kind}: {detail})")
-
     def _cover_unaudited(self) -> None:
         """These raise no audit event."""
+
+        def start_program(*_: object) -> None:
+            if sys._getframe(2).f_globals["__name__"] != "subprocess":
+                self._refuse(effects.PROGRAM, "start", "multiprocessing")
+
         checks: list[tuple[str, str, Callable[..., None]]] = [
-            ("_posixsubprocess", "fork_exec", lambda *_: self._block("process", "multiprocessing")),
-            ("os", "mkfifo", lambda path, *_: self._write(path)),
-            ("os", "mknod", lambda path, *_: self._write(path)),
+            ("_posixsubprocess", "fork_exec", start_program),
             ("os", "write", lambda descriptor, *_: self._open(descriptor, 0) if descriptor > 2 else None),
             ("os", "close", lambda descriptor: self._open(descriptor, 0)),
         ]
@@ -160,6 +140,14 @@ class Guard:
             with suppress(ImportError, AttributeError):
                 owner = importlib.import_module(module)
                 setattr(owner, name, _checked(getattr(owner, name), check))
+
+
+def _is_open(descriptor: int) -> bool:
+    try:
+        os.fstat(descriptor)
+    except OSError:
+        return False
+    return True
 
 
 def _checked(function: Callable[..., Any], check: Callable[..., None]) -> Callable[..., Any]:

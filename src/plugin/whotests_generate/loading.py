@@ -13,11 +13,14 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import spec_from_file_location
 from types import CodeType, ModuleType
 
+from whotests_sandbox.hook import Denied
+
 from .bootstrap import configure_pytest, django_is_waiting
-from .guard import Blocked
 from .probes import Probes
 from .protocol import Refusal, Request
 from .timer import TooSlow
+
+ALLOW = "If it is safe, name the path or address in sandbox-allow under [tool.whotests]."
 
 
 class Loader(SourceFileLoader):
@@ -99,8 +102,8 @@ class Loader(SourceFileLoader):
             return Refusal("missing-import", f"{start} failed: {error}.", fix)
         if isinstance(error, TooSlow):
             return Refusal("import-hangs", f"{start} did not finish.", move)
-        if isinstance(error, Blocked):
-            return Refusal("import-blocked", f"{start} failed. {error}.", move)
+        if isinstance(error, Denied):
+            return Refusal("import-blocked", f"{start} failed. {error}.", f"{move} {ALLOW}")
         if isinstance(error, KeyError):
             move += " Generation runs without your environment variables."
         return Refusal("import-failed", f"{start} raised {type(error).__name__}: {error!s:.200}.", move)

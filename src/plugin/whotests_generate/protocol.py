@@ -30,6 +30,10 @@ class Request(TypedDict):
     scratch: str
     # A regular expression for the environment variables that the user's code may see.
     keptVariables: str
+    # The `sandbox-allow` setting, the folder that its paths start from, and whether to use the fence.
+    allow: list[str]
+    root: str
+    fence: bool
     module: str
     source: str
     # Relative to the folder that the process starts in. Without a path, the source is all there is.

@@ -66,7 +66,7 @@ class Sandbox:
         self.loader = Loader(request)
         self.probes = Probes()
         self.loader.probes = self.probes if instrumented else None
-        self.guard = Guard(request["scratch"])
+        self.guard = Guard()
         self.guard.install()
         self.timer = Timer()
         self._sleep = Sleep()
@@ -81,6 +81,7 @@ class Sandbox:
         logging.getLogger().addHandler(logging.NullHandler())
         self.imported = frozenset(self.probes.hit)
         self.blocked_at_import = self.guard.blocked[:]
+        self.guard.is_importing = False
         limit_memory(512)
         self._surroundings = Surroundings(request["module"].partition(".")[0])
         self.state = ModuleState(self.module)
@@ -96,7 +97,7 @@ class Sandbox:
         self.probes.operands.clear()
         self.warned.clear()
         self._surroundings.reset()
-        guard.blocked = []
+        guard.blocked.clear()
         guard.used_files = guard.read_elsewhere = guard.wrote_home = False
         if self.out.closed or self.err.closed:
             self.out, self.err = Output(), Output()
@@ -119,6 +120,7 @@ class Sandbox:
         message = self._message(error) if error else ""
         seconds, slept = time.process_time() - started, self._sleep.skipped
         self._sleep.skipped = None
+        blocked = guard.blocked[:]
         probes, used_files = frozenset(self.probes.hit), guard.used_files
         spoiled = self._spoiled(error) or ("leaves a thread running" * (threading.active_count() > threads))
         spoiled = self._tidy() or spoiled
@@ -130,7 +132,7 @@ class Sandbox:
             error,
             message,
             spoiled,
-            guard.blocked,
+            blocked,
             seconds,
             slept,
             used_files,

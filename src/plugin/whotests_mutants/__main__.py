@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import gc
 import io
 import os
 import sys
 from typing import Any
 
 from whotests_plugin.channel import Channel
+from whotests_sandbox import fence
 
 from .lanes import Place
 from .protocol import Refused
@@ -20,12 +20,13 @@ def main() -> int:
     setup: Any = channel.receive()
     if setup is None:
         return 0
+    # A conftest.py may change the working folder.
+    setup["root"] = os.path.abspath(setup["root"])
+    setup["sandbox"]["folder"] = os.path.abspath(setup["sandbox"]["folder"])
     if "job" not in setup and (setup["stage"] == "spawn" or not hasattr(os, "fork")):
         serve_by_spawning(channel, {**setup, "stage": "spawn"})  # type: ignore[typeddict-item]
         return 0
 
-    # Nothing made during pytest's start is garbage. The plugin has collection begin again.
-    gc.disable()
     import pytest
 
     from .plugin import Worker
@@ -37,6 +38,8 @@ def main() -> int:
     worker = Worker(setup, channel)
     if "job" in setup:
         worker.settle(Place(*setup["place"]))
+        if setup["entrance"] is not None:
+            fence.enter(setup["entrance"])
         trial = worker.take(setup["job"])
         try:
             worker.import_with(trial, worker.patches(trial.job))

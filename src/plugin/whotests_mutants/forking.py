@@ -7,17 +7,19 @@ leaves the forking to a copy of itself that does nothing else.
 from __future__ import annotations
 
 import contextlib
+import functools
 import gc
 import json
 import marshal
 import os
 import shutil
 import signal
-import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from whotests_plugin.channel import Channel
+from whotests_sandbox import fence
+from whotests_sandbox.processes import end_children
 
 from .lanes import Home, Lane, Lines, Place, begin, kill_group, requests
 from .patterns import compile_patterns
@@ -40,13 +42,14 @@ class _Forker:
         self._handover, self._orders, self._reports = handover, os.fdopen(orders, "wb"), Lines(reports)
         self._pid = 0
 
-    def start(self, work: tuple[Any, Any], patterns: bytes) -> None:
+    def start(self, work: tuple[Any, Any], patterns: bytes) -> _Forker:
         data = marshal.dumps(work)
         if os.pwrite(self._handover, data, 0) < len(data):
             raise OSError("The temporary folder is full.")
         self._orders.write(b"%d %s\n" % (len(data), patterns))
         self._orders.flush()
         self._pid = int(self._reports.get())
+        return self
 
     def ended(self, seconds: float) -> bool:
         return not self._reports.empty(seconds)
@@ -58,7 +61,7 @@ class _Forker:
         return int(self._reports.get())
 
 
-def _fork_on_order(handover: int, orders: int, reports: int) -> tuple[Job, Any]:
+def _fork_on_order(handover: int, orders: int, reports: int, fenced: bool) -> tuple[Job, Any]:
     """Reports each process's id, and then its exit status. It returns in that process, and only there."""
     for order in iter(Lines(orders).get, b""):
         size, patterns = order.split(b" ", 1)
@@ -67,14 +70,19 @@ def _fork_on_order(handover: int, orders: int, reports: int) -> tuple[Job, Any]:
         pid = os.fork()
         if pid == 0:
             os.setpgid(0, 0)
+            if fenced:
+                fence.end_with_parent()
             work: tuple[Job, Any] = marshal.loads(os.pread(handover, int(size), 0))
             for fd in (handover, orders, reports):
                 os.close(fd)
             return work
         os.write(reports, b"%d\n" % pid)
-        status = os.waitpid(pid, 0)[1]
+        while (ended := os.wait())[0] != pid:
+            pass  # An orphan of the job's.
         kill_group(pid)
-        os.write(reports, b"%d\n" % os.waitstatus_to_exitcode(status))
+        if fenced:
+            end_children()
+        os.write(reports, b"%d\n" % os.waitstatus_to_exitcode(ended[1]))
     os._exit(0)
 
 
@@ -89,13 +97,13 @@ def serve_by_forking(
     for number in range(setup["lanes"]):
         reading, writing = os.pipe()
         pipes.append(os.fdopen(writing, "wb"))
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # About the threads of plugins, which no job needs.
-            pids.append(os.fork())
+        pids.append(fence.fork())
         if pids[-1] == 0:
             for pipe in pipes:
                 pipe.close()
             channel.adopt()
+            # Out of the group that is killed with WhoTests, so that it can finish putting files back.
+            os.setpgid(0, 0)
             try:
                 return _run_lane(channel, number, home, reading, service)
             except BaseException:
@@ -137,12 +145,21 @@ def _run_lane(channel: Channel, number: int, home: Home, inbox: int, service: Se
     lane = Lane(number, home, Lines(inbox), send)
     handover = os.open(os.path.join(home.folder, f"{number}.job"), os.O_RDWR | os.O_CREAT)
     (take_orders, give_orders), (take_reports, give_reports) = os.pipe(), os.pipe()
+    supervisor = fence.Supervisor() if home.sandbox["fenced"] else None
     pid = os.fork()
     if pid == 0:
         os.close(give_orders)
         os.close(take_reports)
         service.settle(lane.place)
-        return _fork_on_order(handover, take_orders, give_reports)
+        if supervisor:
+            # Every job of the lane inherits the fence, so it costs them nothing to set up.
+            supervisor.close_in_child()
+            fence.end_with_parent()
+            fence.inherit_orphans()
+            fence.enter(supervisor.entrance)
+        return _fork_on_order(handover, take_orders, give_reports, supervisor is not None)
+    if supervisor:
+        supervisor.start(lane.admits, spared=pid)
     os.close(take_orders)
     os.close(give_reports)
     forker, patterns = _Forker(handover, give_orders, take_reports), b""
@@ -155,8 +172,7 @@ def _run_lane(channel: Channel, number: int, home: Home, inbox: int, service: Se
             )
             lane.reply("done", json.dumps(["refused", *refusal]).encode())
             continue
-        forker.start((job, prepared), patterns)
-        events = lane.watch(forker, job)
+        events = lane.run(job, functools.partial(forker.start, (job, prepared), patterns))
         patterns = next((event for event in events[-2:] if event.startswith(b'["patterns"')), b"")
     os.close(give_orders)
     os.waitpid(pid, 0)

@@ -8,6 +8,7 @@ from typing import Any
 
 import pytest
 from whotests_plugin.identity import Names, prefixes_of, without_parameters
+from whotests_plugin.project import Project
 
 from .patch import module_files
 
@@ -31,6 +32,19 @@ class Tests:
         item = self._items[choice[1]]
         vars(item)["location"] = choice[2]
         return item
+
+    def sharing_fixtures(self, project: Project) -> list[list[str]]:
+        """Groups of test functions that get the same value from one of the project's fixtures."""
+        groups: dict[tuple[int, str], set[str]] = {}
+        for name, item in self._items.items():
+            definitions = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
+            for fixture in (each[-1] for each in definitions.values() if each[-1].scope != "function"):
+                filename = getattr(getattr(fixture.func, "__code__", None), "co_filename", "")
+                # pytest wraps setUpClass and its like in fixtures of its own.
+                if project.source_of(filename) or "xunit" in fixture.argname or "unittest" in fixture.argname:
+                    owner = name.partition("::")[0] if fixture.scope in ("module", "class") else ""
+                    groups.setdefault((id(fixture), owner), set()).add(without_parameters(name))
+        return [list(group) for group in {frozenset(each) for each in groups.values()}]
 
     def skip_idle_packages(self) -> None:
         """Setting a package up imports it by its path, at the cost of a test, to look for what few have."""

@@ -7,7 +7,6 @@ import io
 import json
 import os
 import select
-import shutil
 import signal
 import sys
 import tempfile
@@ -16,8 +15,14 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Protocol
 
 from whotests_plugin.channel import Channel
+from whotests_sandbox import fence
+from whotests_sandbox.allowance import resolve_entries
+from whotests_sandbox.effects import Effect
+from whotests_sandbox.learned import LearnedPolicy, Setting
+from whotests_sandbox.turns import take_turn
+from whotests_sandbox.undo import UndoLog, remove_tree
 
-from .protocol import Job, Setup
+from .protocol import Job, Journal, Setup
 
 _POLL_SECONDS = 0.05
 #: Emptying a file makes some file systems write to the disk, so a journal serves many jobs first.
@@ -28,8 +33,7 @@ class Place(NamedTuple):
     """The files of a job's process."""
 
     journal: str
-    temporary: str
-    lock: str
+    sandbox: Setting
 
 
 class Lines:
@@ -60,7 +64,8 @@ def requests(channel: Channel) -> Iterator[tuple[int, bytes]]:
 
 class Home(NamedTuple):
     folder: str
-    lock: str
+    #: Each lane adds its own scratch folder.
+    sandbox: Setting
 
 
 class _Inbox(Protocol):
@@ -77,12 +82,20 @@ class _Process(Protocol):
 class Lane:
     def __init__(self, number: int, home: Home, inbox: _Inbox, send: Callable[[bytes], None]) -> None:
         stem = os.path.join(home.folder, str(number))
-        self.place = Place(stem + ".log", stem, home.lock)
+        self.place = Place(stem + ".log", {**home.sandbox, "scratch": stem})
         self._number, self._inbox, self._send = number, inbox, send
-        os.mkdir(self.place.temporary)
+        os.mkdir(stem)
         fd = os.open(self.place.journal, os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0))
         # A file that owned its descriptor would warn when a job's process drops it, and so fail a test.
         self._journal = io.FileIO(fd, "r+", closefd=False)
+        self._note = Journal(self.place.journal).note
+        self._undo = UndoLog(home.sandbox["folder"])
+        self._policy: LearnedPolicy | None = None
+
+    def admits(self, effect: Effect) -> bool:
+        """For the fence's supervisor."""
+        policy = self._policy
+        return policy is not None and policy.admits(effect)
 
     def jobs(self) -> Iterator[Job]:
         for line in iter(self._inbox.get, b""):
@@ -92,10 +105,47 @@ class Lane:
     def reply(self, ending: str, events: bytes) -> None:
         self._send(b'{"lane":%d,"ending":"%s","events":[%s]}' % (self._number, ending.encode(), events))
 
-    def watch(self, process: _Process, job: Job) -> list[bytes]:
-        """Sees a job to its end, and answers. Gives its events."""
+    def run(self, job: Job, start: Callable[[], _Process]) -> list[bytes]:
+        """Runs a job in its turn, puts back what it changed, and answers. Gives its events."""
+        setting, alone = self.place.sandbox, job["terms"]["alone"]
+        ending = "cancelled"
+        with take_turn(setting["folder"], alone, lambda: not self._inbox.empty()) as has_turn:
+            if has_turn and (not alone or self._put_back(self._undo.recover)):
+                self._policy = LearnedPolicy(setting, job["terms"], self._note, saves=True)
+                try:
+                    ending = self._watch(start(), job)
+                finally:
+                    self._policy = None
+                    if alone:
+                        self._put_back(self._undo.restore)
+        events = self._journal.readall().split(b"\n")[:-1]
+        self.reply("done" if b'["done"]' in events[-2:] else ending, b",".join(events))
+        if self._journal.tell() > _JOURNAL_BYTES:
+            self._journal.truncate(0)
+            self._journal.seek(0)
+        self._empty_scratch(setting["scratch"])
+        return events
+
+    def _put_back(self, restore: Callable[[], None]) -> bool:
+        try:
+            restore()
+        except OSError as error:
+            self._note("unrestored", str(error))
+            return False
+        return True
+
+    def _empty_scratch(self, folder: str) -> None:
+        with contextlib.suppress(OSError):
+            if os.path.islink(folder) or os.listdir(folder):
+                remove_tree(folder)
+        os.makedirs(folder, exist_ok=True)
+
+    def _watch(self, process: _Process, job: Job) -> str:
+        """Sees a job to its end, and says how it ended."""
         ending, size, since = "", 0, time.monotonic()
         while not ending and not process.ended(_POLL_SECONDS):
+            if job["terms"]["alone"]:
+                self._undo.mark_in_use()
             previous, size = size, os.fstat(self._journal.fileno()).st_size
             if size != previous:
                 since = time.monotonic()
@@ -104,31 +154,28 @@ class Lane:
             elif time.monotonic() - since > job["stallLimit"]:
                 ending = "stalled"
         overtime = -process.finish() == getattr(signal, "SIGPROF", None)
-        events = self._journal.readall().split(b"\n")[:-1]
-        if events[-1:] == [b'["done"]']:
-            ending = "done"
-        self.reply(ending or ("timeout" if overtime else "died"), b",".join(events))
-        if self._journal.tell() > _JOURNAL_BYTES:
-            self._journal.truncate(0)
-            self._journal.seek(0)
-        if not os.path.isdir(self.place.temporary) or os.listdir(self.place.temporary):
-            shutil.rmtree(self.place.temporary, ignore_errors=True)
-            os.makedirs(self.place.temporary, exist_ok=True)
-        return events
+        return ending or ("timeout" if overtime else "died")
 
 
 def begin(channel: Channel, setup: Setup, hello: dict[str, Any]) -> Home:
     """Says that the worker is ready. What is printed from here on goes nowhere."""
     folder = os.path.realpath(tempfile.mkdtemp(prefix="whotests-"))
-    lock = setup["lock"] or os.path.join(folder, "shared.lock")
-    open(lock, "ab").close()
+    root, asked = os.path.realpath(setup["root"]), setup["sandbox"]
+    unfenced = fence.why_absent(asked["fence"])
+    sandbox: Setting = {
+        "root": root,
+        "folder": os.path.realpath(asked["folder"]),
+        "scratch": "",
+        "allowed": resolve_entries(asked["allow"], root),
+        "fenced": not unfenced,
+    }
     sys.stdout.flush()
     sys.stderr.flush()
     with open(os.devnull, "wb") as nothing:
         os.dup2(nothing.fileno(), 1)
         os.dup2(nothing.fileno(), 2)
-    channel.send({"hello": {**hello, "lock": lock}})
-    return Home(folder, lock)
+    channel.send({"hello": {**hello, "unfenced": unfenced}})
+    return Home(folder, sandbox)
 
 
 def kill_group(pid: int) -> None:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import gc
 import os
+import sys
 import threading
 from collections.abc import Callable, Generator
 from types import ModuleType
@@ -17,6 +17,7 @@ from whotests_plugin.bytecode import distrust_racy_bytecode
 from whotests_plugin.channel import Channel
 from whotests_plugin.identity import Names
 from whotests_plugin.project import Project
+from whotests_sandbox.descriptors import open_outlets
 
 from .forking import Service, serve_by_forking
 from .items import Tests
@@ -25,7 +26,7 @@ from .loader import serve_changes
 from .patch import LiveFunctions, Patch, module_files
 from .protocol import IMPORTING, Job, Refused, Setup
 from .reimport import Narrowing, deferring_conftests, lay, survey
-from .trial import Trial
+from .trial import FAILURE, Trial, describe
 
 #: Options that would spread, cut short, measure or report a run, and the values that turn them off.
 _OFF: dict[str, Any] = {
@@ -51,6 +52,7 @@ class Worker:
         distrust_racy_bytecode(self._project)
         self._environment: dict[str, str] = {}
         self._threads: set[threading.Thread] = set()
+        self._outlets = set() if sys.platform == "win32" else open_outlets()
         self._broken: list[str] = []
         self._imported: set[str] = set()
         self._conftests: list[Any] = []
@@ -58,7 +60,7 @@ class Worker:
         self.trial: Trial | None = None
 
     def settle(self, place: Place) -> None:
-        self.trial = Trial(place, self._project, self._setup["lanes"])
+        self.trial = Trial(place, self._project)
 
     def take(self, job: Job) -> Trial:
         assert self.trial
@@ -83,7 +85,6 @@ class Worker:
         is_late = groundwork and groundwork["lateConftests"]
         if self._setup["stage"] == "bare" and not is_late:
             self._serve_before_import()
-        gc.enable()
         with deferring_conftests(early_config, self._deferred) if is_late else self._noting_threads():
             outcome = yield
         self._conftests = [each for each in early_config.pluginmanager.get_plugins() if _is_conftest(each)]
@@ -115,6 +116,10 @@ class Worker:
         yield
         self._threads |= set(threading.enumerate()) - before
 
+    def _holds_outlets(self) -> bool:
+        """A fork would inherit such a file or connection, and could write to it unseen."""
+        return bool(open_outlets() - self._outlets)
+
     def _serve_before_import(self) -> None:
         # Kept, since freeing it in a job's process would write to every function.
         live = self._live = LiveFunctions()
@@ -125,7 +130,7 @@ class Worker:
                 raise Refused("later", "A plugin or a library has already imported the file.")
             return [patch.plain() for patch in patches]
 
-        hello = {"spoiled": self._project_modules() != self._imported}
+        hello = {"spoiled": self._project_modules() != self._imported, "holds": self._holds_outlets()}
         job, patches = serve_by_forking(self._channel, self._setup, hello, Service(self.settle, prepare))
         self.import_with(self.take(job), [Patch(*patch) for patch in patches])
 
@@ -162,7 +167,13 @@ class Worker:
 
         threads = any(thread.is_alive() for thread in self._threads)
         groundwork = None if threads else survey(self._environment, self._conftests, self._project)
-        hello = {"broken": self._broken, "threads": threads, "groundwork": groundwork}
+        hello = {
+            "broken": self._broken,
+            "threads": threads,
+            "holds": self._holds_outlets(),
+            "groundwork": groundwork,
+            "sharing": tests.sharing_fixtures(self._project),
+        }
         job, prepared = serve_by_forking(self._channel, self._setup, hello, Service(self.settle, prepare))
         patches, swaps, chosen = prepared
         trial = self.take(job)
@@ -175,11 +186,23 @@ class Worker:
         """pytest's own protocol without its reporting. A plugin with a protocol of its own comes first."""
         if self.trial and not self.trial.job["explain"]:
             assertion_state._reprcompare = None
-        runtestprotocol(item, log=False, nextitem=nextitem)
+        for report in runtestprotocol(item, log=False, nextitem=nextitem):
+            if report.failed:
+                item.ihook.pytest_runtest_logreport(report=report)  # A plugin may still overrule it.
+            elif self.trial:
+                self.trial.observe(report)
         return True
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
+        if self.trial and call.excinfo and call.when == "call":
+            self.trial.journal.note("raised")
         outcome = yield
-        if self.trial and not outcome.excinfo:
-            self.trial.observe(outcome.get_result(), call.excinfo.value if call.excinfo else None)
+        if call.excinfo and not outcome.excinfo:
+            # Kept on the report, since a plugin may send that from another process, or drop it and try again.
+            vars(outcome.get_result())[FAILURE] = describe(call.excinfo.value, self._project)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
+        if self.trial:
+            self.trial.observe(report)

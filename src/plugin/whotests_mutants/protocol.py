@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import json
 import os
-from typing import Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+if TYPE_CHECKING:
+    from whotests_sandbox.learned import Terms
 
 #: The index of importing and collecting, where a test's index is expected.
 IMPORTING = -1
@@ -25,6 +28,14 @@ class Groundwork(TypedDict):
     lateConftests: bool
 
 
+class SandboxSetup(TypedDict):
+    #: For the undo log and the locks. Relative to the working directory.
+    folder: str
+    #: The `sandbox-allow` setting.
+    allow: list[str]
+    fence: bool
+
+
 class Setup(TypedDict):
     """The first line on standard input."""
 
@@ -35,8 +46,7 @@ class Setup(TypedDict):
     args: list[str]
     lanes: int
     groundwork: Groundwork | None
-    #: The file that jobs lock before they touch anything shared, when an earlier stage has made one.
-    lock: str | None
+    sandbox: SandboxSetup
 
 
 class Change(TypedDict):
@@ -66,6 +76,7 @@ class Job(TypedDict):
     #: Files that cannot be collected even without the change.
     broken: list[str]
     explain: bool
+    terms: Terms
 
 
 class Refused(Exception):

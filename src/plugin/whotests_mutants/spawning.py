@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import queue
 import shutil
@@ -11,21 +12,27 @@ import sys
 import threading
 
 from whotests_plugin.channel import Channel
+from whotests_sandbox.fence import Supervisor
 
-from .lanes import Lane, Place, begin, kill_group, requests
+from .lanes import Lane, begin, kill_group, requests
 from .protocol import Job, Setup
 
 
 class _Spawned:
-    def __init__(self, setup: Setup, job: Job, place: Place) -> None:
+    def __init__(self, setup: Setup, job: Job, lane: Lane) -> None:
+        supervisor = Supervisor() if lane.place.sandbox["fenced"] else None
         self._process = subprocess.Popen(
             [sys.executable, "-m", __package__],
             stdin=subprocess.PIPE,
             start_new_session=True,
+            pass_fds=[supervisor.entrance] if supervisor else [],
         )
+        if supervisor:
+            supervisor.start(lane.admits)
+        own = {"job": job, "place": lane.place, "entrance": supervisor and supervisor.entrance}
         assert self._process.stdin
         with contextlib.suppress(OSError), self._process.stdin as pipe:
-            pipe.write(json.dumps({**setup, "job": job, "place": place}).encode() + b"\n")
+            pipe.write(json.dumps({**setup, **own}).encode() + b"\n")
 
     def ended(self, seconds: float) -> bool:
         with contextlib.suppress(subprocess.TimeoutExpired):
@@ -50,7 +57,7 @@ def serve_by_spawning(channel: Channel, setup: Setup) -> None:
 
     def work(lane: Lane) -> None:
         for job in lane.jobs():
-            lane.watch(_Spawned(setup, job, lane.place), job)
+            lane.run(job, functools.partial(_Spawned, setup, job, lane))
 
     inboxes: list[queue.Queue[bytes]] = [queue.Queue() for _ in range(setup["lanes"])]
     lanes = [Lane(number, home, inbox, send) for number, inbox in enumerate(inboxes)]

@@ -4,50 +4,72 @@ from __future__ import annotations
 
 import builtins
 import contextlib
+import functools
 import os
 import sys
+import time
 from collections.abc import Sequence
-from time import perf_counter, process_time
+from types import FrameType
 from typing import Any, NoReturn
 
 import pytest
+from whotests_plugin import audit
 from whotests_plugin.observer import STARTUP_FOLDER
 from whotests_plugin.project import Project
+from whotests_sandbox.hook import Hook
+from whotests_sandbox.learned import LearnedPolicy
 
-from .bounds import limit_memory, limit_time, use_temporary_folder, watch_outside
+from .bounds import limit_memory, limit_time, use_temporary_folder
 from .items import Choice, Tests
 from .lanes import Place
 from .patterns import compiled_patterns, pattern_count
 from .protocol import IMPORTING, PROBE, Job, Journal
-from .subprocesses import open_way, pass_on
+from .subprocesses import CHILD_VARIABLE, open_way, pass_on
 
 #: A test is run again this often at most, and after the first time only while it has taken this little.
 _STEADY_RUNS, _STEADY_SECONDS = 6, 0.005
 _REACH_TESTS = 4
+#: In a tuple, where libraries that freeze time do not look for them.
+_CLOCKS = (time.perf_counter, time.process_time)
+#: The attribute of a report that says what its test raised.
+FAILURE = "whotests_failure"
 
 
 class Trial:
     """Made before the fork, with all that jobs have in common."""
 
     job: Job
+    _policy: LearnedPolicy
 
-    def __init__(self, place: Place, project: Project, lanes: int) -> None:
+    def __init__(self, place: Place, project: Project) -> None:
         self.journal = Journal(place.journal)
         self._place, self._project = place, project
         self._pid = self._patterns = 0
         self._reached = False
         self._outcome = "passed"
         self._failure: dict[str, Any] | None = None
-        self._started = (0.0, 0.0)
-        use_temporary_folder(place.temporary)
-        watch_outside(place.lock if lanes > 1 else None, place.temporary, self.journal)
-        open_way(place.journal, STARTUP_FOLDER)
+        self._started = [0.0, 0.0]
+        use_temporary_folder(place.sandbox["scratch"])
+        self._handover = open_way(place.journal, STARTUP_FOLDER)
+        for event in ("subprocess.Popen", "os.system", "os.posix_spawn"):
+            audit.listen(event, lambda *_: self.journal.note("spawned"))
+        self._hook = Hook(place.sandbox["fenced"], CHILD_VARIABLE)
+        self._hook.install()
         builtins.__dict__[PROBE] = self._reach
 
     def take(self, job: Job) -> None:
         self.job, self._pid, self._patterns = job, os.getpid(), pattern_count()
         limit_memory(job["megabytes"])
-        pass_on(job["changes"], self._project.root, self._place.journal)
+        setting = self._place.sandbox
+        pass_on(self._handover, job, setting)
+        self._policy = LearnedPolicy(setting, job["terms"], self.journal.note, saves=not setting["fenced"])
+        self._hook.check = functools.partial(self._policy.check, self._place_of)
+
+    def _place_of(self, frame: FrameType | None) -> str:
+        """The innermost line of the project's."""
+        while frame and not self._project.source_of(frame.f_code.co_filename):
+            frame = frame.f_back
+        return f"{self._project.source_of(frame.f_code.co_filename)}:{frame.f_lineno}" if frame else ""
 
     def _reach(self) -> None:
         if not self._reached:
@@ -58,12 +80,12 @@ class Trial:
         self._reached, self._outcome, self._failure = False, "passed", None
         self.journal.note("begin", index, test)
         limit_time(self.job["importLimit"] if index == IMPORTING else self.job["limits"][index])
-        self._started = (perf_counter(), process_time())
+        self._started = [clock() for clock in _CLOCKS]
 
     def end(self) -> float:
         if os.getpid() != self._pid:
             os._exit(0)  # A test forked, and its child has come back here.
-        seconds = max(perf_counter() - self._started[0], process_time() - self._started[1])
+        seconds = max(clock() - started for clock, started in zip(_CLOCKS, self._started))
         self.journal.note("end", self._outcome, round(seconds, 5), self._failure)
         return seconds
 
@@ -71,16 +93,20 @@ class Trial:
     def failed(self) -> bool:
         return self._failure is not None
 
-    def fail(self, error: BaseException | None, message: str = "") -> None:
-        if self._failure is None:
-            self._outcome = "failed"
-            unexplained = {"kind": "assertion", "type": "Failed"}
-            self._failure = describe(error, self._project) if error else unexplained
-            self._failure.setdefault("message", message)
+    def fail(self, error: BaseException) -> None:
+        self._fail_with(describe(error, self._project))
 
-    def observe(self, report: pytest.TestReport, error: BaseException | None) -> None:
+    def _fail_with(self, failure: dict[str, Any]) -> None:
+        if self._failure is None:
+            self._outcome, self._failure = "failed", {"message": "", **failure}
+
+    def observe(self, report: pytest.TestReport) -> None:
+        """For the reports that pytest would count, which leaves out an attempt that a plugin repeats."""
         if report.failed:
-            self.fail(error, str(report.longrepr))
+            text = str(report.longrepr)
+            # pytest-forked reports a child that died with no phase.
+            kind = "assertion" if report.when in ("setup", "call", "teardown") else "crash"
+            self._fail_with(getattr(report, FAILURE, {"kind": kind, "type": "Failed", "message": text}))
         elif report.skipped and not self.failed:
             self._outcome = "skipped"
 
@@ -90,7 +116,9 @@ class Trial:
         seconds = 0.0
         for position, test in enumerate(chosen):
             seconds = self._run(tests, test, chosen[position + 1] if position + 1 < len(chosen) else None)
-            failed = failed or self.failed
+            failed = failed or self.failed or self._policy.has_blocked
+            if self._policy.has_blocked:
+                break
             if self._reached:
                 reaching.append((seconds, position))
             if failed and patience is not None:

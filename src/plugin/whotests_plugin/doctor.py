@@ -9,6 +9,8 @@ import json
 import sys
 from importlib import metadata, util
 
+from whotests_sandbox.fence import why_absent
+
 from .project import Project
 from .supervisor import CAN_FORK
 from .tracers import choose_tracer
@@ -43,6 +45,7 @@ def main() -> None:
         "plugins": sorted(plugins),
         "recorder": TRACERS[type(choose_tracer(project, branches=False)).__name__],
         "forks": CAN_FORK,
+        "unfenced": why_absent(True),
     }
     print(f"\n{json.dumps(facts)}")
 

@@ -180,11 +180,9 @@ def runs_python(program: str) -> bool:
     return False
 
 
-def will_record(arguments: list[str], env: Mapping[Any, Any]) -> bool:
+def will_record(arguments: list[str], env: Mapping[Any, Any], variable: str = CHILD_VARIABLE) -> bool:
     """Whether a Python that is started like this finds our sitecustomize."""
-    return (
-        reads_environment(arguments) and CHILD_VARIABLE in env and STARTUP_FOLDER in env.get("PYTHONPATH", "")
-    )
+    return reads_environment(arguments) and variable in env and STARTUP_FOLDER in env.get("PYTHONPATH", "")
 
 
 def reads_environment(arguments: list[str]) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 import weakref
 from collections.abc import Callable
 from contextlib import nullcontext
@@ -17,6 +18,8 @@ from .phases import Phases
 from .printing import Printing
 from .project import Project
 
+#: In a tuple, where libraries that freeze time do not look for it.
+_CLOCK = (time.perf_counter,)
 PHASES = {"setup": 0, "call": 1, "teardown": 2}
 MOST_FAILURES, LONGEST_OUTPUT = 10, 4_000
 
@@ -46,6 +49,7 @@ class Results:
         self._raised: dict[str, tuple[BaseException, Any]] = {}
         self._compared: tuple[str, Callable[[], object], Callable[[], object]] | None = None
         self._again = False
+        self._began = 0.0
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self._items = {item.nodeid: item for item in session.items}
@@ -58,6 +62,7 @@ class Results:
             self._open[nodeid] = {"event": "result", "id": test, "outcome": "passed", "seconds": [0, 0, 0]}
             self._outlet.send({"event": "started", "id": test})
         self._again = False
+        self._began = _CLOCK[0]()
         if self._phases:
             self._phases.begin_test(item)
 
@@ -83,7 +88,9 @@ class Results:
             result.update(outcome="passed", reruns=result.get("reruns", 0) + 1, failures=[])
             return
         if not subtest:
-            result["seconds"][PHASES.get(report.when, 1)] = round(report.duration, 6)
+            # A fixture that freezes time makes pytest's own figure years long, or negative.
+            seconds = max(0.0, min(report.duration, _CLOCK[0]() - self._began))
+            result["seconds"][PHASES.get(report.when, 1)] = round(seconds, 6)
         if outcome == "failed":
             with self._unrecorded():
                 self._add_failure(result, report, raised, subtest)
