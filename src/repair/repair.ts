@@ -17,6 +17,8 @@ export interface Case {
   readonly failing: readonly TestResult[];
   /** How long to wait for a hanging test without a patch, when the first run may have stopped it too soon. */
   readonly patienceSeconds: number | undefined;
+  /** Whether we chose the limit at which a test counts as hanging, rather than the settings. */
+  readonly isLimitChosen: boolean;
   readonly suspects: readonly Suspect[];
   readonly candidates: Search['candidates'];
   readonly sources: SourceTree;
@@ -72,6 +74,9 @@ export async function repair(given: Case): Promise<Fix> {
       if (fixed.includes(hung)) fixed = [];
     } else if (ends === undefined && restsOnHang) doubt ??= 'the time ran out before it was verified';
   }
+
+  if (restsOnHang && given.isLimitChosen && found.edits.every(setsDuration))
+    doubt ??= 'it only shortens a wait or a count, and the test may be slow rather than endless';
 
   const nothing = {
     ...NO_FIX,
@@ -133,6 +138,11 @@ async function endsUnpatched({ suite, patienceSeconds }: Case, test: string): Pr
   if (passed) return passed.length > 0;
   // It went on for all the rest of the budget.
   return left >= 1 ? false : undefined;
+}
+
+function setsDuration({ source, line }: Edit): boolean {
+  const text = source.text.split('\n', line).at(-1)!;
+  return /\b(sleep|range)\(|(timeout|delay|seconds|retries)\w*\s*=/i.test(text);
 }
 
 function byEvidence(suspects: readonly Suspect[], fixes: Patch, nearMisses: readonly Edit[]): Suspect[] {

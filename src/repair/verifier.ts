@@ -20,8 +20,8 @@ export interface Suite {
   readonly budget: Budget;
   /** The tests that do not fail today, as far as the patch can affect them. */
   readonly sound: (patch: Patch) => Promise<string[]>;
-  /** Tests that fail today, or that a hang kept from running. */
-  readonly unsound: readonly string[];
+  /** The same for tests that fail today, or that a hang kept from running. */
+  readonly unsound: (patch: Patch, except: ReadonlySet<string>) => Promise<string[]>;
   /** Those of them that were asked about: they must pass, whatever code they run. */
   readonly required: ReadonlySet<string>;
   /** Tests that run the patched code, and that the judge cannot run. */
@@ -33,6 +33,8 @@ export interface Suite {
 /** Every test that runs the patched code passes `all` times; the quickest `least` times, and `most` if that is cheap. */
 const PATCHED_RUNS = { all: 3, least: 10, most: 60, seconds: 2 };
 const CONTROL_RUNS = { least: 3, most: 8, seconds: 0.5 };
+/** Of what is left of a budget, what the runs beyond `least` may take. */
+const SPARE_SHARE = 0.3;
 const QUICKEST_SECONDS = 1;
 const NEW_INTERPRETERS = 10;
 /** What every fork of one interpreter shares: the hashes of strings, and the state of numpy's generator. */
@@ -78,7 +80,7 @@ async function examine(
 
   const covering = new Set(judge.covering(patch));
   const told = new Set([...wanted, ...known]);
-  const others = suite.unsound.filter((id) => !told.has(id));
+  const others = await suite.unsound(patch, told);
   const related = (await judge.probe(patch, others)).filter(
     ({ id, reached, spawned }) => reached || spawned || covering.has(id) || suite.required.has(id),
   );
@@ -108,7 +110,7 @@ export async function firstFailing(
 
 /** Runs the tests again and again, each time in a new process, and gives the first that fails. */
 async function failsSometimes(
-  { judge, newInterpreters, secondsOf, textOf }: Suite,
+  { judge, budget, newInterpreters, secondsOf, textOf }: Suite,
   patch: Patch,
   mended: readonly string[],
   near: readonly string[],
@@ -126,9 +128,10 @@ async function failsSometimes(
     (await firstFailing(by, patch, own)) ?? (await by.broken(patch, others));
   const few = [quickest(mended), quickest(near)] as const;
   const texts = [...patch.flatMap(({ source, text }) => [source.text, text]), ...new Set(mended.map(textOf))];
+  const spare = Math.min(PATCHED_RUNS.seconds, SPARE_SHARE * budget.secondsLeft);
   const failed =
     (await repeat(judge, times(PATCHED_RUNS.all), 1, once(judge, mended, near))) ??
-    (await repeat(judge, PATCHED_RUNS, PATCHED_RUNS.all, once(judge, ...few)));
+    (await repeat(judge, { ...PATCHED_RUNS, seconds: spare }, PATCHED_RUNS.all, once(judge, ...few)));
   if (failed !== undefined || !texts.some((text) => FIXED_AT_START.test(text))) return failed;
   const anew = newInterpreters();
   return repeat(anew, times(NEW_INTERPRETERS), 0, () => firstFailing(anew, patch, few[0]));

@@ -4,6 +4,7 @@ import { isFailure, secondsOf } from '../history/run.ts';
 import type { Budget } from '../budget.ts';
 import { applied, type Patch } from '../repair/edits.ts';
 import { Judge } from '../repair/judge.ts';
+import { isCutShort } from '../repair/unrecorded.ts';
 import type { Suite } from '../repair/verifier.ts';
 import type { Worker } from '../verify/worker.ts';
 import { affectedByTexts } from './affected.ts';
@@ -19,7 +20,7 @@ const SLACK_SECONDS = 0.4;
 /** A failing test may have stopped early, so its time says little. */
 const FAILING_SECONDS = 1.5;
 /** Most wrong patches leave a hanging test hanging, and each then takes this long. */
-const HANGING_SECONDS = 0.75;
+const HANGING_SECONDS = 0.5;
 const UNKNOWN_SECONDS = 3;
 
 export interface SuiteOptions {
@@ -39,6 +40,7 @@ export function suiteOf(workspace: Workspace, options: SuiteOptions): Suite {
   const { results, attribution, budget, inRoot, worker, fresh } = options;
   const own = results.all.filter(({ id }) => inRoot(id));
   const sound = new Map(own.flatMap((result) => (isFailure(result) ? [] : [[result.id, secondsOf(result)]])));
+  const isQuick = [...sound.values()].reduce((sum, each) => sum + each, 0) < WHOLE_SUITE_SECONDS;
   const records = workspace.service(history).summary().tests;
   const usualSeconds = (id: string): number => {
     const { result, durations = [] } = records.get(id) ?? {};
@@ -59,11 +61,13 @@ export function suiteOf(workspace: Workspace, options: SuiteOptions): Suite {
     judge,
     budget,
     newInterpreters: () => judge.with({ worker: options.spawningWorker() }),
-    sound: (patch) => affectedBy(workspace, patch, sound),
-    unsound: [
-      ...own.flatMap((result) => (isFailure(result) ? result.id : [])),
-      ...results.unrun.filter(inRoot),
-    ],
+    sound: async (patch) => (isQuick ? [...sound.keys()] : affectedBy(workspace, patch, [...sound.keys()])),
+    async unsound(patch, except) {
+      const failing = own.filter((result) => isFailure(result) && !except.has(result.id));
+      const recorded = failing.flatMap((result) => (isCutShort(result) ? [] : result.id));
+      const unrecorded = [...failing.filter(isCutShort).map(({ id }) => id), ...results.unrun.filter(inRoot)];
+      return [...(await affectedBy(workspace, patch, recorded, judge.covering(patch))), ...unrecorded];
+    },
     required: new Set(results.unrunWanted),
     outOfReach: (patch) => judge.covering(patch).filter((id) => !inRoot(id)),
     secondsOf: usualSeconds,
@@ -71,20 +75,21 @@ export function suiteOf(workspace: Workspace, options: SuiteOptions): Suite {
   };
 }
 
+/** Those of `all` that the patch can affect, or that are `covering`. */
 async function affectedBy(
   workspace: Workspace,
   patch: Patch,
-  seconds: ReadonlyMap<string, number>,
+  all: string[],
+  covering: readonly string[] = [],
 ): Promise<string[]> {
-  const all = [...seconds.keys()];
-  if ([...seconds.values()].reduce((sum, each) => sum + each, 0) < WHOLE_SUITE_SECONDS) return all;
+  if (all.length === 0) return all;
   const sources = await workspace.sources();
   const affected = await affectedByTexts(
     workspace,
     [...applied(patch)].map(([{ path }, text]) => sources.parse(path, text)),
   );
-  const exact = new Set(affected.tests.map(({ id }) => id));
-  const prefixes = [...exact].filter((id) => !seconds.has(id));
+  const exact = new Set([...covering, ...affected.tests.map(({ id }) => id)]);
+  const prefixes = affected.tests.flatMap(({ id, prefix }) => (prefix ? id : []));
   return affected.all
     ? all
     : all.filter((id) => exact.has(id) || prefixes.some((prefix) => isUnder(id, prefix)));

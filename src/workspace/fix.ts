@@ -214,6 +214,7 @@ async function searchIn(workspace: Workspace, assignment: Assignment, job: Job):
         fresh: isLoading,
       }),
       unloaded: plan.unloaded.filter(inRoot),
+      isLimitChosen: results.chosenLimit !== undefined,
       patienceSeconds: chosenLimit < patience ? patience : undefined,
       async candidates(left) {
         if (isLoading) return committed;

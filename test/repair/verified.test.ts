@@ -64,6 +64,15 @@ describe('verified', () => {
     expect(made.whotests('fix', 'test_lib.py::test_area').stdout).toMatch(/^Verified/);
   });
 
+  it('is said of a constant, though a test that does not use it fails', async () => {
+    const made = project({
+      'lib.py': 'LIMIT = 4\ndef limit():\n    return LIMIT\n',
+      'test_lib.py': 'from lib import limit\ndef test_limit():\n    assert limit() == 3\n',
+      'test_other.py': 'def test_other():\n    assert len("a") == 2\n',
+    });
+    expect((await fixCode(workspaceOf(made), { tests: ['test_lib.py'] })).status).toBe('verified');
+  });
+
   it('is not said of a patch that passes in three runs of four', async () => {
     const made = project({
       'lib.py': 'import os\ndef word():\n    return str()\n',
@@ -208,6 +217,14 @@ describe('a test that never ends', () => {
       ({ message }) => message,
     );
     expect(answer).toMatch(/taken to hang after 1.8 s|budget of 6 s ran out/);
+  });
+
+  it('may be only slow, so a shorter wait is not verified', async () => {
+    const made = project({
+      'lib.py': 'import time\ndef wait(seconds, pause):\n    time.sleep(seconds)\n    return True\n',
+      'test_lib.py': 'from lib import wait\ndef test_wait():\n    assert wait(600, 0)\n',
+    });
+    expect((await fixCode(workspaceOf(made), { budgetSeconds: 12 })).status).toMatch(/^un(verified|fixed)$/);
   });
 
   it("does not let a model's silence outlast the budget", async () => {
