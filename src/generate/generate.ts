@@ -79,7 +79,7 @@ export async function generate(assignment: Assignment, job: Job): Promise<Suite>
     assignment;
   const started = performance.now();
   const seconds = assignment.seconds - Math.min(assignment.seconds * CONFIRM_SHARE, 6);
-  const importSeconds = Math.min(Math.max(seconds / 2, 4), 10);
+  const importSeconds = Math.min(Math.max(seconds / 2, Math.min(seconds, 4), 1.5), 10);
   const inFocus = (first: number, last = first): boolean => !focus || (first <= focus[1] && focus[0] <= last);
   const functions = source.structure.definitions.filter(
     (each) => each.kind !== 'class' && inFocus(each.firstLine, each.lastLine),

@@ -4,6 +4,8 @@ import type { Stages } from './protocol.ts';
 
 /** Time for the report, on top of the search's own. */
 const GRACE_SECONDS = 2;
+/** Starting Python and importing the module take this long at most, on a busy machine. */
+const LEAST_SECONDS = 7;
 const MOST_CRASHES = 12;
 
 /** Searches until `seconds` are up. When a call ends or freezes the process, the next one carries on without it. */
@@ -20,7 +22,7 @@ export async function search(
     const result = await lab.run(
       'search',
       { ...request, seconds },
-      { limitSeconds: Math.max(seconds, lab.subject.importSeconds + 1) + GRACE_SECONDS },
+      { limitSeconds: Math.max(seconds + GRACE_SECONDS, LEAST_SECONDS) },
     );
     if (!('crashed' in result)) return result;
     if (!result.imported) break;
