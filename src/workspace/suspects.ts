@@ -15,7 +15,8 @@ export async function attributionSoFar(workspace: Workspace): Promise<Attributio
     origins: [],
     warnings: [],
     unverified: new Set<string>(),
-    counts: () => false,
+    isChosen: () => false,
+    isReported: () => false,
     precision: 0,
   };
   return new Attribution(EMPTY_RECORDING, await workspace.sources(), provenance);
