@@ -2,6 +2,9 @@ import type { Node, Parser, Tree } from 'web-tree-sitter';
 import { assetPath } from '../assets.ts';
 import { millisecondsFor, tooComplex, withinTime } from './time-limit.ts';
 
+/** Reading a tree this small cannot be slow, and a time limit costs a thread. */
+const SMALL_TEXT = 10_000;
+
 let parser: Parser | undefined;
 let loading: Promise<void> | undefined;
 
@@ -26,6 +29,7 @@ export function withTree<T>(text: string, read: (root: Node) => T): T {
   const tree = parseUntil(text, performance.now() + limit);
   if (!tree) throw tooComplex(text);
   try {
+    if (text.length < SMALL_TEXT) return read(tree.rootNode);
     return withinTime(
       limit,
       () => read(tree.rootNode),
