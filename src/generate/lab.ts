@@ -6,6 +6,7 @@ import { WhoTestsError } from '../errors.ts';
 import type { Interpreter } from '../runner/interpreter.ts';
 import { spawnPython } from '../runner/process.ts';
 import { wantsFence } from '../runner/sandbox.ts';
+import { removeLeftovers } from '../store/leftovers.ts';
 import type { Stages, Subject } from './protocol.ts';
 
 /** What Python needs to start and to find its packages. Any other variable may be a secret. */
@@ -26,9 +27,15 @@ export interface Crash {
   readonly imported: boolean;
 }
 
+/** Also removes the folders of processes that were killed. */
+function makeScratch(): string {
+  removeLeftovers(tmpdir(), 'whotests-generate-');
+  return realpathSync(mkdtempSync(join(tmpdir(), `whotests-generate-${process.pid}-`)));
+}
+
 /** A temporary folder, and the guarded Python processes that work in it. */
 export class Lab {
-  readonly #scratch = realpathSync(mkdtempSync(join(tmpdir(), 'whotests-generate-')));
+  readonly #scratch = makeScratch();
   /** Why the sandbox has no kernel fence, once a process has said so. */
   unfenced = '';
 
