@@ -54,6 +54,7 @@ export async function repair(given: Case): Promise<Fix> {
   let found = await searchRepairs({
     ...{ judge, budget, failing: goals, guard: verify, rule: ruleOn },
     share: Number.isFinite(budget.seconds) && given.model().model ? 0.5 : 1,
+    hangs: hanging.length === goals.length,
     candidates: given.candidates,
     onTried: () => given.onTried(++tried),
   });

@@ -13,6 +13,8 @@ export interface Search {
   readonly rule: (patch: Patch) => Promise<Ruling>;
   /** Whether to try each candidate on the passing tests near it. */
   readonly guard: boolean;
+  /** Whether every failing test hangs. Other tests are left to end, so that their fixtures clean up. */
+  readonly hangs: boolean;
   readonly budget: Budget;
   /** How much of the time for searching is its own: a model may need the rest. */
   readonly share: number;
@@ -90,6 +92,7 @@ async function bestPatch(
     .filter((patch) => patch.length > 0);
   let best: Best | undefined;
   let [next, end] = [0, candidates.length];
+  const underWay = new Map<number, AbortController>();
 
   async function holds(patch: Patch, fixed: readonly string[]): Promise<boolean> {
     const [edits, wanted] = [
@@ -103,7 +106,17 @@ async function bestPatch(
   async function attempt(index: number): Promise<void> {
     let patch = candidates[index]!;
     search.onTried();
-    const passed = await judge.passing([...kept, ...patch], left, true);
+    const needless = new AbortController();
+    underWay.set(index, needless);
+    const signal = AbortSignal.any([search.budget.signal, needless.signal]);
+    const passed = await judge
+      .with({ signal })
+      .passing([...kept, ...patch], left, true)
+      .catch((error: unknown) => {
+        if (search.budget.signal.aborted || !needless.signal.aborted) throw error;
+        return [];
+      })
+      .finally(() => underWay.delete(index));
     if (passed.length === 0) return;
     if (patch.length === 1) nearMisses.push(...patch);
     if (index >= end || !(await holds(patch, []))) return;
@@ -120,6 +133,8 @@ async function bestPatch(
     const found = { patch, fixed, ruling, index };
     if (!best || compare(found, best) > 0) best = found;
     end = Math.min(end, ruling?.stillFailing.length === 0 ? index : index + LOOK_FURTHER);
+    // A later candidate cannot win now, and one that hangs would hold up the answer.
+    for (const [other, trial] of underWay) if (search.hangs && other >= end) trial.abort();
   }
 
   const lane = async () => {
