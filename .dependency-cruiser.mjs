@@ -1,29 +1,31 @@
-const FACES = 'mcp|cli|editor';
-const layer = (name, from, to) => ({ name, severity: 'error', from, to });
+/** The folders of src/. Each may import only those before it. docs/architecture.md says what each is for. */
+const FOLDERS = [
+  ...['python', 'attribution', 'store', 'git', 'model', 'runner', 'history', 'coverage', 'impact', 'mutants'],
+  'workspace',
+  ...['verdicts', 'queries', 'runs', 'health', 'verify', 'generate', 'repair', 'analyze'],
+  ...['export', 'report', 'github'],
+  ...['replies', 'mcp', 'cli', 'editor'],
+];
+const rule = (name, from, to) => ({ name, severity: 'error', from, to });
+const anyOf = (folders) => `^src/(${folders.join('|')})/`;
 
 export default {
   forbidden: [
-    layer('no-cycles', {}, { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } }),
-    layer('only-faces-use-faces', { pathNot: `^src/(${FACES})/` }, { path: `^src/(${FACES})/` }),
-    layer(
-      'faces-stay-apart',
-      { path: '^src/(mcp|cli)/' },
-      { path: '^src/(cli|editor)/', pathNot: '^src/$1/' },
+    rule('no-cycles', {}, { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } }),
+    ...FOLDERS.map((folder, index) =>
+      rule(
+        `${folder}-imports-earlier-folders`,
+        { path: `^src/${folder}/` },
+        { path: '^src/[^/]+/', pathNot: anyOf(FOLDERS.slice(0, index + 1)) },
+      ),
     ),
-    layer('only-faces-use-replies', { pathNot: `^src/(${FACES}|replies)/` }, { path: '^src/replies/' }),
-    layer(
-      'features-ignore-workspace',
-      { pathNot: `^src/(${FACES}|replies|workspace)/` },
-      { path: '^src/workspace/' },
-    ),
-    layer(
-      'core-ignores-features',
-      { path: '^src/(attribution|python)/' },
-      { path: '^src/[^/]+/', pathNot: '^src/(attribution|python)/' },
-    ),
-    layer('attribution-is-pure', { path: '^src/attribution/' }, { dependencyTypes: ['core'] }),
-    layer('only-editor-uses-vscode', { pathNot: '^src/editor/' }, { path: '(^|/@types/)vscode(/|$)' }),
-    layer('only-mcp-uses-sdk', { pathNot: '^src/mcp/' }, { path: '@modelcontextprotocol/' }),
+    rule('new-folders-are-listed', { path: '^src/[^/]+/', pathNot: anyOf(FOLDERS) }, {}),
+    rule('top-files-import-no-folder', { path: '^src/[^/]+$' }, { path: '^src/[^/]+/' }),
+    rule('workspace-ignores-mutants', { path: '^src/workspace/' }, { path: '^src/mutants/' }),
+    rule('editor-ignores-cli', { path: '^src/editor/' }, { path: '^src/cli/' }),
+    rule('attribution-is-pure', { path: '^src/attribution/' }, { dependencyTypes: ['core'] }),
+    rule('only-editor-uses-vscode', { pathNot: '^src/editor/' }, { path: '(^|/@types/)vscode(/|$)' }),
+    rule('only-mcp-uses-sdk', { pathNot: '^src/mcp/' }, { path: '@modelcontextprotocol/' }),
   ],
   options: {
     doNotFollow: { path: 'node_modules' },

@@ -11,7 +11,7 @@ const WASM = [
 ];
 // Cached structures hold for as long as the code that made them is the same.
 const reader = createHash('sha1');
-for (const file of (await readdir('src/python')).sort()) {
+for (const file of (await readdir('src/python', { recursive: true })).sort()) {
   if (file.endsWith('.ts')) reader.update(await readFile(`src/python/${file}`));
 }
 const shared = {

@@ -22,7 +22,7 @@ export interface Place {
 export interface Provenance {
   /** Coverage files' paths, and `.whotests` for our own runs. */
   readonly origins: readonly string[];
-  /** Doubts about all of the data. */
+  /** CoverageCaveats about all of the data. */
   readonly warnings: readonly string[];
   /** Files that were recorded from a text which could not be recovered, so that their lines may be off. */
   readonly unverified: ReadonlySet<string>;

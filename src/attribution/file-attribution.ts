@@ -1,4 +1,4 @@
-import { branchCoverage, statementStarts } from '../python/branches.ts';
+import { branchCoverage, statementStarts } from '../python/statements/branches.ts';
 import { definitionsByName } from '../python/definitions.ts';
 import { followLines } from '../python/follow.ts';
 import type { SourceFile, Structure } from '../python/structure-types.ts';

@@ -1,6 +1,6 @@
 import { InvalidArgumentError, type Command } from 'commander';
 import type { Job } from '../job.ts';
-import type { Reply } from '../replies/reply.ts';
+import type { Reply } from '../replies/text/reply.ts';
 import type { OpenOptions, Workspace } from '../workspace/workspace.ts';
 
 /** What a command may ask of the command line. */

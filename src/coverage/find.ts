@@ -3,11 +3,11 @@ import { join } from 'node:path';
 import { systemCode, WhoTestsError } from '../errors.ts';
 import { hashOf } from '../hash.ts';
 import { STORE_FOLDER } from '../store/store.ts';
-import { readCoverageConfig, type CoverageConfig, type RunSettings } from './config.ts';
-import { globSource } from './globs.ts';
-import { folderOf, isFolder, nameOf, under, within } from './places.ts';
+import { readCoverageConfig, type CoverageConfig, type RunSettings } from './configuration/config.ts';
+import { globSource } from './configuration/globs.ts';
+import { folderOf, isFolder, nameOf, under, within } from './paths.ts';
 import { missingFile } from './problems.ts';
-import { sniff, type Sniffed } from './sniff.ts';
+import { sniff, type Sniffed } from './detect-format.ts';
 
 export interface CoverageFile {
   /** Relative to the workspace. */

@@ -1,12 +1,12 @@
 import { posix, resolve } from 'node:path';
 import type { SourceTree } from '../python/structure-types.ts';
-import type { CoverageConfig } from './config.ts';
+import type { CoverageConfig } from './configuration/config.ts';
 import { headOf, type FileIndex } from './file-index.ts';
-import { fits } from './fit.ts';
-import { globSource } from './globs.ts';
+import { fits } from './fits-source.ts';
+import { globSource } from './configuration/globs.ts';
 import type { MeasuredFile } from './measured.ts';
 import { followMoves } from './moves.ts';
-import { followLinks, isFile, isUnder, under, upwards, within } from './places.ts';
+import { followLinks, isFile, isUnder, under, upwards, within } from './paths.ts';
 
 /** Where a coverage file is being read. */
 export interface Surroundings {

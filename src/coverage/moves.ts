@@ -1,8 +1,8 @@
 import type { SourceTree } from '../python/structure-types.ts';
 import { headOf, tailsOf, type FileIndex } from './file-index.ts';
-import { fits } from './fit.ts';
+import { fits } from './fits-source.ts';
 import type { MeasuredFile } from './measured.ts';
-import { nameOf } from './places.ts';
+import { nameOf } from './paths.ts';
 
 /** That the folder `from`, where the tests ran, is the workspace's folder `to`. */
 interface Move {

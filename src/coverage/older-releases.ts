@@ -1,8 +1,8 @@
 import { sortedSet } from '../attribution/lines.ts';
 import type { RecordedFile, ReportedAnalysis } from '../attribution/recording.ts';
-import { branchCoverage, statementStarts } from '../python/branches.ts';
-import { readCountable } from '../python/countable.ts';
-import { NO_COVER } from '../python/exclusions.ts';
+import { branchCoverage, statementStarts } from '../python/statements/branches.ts';
+import { readCountable } from '../python/statements/countable.ts';
+import { NO_COVER } from '../python/statements/exclusions.ts';
 import type { Exclusions, SourceFile } from '../python/structure-types.ts';
 
 /** What today's defaults exclude besides the pragma. */

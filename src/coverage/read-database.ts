@@ -7,9 +7,9 @@ import type { Trace } from '../attribution/recording.ts';
 import { removeLeftovers } from '../store/leftovers.ts';
 import type { CoverageFile } from './find.ts';
 import { ascending, isLineNumber, LAST_LINE, type Measured } from './measured.ts';
-import type { Pace } from './pace.ts';
+import type { Pace } from './progress.ts';
 import { cutOffFile, damagedFile, emptyFile, foreignFile } from './problems.ts';
-import type { Sniffed } from './sniff.ts';
+import type { Sniffed } from './detect-format.ts';
 
 /** Unchanged since coverage.py 5.0. */
 const SCHEMA = 7;

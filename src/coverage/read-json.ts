@@ -9,9 +9,9 @@ import {
   type MeasuredFile,
   type MeasuredFootprint,
 } from './measured.ts';
-import type { Pace } from './pace.ts';
+import type { Pace } from './progress.ts';
 import { cutOffFile, damagedFile, foreignFile } from './problems.ts';
-import type { Sniffed } from './sniff.ts';
+import type { Sniffed } from './detect-format.ts';
 
 const NEWEST_FORMAT = 3;
 const FILE_FIELDS = ['executed_lines', 'missing_lines', 'excluded_lines', 'executed_branches', 'summary'];

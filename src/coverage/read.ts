@@ -10,10 +10,10 @@ import {
 import { systemCode } from '../errors.ts';
 import type { Job } from '../job.ts';
 import type { SourceFile, SourceTree } from '../python/structure-types.ts';
-import type { CoverageConfig } from './config.ts';
+import type { CoverageConfig } from './configuration/config.ts';
 import { FileIndex } from './file-index.ts';
 import { configOf, type CoverageFile } from './find.ts';
-import { creditsFirstTestOnly } from './first-test-only.ts';
+import { creditsFirstTestOnly } from './contexts/first-test-only.ts';
 import { mapPaths, type Surroundings } from './map-paths.ts';
 import { ascending, type Measured, type MeasuredFile } from './measured.ts';
 import {
@@ -22,8 +22,8 @@ import {
   excludesPragmaOnly,
   withoutSurplus,
 } from './older-releases.ts';
-import { Pace } from './pace.ts';
-import { folderOf } from './places.ts';
+import { Pace } from './progress.ts';
+import { folderOf } from './paths.ts';
 import {
   cutOffFile,
   emptyFile,
@@ -34,8 +34,8 @@ import {
   some,
 } from './problems.ts';
 import { readJson } from './read-json.ts';
-import { resolveContexts } from './resolve-contexts.ts';
-import { sniff } from './sniff.ts';
+import { resolveContexts } from './contexts/resolve-contexts.ts';
+import { sniff } from './detect-format.ts';
 
 export interface ReadingPlace {
   readonly root: string;

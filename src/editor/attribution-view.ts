@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import { explain } from '../errors.ts';
-import { count } from '../replies/reply.ts';
+import { count } from '../replies/text/reply.ts';
 import type { Location } from '../runner/types.ts';
 import { iconOf } from './code/marks.ts';
 import { reachText, verdictText } from './code/states.ts';

@@ -13,7 +13,7 @@ import { navigation } from './commands/navigation.ts';
 import { running } from './commands/running.ts';
 import { Documents } from './documents.ts';
 import { Explorer } from './explorer/explorer.ts';
-import { offerMcpServers } from './mcp-servers.ts';
+import { offerMcpServers } from './services/mcp-servers.ts';
 import { showError } from './notices.ts';
 import type { Project } from './project.ts';
 import { Projects } from './projects.ts';

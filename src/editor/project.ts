@@ -5,11 +5,11 @@ import { WhoTestsError } from '../errors.ts';
 import type { Progress } from '../job.ts';
 import type { Change } from '../workspace/workspace.ts';
 import { Connection } from './connection.ts';
-import { githubToken } from './github-sign-in.ts';
-import { complete } from './language-model.ts';
+import { githubToken } from './services/github-sign-in.ts';
+import { complete } from './services/language-model.ts';
 import { log, logError, showError } from './notices.ts';
 import type { JobOf, Operation, RequestOf, ResultOf } from './protocol.ts';
-import { chosenInterpreter } from './python-extension.ts';
+import { chosenInterpreter } from './services/python-extension.ts';
 import { engineSettings } from './settings.ts';
 
 /** `engine`: it has started or its settings have changed, so that every earlier answer may be out of date. */

@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import { WhoTestsError } from '../errors.ts';
 import { logError } from './notices.ts';
 import { Project, type ProjectChange } from './project.ts';
-import { onInterpreterChange } from './python-extension.ts';
+import { onInterpreterChange } from './services/python-extension.ts';
 import { onSettingsChange } from './settings.ts';
 
 export const PYTHON_FILES = { language: 'python', scheme: 'file' } satisfies vscode.DocumentFilter;

@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { count } from '../replies/reply.ts';
+import { count } from '../replies/text/reply.ts';
 import { debounce } from './debounce.ts';
 import type { Summary } from './engine/summary.ts';
 import type { Runs } from './explorer/runs.ts';

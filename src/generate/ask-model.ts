@@ -1,9 +1,9 @@
 import { modelFailure } from '../model/choose.ts';
 import { codeIn, type Message, type Model } from '../model/model.ts';
 import type { SourceFile } from '../python/structure-types.ts';
-import { untilAborted } from '../verify/worker.ts';
+import { untilAborted } from '../mutants/worker.ts';
 import type { Gap, OpenMutant } from './gaps.ts';
-import type { Lab } from './lab.ts';
+import type { GeneratorRunner } from './generator-runner.ts';
 import type { Draft, Imports } from './protocol.ts';
 
 const MOST_ROUNDS = 3;
@@ -29,7 +29,7 @@ interface Task {
 
 /** Asks for tests that close the gaps, runs what comes back, and says what was wrong with it in the next round. */
 export async function askModel(
-  lab: Lab,
+  runner: GeneratorRunner,
   model: Model,
   found: { readonly drafts: readonly Draft[]; readonly imports: Imports },
   task: Task,
@@ -40,7 +40,7 @@ export async function askModel(
   let exchange: Message[] = [];
   const deadline = performance.now() + task.seconds * 1000;
   const outOfTime = AbortSignal.timeout(Math.ceil(task.seconds * 1000));
-  const signal = lab.signal ? AbortSignal.any([lab.signal, outOfTime]) : outOfTime;
+  const signal = runner.signal ? AbortSignal.any([runner.signal, outOfTime]) : outOfTime;
   while (rounds < MOST_ROUNDS && !outOfTime.aborted) {
     const gaps = task.gapsLeftBy(drafts).slice(0, GAPS_PER_ROUND);
     if (gaps.length === 0) break;
@@ -48,13 +48,13 @@ export async function askModel(
     try {
       answer = await untilAborted(
         model.complete(
-          [{ role: 'user', content: question(lab.subject.module, task.source, gaps) }, ...exchange],
+          [{ role: 'user', content: question(runner.subject.module, task.source, gaps) }, ...exchange],
           signal,
         ),
         signal,
       );
     } catch (error) {
-      lab.signal?.throwIfAborted();
+      runner.signal?.throwIfAborted();
       const late = `The model did not answer in the ${Math.round(task.seconds)} s that the budget left it.`;
       problem = outOfTime.aborted ? late : modelFailure(error);
       break;
@@ -63,7 +63,7 @@ export async function askModel(
     const killed = new Set(drafts.flatMap(({ kills }) => kills));
     const mutants = task.mutants.filter(({ id }) => !killed.has(id));
     const request = { proposal: codeIn(answer), imports, mutants, suspectProbes: task.suspectProbes };
-    const judged = await lab.run('judge', request, {
+    const judged = await runner.run('judge', request, {
       limitSeconds: Math.min(10, Math.max(2, (deadline - performance.now()) / 1000)),
     });
     let faults = ['Running those tests ended or froze Python.'];

@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 import { WhoTestsError } from '../errors.ts';
-import type { Lab } from './lab.ts';
+import type { GeneratorRunner } from './generator-runner.ts';
 import type { Draft, Imports } from './protocol.ts';
 
 export interface Confirmed {
@@ -33,7 +33,7 @@ const OUT_OF_TIME = new WhoTestsError(
 
 /** Writes the best drafts as one file, and drops what fails until pytest passes all of it in every order. */
 export async function confirm(
-  lab: Lab,
+  runner: GeneratorRunner,
   candidates: readonly Draft[],
   imports: Imports,
   deadline: number,
@@ -44,16 +44,16 @@ export async function confirm(
   const drop = (indexes: readonly number[]): void => {
     drafts = drafts.filter((_, at) => !indexes.includes(at));
   };
-  if (CHANCY.test(lab.subject.source.replace(/"""[^]*?"""|#.*/g, '')) && drafts.length > 0) {
+  if (CHANCY.test(runner.subject.source.replace(/"""[^]*?"""|#.*/g, '')) && drafts.length > 0) {
     const replays = await inTurns(MORE_HASH_SEEDS, (hashSeed) =>
-      lab.run('replay', { drafts, imports }, { hashSeed, limitSeconds: limit() }),
+      runner.run('replay', { drafts, imports }, { hashSeed, limitSeconds: limit() }),
     );
     drop(replays.flatMap((replay) => ('failed' in replay ? replay.failed : [])));
   }
   for (let round = 1; round <= MOST_ROUNDS; round++) {
     if (drafts.length === 0) return { code: '', tests: [], dropped: candidates.length };
     const runs = await inTurns(RUNS, ({ order, ...conditions }) =>
-      lab.run('confirm', { drafts, imports, order }, { ...conditions, limitSeconds: limit() }),
+      runner.run('confirm', { drafts, imports, order }, { ...conditions, limitSeconds: limit() }),
     );
     const answers = runs.flatMap((run) => ('crashed' in run || run.broken ? [] : [run]));
     const [first] = answers;

@@ -1,7 +1,7 @@
 import { runsOf, type LineRange } from '../attribution/lines.ts';
 import type { Definition, SourceFile } from '../python/structure-types.ts';
-import { statementStarts } from '../python/branches.ts';
-import { mutantsOf, mutatedLines } from '../verify/mutants.ts';
+import { statementStarts } from '../python/statements/branches.ts';
+import { mutantsOf, mutatedLines } from '../mutants/mutants.ts';
 import type { MutantText } from './protocol.ts';
 
 /** A mutant that no existing test is known to kill. */

@@ -5,7 +5,7 @@ import type { Interpreter } from '../runner/interpreter.ts';
 import { askModel, type ModelWork } from './ask-model.ts';
 import { confirm, RUNS } from './confirm.ts';
 import { gapsOf, openMutants, type Gap } from './gaps.ts';
-import { Lab } from './lab.ts';
+import { GeneratorRunner } from './generator-runner.ts';
 import type { Basis, BlockedCall, Draft, SeenCall, Subject, SuspectedBug } from './protocol.ts';
 import { search } from './search.ts';
 
@@ -91,7 +91,7 @@ export async function generate(assignment: Assignment, job: Job): Promise<Suite>
   const mutants = openMutants(source, functions, (definition, id, line) => {
     return inFocus(line) && (!baseline.lines.has(line) || baseline.survives(definition, id));
   });
-  const lab = new Lab(
+  const runner = new GeneratorRunner(
     interpreter,
     {
       module,
@@ -109,7 +109,7 @@ export async function generate(assignment: Assignment, job: Job): Promise<Suite>
   try {
     job.onProgress?.({ message: 'searching for inputs', done: 1, total: 4 });
     const share = model ? 1 - MODEL_SHARE : 1;
-    const found = await search(lab, {
+    const found = await search(runner, {
       mutants,
       seen: baseline.calls,
       edgeCases,
@@ -133,7 +133,7 @@ export async function generate(assignment: Assignment, job: Job): Promise<Suite>
     const { suspectProbes } = found;
     const asked =
       model &&
-      (await askModel(lab, model, found, {
+      (await askModel(runner, model, found, {
         source,
         mutants,
         suspectProbes,
@@ -144,7 +144,7 @@ export async function generate(assignment: Assignment, job: Job): Promise<Suite>
 
     job.onProgress?.({ message: 'running the tests with pytest', done: 3, total: 4 });
     const { drafts, imports } = asked ?? found;
-    const confirmed = await confirm(lab, drafts, imports, started + assignment.seconds * 1000);
+    const confirmed = await confirm(runner, drafts, imports, started + assignment.seconds * 1000);
     const tests = confirmed.tests.map((test) => ({
       ...test,
       kills: [...new Set(test.drafts.flatMap(({ kills }) => kills))],
@@ -174,11 +174,11 @@ export async function generate(assignment: Assignment, job: Job): Promise<Suite>
       dropped: confirmed.dropped,
       outOfTime: !found.exhausted,
       importable: found.importable,
-      unfenced: lab.unfenced,
+      unfenced: runner.unfenced,
       ...(asked && { model: asked.work }),
     };
   } finally {
-    await lab.dispose();
+    await runner.dispose();
   }
 }
 

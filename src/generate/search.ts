@@ -1,5 +1,5 @@
 import { WhoTestsError } from '../errors.ts';
-import type { Lab } from './lab.ts';
+import type { GeneratorRunner } from './generator-runner.ts';
 import type { Stages } from './protocol.ts';
 
 /** Time for the report, on top of the search's own. */
@@ -10,7 +10,7 @@ const MOST_CRASHES = 12;
 
 /** Searches until `seconds` are up. When a call ends or freezes the process, the next one carries on without it. */
 export async function search(
-  lab: Lab,
+  runner: GeneratorRunner,
   request: Stages['search']['request'],
 ): Promise<Stages['search']['result']> {
   const deadline = performance.now() + request.seconds * 1000;
@@ -19,7 +19,7 @@ export async function search(
     // With no time, it only reports what was found.
     isLast = crashes === MOST_CRASHES || (crashes > 0 && left <= 0);
     const seconds = isLast ? 0 : left;
-    const result = await lab.run(
+    const result = await runner.run(
       'search',
       { ...request, seconds },
       { limitSeconds: Math.max(seconds + GRACE_SECONDS, LEAST_SECONDS) },
@@ -29,7 +29,7 @@ export async function search(
   }
   throw new WhoTestsError(
     'import-hangs',
-    `${lab.subject.module} ends or freezes Python before any test can be tried.`,
+    `${runner.subject.module} ends or freezes Python before any test can be tried.`,
     'Move what it does on import into a function, or under `if __name__ == "__main__":`.',
   );
 }

@@ -2,7 +2,8 @@ import { mkdirSync, readFileSync, realpathSync, statSync, writeFileSync } from '
 import { dirname, isAbsolute, join, posix, relative, sep } from 'node:path';
 import { systemCode, WhoTestsError } from '../errors.ts';
 import { cached, sizeLimit, tooLarge } from './cache.ts';
-import { askGit, readGit, type Revision } from './revision.ts';
+import { askGit, readGit } from '../git/read.ts';
+import { type Revision } from './revision.ts';
 
 /** GitHub itself takes no larger file. */
 const FILE_LIMIT = 100 * 2 ** 20;

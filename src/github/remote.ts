@@ -2,20 +2,12 @@ import { mkdirSync, readdirSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { WhoTestsError } from '../errors.ts';
+import { OWN_REPOSITORY } from '../git/read.ts';
 import { git } from '../git/git.ts';
 import type { Job } from '../job.ts';
 import { labelOf, type HostedAddress } from './address.ts';
 import { sizeLimit, tooLarge } from './cache.ts';
 import { tokenAdvice } from './servers.ts';
-
-/** Git hooks set these, and git would then work on the hook's repository. */
-export const OWN_REPOSITORY: NodeJS.ProcessEnv = {
-  GIT_DIR: undefined,
-  GIT_WORK_TREE: undefined,
-  GIT_INDEX_FILE: undefined,
-  GIT_OBJECT_DIRECTORY: undefined,
-  GIT_COMMON_DIR: undefined,
-};
 
 // Git asks a helper only for the server that it is configured for, even after a redirect, which is not
 // so for an extra header. `printf` is built into the shell, so the token is in no argument list.

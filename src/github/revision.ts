@@ -1,12 +1,10 @@
-import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { WhoTestsError } from '../errors.ts';
-import { git } from '../git/git.ts';
+import { askGit } from '../git/read.ts';
 import { hashOf } from '../hash.ts';
 import type { Job } from '../job.ts';
 import { labelOf, repositoryPath, type HostedAddress } from './address.ts';
 import { cached, cachedNames } from './cache.ts';
-import { OWN_REPOSITORY, Remote } from './remote.ts';
+import { Remote } from './remote.ts';
 
 /** One commit of a repository. It is read from git's objects, so no hook, filter or symlink takes part. */
 export interface Revision {
@@ -22,30 +20,6 @@ export interface Revision {
   readonly branch?: string;
   /** The file or folder that the address pointed to; '' for the root. */
   readonly within: string;
-}
-
-/** A git command that only reads. A partial clone's configuration could otherwise start a fetch of its choosing. */
-export function readGit(directory: string, args: readonly string[], input?: string): Promise<Buffer> {
-  const env = { ...OWN_REPOSITORY, GIT_NO_LAZY_FETCH: '1', GIT_ALLOW_PROTOCOL: 'none' };
-  // Named outright, since `safe.bareRepository` may forbid git to discover a bare one.
-  return git(directory, isBare(directory) ? ['--git-dir=.', ...args] : args, {
-    env,
-    ...(input && { input }),
-  });
-}
-
-export function isBare(directory: string): boolean {
-  return ['HEAD', 'objects', 'refs'].every((name) => existsSync(join(directory, name)));
-}
-
-/** The output of a command, or undefined when git fails. */
-export async function askGit(directory: string, args: readonly string[]): Promise<string | undefined> {
-  try {
-    return (await readGit(directory, args)).toString().replace(/\r?\n$/, '');
-  } catch (error) {
-    if (error instanceof WhoTestsError && error.code === 'git-failed') return undefined;
-    throw error;
-  }
 }
 
 function checkRef(ref: string): void {

@@ -6,7 +6,7 @@ import { outlineOf } from '../python/versions.ts';
 import { boundBy } from './bindings.ts';
 import type { Surroundings } from './effects.ts';
 import { sitesIn } from './mentions.ts';
-import { Modules } from './modules.ts';
+import { Modules } from '../python/modules/import-graph.ts';
 import { Suite } from './suite.ts';
 import { Traces } from './traces.ts';
 

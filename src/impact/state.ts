@@ -9,7 +9,7 @@ import { assignmentOf, boundBy, dottedAt, headerOf, localsOf, namesIn, targetsOf
 import { bodyLinesOf, linesOf, nameOf } from './edits.ts';
 import { QUIET_MODULES } from './effects.ts';
 import { sitesIn } from './mentions.ts';
-import { perVersion } from './traces.ts';
+import { perVersion } from '../python/per-version.ts';
 
 /** A statement that leaves a value where a later call, and so a later test, may find it. */
 export interface Store {

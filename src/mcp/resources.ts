@@ -7,10 +7,10 @@ import type {
 } from '@modelcontextprotocol/sdk/types.js';
 import { explain } from '../errors.ts';
 import { coveringReply } from '../replies/covering.ts';
-import { errorText } from '../replies/error.ts';
-import { completeSource, completeTest } from '../workspace/completions.ts';
-import { codeCoveredBy } from '../workspace/covered-by.ts';
-import { testsCovering } from '../workspace/covering.ts';
+import { errorText } from '../replies/text/error.ts';
+import { completeSource, completeTest } from '../queries/completions.ts';
+import { codeCoveredBy } from '../queries/covered-by.ts';
+import { testsCovering } from '../queries/covering.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 interface Resource {

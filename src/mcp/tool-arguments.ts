@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { WhoTestsError } from '../errors.ts';
-import { clip } from '../replies/reply.ts';
+import { clip } from '../replies/text/reply.ts';
 import type { Tool } from './tool.ts';
 
 type Schema = z.core.JSONSchema.JSONSchema;

@@ -6,7 +6,7 @@ import type {
   Tool as Listed,
 } from '@modelcontextprotocol/sdk/types.js';
 import type { Job } from '../job.ts';
-import { errorText } from '../replies/error.ts';
+import { errorText } from '../replies/text/error.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { Tool } from './tool.ts';
 import { argumentsOf, schemaOf } from './tool-arguments.ts';

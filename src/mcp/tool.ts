@@ -1,7 +1,7 @@
 import type { ToolAnnotations } from '@modelcontextprotocol/sdk/types.js';
 import { z } from 'zod';
 import type { Job } from '../job.ts';
-import type { Reply } from '../replies/reply.ts';
+import type { Reply } from '../replies/text/reply.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 export interface Tool<Shape extends z.ZodRawShape = z.ZodRawShape> {

@@ -1,4 +1,4 @@
-import { readCountable } from './countable.ts';
+import { readCountable } from './statements/countable.ts';
 import { wholeSyntax } from './fingerprint.ts';
 import { readStatements, type Reading, type TokenRange } from './grammar.ts';
 import { findMisuse } from './misuse.ts';

@@ -1,11 +1,11 @@
 import type { Node } from 'web-tree-sitter';
 import { withTree } from '../python/parser.ts';
 import type { SourceFile, SourceTree } from '../python/structure-types.ts';
-import { partsOf } from '../verify/operators/operator.ts';
+import { partsOf } from '../mutants/operators/operator.ts';
 import type { Edit } from './edits.ts';
 import { REPAIRS } from './repairs/index.ts';
 import type { Clues, Scope } from './repairs/repair.ts';
-import type { Suspect } from './suspects.ts';
+import type { Suspect } from './suspects/rank-suspects.ts';
 
 /** How much more a slip's odds count than its line's score, so that likely slips far down come before long shots at the top. */
 const ODDS_POWER = 3;

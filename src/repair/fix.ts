@@ -1,8 +1,8 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
 import type { SourceFile } from '../python/structure-types.ts';
-import { changeOf } from '../verify/trial.ts';
+import { changeOf } from '../mutants/trial.ts';
 import { applied, type Edit } from './edits.ts';
-import type { Suspect } from './suspects.ts';
+import type { Suspect } from './suspects/rank-suspects.ts';
 
 export interface Fix {
   /**

@@ -3,7 +3,7 @@ import { readStructure } from '../python/structure.ts';
 import type { Definition, SourceFile, SourceTree } from '../python/structure-types.ts';
 import type { TestResult } from '../runner/types.ts';
 import type { Edit } from './edits.ts';
-import type { Suspect } from './suspects.ts';
+import type { Suspect } from './suspects/rank-suspects.ts';
 
 const ROUNDS = 3;
 const MOST_FUNCTIONS = 4;

@@ -2,13 +2,13 @@ import { modelFailure } from '../model/choose.ts';
 import type { Model } from '../model/model.ts';
 import type { SourceTree } from '../python/structure-types.ts';
 import type { TestResult } from '../runner/types.ts';
-import { untilAborted } from '../verify/worker.ts';
+import { untilAborted } from '../mutants/worker.ts';
 import type { Edit, Patch } from './edits.ts';
 import { NO_FIX, patchOf, type Fix } from './fix.ts';
 import { modelRepair } from './model-repair.ts';
 import { searchRepairs, type Found, type Search } from './search.ts';
-import type { Suspect } from './suspects.ts';
-import { firstFailing, passingUnpatched, rule, type Ruling, type Suite } from './verifier.ts';
+import type { Suspect } from './suspects/rank-suspects.ts';
+import { firstFailing, passingUnpatched, rule, type Ruling, type Suite } from './verify-patch.ts';
 
 export interface Case {
   readonly suite: Suite;
@@ -33,26 +33,26 @@ const NOT_ASKED: Ruling = { stillFailing: [], stillPassing: 0 };
 /** Finds a patch for the failing tests, by small repairs and then by a model, and says what can be claimed for it. */
 export async function repair(given: Case): Promise<Fix> {
   const { suite, verify, suspects } = given;
-  const { judge, budget } = suite;
+  const { tester, budget } = suite;
   const notes: string[] = [];
   const all = [...given.unloaded, ...given.failing.map(({ id }) => id)];
   // Each run of a hanging test takes its whole limit, so those come last, and their control only when it matters.
   const hanging = given.failing.flatMap(({ id, failure }) => (failure?.type === 'Timeout' ? id : []));
   const ending = all.filter((id) => !hanging.includes(id));
   const controlled = ending.filter((id) => !given.unloaded.includes(id));
-  const unsteady = (await budget.within(passingUnpatched(judge, controlled))) ?? [];
+  const unsteady = (await budget.within(passingUnpatched(tester, controlled))) ?? [];
   if (unsteady.length > 0)
     notes.push(`${unsteady[0]} passes when run apart: it is flaky or depends on order. See test_health.`);
   const goals = [...ending.filter((id) => !unsteady.includes(id)), ...hanging];
 
   const ruleOn = async (patch: Patch, wanted: readonly string[] = goals): Promise<Ruling> => {
     if (verify) return rule(suite, patch, wanted, all);
-    const still = await firstFailing(judge, patch, wanted);
+    const still = await firstFailing(tester, patch, wanted);
     return still === undefined ? NOT_ASKED : { ...NOT_ASKED, objection: `${still} still fails.` };
   };
   let tried = 0;
   let found = await searchRepairs({
-    ...{ judge, budget, failing: goals, guard: verify, rule: ruleOn },
+    ...{ tester, budget, failing: goals, guard: verify, rule: ruleOn },
     share: Number.isFinite(budget.seconds) && given.model().model ? 0.5 : 1,
     hangs: hanging.length === goals.length,
     candidates: given.candidates,
@@ -87,8 +87,8 @@ export async function repair(given: Case): Promise<Fix> {
     notes,
   };
   if (fixed.length === 0) return nothing;
-  if (judge.unjudged.size > 0) {
-    const some = [...judge.unjudged].slice(0, 3).join(', ');
+  if (tester.unjudged.size > 0) {
+    const some = [...tester.unjudged].slice(0, 3).join(', ');
     notes.push(`Not judged, as they fail without the patch when run again: ${some}.`);
   }
   const stillFailing = [...all.filter((id) => !fixed.includes(id)), ...ruling!.stillFailing];
@@ -132,8 +132,8 @@ async function withModel(
 
 /** Whether a test that was stopped passes without a patch. Undefined when there was no time to see. */
 async function endsUnpatched({ suite, patienceSeconds }: Case, test: string): Promise<boolean | undefined> {
-  const { judge, budget } = suite;
-  const patient = patienceSeconds === undefined ? judge : judge.with({ limit: () => patienceSeconds });
+  const { tester, budget } = suite;
+  const patient = patienceSeconds === undefined ? tester : tester.with({ limit: () => patienceSeconds });
   const left = budget.secondsLeft;
   const passed = await budget.within(patient.passing([], [test]));
   if (passed) return passed.length > 0;

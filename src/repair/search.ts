@@ -1,10 +1,10 @@
 import type { Budget } from '../budget.ts';
 import { overlaps, type Edit, type Patch } from './edits.ts';
-import type { Judge } from './judge.ts';
-import type { Ruling } from './verifier.ts';
+import type { PatchTester } from './patch-tester.ts';
+import type { Ruling } from './verify-patch.ts';
 
 export interface Search {
-  readonly judge: Judge;
+  readonly tester: PatchTester;
   /** The tests to make pass, the quickest first. */
   readonly failing: readonly string[];
   /** Repairs for the fault that these tests show, the likeliest first. */
@@ -85,7 +85,7 @@ async function bestPatch(
   left: readonly string[],
   nearMisses: Edit[],
 ): Promise<Best | undefined> {
-  const { judge } = search;
+  const { tester } = search;
   const fixedEarlier = search.failing.filter((id) => !left.includes(id));
   const candidates = (await search.candidates(left))
     .map((patch) => patch.filter((edit) => !kept.some((other) => overlaps(edit, other))))
@@ -99,8 +99,8 @@ async function bestPatch(
       [...kept, ...patch],
       [...fixed, ...fixedEarlier],
     ];
-    if ((await judge.passing(edits, wanted, true)).length < wanted.length) return false;
-    return (await judge.broken(edits, search.guard ? judge.near(patch) : [])) === undefined;
+    if ((await tester.passing(edits, wanted, true)).length < wanted.length) return false;
+    return (await tester.broken(edits, search.guard ? tester.near(patch) : [])) === undefined;
   }
 
   async function attempt(index: number): Promise<void> {
@@ -109,7 +109,7 @@ async function bestPatch(
     const needless = new AbortController();
     underWay.set(index, needless);
     const signal = AbortSignal.any([search.budget.signal, needless.signal]);
-    const passed = await judge
+    const passed = await tester
       .with({ signal })
       .passing([...kept, ...patch], left, true)
       .catch((error: unknown) => {
@@ -120,7 +120,7 @@ async function bestPatch(
     if (passed.length === 0) return;
     if (patch.length === 1) nearMisses.push(...patch);
     if (index >= end || !(await holds(patch, []))) return;
-    const fixed = passed.length === left.length ? passed : await judge.passing([...kept, ...patch], left);
+    const fixed = passed.length === left.length ? passed : await tester.passing([...kept, ...patch], left);
     if (fixed.length === 0) return;
     // Of several edits, those that the tests do not need would only undo the user's work.
     for (const edit of patch) {
@@ -140,7 +140,7 @@ async function bestPatch(
   const lane = async () => {
     while (next < end && Date.now() < search.deadline) await search.budget.within(attempt(next++));
   };
-  await Promise.all(Array.from({ length: judge.lanes }, lane));
+  await Promise.all(Array.from({ length: tester.lanes }, lane));
   return best;
 }
 

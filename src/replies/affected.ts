@@ -1,8 +1,8 @@
 import { isUnder, splitTestId, withoutParameters } from '../attribution/test-ids.ts';
-import type { Affected, AffectedTest } from '../workspace/affected.ts';
-import { duration } from './fit.ts';
-import { budgetBeside, pageOf, type Paging } from './page.ts';
-import { clip, count, lines, type Reply } from './reply.ts';
+import type { Affected, AffectedTest } from '../queries/affected.ts';
+import { duration } from './text/fit.ts';
+import { budgetBeside, pageOf, type Paging } from './text/page.ts';
+import { clip, count, lines, type Reply } from './text/reply.ts';
 
 /** Tests that share a reason: one function's cases, or a whole file's tests where they are many. */
 interface Group {

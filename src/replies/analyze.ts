@@ -1,7 +1,7 @@
-import type { CodeAnalysis } from '../workspace/analyze.ts';
+import type { CodeAnalysis } from '../analyze/analyze-code.ts';
 import { printable } from '../printable.ts';
-import { pageOf, type Paging } from './page.ts';
-import { clip, count, lines, type Reply } from './reply.ts';
+import { pageOf, type Paging } from './text/page.ts';
+import { clip, count, lines, type Reply } from './text/reply.ts';
 
 const BUDGET = 420;
 const SHOWN_PROBLEMS = 5;

@@ -1,9 +1,9 @@
-import type { ChangeCoverage, ChangeGap } from '../workspace/change-coverage.ts';
+import type { ChangeCoverage, ChangeGap } from '../queries/change-coverage.ts';
 import { unenteredShortfall } from './coverage.ts';
-import { doubtsText, some } from './doubts.ts';
-import { budgetBeside, pageOf, type Paging } from './page.ts';
-import { rangesText } from './ranges.ts';
-import { clip, count, lines, type Reply } from './reply.ts';
+import { doubtsText, some } from './text/coverage-caveats.ts';
+import { budgetBeside, pageOf, type Paging } from './text/page.ts';
+import { rangesText } from './text/ranges.ts';
+import { clip, count, lines, type Reply } from './text/reply.ts';
 
 export function changeCoverageReply(coverage: ChangeCoverage, paging: Paging, failUnder?: number): Reply {
   const { statements, covered, display, gaps, unmeasured } = coverage;

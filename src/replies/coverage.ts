@@ -1,8 +1,8 @@
-import type { Coverage, Gap } from '../workspace/coverage.ts';
-import { doubtsText } from './doubts.ts';
-import { budgetBeside, estimateTokens, pageOf, type Paging } from './page.ts';
-import { rangesText } from './ranges.ts';
-import { count, lines, type Reply } from './reply.ts';
+import type { Coverage, Gap } from '../queries/coverage.ts';
+import { doubtsText } from './text/coverage-caveats.ts';
+import { budgetBeside, estimateTokens, pageOf, type Paging } from './text/page.ts';
+import { rangesText } from './text/ranges.ts';
+import { count, lines, type Reply } from './text/reply.ts';
 
 /** Agents ask for the project's figure after every change, so that reply is kept to about 50 tokens. */
 const GLANCE_TOKENS = 30;

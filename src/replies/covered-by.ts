@@ -1,7 +1,7 @@
-import type { CoveredBy, CoveredFunction } from '../workspace/covered-by.ts';
-import { doubtsText } from './doubts.ts';
-import { budgetBeside, pageOf, type Paging } from './page.ts';
-import { clip, count, lines, type Reply } from './reply.ts';
+import type { CoveredBy, CoveredFunction } from '../queries/covered-by.ts';
+import { doubtsText } from './text/coverage-caveats.ts';
+import { budgetBeside, pageOf, type Paging } from './text/page.ts';
+import { clip, count, lines, type Reply } from './text/reply.ts';
 
 /** A file in which only the module's own level runs. */
 type Entry = CoveredFunction | { readonly path: string; readonly name?: undefined };

@@ -1,11 +1,11 @@
 import type { CoveringTest } from '../attribution/attribution.ts';
 import { byTestFunction } from '../attribution/test-ids.ts';
-import type { Covering } from '../workspace/covering.ts';
-import { doubtsText } from './doubts.ts';
-import { fit } from './fit.ts';
-import { budgetBeside, pageOf, type Paging } from './page.ts';
-import { rangesText } from './ranges.ts';
-import { clip, count, lines, type Reply } from './reply.ts';
+import type { Covering } from '../queries/covering.ts';
+import { doubtsText } from './text/coverage-caveats.ts';
+import { fit } from './text/fit.ts';
+import { budgetBeside, pageOf, type Paging } from './text/page.ts';
+import { rangesText } from './text/ranges.ts';
+import { clip, count, lines, type Reply } from './text/reply.ts';
 import { survivorLine } from './verify.ts';
 
 const LONGEST_ID = 160;

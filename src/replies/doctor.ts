@@ -1,5 +1,5 @@
-import type { Diagnosis, Finding, RootDiagnosis } from '../workspace/doctor.ts';
-import { count, lines, type Reply } from './reply.ts';
+import type { Diagnosis, Finding, RootDiagnosis } from '../runs/doctor.ts';
+import { count, lines, type Reply } from './text/reply.ts';
 
 const MOST_FINDINGS = 10;
 

@@ -1,6 +1,6 @@
-import type { Exported } from '../workspace/exports.ts';
-import { doubtsText } from './doubts.ts';
-import { count, lines, type Reply } from './reply.ts';
+import type { Exported } from '../export/export-results.ts';
+import { doubtsText } from './text/coverage-caveats.ts';
+import { count, lines, type Reply } from './text/reply.ts';
 
 export function exportReply(exported: Exported): Reply {
   const { path, bytes, holds, doubts, notes } = exported;

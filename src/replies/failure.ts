@@ -2,12 +2,12 @@ import { structuredPatch } from 'diff';
 import type { Cause } from '../history/causes.ts';
 import { tally } from '../history/run.ts';
 import type { Failure } from '../runner/types.ts';
-import type { Failures } from '../workspace/failures.ts';
-import { causeText, problemText } from './cause.ts';
+import type { Failures } from '../repair/get-failure.ts';
+import { causeText, problemText } from './text/cause.ts';
 import { printable } from '../printable.ts';
-import { fit, oneLine } from './fit.ts';
-import { estimateTokens, pageOf, type Paging } from './page.ts';
-import { clip, count, lines, type Reply } from './reply.ts';
+import { fit, oneLine } from './text/fit.ts';
+import { estimateTokens, pageOf, type Paging } from './text/page.ts';
+import { clip, count, lines, type Reply } from './text/reply.ts';
 import { distinct } from './run.ts';
 
 export const DETAILS = ['brief', 'stack', 'full'] as const;

@@ -1,6 +1,6 @@
 import type { Fix } from '../repair/fix.ts';
-import { fit, oneLine } from './fit.ts';
-import { count, lines, type Reply } from './reply.ts';
+import { fit, oneLine } from './text/fit.ts';
+import { count, lines, type Reply } from './text/reply.ts';
 
 const SUSPECTS_SHOWN = 5;
 /** A workspace's file may be long, and the diff says it all. */

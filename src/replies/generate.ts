@@ -1,10 +1,10 @@
 import type { Gap } from '../generate/gaps.ts';
 import type { Basis, BlockedCall } from '../generate/protocol.ts';
-import type { Generated } from '../workspace/generate.ts';
+import type { Generated } from '../generate/generate-tests.ts';
 import { printable } from '../printable.ts';
-import { pageOf } from './page.ts';
-import { rangesText } from './ranges.ts';
-import { clip, count, lines, type Reply } from './reply.ts';
+import { pageOf } from './text/page.ts';
+import { rangesText } from './text/ranges.ts';
+import { clip, count, lines, type Reply } from './text/reply.ts';
 
 const BASES: Record<Basis, string> = {
   doctest: 'from doctests',

@@ -1,8 +1,8 @@
 import type { HealthKind } from '../history/health-kinds.ts';
-import type { Health } from '../workspace/health.ts';
-import { duration, fit, oneLine } from './fit.ts';
-import { estimateTokens, pageOf, type Paging } from './page.ts';
-import { count, lines, type Reply } from './reply.ts';
+import type { Health } from '../health/test-health.ts';
+import { duration, fit, oneLine } from './text/fit.ts';
+import { estimateTokens, pageOf, type Paging } from './text/page.ts';
+import { count, lines, type Reply } from './text/reply.ts';
 
 const BUDGET = 290;
 const LONGEST_ID = 32;

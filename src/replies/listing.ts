@@ -1,9 +1,9 @@
 import { byTestFunction, splitTestId } from '../attribution/test-ids.ts';
-import type { Listing, ListRequest } from '../workspace/listing.ts';
-import { problemText } from './cause.ts';
-import { fit, oneLine } from './fit.ts';
-import { estimateTokens, pageOf, type Paging } from './page.ts';
-import { count, lines, type Reply } from './reply.ts';
+import type { Listing, ListRequest } from '../runs/list-tests.ts';
+import { problemText } from './text/cause.ts';
+import { fit, oneLine } from './text/fit.ts';
+import { estimateTokens, pageOf, type Paging } from './text/page.ts';
+import { count, lines, type Reply } from './text/reply.ts';
 import { distinct } from './run.ts';
 
 const BUDGET = 160;

@@ -1,6 +1,6 @@
-import type { Comment } from '../github/comment.ts';
-import type { TestPr } from '../workspace/pull-request.ts';
-import { clip, lines, type Reply } from './reply.ts';
+import type { Comment } from '../github/comments/put-comment.ts';
+import type { TestPr } from '../github/pull-request/create-test-pr.ts';
+import { clip, lines, type Reply } from './text/reply.ts';
 
 export function testPrReply(pr: TestPr): Reply {
   return { text: lines(outcome(pr), ...pr.notes), data: pr };

@@ -1,7 +1,7 @@
-import { workflowCommands } from '../github/actions.ts';
-import type { CiSummary } from '../workspace/ci-summary.ts';
-import type { ReportSummary } from '../workspace/report.ts';
-import { count, lines, type Reply } from './reply.ts';
+import { workflowCommands } from '../github/ci/workflow-commands.ts';
+import type { CiSummary } from '../github/ci/summary.ts';
+import type { ReportSummary } from '../report/write-report.ts';
+import { count, lines, type Reply } from './text/reply.ts';
 
 export function reportReply(
   report: ReportSummary & { readonly path: string; readonly bytes: number },

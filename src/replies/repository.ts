@@ -1,9 +1,9 @@
 import { displayPercent } from '../attribution/percentage.ts';
-import type { FileNeed } from '../github/needs.ts';
-import type { RepositoryFile } from '../workspace/repository-file.ts';
-import type { RepositoryAnalysis } from '../workspace/repository.ts';
-import { estimateTokens, pageOf, type Paging } from './page.ts';
-import { clip, count, lines, type Reply } from './reply.ts';
+import type { FileNeed } from '../github/repository/rank-by-need.ts';
+import type { RepositoryFile } from '../github/repository/get-repo-file.ts';
+import type { RepositoryAnalysis } from '../github/repository/analyze-repository.ts';
+import { estimateTokens, pageOf, type Paging } from './text/page.ts';
+import { clip, count, lines, type Reply } from './text/reply.ts';
 
 const ANALYSIS_BUDGET = 480;
 /** Clients cut a tool's result at about 25,000 tokens. */

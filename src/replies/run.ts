@@ -1,12 +1,12 @@
 import { groupByCause } from '../history/causes.ts';
 import { failuresOf, statusOf, tally, type Run, type RunProblem } from '../history/run.ts';
-import type { Scope } from '../workspace/scope.ts';
-import { causeText, problemText } from './cause.ts';
-import { duration, fitAll, oneLine } from './fit.ts';
-import { estimateTokens } from './page.ts';
-import { rangesText } from './ranges.ts';
-import { count, lines, type Reply } from './reply.ts';
-import { scopeText } from './scope.ts';
+import type { Scope } from '../queries/scope.ts';
+import { causeText, problemText } from './text/cause.ts';
+import { duration, fitAll, oneLine } from './text/fit.ts';
+import { estimateTokens } from './text/page.ts';
+import { rangesText } from './text/ranges.ts';
+import { count, lines, type Reply } from './text/reply.ts';
+import { scopeText } from './text/scope.ts';
 
 const BUDGET = 290;
 const FOOTER = 20;

@@ -1,9 +1,9 @@
-import type { Assessment } from '../verify/assess.ts';
-import { catchesNothing, type TestReport } from '../verify/test-reports.ts';
-import type { FunctionVerdict, MutantReport, Status, Verdict } from '../verify/verdict.ts';
-import type { Verification } from '../workspace/verify.ts';
-import { budgetBeside, pageOf, type Paging } from './page.ts';
-import { clip, count, lines, type Reply } from './reply.ts';
+import type { Assessment } from '../verdicts/assess.ts';
+import { catchesNothing, type TestReport } from '../verdicts/test-reports.ts';
+import type { FunctionVerdict, MutantReport, Status, Verdict } from '../verdicts/verdict.ts';
+import type { Verification } from '../verify/verify-tests.ts';
+import { budgetBeside, pageOf, type Paging } from './text/page.ts';
+import { clip, count, lines, type Reply } from './text/reply.ts';
 
 type Counts = Readonly<Record<Status, number>>;
 

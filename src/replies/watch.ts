@@ -1,8 +1,8 @@
 import { isFailure } from '../history/run.ts';
-import type { WatchEvent } from '../workspace/live.ts';
-import { problemText } from './cause.ts';
-import { oneLine } from './fit.ts';
-import type { Reply } from './reply.ts';
+import type { WatchEvent } from '../runs/watch/watch-tests.ts';
+import { problemText } from './text/cause.ts';
+import { oneLine } from './text/fit.ts';
+import type { Reply } from './text/reply.ts';
 import { runReply } from './run.ts';
 
 /** With this many tests still to run, the first failure is worth telling before the run ends. */

@@ -5,7 +5,7 @@ import { displayPercent, percentOf, sumOf } from '../attribution/percentage.ts';
 import { testOf, UNCOLLECTED } from '../attribution/recording.ts';
 import { deepestUserFrame, secondsOf, statusOf, tally, type Run } from '../history/run.ts';
 import type { Summary, TestRecord } from '../history/summary.ts';
-import type { FunctionVerdict } from '../verify/verdict.ts';
+import type { FunctionVerdict } from '../verdicts/verdict.ts';
 import { MISSED, UNRECORDED } from './data.ts';
 import type { ReportData, ReportFile, ReportFunction, ReportRun, ReportTest } from './data.ts';
 import { TestSets } from './test-sets.ts';

@@ -1,7 +1,7 @@
-import type { Appeal, Examiner } from './examiner.ts';
-import type { Result } from './ledger.ts';
-import type { Mutant } from './mutants.ts';
-import type { Subject } from './subject.ts';
+import type { DeferredSuiteRun, MutantVerifier } from './mutant-verifier.ts';
+import type { Result } from '../verdicts/verdict-store.ts';
+import type { Mutant } from '../mutants/mutants.ts';
+import type { Subject } from '../verdicts/subject.ts';
 
 export type Task = readonly [Subject, Mutant];
 
@@ -12,7 +12,7 @@ export type Task = readonly [Subject, Mutant];
  */
 export async function tryAll(
   tasks: readonly Task[],
-  examiner: Examiner,
+  verifier: MutantVerifier,
   { width, isTimed }: { width: number; isTimed: boolean },
   onResult: (result: Result, subject: Subject) => void,
 ): Promise<void> {
@@ -20,10 +20,10 @@ export async function tryAll(
   const queues = Array.from({ length: 6 }, (): (() => Promise<void>)[] => []);
   for (const [subject, mutant] of tasks.toReversed()) {
     const tier = mutant.operator === 'body' ? 0 : 3;
-    const appeal = (rest: Appeal) => async () => onResult(await rest(), subject);
+    const deferred = (rest: DeferredSuiteRun) => async () => onResult(await rest(), subject);
     queues[tier + Number(subject.exposure(mutant).atImport)]!.push(async () => {
-      const outcome = await examiner.examine(subject, mutant);
-      if (typeof outcome === 'function') queues[tier + 2]!.push(appeal(outcome));
+      const outcome = await verifier.examine(subject, mutant);
+      if (typeof outcome === 'function') queues[tier + 2]!.push(deferred(outcome));
       else onResult(outcome, subject);
     });
   }

@@ -1,5 +1,9 @@
 import { posix } from 'node:path';
-import { readCoverageConfig, type CoverageConfig, type RunSettings } from '../coverage/config.ts';
+import {
+  readCoverageConfig,
+  type CoverageConfig,
+  type RunSettings,
+} from '../coverage/configuration/config.ts';
 import { configOf } from '../coverage/find.ts';
 
 /** coverage.py's configuration across a workspace that may hold several projects. */

@@ -1,5 +1,5 @@
 import type { RecordedFile, Recording } from '../attribution/recording.ts';
-import { fits } from '../coverage/fit.ts';
+import { fits } from '../coverage/fits-source.ts';
 import type { Reading } from '../coverage/read.ts';
 import { WhoTestsError } from '../errors.ts';
 import { git } from '../git/git.ts';

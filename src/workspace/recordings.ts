@@ -4,10 +4,10 @@ import { combine, type Follow } from '../attribution/combine.ts';
 import type { Recording } from '../attribution/recording.ts';
 import { WhoTestsError } from '../errors.ts';
 import { followLines } from '../python/follow.ts';
-import { Journal } from '../store/journal.ts';
+import { RecordingLog } from '../store/recording-log.ts';
 import { GRACE_MS, Store, STORE_FOLDER } from '../store/store.ts';
 import { keepText, keptText, sweepTexts } from '../store/texts.ts';
-import { sweepImported } from './imported.ts';
+import { sweepImported } from './imported-coverage.ts';
 import type { ProjectFiles } from './project-files.ts';
 import { isWrittenSince, stamp, type Snapshot } from './snapshot.ts';
 import { BUILD, type Sources } from './sources.ts';
@@ -26,7 +26,7 @@ export interface MergeOptions {
 
 /** The workspace's own runs: adding to them, joining other checkouts' to them, and keeping the store small. */
 export class Recordings {
-  readonly #journal: Journal;
+  readonly #journal: RecordingLog;
   #sources: Sources | undefined;
 
   constructor(
@@ -34,7 +34,7 @@ export class Recordings {
     private readonly store: Store,
     private readonly sources: () => Promise<Sources>,
   ) {
-    this.#journal = new Journal(store, this.follow);
+    this.#journal = new RecordingLog(store, this.follow);
   }
 
   /** Good once `current` has been called. */
@@ -72,7 +72,7 @@ export class Recordings {
         const text = keptText(other, hash);
         if (text !== undefined) keepText(this.store, hash, text);
       }
-      const recording = new Journal(other, this.follow).load();
+      const recording = new RecordingLog(other, this.follow).load();
       if (!recording) {
         throw new WhoTestsError(
           'no-recording',

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { isFile } from '../coverage/places.ts';
+import { isFile } from '../coverage/paths.ts';
 
 /** `[tool.whotests]` in pyproject.toml, under the editor's settings and the command line's options. */
 export interface Settings {

@@ -1,5 +1,5 @@
 import { NO_LINES, testOf, type RecordedFile, type Recording } from '../attribution/recording.ts';
-import { JOURNAL_FOLDER } from '../store/journal.ts';
+import { JOURNAL_FOLDER } from '../store/recording-log.ts';
 import type { Store } from '../store/store.ts';
 import { keepText } from '../store/texts.ts';
 import type { ProjectFiles } from './project-files.ts';

@@ -1,5 +1,5 @@
 import { hashOf } from '../hash.ts';
-import { readCountable } from '../python/countable.ts';
+import { readCountable } from '../python/statements/countable.ts';
 import { isParserLoaded } from '../python/parser.ts';
 import { readStructure } from '../python/structure.ts';
 import type { Countable, Exclusions, SourceFile, SourceTree, Structure } from '../python/structure-types.ts';

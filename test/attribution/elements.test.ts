@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { resolveTestElement } from '../../src/attribution/test-elements.ts';
 import { WhoTestsError } from '../../src/errors.ts';
-import { resolveSource } from '../../src/workspace/elements.ts';
+import { resolveSource } from '../../src/queries/elements.ts';
 import { open, SHOP } from '../support/covered.ts';
 import { project } from '../support/project.ts';
 

@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 import { withoutParameters } from '../../src/attribution/test-ids.ts';
-import { runTests } from '../../src/workspace/runs.ts';
+import { runTests } from '../../src/runs/run-tests.ts';
 import { Workspace } from '../../src/workspace/workspace.ts';
 import { checkout } from './corpus.ts';
 import { draws, read, restore, testedFunctions, withStatement } from './live/edits.ts';

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { JOURNAL_FOLDER } from '../../src/store/journal.ts';
+import { JOURNAL_FOLDER } from '../../src/store/recording-log.ts';
 import { checkout, HOME, withPlugins } from './corpus.ts';
 import { median, ROUNDS, spread, table, WHOTESTS } from './measure.ts';
 import { compareLines, compareOutcomes, stored } from './recording/equality.ts';

@@ -1,6 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { isUnder, withoutParameters } from '../../src/attribution/test-ids.ts';
-import { findAffected } from '../../src/workspace/affected.ts';
+import { findAffected } from '../../src/queries/affected.ts';
 import { Workspace } from '../../src/workspace/workspace.ts';
 import { median, table, WHOTESTS } from './measure.ts';
 import { compareChangedLines } from './selection/changed-lines.ts';

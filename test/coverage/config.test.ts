@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { measures, readCoverageConfig, reports } from '../../src/coverage/config.ts';
+import { measures, readCoverageConfig, reports } from '../../src/coverage/configuration/config.ts';
 import { project } from '../support/project.ts';
 import { python } from './support.ts';
 

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Inheritance } from '../../src/coverage/inheritance.ts';
+import { Inheritance } from '../../src/coverage/contexts/inheritance.ts';
 import { project } from '../support/project.ts';
 import { CART, pytestCov, python, read, SHOP, sourcesOf, whoRan, writeJson } from './support.ts';
 

@@ -1,7 +1,7 @@
 import { symlinkSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { readCoverageConfig } from '../../src/coverage/config.ts';
+import { readCoverageConfig } from '../../src/coverage/configuration/config.ts';
 import { findCoverageFiles } from '../../src/coverage/find.ts';
 import { project } from '../support/project.ts';
 import { pytestCov, SHOP, writeJson } from './support.ts';

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { countsOtherBranches } from '../../src/coverage/older-releases.ts';
-import { coverageOf } from '../../src/workspace/coverage.ts';
+import { coverageOf } from '../../src/queries/coverage.ts';
 import { open } from '../support/covered.ts';
 import { project } from '../support/project.ts';
 import { python } from './support.ts';

@@ -1,5 +1,5 @@
 import { expect, test, vi } from 'vitest';
-import { readCoverageConfig } from '../../src/coverage/config.ts';
+import { readCoverageConfig } from '../../src/coverage/configuration/config.ts';
 import { project } from '../support/project.ts';
 
 test("statements follow the version of the project's environment", () => {

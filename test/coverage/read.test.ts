@@ -1,7 +1,7 @@
 import { chmodSync, readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { readCoverageConfig } from '../../src/coverage/config.ts';
+import { readCoverageConfig } from '../../src/coverage/configuration/config.ts';
 import { findCoverageFiles } from '../../src/coverage/find.ts';
 import { project } from '../support/project.ts';
 import { CART, pytestCov, python, read, SHOP, whoRan, writeJson } from './support.ts';

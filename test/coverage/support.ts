@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { roleOf, testOf } from '../../src/attribution/recording.ts';
-import { readCoverageConfig } from '../../src/coverage/config.ts';
+import { readCoverageConfig } from '../../src/coverage/configuration/config.ts';
 import { findCoverageFiles } from '../../src/coverage/find.ts';
 import { readCoverageFile } from '../../src/coverage/read.ts';
 import { decodeSource } from '../../src/python/decode.ts';

@@ -66,8 +66,8 @@ const LEDGER = `
 `;
 
 it('spells each kind of result as a person would, in lines that fit', async () => {
-  const made = project({ 'ledger.py': LEDGER });
-  const generated = await generateIn(made, { filePath: 'ledger.py', includeEdgeCases: false });
+  const made = project({ 'verdictStore.py': LEDGER });
+  const generated = await generateIn(made, { filePath: 'verdictStore.py', includeEdgeCases: false });
   const { testCode } = generated;
   for (const expected of [
     'entry() == Entry(amount=5)',

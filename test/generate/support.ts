@@ -1,6 +1,6 @@
 import { spawnSync } from 'node:child_process';
 import { expect } from 'vitest';
-import { generateTests } from '../../src/workspace/generate.ts';
+import { generateTests } from '../../src/generate/generate-tests.ts';
 import { open } from '../support/covered.ts';
 import { PYTHON, venvProgram } from '../support/python.ts';
 

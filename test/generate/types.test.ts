@@ -1,5 +1,5 @@
 import { expect, it } from 'vitest';
-import { generateTests } from '../../src/workspace/generate.ts';
+import { generateTests } from '../../src/generate/generate-tests.ts';
 import { open } from '../support/covered.ts';
 import { project } from '../support/project.ts';
 import { pythonWith } from '../support/python.ts';

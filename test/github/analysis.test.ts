@@ -1,9 +1,9 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { Layout } from '../../src/github/layout.ts';
+import { Layout } from '../../src/python/modules/layout.ts';
 import { analysisReply } from '../../src/replies/repository.ts';
-import { analyzeRepository } from '../../src/workspace/repository.ts';
+import { analyzeRepository } from '../../src/github/repository/analyze-repository.ts';
 import { project } from '../support/project.ts';
 import { tokens } from '../support/tokens.ts';
 import { failureOf, SHOP, workspaceOf } from './shop.ts';

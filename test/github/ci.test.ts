@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { cpSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { workflowCommands } from '../../src/github/actions.ts';
+import { workflowCommands } from '../../src/github/ci/workflow-commands.ts';
 import { CLI, project } from '../support/project.ts';
 import { PYTHON, REPOSITORY } from '../support/python.ts';
 import { outsideCode } from './markdown.ts';

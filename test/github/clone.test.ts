@@ -3,7 +3,7 @@ import { existsSync, readdirSync, readFileSync, symlinkSync, writeFileSync } fro
 import { join } from 'node:path';
 import { describe, expect, test, vi } from 'vitest';
 import { fileReply } from '../../src/replies/repository.ts';
-import { analyzeRepository, getRepoFile } from '../../src/workspace/repository.ts';
+import { analyzeRepository, getRepoFile } from '../../src/github/repository/analyze-repository.ts';
 import { project } from '../support/project.ts';
 import { failureOf, SHOP, workspaceOf } from './shop.ts';
 import { standIn, TOKENS } from './stand-in/server.ts';

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { codeBlock, codeSpan } from '../../src/github/markdown.ts';
-import { titleFor } from '../../src/github/pull-request-text.ts';
-import { commentTestResults } from '../../src/workspace/results-comment.ts';
+import { titleFor } from '../../src/github/pull-request/description.ts';
+import { commentTestResults } from '../../src/github/comments/comment-test-results.ts';
 import { project } from '../support/project.ts';
 import { outsideCode } from './markdown.ts';
 import { failureOf, SHOP, whotests, workspaceOf } from './shop.ts';

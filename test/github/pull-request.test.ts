@@ -1,10 +1,10 @@
 import { describe, expect, test, vi } from 'vitest';
-import { Layout } from '../../src/github/layout.ts';
-import { retarget } from '../../src/github/retarget.ts';
+import { Layout } from '../../src/python/modules/layout.ts';
+import { retarget } from '../../src/github/pull-request/retarget-imports.ts';
 import { testPrReply } from '../../src/replies/pull-request.ts';
 import { noteEvidence } from '../../src/workspace/evidence.ts';
-import { findToken, provideToken } from '../../src/workspace/github-access.ts';
-import { createTestPr } from '../../src/workspace/pull-request.ts';
+import { findToken, provideToken } from '../../src/github/access.ts';
+import { createTestPr } from '../../src/github/pull-request/create-test-pr.ts';
 import { dedent, project } from '../support/project.ts';
 import { failureOf, SHOP, TAX_TESTS, workspaceOf } from './shop.ts';
 import { standIn, TOKENS } from './stand-in/server.ts';

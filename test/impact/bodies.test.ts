@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { findAffected } from '../../src/workspace/affected.ts';
+import { findAffected } from '../../src/queries/affected.ts';
 import { recorded } from './recorded.ts';
 
 const CODE = {

@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
-import { findAffected } from '../../src/workspace/affected.ts';
+import { findAffected } from '../../src/queries/affected.ts';
 import { project } from '../support/project.ts';
 import { PYTHON, venvProgram } from '../support/python.ts';
 import { recorded } from './recorded.ts';

@@ -1,8 +1,8 @@
 import { readdirSync } from 'node:fs';
 import { expect, onTestFinished } from 'vitest';
 import { isUnder } from '../../src/attribution/test-ids.ts';
-import { findAffected } from '../../src/workspace/affected.ts';
-import { runTests } from '../../src/workspace/runs.ts';
+import { findAffected } from '../../src/queries/affected.ts';
+import { runTests } from '../../src/runs/run-tests.ts';
 import { Workspace } from '../../src/workspace/workspace.ts';
 import { project } from '../support/project.ts';
 import { PYTHON } from '../support/python.ts';

@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { beforeAll, expect, test } from 'vitest';
-import { branchCoverage } from '../../src/python/branches.ts';
+import { branchCoverage } from '../../src/python/statements/branches.ts';
 import { decodeSource } from '../../src/python/decode.ts';
 import { loadParser } from '../../src/python/parser.ts';
-import { pythonRegex } from '../../src/python/regex.ts';
+import { pythonRegex } from '../../src/python/statements/regex.ts';
 import { readStructure } from '../../src/python/structure.ts';
 import { dedent, project } from '../support/project.ts';
 import { PYTHON } from '../support/python.ts';

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
 import { provideModel } from '../../src/model/choose.ts';
-import { fixCode } from '../../src/workspace/fix.ts';
+import { fixCode } from '../../src/repair/fix-code.ts';
 import { open } from '../support/covered.ts';
 import { connect } from '../support/mcp.ts';
 import { dedent, project } from '../support/project.ts';

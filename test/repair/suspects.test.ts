@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { getFailure } from '../../src/workspace/failures.ts';
-import { runTests } from '../../src/workspace/runs.ts';
+import { getFailure } from '../../src/repair/get-failure.ts';
+import { runTests } from '../../src/runs/run-tests.ts';
 import { open } from '../support/covered.ts';
 import { project } from '../support/project.ts';
 import { PYTHON } from '../support/python.ts';

@@ -55,7 +55,7 @@ test('output is UTF-8 whatever the code page', async () => {
 
 test('a joined command line keeps a path with spaces whole', () => {
   const line = JSON.stringify('"C:\\Program Files\\Python\\python.exe" -I -c "import a; a.b()"');
-  expect(evaluate(project(), 'observer', `m.words_of(${line})`)).toEqual([
+  expect(evaluate(project(), 'recording.observer', `m.words_of(${line})`)).toEqual([
     'C:\\Program Files\\Python\\python.exe',
     '-I',
     '-c',

@@ -1,6 +1,6 @@
 import { expect, it } from 'vitest';
-import { runTests } from '../../src/workspace/runs.ts';
-import { verifyTests } from '../../src/workspace/verify.ts';
+import { runTests } from '../../src/runs/run-tests.ts';
+import { verifyTests } from '../../src/verify/verify-tests.ts';
 import { open } from '../support/covered.ts';
 import { project } from '../support/project.ts';
 import { PYTHON } from '../support/python.ts';

@@ -1,5 +1,5 @@
 import { onTestFinished } from 'vitest';
-import { verifyTests } from '../../src/workspace/verify.ts';
+import { verifyTests } from '../../src/verify/verify-tests.ts';
 import { Workspace } from '../../src/workspace/workspace.ts';
 import { project } from '../support/project.ts';
 import { PYTHON } from '../support/python.ts';

@@ -2,9 +2,9 @@ import { cpSync, readdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, expect, test, vi } from 'vitest';
 import { verifyReply } from '../../src/replies/verify.ts';
-import { verdictsOf } from '../../src/workspace/verdicts.ts';
-import { findAffected } from '../../src/workspace/affected.ts';
-import { recordFirst } from '../../src/workspace/record-first.ts';
+import { verdictsOf } from '../../src/verdicts/stored-verdicts.ts';
+import { findAffected } from '../../src/queries/affected.ts';
+import { recordFirst } from '../../src/verify/record-first.ts';
 import { named, opened, SHOP, verdicts } from './support.ts';
 
 afterEach(() => vi.unstubAllEnvs());

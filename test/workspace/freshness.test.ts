@@ -1,7 +1,7 @@
 import { readFileSync, utimesSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, it } from 'vitest';
-import { testsCovering } from '../../src/workspace/covering.ts';
+import { testsCovering } from '../../src/queries/covering.ts';
 import { covered, open, recordCoverage, SHOP } from '../support/covered.ts';
 import { project } from '../support/project.ts';
 

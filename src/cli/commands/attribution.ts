@@ -1,4 +1,4 @@
-import type { Paging } from '../../replies/page.ts';
+import type { Paging } from '../../replies/text/page.ts';
 import { percentage, withPaging, type Commands } from '../command.ts';
 
 export const commands: Commands = (program, terminal) => {
@@ -7,7 +7,7 @@ export const commands: Commands = (program, terminal) => {
     .argument('<element>', 'pkg/mod.py::Class::method, pkg/mod.py:15-30, a file, a folder or a unique name')
     .action((element: string, paging: Paging) =>
       terminal.answer(async (workspace, job) => {
-        const { testsCovering } = await import('../../workspace/covering.ts');
+        const { testsCovering } = await import('../../queries/covering.ts');
         const { coveringReply } = await import('../../replies/covering.ts');
         return coveringReply(await testsCovering(workspace, element, job), paging);
       }),
@@ -18,7 +18,7 @@ export const commands: Commands = (program, terminal) => {
     .argument('<test>', 'a pytest node id, or a prefix of one')
     .action((test: string, paging: Paging) =>
       terminal.answer(async (workspace, job) => {
-        const { codeCoveredBy } = await import('../../workspace/covered-by.ts');
+        const { codeCoveredBy } = await import('../../queries/covered-by.ts');
         const { coveredByReply } = await import('../../replies/covered-by.ts');
         return coveredByReply(await codeCoveredBy(workspace, test, job), paging);
       }),
@@ -36,7 +36,7 @@ export const commands: Commands = (program, terminal) => {
       ) =>
         terminal.answer(async (workspace, job) => {
           if (since !== undefined) {
-            const { changeCoverage } = await import('../../workspace/change-coverage.ts');
+            const { changeCoverage } = await import('../../queries/change-coverage.ts');
             const { changeCoverageReply } = await import('../../replies/change-coverage.ts');
             return changeCoverageReply(
               await changeCoverage(workspace, { since, path }, job),
@@ -44,7 +44,7 @@ export const commands: Commands = (program, terminal) => {
               failUnder,
             );
           }
-          const { coverageOf } = await import('../../workspace/coverage.ts');
+          const { coverageOf } = await import('../../queries/coverage.ts');
           const { coverageReply } = await import('../../replies/coverage.ts');
           return coverageReply(await coverageOf(workspace, path, job), paging, failUnder);
         }),

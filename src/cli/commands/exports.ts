@@ -1,4 +1,4 @@
-import { FORMAT_NAMES } from '../../workspace/export-formats.ts';
+import { FORMAT_NAMES } from '../../export/formats.ts';
 import type { Commands } from '../command.ts';
 
 export const commands: Commands = (program, terminal) => {
@@ -10,7 +10,7 @@ export const commands: Commands = (program, terminal) => {
     .option('--force', 'replace a file that is not an earlier export')
     .action((format: string, path: string | undefined, { force }: { force?: boolean }) =>
       terminal.answer(async (workspace, job) => {
-        const { exportResults } = await import('../../workspace/exports.ts');
+        const { exportResults } = await import('../../export/export-results.ts');
         const { exportReply } = await import('../../replies/export.ts');
         return exportReply(await exportResults(workspace, { format, path, force, anywhere: true }, job));
       }),

@@ -1,6 +1,6 @@
 import { text } from 'node:stream/consumers';
-import type { Paging } from '../../replies/page.ts';
-import type { SourceRequest } from '../../workspace/given-source.ts';
+import type { Paging } from '../../replies/text/page.ts';
+import type { SourceRequest } from '../../queries/given-source.ts';
 import { positiveInteger, withPaging, type Commands } from '../command.ts';
 
 interface GenerateOptions {
@@ -19,7 +19,7 @@ export const commands: Commands = (program, terminal) => {
     .description('signatures, complexity, annotations and warnings of a file (- reads stdin)')
     .action((element: string, paging: Paging) =>
       terminal.answer(async (workspace, job) => {
-        const { analyzeCode } = await import('../../workspace/analyze.ts');
+        const { analyzeCode } = await import('../../analyze/analyze-code.ts');
         const { analysisReply } = await import('../../replies/analyze.ts');
         return analysisReply(await analyzeCode(workspace, await sourceOf(element), job), paging);
       }),
@@ -40,7 +40,7 @@ export const commands: Commands = (program, terminal) => {
     .option('--seed <n>', 'search another way', positiveInteger)
     .action((element: string, { write, edgeCases, ai, budget, seed }: GenerateOptions) =>
       terminal.answer(async (workspace, job) => {
-        const { freePath, generateTests, writeTests } = await import('../../workspace/generate.ts');
+        const { freePath, generateTests, writeTests } = await import('../../generate/generate-tests.ts');
         const { generatedReply } = await import('../../replies/generate.ts');
         const path = write === true ? undefined : write;
         if (path !== undefined || (write && element === '-')) freePath(workspace, path);

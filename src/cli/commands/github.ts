@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { Option, type Command } from 'commander';
 import { systemCode, WhoTestsError } from '../../errors.ts';
-import type { Paging } from '../../replies/page.ts';
+import type { Paging } from '../../replies/text/page.ts';
 import { positiveInteger, withPaging, type Commands, type Terminal } from '../command.ts';
 
 const REPOSITORY = 'owner/name, a URL, or a folder';
@@ -41,10 +41,10 @@ function addReport(program: Command, terminal: Terminal): void {
       return terminal.answer(async (workspace, job) => {
         const { actionsReply, reportReply } = await import('../../replies/report.ts');
         if (format === 'html') {
-          const { writeReport } = await import('../../workspace/report.ts');
+          const { writeReport } = await import('../../report/write-report.ts');
           return reportReply(await writeReport(workspace, { path, title }, job));
         }
-        const { ciSummary } = await import('../../workspace/ci-summary.ts');
+        const { ciSummary } = await import('../../github/ci/summary.ts');
         const summary = await ciSummary(workspace, { since }, job);
         if (format === 'markdown') return { text: summary.markdown, data: summary };
         appendFileSync(stepSummaryFile(), `${summary.markdown}\n`);
@@ -70,7 +70,7 @@ function addReading(repo: Command, terminal: Terminal): void {
     .option('--ref <ref>', 'a branch, tag or commit')
     .action((repoUrl: string, { ref, ...paging }: Paging & { ref?: string }) =>
       terminal.answer(async (workspace, job) => {
-        const { analyzeRepository } = await import('../../workspace/repository.ts');
+        const { analyzeRepository } = await import('../../github/repository/analyze-repository.ts');
         const { analysisReply } = await import('../../replies/repository.ts');
         return analysisReply(await analyzeRepository(workspace, { repoUrl, ref }, job), paging);
       }),
@@ -83,7 +83,7 @@ function addReading(repo: Command, terminal: Terminal): void {
     .option('--ref <ref>', 'a branch, tag or commit')
     .action((repoUrl: string, filePath: string, { ref, ...paging }: Paging & { ref?: string }) =>
       terminal.answer(async (workspace, job) => {
-        const { getRepoFile } = await import('../../workspace/repository-file.ts');
+        const { getRepoFile } = await import('../../github/repository/get-repo-file.ts');
         const { fileReply } = await import('../../replies/repository.ts');
         return fileReply(await getRepoFile(workspace, { repoUrl, filePath, ref }, job), paging, {
           terminal: true,
@@ -102,7 +102,7 @@ function addWriting(repo: Command, terminal: Terminal): void {
     .option('--dry-run', 'say what would be done, and change nothing')
     .action((repoUrl: string, targetFile: string, tests: string, { dryRun }: { dryRun?: boolean }) =>
       terminal.answer(async (workspace, job) => {
-        const { createTestPr } = await import('../../workspace/pull-request.ts');
+        const { createTestPr } = await import('../../github/pull-request/create-test-pr.ts');
         const { testPrReply } = await import('../../replies/pull-request.ts');
         const testCode = await readInput(workspace.root, tests);
         return testPrReply(await createTestPr(workspace, { repoUrl, targetFile, testCode, dryRun }, job));
@@ -120,7 +120,7 @@ function addWriting(repo: Command, terminal: Terminal): void {
     )
     .action((repoUrl: string, prNumber: number, run: string | undefined) =>
       terminal.answer(async (workspace, job) => {
-        const { commentTestResults } = await import('../../workspace/results-comment.ts');
+        const { commentTestResults } = await import('../../github/comments/comment-test-results.ts');
         const { commentReply } = await import('../../replies/pull-request.ts');
         const testResults = run === '-' ? await readInput(workspace.root, run) : run;
         return commentReply(await commentTestResults(workspace, { repoUrl, prNumber, testResults }, job));

@@ -1,4 +1,4 @@
-import type { Paging } from '../../replies/page.ts';
+import type { Paging } from '../../replies/text/page.ts';
 import { withPaging, type Commands } from '../command.ts';
 
 export const commands: Commands = (program, terminal) => {
@@ -8,7 +8,7 @@ export const commands: Commands = (program, terminal) => {
     .option('--since <ref>', 'count changes from a git ref too')
     .action((files: string[], { since, ...paging }: Paging & { since?: string }) =>
       terminal.answer(async (workspace) => {
-        const { findAffected } = await import('../../workspace/affected.ts');
+        const { findAffected } = await import('../../queries/affected.ts');
         const { affectedReply } = await import('../../replies/affected.ts');
         return affectedReply(await findAffected(workspace, { since, files }), paging);
       }),

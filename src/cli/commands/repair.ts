@@ -22,13 +22,13 @@ export const commands: Commands = (program, terminal) => {
     )
     .action((tests: string[], { verify, ai, budget, write }: Options) =>
       terminal.answer(async (workspace, job) => {
-        const { fixCode } = await import('../../workspace/fix.ts');
+        const { fixCode } = await import('../../repair/fix-code.ts');
         const { fixReply } = await import('../../replies/fix.ts');
         const fix = await fixCode(workspace, { tests, verify, useAi: ai, budgetSeconds: budget }, job);
         if (!write || fix.files.length === 0) return fixReply(fix);
         job.signal?.throwIfAborted();
         const isVerified = fix.status === 'verified';
-        if (isVerified) (await import('../../workspace/apply-fix.ts')).applyFix(workspace, fix);
+        if (isVerified) (await import('../../repair/apply-fix.ts')).applyFix(workspace, fix);
         const note = isVerified
           ? `Wrote ${fix.files.map(({ path }) => path).join(', ')}.`
           : 'Nothing was written: the patch is not verified.';

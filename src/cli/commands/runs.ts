@@ -1,11 +1,11 @@
 import { Argument, InvalidArgumentError, Option } from 'commander';
 import { HEALTH_KINDS, type HealthKind } from '../../history/health-kinds.ts';
-import type { Paging } from '../../replies/page.ts';
+import type { Paging } from '../../replies/text/page.ts';
 import type { Detail } from '../../replies/failure.ts';
-import type { ListRequest } from '../../workspace/listing.ts';
-import type { WatchRequest } from '../../workspace/live.ts';
-import type { TestRequest } from '../../workspace/runs.ts';
-import type { StabilityRequest } from '../../workspace/stability.ts';
+import type { ListRequest } from '../../runs/list-tests.ts';
+import type { WatchRequest } from '../../runs/watch/watch-tests.ts';
+import type { TestRequest } from '../../runs/run-tests.ts';
+import type { StabilityRequest } from '../../health/check-stability.ts';
 import { positiveInteger, withPaging, type Commands } from '../command.ts';
 
 export const commands: Commands = (program, terminal) => {
@@ -15,7 +15,7 @@ export const commands: Commands = (program, terminal) => {
     .option('-m, --marker <expression>', "pytest's -m")
     .action((path: string | undefined, options: ListRequest & Paging) =>
       terminal.answer(async (workspace, job) => {
-        const { listTests } = await import('../../workspace/listing.ts');
+        const { listTests } = await import('../../runs/list-tests.ts');
         const { listingReply } = await import('../../replies/listing.ts');
         const request = { ...options, path };
         return listingReply(await listTests(workspace, request, job), request, options);
@@ -44,7 +44,7 @@ export const commands: Commands = (program, terminal) => {
     .option('--output', "also print the end of pytest's own output, with other plugins' reports")
     .action((tests: string[], options: TestRequest & { shuffle?: number; output?: boolean }) =>
       terminal.answer(async (workspace, job) => {
-        const { runTests } = await import('../../workspace/runs.ts');
+        const { runTests } = await import('../../runs/run-tests.ts');
         const onOutput = options.output ? (text: string) => void process.stderr.write(text) : undefined;
         const run = await runTests(
           workspace,
@@ -63,7 +63,7 @@ export const commands: Commands = (program, terminal) => {
     )
     .action((test: string | undefined, options: Paging & { detail: Detail }) =>
       terminal.answer(async (workspace) => {
-        const { getFailure } = await import('../../workspace/failures.ts');
+        const { getFailure } = await import('../../repair/get-failure.ts');
         const { failureReply } = await import('../../replies/failure.ts');
         return failureReply(await getFailure(workspace, { test }), options.detail, options);
       }),
@@ -83,7 +83,7 @@ export const commands: Commands = (program, terminal) => {
     .action((tests: string[], options: WatchRequest) =>
       terminal.answer(
         async (workspace, job) => {
-          const { watchTests } = await import('../../workspace/live.ts');
+          const { watchTests } = await import('../../runs/watch/watch-tests.ts');
           const { watchReplies } = await import('../../replies/watch.ts');
           const onEvent = watchReplies((reply) => terminal.print(reply));
           await watchTests(workspace, { ...options, tests, remarks: true }, { ...job, onEvent });
@@ -109,8 +109,8 @@ export const commands: Commands = (program, terminal) => {
         { repeat, seed, tests, ...paging }: Partial<StabilityRequest> & Paging,
       ) =>
         terminal.answer(async (workspace, job) => {
-          const { checkStability } = await import('../../workspace/stability.ts');
-          const { testHealth } = await import('../../workspace/health.ts');
+          const { checkStability } = await import('../../health/check-stability.ts');
+          const { testHealth } = await import('../../health/test-health.ts');
           const { healthReply } = await import('../../replies/health.ts');
           const asked = (repeat ?? seed ?? tests) !== undefined;
           const check = asked
@@ -126,7 +126,7 @@ export const commands: Commands = (program, terminal) => {
     .description("join other checkouts' .whotests folders, such as CI's shards, into one run")
     .action((folders: string[]) =>
       terminal.answer(async (workspace) => {
-        const { mergeRuns } = await import('../../workspace/merge.ts');
+        const { mergeRuns } = await import('../../runs/merge-runs.ts');
         const { runReply } = await import('../../replies/run.ts');
         return runReply(await mergeRuns(workspace, folders), { terminal: true });
       }),
@@ -137,7 +137,7 @@ export const commands: Commands = (program, terminal) => {
     .description('say which Python and pytest were found, and what is wrong')
     .action(() =>
       terminal.answer(async (workspace, job) => {
-        const { diagnose } = await import('../../workspace/doctor.ts');
+        const { diagnose } = await import('../../runs/doctor.ts');
         const { doctorReply } = await import('../../replies/doctor.ts');
         return doctorReply(await diagnose(workspace, job));
       }),

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { InvalidArgumentError, Option } from 'commander';
-import type { Paging } from '../../replies/page.ts';
-import type { VerifyRequest } from '../../workspace/verify.ts';
+import type { Paging } from '../../replies/text/page.ts';
+import type { VerifyRequest } from '../../verify/verify-tests.ts';
 import { percentage, positiveInteger, withPaging, type Commands } from '../command.ts';
 import { shard } from './runs.ts';
 
@@ -35,14 +35,14 @@ export const commands: Commands = (program, terminal) => {
     .option('--export <file>', "write the mutants in Stryker's report format")
     .action((elements: string[], options: Options) =>
       terminal.answer(async (workspace, job) => {
-        const { verifyTests } = await import('../../workspace/verify.ts');
+        const { verifyTests } = await import('../../verify/verify-tests.ts');
         const { verifyReply } = await import('../../replies/verify.ts');
-        const { checkTarget, writeWhole } = await import('../../coverage/export/write.ts');
+        const { checkTarget, writeWhole } = await import('../../export/write.ts');
         const target = options.export && resolve(workspace.root, options.export);
         if (target) checkTarget(target, options.export, false);
         const verification = await verifyTests(workspace, { ...options, elements }, job);
         if (target) {
-          const { mutationReport } = await import('../../workspace/mutation-report.ts');
+          const { mutationReport } = await import('../../verdicts/mutation-report.ts');
           await writeWhole(target, [await mutationReport(workspace, verification.functions)]);
         }
         return verifyReply(verification, options, options.failUnder);

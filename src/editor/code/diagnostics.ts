@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
-import { count } from '../../replies/reply.ts';
-import type { Survivor } from '../../verify/verdict.ts';
+import { count } from '../../replies/text/reply.ts';
+import type { Survivor } from '../../verdicts/verdict.ts';
 import type { FileView } from '../engine/file-view.ts';
 import type { FileSurvivors } from '../engine/survivors.ts';
 import { dotted } from '../wording.ts';

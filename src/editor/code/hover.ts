@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
-import { clip, count } from '../../replies/reply.ts';
-import type { Verdict } from '../../verify/verdict.ts';
+import { clip, count } from '../../replies/text/reply.ts';
+import type { Verdict } from '../../verdicts/verdict.ts';
 import type { FunctionView, Mark, ShownTest } from '../engine/file-view.ts';
 import { signalOf } from '../notices.ts';
 import { targetOf } from '../places.ts';

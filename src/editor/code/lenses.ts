@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { count } from '../../replies/reply.ts';
+import { count } from '../../replies/text/reply.ts';
 import type { FunctionView } from '../engine/file-view.ts';
 import type { Basis } from '../engine/summary.ts';
 import { lineStart, targetOf } from '../places.ts';

@@ -1,4 +1,4 @@
-import { count } from '../../replies/reply.ts';
+import { count } from '../../replies/text/reply.ts';
 import type { FunctionView } from '../engine/file-view.ts';
 import type { Basis } from '../engine/summary.ts';
 

@@ -1,4 +1,4 @@
-import { count } from '../../replies/reply.ts';
+import { count } from '../../replies/text/reply.ts';
 import { tell, withProgress } from '../notices.ts';
 import type { Project } from '../project.ts';
 import type { RequestOf } from '../protocol.ts';

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import { splitTestId } from '../../attribution/test-ids.ts';
-import { count } from '../../replies/reply.ts';
+import { count } from '../../replies/text/reply.ts';
 import type { Location } from '../../runner/types.ts';
 import { tell } from '../notices.ts';
 import { lineStart } from '../places.ts';

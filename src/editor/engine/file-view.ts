@@ -3,11 +3,11 @@ import type { FileAttribution } from '../../attribution/file-attribution.ts';
 import { testOf } from '../../attribution/recording.ts';
 import { elementId } from '../../attribution/source-elements.ts';
 import { followLines } from '../../python/follow.ts';
-import type { FunctionVerdict, Verdict } from '../../verify/verdict.ts';
-import type { DefinitionMark, LineMark, TestMark } from '../../workspace/annotations.ts';
-import { annotate, testsOnLine } from '../../workspace/annotations.ts';
-import { hintsOf } from '../../workspace/hints.ts';
-import { verdictsOf } from '../../workspace/verdicts.ts';
+import type { FunctionVerdict, Verdict } from '../../verdicts/verdict.ts';
+import type { DefinitionMark, LineMark, TestMark } from '../../queries/annotations.ts';
+import { annotate, testsOnLine } from '../../queries/annotations.ts';
+import { hintsOf } from '../../verify/file-hints.ts';
+import { verdictsOf } from '../../verdicts/stored-verdicts.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { attributionIfAny, type Basis, basisOf, failingTests } from './summary.ts';
 

@@ -1,7 +1,7 @@
 import { createBirpc } from 'birpc';
 import type { Job } from '../../job.ts';
 import { provideModel } from '../../model/choose.ts';
-import { provideToken } from '../../workspace/github-access.ts';
+import { provideToken } from '../../github/access.ts';
 import { Workspace } from '../../workspace/workspace.ts';
 import { type EngineCalls, type HostCalls, Jobs, request, type StreamingJob } from '../protocol.ts';
 import { operations } from './operations.ts';

@@ -1,7 +1,7 @@
 import type { Attribution } from '../../attribution/attribution.ts';
 import { type FileAttribution, WHOLE_FILE } from '../../attribution/file-attribution.ts';
 import { testOf } from '../../attribution/recording.ts';
-import { branchCoverage } from '../../python/branches.ts';
+import { branchCoverage } from '../../python/statements/branches.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 
 interface Count {

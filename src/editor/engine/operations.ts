@@ -9,20 +9,24 @@ import { healthReply } from '../../replies/health.ts';
 import { commentReply, testPrReply } from '../../replies/pull-request.ts';
 import { analysisReply } from '../../replies/repository.ts';
 import { verifyReply } from '../../replies/verify.ts';
-import { changeCoverage } from '../../workspace/change-coverage.ts';
-import { codeCoveredBy } from '../../workspace/covered-by.ts';
-import { testsCovering } from '../../workspace/covering.ts';
-import { diagnose } from '../../workspace/doctor.ts';
-import { locateTest } from '../../workspace/elements.ts';
-import { FORMAT_NAMES } from '../../workspace/export-formats.ts';
-import { exportResults } from '../../workspace/exports.ts';
-import { fixCode } from '../../workspace/fix.ts';
-import { type GenerateRequest, generateTests } from '../../workspace/generate.ts';
-import { testHealth } from '../../workspace/health.ts';
-import { commentTestResults, createTestPr, type TestPrRequest } from '../../workspace/pull-request.ts';
-import { renderReport } from '../../workspace/report.ts';
-import { analyzeRepository, getRepoFile } from '../../workspace/repository.ts';
-import { verifyTests, type VerifyRequest } from '../../workspace/verify.ts';
+import { changeCoverage } from '../../queries/change-coverage.ts';
+import { codeCoveredBy } from '../../queries/covered-by.ts';
+import { testsCovering } from '../../queries/covering.ts';
+import { diagnose } from '../../runs/doctor.ts';
+import { locateTest } from '../../queries/elements.ts';
+import { FORMAT_NAMES } from '../../export/formats.ts';
+import { exportResults } from '../../export/export-results.ts';
+import { fixCode } from '../../repair/fix-code.ts';
+import { type GenerateRequest, generateTests } from '../../generate/generate-tests.ts';
+import { testHealth } from '../../health/test-health.ts';
+import {
+  commentTestResults,
+  createTestPr,
+  type TestPrRequest,
+} from '../../github/pull-request/create-test-pr.ts';
+import { renderReport } from '../../report/write-report.ts';
+import { analyzeRepository, getRepoFile } from '../../github/repository/analyze-repository.ts';
+import { verifyTests, type VerifyRequest } from '../../verify/verify-tests.ts';
 import type { OpenOptions, Workspace } from '../../workspace/workspace.ts';
 import { elementAt, fileView, lineTests, withResults } from './file-view.ts';
 import { coverageByFile, coverageDetails } from './native-coverage.ts';

@@ -3,7 +3,7 @@ import { byTestFunction, splitTestId } from '../../attribution/test-ids.ts';
 import { explain } from '../../errors.ts';
 import { isFailure } from '../../history/run.ts';
 import { STORE_FOLDER } from '../../store/store.ts';
-import { coverageOf, type Gap } from '../../workspace/coverage.ts';
+import { coverageOf, type Gap } from '../../queries/coverage.ts';
 import { latestResults } from '../../workspace/results.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { RECORD_COMMAND } from '../../coverage/problems.ts';
@@ -34,7 +34,7 @@ export async function failingTests(workspace: Workspace): Promise<Set<string>> {
 export interface Summary {
   readonly coverage?: { readonly percent: string; readonly tests: number; readonly basis: Basis };
   readonly failing: number;
-  /** Doubts about the data, as sentences. */
+  /** CoverageCaveats about the data, as sentences. */
   readonly notes: readonly string[];
 }
 

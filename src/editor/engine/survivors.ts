@@ -1,5 +1,5 @@
-import type { Survivor, Verdict } from '../../verify/verdict.ts';
-import { assessmentsOf } from '../../workspace/verdicts.ts';
+import type { Survivor, Verdict } from '../../verdicts/verdict.ts';
+import { assessmentsOf } from '../../verdicts/stored-verdicts.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 
 /** What the problems of one file are made from. */

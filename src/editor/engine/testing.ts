@@ -5,11 +5,11 @@ import type { Job } from '../../job.ts';
 import { runReply } from '../../replies/run.ts';
 import { findInterpreter } from '../../runner/interpreter.ts';
 import { rootOf } from '../../runner/roots.ts';
-import { listTests, type Listing } from '../../workspace/listing.ts';
-import { type WatchEvent, watchTests } from '../../workspace/live.ts';
-import { pytestRoots } from '../../workspace/pytest-roots.ts';
+import { listTests, type Listing } from '../../runs/list-tests.ts';
+import { type WatchEvent, watchTests } from '../../runs/watch/watch-tests.ts';
+import { pytestRoots } from '../../runs/pytest-roots.ts';
 import { type LatestResult, latestResults } from '../../workspace/results.ts';
-import { runTests, type TestEvent, type TestRequest } from '../../workspace/runs.ts';
+import { runTests, type TestEvent, type TestRequest } from '../../runs/run-tests.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import type { StreamingJob } from '../protocol.ts';
 

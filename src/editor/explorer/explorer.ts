@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import { debounce } from '../debounce.ts';
 import { describe, logError, showError, signalOf } from '../notices.ts';
 import type { Project, ProjectChange } from '../project.ts';
-import { pythonExtensionRunsPytest } from '../python-extension.ts';
+import { pythonExtensionRunsPytest } from '../services/python-extension.ts';
 import { onSettingsChange } from '../settings.ts';
 import { NativeCoverage } from './coverage.ts';
 import { debugTests } from './debug.ts';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { affectedReply } from '../../replies/affected.ts';
-import { findAffected } from '../../workspace/affected.ts';
+import { findAffected } from '../../queries/affected.ts';
 import { defineTool, PAGING, READ_ONLY, SINCE } from '../tool.ts';
 
 export const affectedTestsTool = defineTool({

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { analysisReply } from '../../replies/analyze.ts';
-import { analyzeCode } from '../../workspace/analyze.ts';
+import { analyzeCode } from '../../analyze/analyze-code.ts';
 import { defineTool, PAGING, READ_ONLY } from '../tool.ts';
 
 export const analyzeCodeTool = defineTool({

@@ -8,7 +8,7 @@ export const analyzeRepositoryTool = defineTool({
   input: { repo_url: REPOSITORY, ref: z.string().optional(), ...PAGING },
   annotations: { readOnlyHint: true, openWorldHint: true },
   async run(workspace, { repo_url, ref, ...paging }, job) {
-    const { analyzeRepository } = await import('../../workspace/repository.ts');
+    const { analyzeRepository } = await import('../../github/repository/analyze-repository.ts');
     return analysisReply(await analyzeRepository(workspace, { repoUrl: repo_url, ref }, job), paging);
   },
 });

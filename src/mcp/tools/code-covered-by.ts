@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { coveredByReply } from '../../replies/covered-by.ts';
-import { codeCoveredBy } from '../../workspace/covered-by.ts';
+import { codeCoveredBy } from '../../queries/covered-by.ts';
 import { defineTool, PAGING, READ_ONLY } from '../tool.ts';
 
 export const codeCoveredByTool = defineTool({

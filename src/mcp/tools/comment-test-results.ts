@@ -13,7 +13,7 @@ export const commentTestResultsTool = defineTool({
   // It replaces the text of its own earlier comment.
   annotations: { readOnlyHint: false, destructiveHint: true, idempotentHint: true, openWorldHint: true },
   async run(workspace, { repo_url, pr_number, test_results }, job) {
-    const { commentTestResults } = await import('../../workspace/pull-request.ts');
+    const { commentTestResults } = await import('../../github/pull-request/create-test-pr.ts');
     const request = { repoUrl: repo_url, prNumber: pr_number, testResults: test_results };
     return commentReply(await commentTestResults(workspace, request, job));
   },

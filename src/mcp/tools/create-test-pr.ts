@@ -14,7 +14,7 @@ export const createTestPrTool = defineTool({
   },
   annotations: { readOnlyHint: false, destructiveHint: false, idempotentHint: true, openWorldHint: true },
   async run(workspace, { repo_url, test_code, target_file, dry_run }, job) {
-    const { createTestPr } = await import('../../workspace/pull-request.ts');
+    const { createTestPr } = await import('../../github/pull-request/create-test-pr.ts');
     const request = { repoUrl: repo_url, testCode: test_code, targetFile: target_file, dryRun: dry_run };
     return testPrReply(await createTestPr(workspace, request, job));
   },

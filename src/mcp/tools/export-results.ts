@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { exportReply } from '../../replies/export.ts';
-import { FORMAT_NAMES } from '../../workspace/export-formats.ts';
-import { exportResults } from '../../workspace/exports.ts';
+import { FORMAT_NAMES } from '../../export/formats.ts';
+import { exportResults } from '../../export/export-results.ts';
 import { defineTool } from '../tool.ts';
 
 export const exportResultsTool = defineTool({

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { WhoTestsError } from '../../errors.ts';
 import { fixReply } from '../../replies/fix.ts';
-import { fixCode, fixSnippets } from '../../workspace/fix.ts';
+import { fixCode, fixSnippets } from '../../repair/fix-code.ts';
 import { defineTool, RUNS_PROJECT_CODE, TESTS, USE_AI } from '../tool.ts';
 
 /** Clients give up after 60 seconds. */

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { WhoTestsError } from '../../errors.ts';
 import { generatedReply } from '../../replies/generate.ts';
-import { generateTests, writeTests } from '../../workspace/generate.ts';
+import { generateTests, writeTests } from '../../generate/generate-tests.ts';
 import { defineTool, RUNS_PROJECT_CODE, USE_AI } from '../tool.ts';
 
 const flag = z.boolean().optional();

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { changeCoverageReply } from '../../replies/change-coverage.ts';
 import { coverageReply } from '../../replies/coverage.ts';
-import { changeCoverage } from '../../workspace/change-coverage.ts';
-import { coverageOf } from '../../workspace/coverage.ts';
+import { changeCoverage } from '../../queries/change-coverage.ts';
+import { coverageOf } from '../../queries/coverage.ts';
 import { defineTool, PAGING, READ_ONLY } from '../tool.ts';
 
 export const getCoverageTool = defineTool({

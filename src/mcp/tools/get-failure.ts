@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { DETAILS, failureReply } from '../../replies/failure.ts';
-import { getFailure } from '../../workspace/failures.ts';
+import { getFailure } from '../../repair/get-failure.ts';
 import { defineTool, PAGING, READ_ONLY } from '../tool.ts';
 
 export const getFailureTool = defineTool({

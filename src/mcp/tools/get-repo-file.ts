@@ -8,7 +8,7 @@ export const getRepoFileTool = defineTool({
   input: { repo_url: REPOSITORY, file_path: z.string(), ref: z.string().optional(), ...PAGING },
   annotations: { readOnlyHint: true, openWorldHint: true },
   async run(workspace, { repo_url, file_path, ref, ...paging }, job) {
-    const { getRepoFile } = await import('../../workspace/repository.ts');
+    const { getRepoFile } = await import('../../github/repository/analyze-repository.ts');
     return fileReply(
       await getRepoFile(workspace, { repoUrl: repo_url, filePath: file_path, ref }, job),
       paging,

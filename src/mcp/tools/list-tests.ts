@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { listingReply } from '../../replies/listing.ts';
-import { listTests } from '../../workspace/listing.ts';
+import { listTests } from '../../runs/list-tests.ts';
 import { defineTool, PAGING, RUNS_PROJECT_CODE } from '../tool.ts';
 
 export const listTestsTool = defineTool({

@@ -1,8 +1,8 @@
 import { z } from 'zod';
 import { WhoTestsError } from '../../errors.ts';
 import { runReply } from '../../replies/run.ts';
-import { awaitRun, cancelRun, startTests } from '../../workspace/runs.ts';
-import { runSnippets } from '../../workspace/snippets.ts';
+import { awaitRun, cancelRun, startTests } from '../../runs/run-tests.ts';
+import { runSnippets } from '../../runs/snippets/run-snippets.ts';
 import { defineTool, RUNS_PROJECT_CODE, SINCE, TESTS } from '../tool.ts';
 
 /** Clients give up on a request after 60 s. */

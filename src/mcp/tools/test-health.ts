@@ -3,8 +3,8 @@ import { z } from 'zod';
 import { HEALTH_KINDS } from '../../history/health-kinds.ts';
 import type { Job, Progress } from '../../job.ts';
 import { healthReply } from '../../replies/health.ts';
-import { testHealth } from '../../workspace/health.ts';
-import { checkStability } from '../../workspace/stability.ts';
+import { testHealth } from '../../health/test-health.ts';
+import { checkStability } from '../../health/check-stability.ts';
 import { defineTool, PAGING, RUNS_PROJECT_CODE, TESTS } from '../tool.ts';
 import { PATIENCE_SECONDS } from './run-tests.ts';
 

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { coveringReply } from '../../replies/covering.ts';
-import { testsCovering } from '../../workspace/covering.ts';
+import { testsCovering } from '../../queries/covering.ts';
 import { defineTool, PAGING, READ_ONLY } from '../tool.ts';
 
 export const testsCoveringTool = defineTool({

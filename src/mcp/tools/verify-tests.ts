@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { verifyReply } from '../../replies/verify.ts';
-import { verifyTests } from '../../workspace/verify.ts';
+import { verifyTests } from '../../verify/verify-tests.ts';
 import { defineTool, PAGING, RUNS_PROJECT_CODE, SINCE, TESTS } from '../tool.ts';
 
 /** Clients give up after 60 seconds. */

@@ -9,7 +9,7 @@ import sys
 import traceback
 from typing import Any
 
-from .protocol import Channel, Refusal
+from .cases.protocol import Channel, Refusal
 
 
 def stage(channel: Channel) -> dict[str, Any]:
@@ -23,19 +23,20 @@ def stage(channel: Channel) -> dict[str, Any]:
     os.makedirs(request["scratch"], exist_ok=True)
     # `python -m` puts the project first, where a file such as random.py would shadow what we import.
     project = [sys.path.pop(0)] if os.path.abspath(sys.path[0]) == os.getcwd() else []
-    from . import confirm, guard, proposals, search
+    from .running import guard
+    from .search import run_search
+    from .writing import confirm, model_tests
 
     guard.prepare(request)
     channel.send(unfenced=guard.confinement().why_unfenced)
     sys.path[:0] = project
 
     if request["stage"] == "search":
-        ready = search.Search(request)
+        ready = run_search.Search(request)
         channel.send(imported=True)
         return ready.run()
-    return {"confirm": confirm.confirm, "replay": confirm.replay, "judge": proposals.judge}[request["stage"]](
-        request
-    )
+    stages = {"confirm": confirm.confirm, "replay": confirm.replay, "judge": model_tests.judge}
+    return stages[request["stage"]](request)
 
 
 def main() -> None:

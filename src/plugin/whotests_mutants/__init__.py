@@ -1,1 +1,1 @@
-"""Runs tests against changed source that exists only in memory. src/verify/worker.ts is its other end."""
+"""Runs tests against changed source that exists only in memory. src/mutants/worker.ts is its other end."""

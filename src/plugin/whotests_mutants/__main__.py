@@ -7,7 +7,7 @@ import os
 import sys
 from typing import Any
 
-from whotests_plugin.channel import Channel
+from whotests_core.channel import Channel
 from whotests_sandbox import fence
 
 from .lanes import Place

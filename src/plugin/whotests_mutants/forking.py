@@ -17,7 +17,7 @@ import signal
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from whotests_plugin.channel import Channel
+from whotests_core.channel import Channel
 from whotests_sandbox import fence
 from whotests_sandbox.processes import end_children
 

@@ -7,8 +7,8 @@ import sys
 from typing import Any
 
 import pytest
-from whotests_plugin.identity import Names, prefixes_of, without_parameters
 from whotests_plugin.project import Project
+from whotests_plugin.test_ids import Names, prefixes_of, without_parameters
 
 from .patch import module_files
 

@@ -14,7 +14,7 @@ import time
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Protocol
 
-from whotests_plugin.channel import Channel
+from whotests_core.channel import Channel
 from whotests_sandbox import fence
 from whotests_sandbox.allowance import resolve_entries
 from whotests_sandbox.effects import Effect
@@ -22,7 +22,7 @@ from whotests_sandbox.learned import LearnedPolicy, Setting
 from whotests_sandbox.turns import take_turn
 from whotests_sandbox.undo import UndoLog, remove_tree
 
-from .protocol import Job, Journal, Setup
+from .protocol import Job, JobEventLog, Setup
 
 _POLL_SECONDS = 0.05
 #: Emptying a file makes some file systems write to the disk, so a journal serves many jobs first.
@@ -88,7 +88,7 @@ class Lane:
         fd = os.open(self.place.journal, os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0))
         # A file that owned its descriptor would warn when a job's process drops it, and so fail a test.
         self._journal = io.FileIO(fd, "r+", closefd=False)
-        self._note = Journal(self.place.journal).note
+        self._note = JobEventLog(self.place.journal).note
         self._undo = UndoLog(home.sandbox["folder"])
         self._policy: LearnedPolicy | None = None
 

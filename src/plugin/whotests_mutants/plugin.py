@@ -13,10 +13,10 @@ from typing import Any
 import pytest
 from _pytest.assertion import util as assertion_state
 from _pytest.runner import runtestprotocol
+from whotests_core.channel import Channel
 from whotests_plugin.bytecode import distrust_racy_bytecode
-from whotests_plugin.channel import Channel
-from whotests_plugin.identity import Names
 from whotests_plugin.project import Project
+from whotests_plugin.test_ids import Names
 from whotests_sandbox.descriptors import open_outlets
 
 from .forking import Service, serve_by_forking

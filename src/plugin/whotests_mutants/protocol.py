@@ -83,7 +83,7 @@ class Refused(Exception):
     """This stage cannot run the job. The arguments are `later` (a later stage can) or `invalid`, and why."""
 
 
-class Journal:
+class JobEventLog:
     """A job's events, one JSON array a line. A file outlives a crash, and writing to it wakes nobody."""
 
     def __init__(self, path: str) -> None:

@@ -11,7 +11,7 @@ import subprocess
 import sys
 import threading
 
-from whotests_plugin.channel import Channel
+from whotests_core.channel import Channel
 from whotests_sandbox.fence import Supervisor
 
 from .lanes import Lane, begin, kill_group, requests

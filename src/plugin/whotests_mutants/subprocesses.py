@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from .loader import serve_changes, serve_script, stay_first
 from .patch import Patch
-from .protocol import PROBE, Job, Journal
+from .protocol import PROBE, Job, JobEventLog
 
 if TYPE_CHECKING:
     from whotests_sandbox.learned import Setting
@@ -24,7 +24,7 @@ def open_way(journal: str, startup_folder: str) -> int:
     Gives the descriptor of the file through which each job is passed on.
     """
     # Imported late, because the subprocesses themselves load this module and have no need of it.
-    from whotests_plugin.inheritance import hand_down
+    from whotests_plugin.recording.child_environment import hand_down
 
     os.environ[CHILD_VARIABLE] = journal
     hand_down(CHILD_VARIABLE, journal)
@@ -43,7 +43,7 @@ def mutate_this_subprocess() -> None:
     path = os.environ[CHILD_VARIABLE]
     with open(path + ".job", "rb") as file:
         changes, terms, setting = json.loads(file.readline())
-    journal = Journal(path)
+    journal = JobEventLog(path)
     builtins.__dict__[PROBE] = functools.cache(lambda: journal.note("reached"))
     if not setting["fenced"]:
         from whotests_sandbox.hook import Hook

@@ -13,9 +13,9 @@ from types import FrameType
 from typing import Any, NoReturn
 
 import pytest
-from whotests_plugin import audit
-from whotests_plugin.observer import STARTUP_FOLDER
+from whotests_core import audit
 from whotests_plugin.project import Project
+from whotests_plugin.recording.observer import STARTUP_FOLDER
 from whotests_sandbox.hook import Hook
 from whotests_sandbox.learned import LearnedPolicy
 
@@ -23,7 +23,7 @@ from .bounds import limit_memory, limit_time, use_temporary_folder
 from .items import Choice, Tests
 from .lanes import Place
 from .patterns import compiled_patterns, pattern_count
-from .protocol import IMPORTING, PROBE, Job, Journal
+from .protocol import IMPORTING, PROBE, Job, JobEventLog
 from .subprocesses import CHILD_VARIABLE, open_way, pass_on
 
 #: A test is run again this often at most, and after the first time only while it has taken this little.
@@ -42,7 +42,7 @@ class Trial:
     _policy: LearnedPolicy
 
     def __init__(self, place: Place, project: Project) -> None:
-        self.journal = Journal(place.journal)
+        self.journal = JobEventLog(place.journal)
         self._place, self._project = place, project
         self._pid = self._patterns = 0
         self._reached = False

@@ -6,8 +6,8 @@ runs the old code. Such a .pyc is made unreadable, and the importer compiles the
 
 from __future__ import annotations
 
-from . import audit
-from .unpatched import os
+from whotests_core import audit
+from whotests_core.unpatched import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -12,8 +12,8 @@ from importlib import metadata, util
 from whotests_sandbox.fence import why_absent
 
 from .project import Project
+from .recording.tracers import choose_tracer
 from .supervisor import CAN_FORK
-from .tracers import choose_tracer
 
 TRACERS = {
     "MonitoringTracer": "sys.monitoring",

@@ -7,7 +7,8 @@ import os
 import runpy
 import sys
 
-from .channel import Channel, Message
+from whotests_core.channel import Channel, Message
+
 from .supervisor import CAN_FORK, fork, supervise, supervise_by_thread
 
 OLDEST_PYTEST = 7

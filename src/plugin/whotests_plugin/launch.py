@@ -8,10 +8,11 @@ import signal
 import sys
 from typing import TYPE_CHECKING, Protocol
 
+from whotests_core.channel import Channel, Message, decode
+
 from .bytecode import distrust_racy_bytecode
-from .channel import Channel, Message, decode
 from .project import Project
-from .recorder import Recorder
+from .recording.recorder import Recorder
 
 if TYPE_CHECKING:
     from .warm import Standby

@@ -5,7 +5,7 @@ from __future__ import annotations
 import stat
 from collections.abc import Callable, Iterator
 
-from .unpatched import os
+from whotests_core.unpatched import os
 
 #: setuptools' strict editable mode fills `build/__editable__.NAME-TAG/` with links to the project's files.
 LINK_TREE = "__editable__."

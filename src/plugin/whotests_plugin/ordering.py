@@ -6,7 +6,7 @@ import heapq
 from collections.abc import Mapping, Sequence
 from random import Random
 
-from .identity import without_parameters
+from .test_ids import without_parameters
 
 # Even the quickest test costs pytest about this much.
 OVERHEAD_SECONDS = 0.001

@@ -8,20 +8,20 @@ from collections.abc import Generator
 from typing import Any
 
 import pytest
+from whotests_core.channel import decode
 
-from . import economy
-from .channel import decode
-from .collection import Collection, load_error
-from .costs import FixtureCosts
-from .floods import limit_captured_output
-from .identity import Names
+from . import pytest_speedups
 from .launch import Launch, Outlet, prepare_worker, waiting
-from .observer import INPUT
-from .partial import PartialRun, is_partial
-from .phases import Phases
-from .printing import Printing
-from .results import Results
+from .partial_runs import PartialRun, is_partial
+from .recording.observer import INPUT
+from .recording.phases import Phases
+from .recording.printing import Printing
+from .reporting.collection import Collection, load_error
+from .reporting.fixture_costs import FixtureCosts
+from .reporting.output_limit import limit_captured_output
+from .reporting.results import Results
 from .selection import Selection, as_arguments, in_suite_order, paths_to_collect, plain_expression
+from .test_ids import Names
 
 prepare_worker()
 
@@ -83,7 +83,7 @@ class Run:
     def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, None]:
         launch, options = self._launch, config.option
         if launch.channel is None:
-            from .workers import WorkerOutlet
+            from .xdist_workers import WorkerOutlet
 
             line, text = config.workerinput.pop("whotests")
             self.outlet, launch.request = WorkerOutlet(line, config.workerinput["workerid"]), decode(text)
@@ -120,11 +120,11 @@ class Run:
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         launch, config = self._launch, session.config
         plugins, project = config.pluginmanager, launch.project
-        economy.spare_the_terminal(config)
+        pytest_speedups.spare_the_terminal(config)
         if launch.recorder and config.inipath and (path := project.path_of(str(config.inipath))):
             launch.recorder.note(INPUT, path)
         if launch.channel and plugins.has_plugin("dsession"):
-            from .workers import Controller
+            from .xdist_workers import Controller
 
             plugins.register(Controller(launch, launch.channel))
             return
@@ -134,7 +134,7 @@ class Run:
         results = Results(self.outlet, project, names, self._phases, printing)
         parts: list[object] = [selection, self._costs, results]
         parts.append(Collection(self.outlet, project, names, selection, config.option.collectonly))
-        parts.append(economy.UnreadTracebacks(config))
+        parts.append(pytest_speedups.UnreadTracebacks(config))
         if launch.recorder:
             launch.recorder.follow_subprocesses()
             config.add_cleanup(launch.recorder.close)
@@ -147,15 +147,15 @@ class Run:
     def pytest_collection_finish(self, session: pytest.Session) -> Generator[None, Any, None]:
         if self._launch.standby:
             self._launch.standby.after_collection()
-        economy.remember_hook_proxies(session)
-        economy.share_locations(session.items)
+        pytest_speedups.remember_hook_proxies(session)
+        pytest_speedups.share_locations(session.items)
         yield
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         self.outlet.send({"event": "interrupted", "message": excinfo.exconly()[:400]})
 
     def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
-        from .failures import describe
+        from .reporting.failures import describe
 
         failure = describe(excinfo.value, "collect", self._launch.project)
         self.outlet.send({"event": "internalError", "failure": failure})

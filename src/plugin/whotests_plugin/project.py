@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import sys
 
+from whotests_core.unpatched import os
+
 from .links import LINK_TREE, Links
-from .unpatched import os
 
 MAY_IGNORE_CASE = sys.platform in ("win32", "darwin")
 FOREIGN_FOLDERS = frozenset(

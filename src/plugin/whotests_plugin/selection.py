@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 import pytest
+from whotests_core.channel import Message
 
-from .channel import Message
-from .identity import Names, prefixes_of, without_parameters
 from .project import Project
+from .test_ids import Names, prefixes_of, without_parameters
 
 
 def paths_to_collect(tests: Sequence[str] | None, project: Project) -> list[str] | None:

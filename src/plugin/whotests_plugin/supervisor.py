@@ -11,8 +11,8 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 
-from .channel import Channel
-from .unpatched import os
+from whotests_core.channel import Channel
+from whotests_core.unpatched import os
 
 CAN_FORK = sys.platform == "linux"
 # A test's captured output is kept on disk. Beyond this much, the test is taken never to stop.

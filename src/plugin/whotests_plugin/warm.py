@@ -17,11 +17,12 @@ from contextlib import suppress
 from types import FrameType
 from typing import Any, NoReturn
 
-from . import audit
-from .channel import Channel, Message
+from whotests_core import audit
+from whotests_core.channel import Channel, Message
+
 from .launch import Launch
+from .prefork import MAPPING, Prefork
 from .supervisor import supervise_by_thread
-from .understudy import MAPPING, Understudy
 
 CONFIGURATIONS = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini")
 CONFIGURATIONS_SHARED = ("pyproject.toml", "tox.ini", "setup.cfg")
@@ -29,7 +30,7 @@ CONFIGURATIONS_SHARED = ("pyproject.toml", "tox.ini", "setup.cfg")
 DOTENV = ".env"
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 # Loaded on demand in a cold run.
-OURS = ("whotests_plugin.failures", "whotests_plugin.ordering", "ctypes", "select")
+OURS = ("whotests_plugin.reporting.failures", "whotests_plugin.ordering", "ctypes", "select")
 
 
 class Standby:
@@ -64,7 +65,7 @@ class Standby:
         while True:
             # A fork has none of the threads, but any lock that they hold.
             if understudy is None and self._forks and threading.active_count() == 1:
-                understudy = Understudy(self._channel)
+                understudy = Prefork(self._channel)
                 if understudy.request is not None:
                     return self._begin(understudy.request)
             message = self._channel.receive()

@@ -7,7 +7,7 @@ import re
 import socket
 from collections.abc import Iterable
 
-from whotests_plugin.unpatched import os
+from whotests_core.unpatched import os
 
 from .effects import CONNECT, DATABASE, FILE, LISTEN, PROGRAM, Effect, is_within, on_port
 

@@ -10,7 +10,7 @@ from importlib.machinery import ModuleSpec
 from types import FrameType, ModuleType
 from typing import Any
 
-from whotests_plugin.unpatched import os
+from whotests_core.unpatched import os
 
 from .effects import CONNECT, DATABASE, Effect, on_file, on_port, on_unix_socket
 

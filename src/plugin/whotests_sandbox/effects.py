@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from whotests_plugin.unpatched import os
+from whotests_core.unpatched import os
 
 FILE, CONNECT, LISTEN, DATABASE, PROGRAM, SIGNAL, SYSTEM = (
     "file",

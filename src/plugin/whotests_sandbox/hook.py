@@ -13,9 +13,9 @@ from types import FrameType
 from typing import Any
 from urllib.parse import unquote
 
-from whotests_plugin import audit
-from whotests_plugin.observer import caller_of, runs_python, will_record, words_of
-from whotests_plugin.unpatched import os
+from whotests_core import audit
+from whotests_core.unpatched import os
+from whotests_plugin.recording.observer import caller_of, runs_python, will_record, words_of
 
 from . import drivers
 from .effects import (

@@ -13,7 +13,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any, TypedDict
 
-from whotests_plugin.unpatched import os
+from whotests_core.unpatched import os
 
 from .allowance import is_allowed
 from .effects import CONNECT, DATABASE, FILE, LISTEN, PROGRAM, Effect, is_within

@@ -6,7 +6,7 @@ import contextlib
 import signal
 import sys
 
-from whotests_plugin.unpatched import os
+from whotests_core.unpatched import os
 
 
 def is_own(pid: int, root: int) -> bool:

@@ -17,8 +17,8 @@ import sys
 from _thread import get_ident
 from typing import Any
 
-from whotests_plugin.channel import decode, encode
-from whotests_plugin.unpatched import os
+from whotests_core.channel import decode, encode
+from whotests_core.unpatched import os
 
 LARGEST_MEGABYTES = 256
 #: A file that changed this long after the log was last in use was changed by somebody else.

@@ -1,4 +1,4 @@
-import { partsOf } from '../../verify/operators/operator.ts';
+import { partsOf } from '../../mutants/operators/operator.ts';
 import { fills, isValue, type Repair } from './repair.ts';
 
 const TESTABLE = ['identifier', 'attribute', 'call', 'subscript', 'parenthesized_expression'];

@@ -1,4 +1,4 @@
-import { partsOf } from '../../verify/operators/operator.ts';
+import { partsOf } from '../../mutants/operators/operator.ts';
 import { indentOf, withOdds, type Repair } from './repair.ts';
 
 export const returns: Repair = {

@@ -1,5 +1,5 @@
 import type { Node } from 'web-tree-sitter';
-import { partsOf } from '../../verify/operators/operator.ts';
+import { partsOf } from '../../mutants/operators/operator.ts';
 import { withOdds, type Repair } from './repair.ts';
 
 const MOST_PARTS = 5;

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { displayPercent } from '../../../src/attribution/percentage.ts';
 import { splitTestId } from '../../../src/attribution/test-ids.ts';
-import { coverageOf } from '../../../src/workspace/coverage.ts';
-import { codeCoveredBy } from '../../../src/workspace/covered-by.ts';
-import { testsCovering } from '../../../src/workspace/covering.ts';
+import { coverageOf } from '../../../src/queries/coverage.ts';
+import { codeCoveredBy } from '../../../src/queries/covered-by.ts';
+import { testsCovering } from '../../../src/queries/covering.ts';
 import { Workspace } from '../../../src/workspace/workspace.ts';
 import { python } from '../loading/recorded.ts';
 

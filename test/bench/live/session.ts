@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { watchTests } from '../../../src/workspace/live.ts';
+import { watchTests } from '../../../src/runs/watch/watch-tests.ts';
 import { Workspace } from '../../../src/workspace/workspace.ts';
 import { restore, save } from './edits.ts';
 

@@ -1,8 +1,8 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { recordFirst } from '../../../src/workspace/record-first.ts';
-import { verifyTests } from '../../../src/workspace/verify.ts';
+import { recordFirst } from '../../../src/verify/record-first.ts';
+import { verifyTests } from '../../../src/verify/verify-tests.ts';
 import { Workspace } from '../../../src/workspace/workspace.ts';
 import { checkout } from '../corpus.ts';
 import { interleave, median, spread, table, timed, WHOTESTS } from '../measure.ts';

@@ -1,7 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { changeCoverage } from '../../../src/workspace/change-coverage.ts';
+import { changeCoverage } from '../../../src/queries/change-coverage.ts';
 import { venvProgram } from '../../support/python.ts';
 import { writeAll } from './projects.ts';
 

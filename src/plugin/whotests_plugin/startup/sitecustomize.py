@@ -4,7 +4,7 @@ import os
 import sys
 
 _SERVICES = {
-    "WHOTESTS_SUBPROCESS": ("whotests_plugin.subprocesses", "record_this_subprocess"),
+    "WHOTESTS_SUBPROCESS": ("whotests_plugin.recording.subprocesses", "record_this_subprocess"),
     "WHOTESTS_MUTANT": ("whotests_mutants.subprocesses", "mutate_this_subprocess"),
 }
 

@@ -1,0 +1,54 @@
+import { BODY_LIMIT, codeSpan, fitting, paragraphs } from '../markdown.ts';
+
+export interface Grounds {
+  readonly target: string;
+  readonly path: string;
+  /** The new tests' names. */
+  readonly tests: readonly string[];
+  readonly evidence: readonly {
+    readonly kind: 'generated' | 'ran';
+    readonly facts: readonly string[];
+    readonly passed: boolean;
+    readonly sameSource: boolean;
+  }[];
+  readonly importChange?: { readonly from: string; readonly to: string } | undefined;
+}
+
+/** Also the commit's message. GitHub finds mentions and issue numbers in both, and has no code spans there. */
+export function titleFor(target: string): string {
+  return `Add tests for ${target.replace(/[^\p{L}\p{N}_./ -]|(?<=\bgh)-(?=\d)/giu, '_').slice(-200)}`;
+}
+
+/** Says what was seen, and just as plainly what was not. */
+export function bodyFor({ target, path, tests, evidence, importChange }: Grounds): string {
+  const seen = evidence.map(({ kind, facts, passed, sameSource }) => {
+    const what =
+      kind === 'generated'
+        ? 'Generated and checked by WhoTests'
+        : passed
+          ? 'Run with pytest'
+          : '**Run with pytest, and did not pass**';
+    const against = sameSource
+      ? `${codeSpan(target)} as it is on the base branch`
+      : `**other code than** ${codeSpan(target)} on the base branch`;
+    return `${what}, against ${against}:\n\n${fitting(
+      facts.map((fact) => `- ${codeSpan(fact)}`),
+      BODY_LIMIT / 4,
+    )}`;
+  });
+  return paragraphs(
+    `Adds ${codeSpan(path)}, with tests for ${codeSpan(target)}. No other file changes.`,
+    '### Evidence',
+    ...seen,
+    seen.length === 0 && '**WhoTests has no record of these tests being run.**',
+    importChange &&
+      `The import of ${codeSpan(importChange.from)} was then changed to ${codeSpan(importChange.to)}.`,
+    'They have not been run together with this repository’s own tests.',
+    `<details><summary>${tests.length} test ${tests.length === 1 ? 'function' : 'functions'}</summary>`,
+    fitting(
+      tests.map((name) => `- ${codeSpan(name)}`),
+      BODY_LIMIT / 4,
+    ),
+    '</details>',
+  );
+}

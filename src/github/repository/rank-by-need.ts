@@ -1,0 +1,131 @@
+import { complexityOf, type Complexity } from '../../analyze/complexity.ts';
+import type { Attribution } from '../../attribution/attribution.ts';
+import { WHOLE_FILE, type FileAttribution } from '../../attribution/file-attribution.ts';
+import { percentOf } from '../../attribution/percentage.ts';
+import { splitTestId } from '../../attribution/test-ids.ts';
+import type { Job } from '../../job.ts';
+import type { Layout } from '../../python/modules/layout.ts';
+import { estimateReach, type Module, type Reach } from './estimate-reach.ts';
+
+export interface FileNeed {
+  readonly path: string;
+  /** The complexity that no test runs: each function's, times the share of it that is not covered. */
+  readonly need: number;
+  /** The sum of its functions' cyclomatic complexity. */
+  readonly complexity: number;
+  readonly percent: number;
+  /** False where `percent` is a static estimate: the share of the complexity that tests reach by name. */
+  readonly measured: boolean;
+  /** Its test files, the closest first. */
+  readonly tests: readonly string[];
+  /** Functions that no test runs, the most complex first. */
+  readonly untested: readonly string[];
+}
+
+export interface Needs {
+  /** Source files that have functions, the neediest first. */
+  readonly files: readonly FileNeed[];
+  /** The estimate over all of them. */
+  readonly estimatedPercent: number;
+  /** Python files that were not ranked, as they are documentation, tooling, or generated or vendored. */
+  readonly ancillary: number;
+}
+
+/** Ranks a project's files, without running any. */
+export async function rankByNeed(
+  layout: Layout,
+  project: { read(path: string): string; readonly doctests: boolean; readonly within: string },
+  attribution: Attribution | undefined,
+  job: Job,
+): Promise<Needs> {
+  const { within } = project;
+  const inScope = layout.paths.filter(
+    (path) => path.endsWith('.py') && `${path}/`.startsWith(within && `${within}/`),
+  );
+  const withRole = (role: string): string[] => inScope.filter((path) => layout.roleOf(path) === role);
+  const [sources, ancillary] = [withRole('source'), withRole('ancillary')];
+  const ranked = new Set(sources.length > 0 ? sources : ancillary);
+
+  const modules: Module[] = [];
+  let paused = performance.now();
+  for (const [done, path] of layout.paths.entries()) {
+    const role = path.endsWith('.py') ? layout.roleOf(path) : undefined;
+    if (role === 'test') modules.push({ path, text: project.read(path) });
+    else if (role === 'source' || ranked.has(path)) {
+      const text = project.read(path);
+      modules.push({ path, text, definitions: complexityOf(text) });
+    }
+    if (performance.now() - paused < 100) continue;
+    // A server must go on answering, and must hear of a cancellation.
+    job.onProgress?.({ message: 'Reading Python files', done, total: layout.paths.length });
+    await new Promise(setImmediate);
+    job.signal?.throwIfAborted();
+    paused = performance.now();
+  }
+
+  const reach = estimateReach(modules, layout, project.doctests);
+  const files: FileNeed[] = [];
+  const all = { complexity: 0, reached: 0 };
+  for (const { path, definitions } of modules) {
+    const functions = definitions?.filter(({ kind }) => kind !== 'class') ?? [];
+    if (!ranked.has(path) || functions.length === 0) continue;
+    const estimate = estimated(path, functions, reach, layout);
+    const recorded = attribution?.file(path);
+    files.push(attribution && recorded ? measured(estimate, functions, recorded, attribution) : estimate);
+    all.complexity += estimate.complexity;
+    all.reached += estimate.complexity - estimate.need;
+  }
+  files.sort((a, b) => b.need - a.need || b.complexity - a.complexity || (a.path < b.path ? -1 : 1));
+  const estimatedPercent = (100 * all.reached) / (all.complexity || 1);
+  return { files, estimatedPercent, ancillary: sources.length > 0 ? ancillary.length : 0 };
+}
+
+const total = (functions: readonly Complexity[]): number =>
+  functions.reduce((sum, one) => sum + one.complexity, 0);
+
+function namesOf(functions: readonly Complexity[]): string[] {
+  const callable = functions.filter(({ local }) => !local).sort((a, b) => b.complexity - a.complexity);
+  return [...new Set(callable.map(({ name }) => name))];
+}
+
+function estimated(path: string, functions: readonly Complexity[], reach: Reach, layout: Layout): FileNeed {
+  // An inner function shares the fate of the one around it, which comes before it.
+  let isReached = false;
+  const missed = functions.filter((one) => !(isReached = one.local ? isReached : reach.reached.has(one)));
+  const [complexity, need] = [total(functions), total(missed)];
+  const importers = reach.importers.get(path) ?? [];
+  const namesakes = reach.loaded.has(path) ? layout.namesakes(path) : [];
+  const named = namesakes.filter((test, i) => i === 0 || importers.includes(test));
+  const tests = [...new Set([...named, ...importers])];
+  const percent = (100 * (complexity - need)) / complexity;
+  return { path, need, complexity, percent, measured: false, tests, untested: namesOf(missed) };
+}
+
+function measured(
+  estimate: FileNeed,
+  functions: readonly Complexity[],
+  file: FileAttribution,
+  { recording, tests: ids }: Attribution,
+): FileNeed {
+  const percentIn = (region = WHOLE_FILE): number => percentOf(file.tally(region, recording.branches));
+  const shares = new Map(functions.map((one) => [one, percentIn(file.regions.get(one.name)) / 100]));
+  const need = functions.reduce((sum, one) => sum + one.complexity * (1 - shares.get(one)!), 0);
+
+  const counts = new Map<string, number>();
+  for (const test of file.testsIn(WHOLE_FILE)) {
+    const { path } = splitTestId(ids[test]!);
+    counts.set(path, (counts.get(path) ?? 0) + 1);
+  }
+  const running = [...counts.keys()].sort((a, b) => counts.get(b)! - counts.get(a)!);
+  return {
+    ...estimate,
+    need: Math.round(need * 10) / 10,
+    percent: percentIn(),
+    measured: true,
+    tests:
+      ids.length === 0
+        ? estimate.tests
+        : [...new Set([...estimate.tests.filter((test) => counts.has(test)), ...running])],
+    untested: namesOf(functions.filter((one) => shares.get(one) === 0)),
+  };
+}

@@ -1,0 +1,192 @@
+import type { Node } from 'web-tree-sitter';
+import { hashOf } from '../hash.ts';
+import { definitionsByName } from '../python/definitions.ts';
+import { withTree } from '../python/parser.ts';
+import type { Definition, SourceFile } from '../python/structure-types.ts';
+import { isNoise, meaningfulParts } from './not-mutated.ts';
+import { emptyBodies } from './operators/body.ts';
+import { OPERATORS } from './operators/index.ts';
+import { isString, partsOf } from './operators/operator.ts';
+
+export type Depth = 'quick' | 'full';
+
+/** One small change to a function. Lines count from 1, columns and offsets from 0, in UTF-16 units. */
+export interface Mutant {
+  /** Unique among the definitions of one name. Edits elsewhere, comments and layout do not change it. */
+  readonly id: string;
+  /** `body` for a replaced body, else the name of one of OPERATORS. */
+  readonly operator: string;
+  readonly line: number;
+  readonly column: number;
+  readonly endLine: number;
+  readonly endColumn: number;
+  /** The mutated file is the source's text with `replacement` from `start` to `end`. */
+  readonly start: number;
+  readonly end: number;
+  readonly replacement: string;
+  /** Whether it replaces statements rather than an expression. */
+  readonly isStatement: boolean;
+  /** Whether its line can run without it, as `b` in `a or b`. */
+  readonly isOptional: boolean;
+}
+
+interface Edit {
+  readonly operator: string;
+  readonly first: Node;
+  readonly last: Node;
+  readonly replacement: string;
+}
+
+const PRAGMA = /#.*\bpragma:? *no mutate\b/i;
+
+/** A function's mutants, replaced bodies first. Functions inside it have their own. Needs `loadParser`. */
+export function mutantsOf(source: SourceFile, definition: Definition, depth: Depth): Mutant[] {
+  if (definition.kind === 'class' || /(^|::)__repr__$/.test(definition.name)) return [];
+  const { skipped } = layoutOf(source);
+  if (skipped(definition.line)) return [];
+  const namesakes = definitionsByName(source.structure).get(definition.name) ?? [];
+  const namesake = namesakes.findIndex(({ line }) => line === definition.line);
+
+  const lineOf = (row: number): number => row + definition.firstLine - 1;
+  const isSkipped = (node: Node): boolean => skipped(lineOf(node.startPosition.row));
+
+  const mutants = withFunction(source, definition, (node, statements, offset) => {
+    const edits = [
+      ...(statements.every((each) => isNoise(each) || isSkipped(each)) ? [] : bodyEdits(node, statements)),
+      ...(depth === 'full' ? statements.flatMap(editsIn) : []),
+    ];
+    const counts = new Map<string, number>();
+    const seen = new Set<string>();
+    return edits.flatMap(({ operator, first, last, replacement }): Mutant[] => {
+      // Counted before anything is skipped, so that a new pragma renames no other mutant.
+      const ordinal = counts.get(operator) ?? 0;
+      counts.set(operator, ordinal + 1);
+      const change = `${first.startIndex}-${last.endIndex} ${replacement}`;
+      if (seen.has(change) || (operator !== 'body' && isSkipped(first))) return [];
+      seen.add(change);
+      const essence = replacement.replace(/#.*|[\s(),'"\\]/g, '');
+      return [
+        {
+          id: `${operator}-${hashOf(`${namesake} ${ordinal} ${essence}`).slice(0, 8)}`,
+          operator,
+          line: lineOf(first.startPosition.row),
+          column: first.startPosition.column,
+          endLine: lineOf(last.endPosition.row),
+          endColumn: last.endPosition.column,
+          start: offset + first.startIndex,
+          end: offset + last.endIndex,
+          replacement,
+          isStatement: operator === 'body' || /_(statement|assignment)$/.test(first.type),
+          isOptional: operator !== 'body' && isOptional(first),
+        },
+      ];
+    });
+  });
+  return mutants ?? [];
+}
+
+/** Whether a function only declares itself, as an overload, a protocol's member or an abstract method does. */
+export function isStub(source: SourceFile, definition: Definition): boolean {
+  const isPlaceholder = ({ text }: Node): boolean =>
+    /^(pass$|\.\.\.$|raise\s+NotImplementedError\b)/.test(text);
+  return withFunction(source, definition, (_, statements) => statements.every(isPlaceholder)) ?? false;
+}
+
+/**
+ * Parses a function alone, which keeps its cost small in a large file. `read` gets its statements less the
+ * docstring, and what to add to a node's index for its place in the file.
+ */
+function withFunction<T>(
+  source: SourceFile,
+  { firstLine, lastLine }: Definition,
+  read: (node: Node, statements: readonly Node[], offset: number) => T,
+): T | undefined {
+  const { starts } = layoutOf(source);
+  const start = starts[firstLine - 1]!;
+  const text = source.text.slice(start, starts[lastLine]);
+  const opening = /^[ \t]/.test(text) ? 'if 1:\n' : '\n';
+  return withTree(opening + text, (root) => {
+    const [node] = root.descendantsOfType('function_definition');
+    if (!node || root.hasError) return undefined;
+    const statements = partsOf(node.childForFieldName('body'));
+    if (statements[0]?.type === 'expression_statement' && isString(statements[0].firstChild))
+      statements.shift();
+    return read(node, statements, start - opening.length);
+  });
+}
+
+function bodyEdits(definition: Node, statements: readonly Node[]): Edit[] {
+  const [first, last] = [statements[0]!, statements.at(-1)!];
+  return emptyBodies(definition, statements).map((replacement) => ({
+    operator: 'body',
+    first,
+    last,
+    replacement,
+  }));
+}
+
+function editsIn(node: Node): Edit[] {
+  if (isNoise(node)) return [];
+  const { type } = node;
+  const own = OPERATORS.filter(({ types }) => types.includes(type)).flatMap((operator) =>
+    operator
+      .replace(node)
+      .map((replacement) => ({ operator: operator.name, first: node, last: node, replacement })),
+  );
+  return [...own, ...meaningfulParts(node).flatMap(editsIn)];
+}
+
+const LAZY =
+  /^(boolean_operator|conditional_expression|comparison_operator|lambda|generator_expression|\w+_comprehension)$/;
+
+function isOptional({ parent, startPosition }: Node): boolean {
+  if (!parent) return false;
+  if (parent.type !== 'block') return LAZY.test(parent.type) || isOptional(parent);
+  return parent.previousSibling?.type === ':' && parent.previousSibling.endPosition.row === startPosition.row;
+}
+
+interface Layout {
+  /** The offset of each line, and of the end of the text. */
+  readonly starts: readonly number[];
+  readonly skipped: (line: number) => boolean;
+}
+
+const layouts = new WeakMap<SourceFile, Layout>();
+
+function layoutOf(source: SourceFile): Layout {
+  let layout = layouts.get(source);
+  if (layout) return layout;
+  const { definitions, excluded, spans } = source.structure;
+  const lines = source.text.split('\n');
+  const starts = [0];
+  for (const line of lines) starts.push(starts.at(-1)! + line.length + 1);
+
+  const skipped = new Set<number>();
+  const skip = (first: number, last: number): void => {
+    for (let line = first; line <= last; line++) skipped.add(line);
+  };
+  const ends = new Map(spans);
+  for (const line of excluded) skip(line, ends.get(line) ?? line);
+  lines.forEach((text, index) => {
+    if (!PRAGMA.test(text)) return;
+    const line = index + 1;
+    const [first, last] = spans.find(([first, last]) => first <= line && line <= last) ?? [line, line];
+    const headed = definitions.find((each) => each.firstLine <= first && first <= each.line);
+    if (headed) skip(headed.firstLine, headed.lastLine);
+    // Inside a long statement it speaks for its own line alone.
+    else if (line === first || line === last) skip(first, last);
+    else skip(line, line);
+  });
+  layouts.set(source, (layout = { starts, skipped: (line) => skipped.has(line) }));
+  return layout;
+}
+
+/** The whole lines that a mutant touches, with `replacement` in its place. */
+export function mutatedLines(source: SourceFile, mutant: Mutant, replacement = mutant.replacement): string {
+  const { starts } = layoutOf(source);
+  return (
+    source.text.slice(starts[mutant.line - 1], mutant.start) +
+    replacement +
+    source.text.slice(mutant.end, starts[mutant.endLine])
+  );
+}

@@ -1,0 +1,249 @@
+import { availableParallelism } from 'node:os';
+import { relative } from 'node:path';
+import type { Interpreter } from '../runner/interpreter.ts';
+import { wantsFence } from '../runner/sandbox.ts';
+import { controlOf, LEARNING, Permissions, type Terms } from './permissions.ts';
+import { ServerTurns } from './server-turns.ts';
+import { WorkerProcess, type Groundwork, type Setup } from './worker-process.ts';
+import { resultOf, type Block, type Trial, type TrialResult } from './trial.ts';
+
+export interface WorkerOptions {
+  /** It says where the workspace is, and where pytest starts. */
+  readonly interpreter: Interpreter;
+  /** The user's own pytest arguments. */
+  readonly args: readonly string[];
+  /** How many trials run at once. By default, one for each core. */
+  readonly lanes?: number | undefined;
+  /** Start a new interpreter for each trial. */
+  readonly spawns?: boolean;
+  /** Where the sandbox keeps its undo log, and the `sandbox-allow` setting. */
+  readonly sandbox: { readonly folder: string; readonly allow: readonly string[] };
+  /**
+   * Changed code may also make new files in the workspace, which are removed again. It is for patches: a
+   * failing test stops before it has shown all that it does.
+   */
+  readonly mayCreate?: boolean;
+}
+
+const DEFAULT_LIMIT = 30;
+/** Times that were recorded under a frozen clock can be years, which no timer takes. */
+const LONGEST_LIMIT = 86_400;
+const MEGABYTES = 2048;
+/** Added to a limit of processor time to give the limit on the clock, which a busy machine must not reach. */
+const STALL_SECONDS = 3;
+const FIRST_IMPORT_SECONDS = 600;
+/** How often changed code is run again because the unchanged tests were seen to do more. */
+const MOST_RETRIES = 8;
+
+/** Each lane is three processes. */
+const MOST_LANES = 128;
+
+export const laneCount = (asked: number | undefined): number =>
+  Math.min(MOST_LANES, asked ?? availableParallelism());
+
+interface Project {
+  /** Where a trial starts that needs no new import. */
+  readonly stage: Setup['stage'];
+  readonly broken: readonly string[];
+  readonly importSeconds: number;
+  readonly sharing: readonly (readonly string[])[];
+}
+
+/**
+ * Runs tests against changed source, without touching a file. It collects once, so it must be replaced
+ * when any file changes. A trial starts from the latest point that is still right for it: a fork after
+ * collection, a fork before the project's import, or a new interpreter.
+ */
+export class Worker {
+  readonly lanes: number;
+  private readonly stages = new Map<Setup['stage'], Promise<WorkerProcess>>();
+  private readonly first: WorkerProcess;
+  private readonly project: Promise<Project>;
+  private readonly queue: (() => void)[] = [];
+  private readonly started: WorkerProcess[] = [];
+  private readonly permissions = new Permissions();
+  private readonly servers = new ServerTurns();
+  /** Why the sandbox has no kernel fence, once that is known. */
+  unfenced = '';
+  /** The first thing that the sandbox kept changed code from doing. */
+  firstBlock: Block | undefined;
+  private running = 0;
+  private disposed = false;
+
+  constructor(private readonly options: WorkerOptions) {
+    this.lanes = laneCount(options.lanes);
+    this.first = this.start(
+      options.spawns || process.env.WHOTESTS_FORK === '0' ? 'spawn' : 'collected',
+      null,
+    );
+    this.project = this.open();
+    this.project.catch(() => {});
+  }
+
+  /** Whether it can no longer run trials. */
+  get ended(): boolean {
+    return this.disposed || this.started.some((stage) => stage.ended);
+  }
+
+  /** Trials wait for a free lane. After a test that hangs, is blocked or ends its process, the rest run in a new one. */
+  async run(trial: Trial, signal?: AbortSignal): Promise<TrialResult> {
+    const result = await this.contained(trial, signal);
+    const last = result.outcomes.at(-1);
+    const rest = last ? trial.tests.slice(trial.tests.indexOf(last.asked) + 1) : [];
+    const cut = result.block ?? /^(Timeout|Stall|Exit|KeyboardInterrupt)$/.test(last?.failure?.type ?? '');
+    if (!cut || trial.patience !== undefined || rest.length === 0) return result;
+    const { outcomes } = await this.run({ ...trial, tests: rest }, signal);
+    return { ...result, outcomes: [...result.outcomes, ...outcomes] };
+  }
+
+  /** Groups of test functions that get the same value from one of the project's fixtures. */
+  async sharing(): Promise<Project['sharing']> {
+    return (await this.project).sharing;
+  }
+
+  /** Starts what `fresh` trials need, ahead of the first. */
+  expectFresh(): void {
+    this.project.then(({ stage }) => (stage === 'spawn' ? undefined : this.stage('bare'))).catch(() => {});
+  }
+
+  dispose(): void {
+    this.disposed = true;
+    for (const stage of this.started) stage.dispose();
+  }
+
+  private start(stage: Setup['stage'], groundwork: Groundwork | null): WorkerProcess {
+    const { interpreter, args, sandbox } = this.options;
+    const folder = relative(interpreter.directory, sandbox.folder).replaceAll('\\', '/');
+    const started = new WorkerProcess(interpreter, {
+      stage,
+      args,
+      lanes: this.lanes,
+      groundwork,
+      sandbox: { folder, allow: sandbox.allow, fence: wantsFence() },
+    });
+    this.started.push(started);
+    if (this.disposed) started.dispose();
+    return started;
+  }
+
+  private async open(): Promise<Project> {
+    const began = performance.now();
+    const hello = await this.first.ready;
+    this.stages.set(hello.spawns ? 'spawn' : 'collected', Promise.resolve(this.first));
+    this.unfenced = hello.unfenced;
+    const { sharing = [] } = hello;
+    let { broken = [] } = hello;
+    if (hello.spawns) {
+      const project = { stage: 'spawn', broken, importSeconds: FIRST_IMPORT_SECONDS, sharing } as const;
+      const answer = await this.first.run(
+        jobOf({ changes: [], tests: [], collectAll: true }, project, true, LEARNING),
+        undefined,
+      );
+      broken = resultOf(answer, [])!.broken;
+    }
+    // Threads that were started at import do not live through a fork, and open files would escape the sandbox.
+    const stage = hello.spawns ? 'spawn' : hello.threads || hello.holds ? 'bare' : 'collected';
+    return { stage, broken, sharing, importSeconds: (performance.now() - began) / 1000 };
+  }
+
+  private stage(name: Setup['stage']): Promise<WorkerProcess> {
+    let stage = this.stages.get(name);
+    if (!stage) {
+      stage = this.first.ready.then(async ({ groundwork = null }) => {
+        const prepared = this.start(name, name === 'bare' ? groundwork : null);
+        const hello = await prepared.ready.catch(() => undefined);
+        if (hello && !hello.spoiled && !hello.holds) return prepared;
+        this.started.splice(this.started.indexOf(prepared), 1)[0]!.dispose();
+        const plain = this.start(name, null);
+        await plain.ready;
+        return plain;
+      });
+      this.stages.set(name, stage);
+    }
+    return stage;
+  }
+
+  /**
+   * Runs a trial with what its tests are known to do. Most do nothing outside their scratch folder, so
+   * unchanged code is run to learn more only when something is blocked.
+   */
+  private async contained(trial: Trial, signal: AbortSignal | undefined): Promise<TrialResult> {
+    const { permissions } = this;
+    const own: string[] = [];
+    const attempt = async (each: Trial): Promise<TrialResult> => {
+      const result = await this.inLane(each, permissions.termsFor(each, own), signal);
+      return result.block && each.changes.length === 0 ? learn(each) : result;
+    };
+    const learn = async (each: Trial): Promise<TrialResult> =>
+      permissions.learn(each, await this.inLane(each, LEARNING, signal));
+
+    for (let retries = 0; ; retries++) {
+      const known = permissions.termsFor(trial, own).rules!.length;
+      const result = await (permissions.usesServer(trial)
+        ? this.servers.run(trial, attempt)
+        : attempt(trial));
+      const { block } = result;
+      if (!block || trial.changes.length === 0) return result;
+      const grew = (): boolean => permissions.termsFor(trial, own).rules!.length > known;
+      if (block.needsTurn) permissions.takeTurns(trial, block);
+      if (!grew() && !block.unseen) await learn(controlOf(trial, result));
+      const isNewFile = block.inWorkspace && block.wider?.startsWith('new-in ');
+      if (!grew() && isNewFile && this.options.mayCreate) own.push(block.wider!);
+      if (grew() && retries < MOST_RETRIES) continue;
+      this.firstBlock ??= block;
+      return result;
+    }
+  }
+
+  private async inLane(trial: Trial, terms: Terms, signal: AbortSignal | undefined): Promise<TrialResult> {
+    const project = await untilAborted(this.project, signal);
+    const order = ['collected', 'bare', 'spawn'] as const;
+    for (let index = Math.max(order.indexOf(project.stage), trial.fresh ? 1 : 0); ; index++) {
+      const stage = await untilAborted(this.stage(order[index]!), signal);
+      if (this.running < this.lanes) this.running++;
+      else await new Promise<void>((resolve) => this.queue.push(resolve));
+      try {
+        signal?.throwIfAborted();
+        const answer = await stage.run(jobOf(trial, project, index > 0, terms), signal);
+        signal?.throwIfAborted();
+        if (answer.ending === 'cancelled') throw new Error('The worker was stopped.');
+        const result = resultOf(answer, trial.tests);
+        if (result) return result;
+      } finally {
+        const next = this.queue.shift();
+        if (next) next();
+        else this.running--;
+      }
+    }
+  }
+}
+
+function jobOf(trial: Trial, { broken, importSeconds }: Project, imports: boolean, terms: Terms): object {
+  const limits = trial.tests.map((test) => Math.min(LONGEST_LIMIT, trial.limit?.(test) ?? DEFAULT_LIMIT));
+  const importLimit = 1 + 3 * importSeconds;
+  return {
+    changes: trial.changes,
+    tests: trial.tests,
+    limits,
+    importLimit,
+    stallLimit: STALL_SECONDS + limits.reduce((a, b) => Math.max(a, b), imports ? importLimit : 0),
+    megabytes: MEGABYTES,
+    patience: trial.patience ?? null,
+    again: trial.again ?? null,
+    collectAll: trial.collectAll ?? false,
+    broken,
+    explain: trial.explain ?? false,
+    terms,
+  };
+}
+
+/** Stops waiting when the signal aborts. The work itself goes on. */
+export function untilAborted<T>(work: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
+  if (!signal) return work;
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason as Error);
+    if (signal.aborted) abort();
+    signal.addEventListener('abort', abort);
+    void work.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
+  });
+}

@@ -1,0 +1,1 @@
+"""What all of our Python packages share. It imports the standard library alone."""

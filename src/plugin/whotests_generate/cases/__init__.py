@@ -1,0 +1,1 @@
+"""Requests, calls and values: the data that every other part works on."""

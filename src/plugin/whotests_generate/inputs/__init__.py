@@ -1,0 +1,1 @@
+"""Makes and varies the arguments of calls."""

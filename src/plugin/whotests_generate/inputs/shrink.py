@@ -1,0 +1,95 @@
+"""Makes a case easier to read, for as long as it still does its job."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import Callable
+
+from ..cases.values import Case, Value, collection, scalar, with_parts
+from ..running.trials import Trials
+from . import vocabulary as words
+from .places import Place, places
+
+NATURAL = {*words.WORDS, *words.ODD_TEXTS, *(each for _, samples in words.BY_NAME for each in samples)}
+# Above this, a value is worth an attempt to do without it.
+ODD = 12
+
+
+def shrink(trials: Trials, case: Case, still: Callable[[Case], bool], most_tries: int) -> Case:
+    tried, typed = {case.text()}, trials.is_well_typed(case)
+    # After each gain it goes on from the same position, since what came before has been tried.
+    position = 0
+    while len(tried) < most_tries:
+        for position, other in enumerate(list(_simpler(case, trials))[position:], position):  # noqa: B020
+            text = other.text()
+            if text in tried or len(tried) >= most_tries:
+                continue
+            tried.add(text)
+            if still(other) and (not typed or trials.is_well_typed(other)):
+                case, position = other, max(position - 1, 0)
+                break
+        else:
+            break
+    return case
+
+
+def _simpler(case: Case, trials: Trials) -> Iterator[Case]:
+    """The largest gains first."""
+    for at in range(len(case.steps) - 1):
+        yield case._replace(steps=case.steps[:at] + case.steps[at + 1 :])
+    spots = places(case, trials.targets)[:40]
+    yield from (place.put(None) for place in spots if place.removable and place.parameter)
+    for place in spots:
+        if place.value:
+            yield from map(place.put, _simpler_values(place, place.value))
+
+
+def _simpler_values(place: Place, value: Value) -> Iterator[Value | None]:
+    parameter = place.parameter
+    typical = [*parameter.examples[:1], *parameter.accepted[:2]] if parameter else []
+    yield from (each for each in typical if oddness(each) < oddness(value))
+    if value.kind == "built":
+        inner: Case = value.plain
+        for at in range(len(inner.steps)):
+            steps = inner.steps[:at] + inner.steps[at + 1 :]
+            yield value._replace(plain=inner._replace(steps=steps)) if steps else inner.subject
+    if value.kind in ("tuple", "iter", "set") and parameter:
+        yield collection("list", value.parts)
+    if len(value.parts) > (4 if value.kind == "dict" else 3):
+        yield with_parts(value, value.parts[: len(value.parts) // 4 * 2])
+    if place.removable and not parameter and oddness(value) > ODD:
+        yield None
+    if value.kind in ("str", "bytes") and value.plain not in NATURAL:
+        text, third = value.plain, max(len(value.plain) // 3, 1)
+        plain = ["apple", "hello world"] if value.kind == "str" else [b"abc"]
+        cuts = [text[third:], text[:-third], text[:third] + text[2 * third :]] if len(text) > 4 else []
+        options = [
+            *plain,
+            *(cuts if value.kind == "bytes" or not re.fullmatch(r"[A-Za-z][a-z_]+", text) else []),
+        ]
+        yield from (scalar(each) for each in options if each != text)
+    elif value.kind not in ("spread", "call", "built") and oddness(value) > ODD:
+        yield from (scalar(1), scalar("apple"))
+
+
+def oddness(value: Value) -> int:
+    """How much a value costs its reader."""
+    if value.kind == "str":
+        return 3 if value.plain in NATURAL else 4 + len(value.text)
+    if value.kind == "built":
+        return 10 + sum(
+            oddness(each) for each in (value.plain.subject, *(s.value() for s in value.plain.steps))
+        )
+    if value.call:
+        receiver = oddness(value.call.on) if value.call.on else 0
+        return 8 + receiver + sum(4 + oddness(each) for _, each in value.call.values)
+    if value.parts:
+        items = value.parts[1::2] if value.kind == "dict" else value.parts
+        mixed = len({item.kind for item in items}) > 1 and value.kind != "tuple"
+        return (
+            {"list": 1, "wrap": 12, "iter": 8}.get(value.kind, 3)
+            + 10 * mixed
+            + sum(map(oddness, value.parts))
+        )
+    return len(value.text) + {"bytes": 3, "none": 3, "bool": 3, "other": 10}.get(value.kind, 0)

@@ -1,0 +1,1 @@
+"""Imports the module under test, and runs calls in the sandbox."""

@@ -1,0 +1,1 @@
+"""Chooses which cases to try, and which to keep."""

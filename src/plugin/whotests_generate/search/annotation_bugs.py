@@ -1,0 +1,93 @@
+"""Notices a result that is not what the function's annotation promises."""
+
+from __future__ import annotations
+
+import ast
+import re
+from typing import Any
+
+from ..cases.calling import Target
+from ..cases.conformance import Conformance
+from ..cases.shapes import UNKNOWN
+from ..cases.values import Case, Value
+from ..running.trials import Outcome, Trials
+from .checkpoint import Findings
+
+# A call, a property or a subscript. An operator may give something else than its method does.
+DIRECT = re.compile(r"[\w.{}]+(\({args}\)|\[\{0\}\])?")
+# Any other decorator may change the result.
+TRANSPARENT = re.compile(r"method|property|cache|overr")
+
+
+class Promises:
+    def __init__(self, trials: Trials, findings: Findings) -> None:
+        self._trials, self._findings = trials, findings
+        self._probes, self._targets = trials.sandbox.probes.all, trials.targets
+
+    def is_broken(self, case: Case, outcome: Outcome, target: Target) -> bool:
+        """No test is made of such a call. It is a suspected bug only if its arguments kept their side."""
+        node, result = target.node, outcome.result
+        if target.returns is UNKNOWN or node is None or not DIRECT.fullmatch(target.form):
+            return False
+        if not re.fullmatch(r"{}|\w+\.run\({}\)", outcome.wrappers[-1]):
+            return False
+        # A plain function that returns an awaitable is annotated with that, and not with its result.
+        if outcome.wrappers[-1] != "{}" and not isinstance(node, ast.AsyncFunctionDef):
+            return False
+        if not all(TRANSPARENT.search(ast.unparse(each).partition("(")[0]) for each in node.decorator_list):
+            return False
+        own = {probe for probe in outcome.run.probes if self._probes[probe].function == node.lineno}
+        if self._conforms(result, target):
+            self._findings.kept.setdefault(target.key, set()).update(own)
+            return False
+        # A body of `...` or `pass` is there to be overridden.
+        stub = all(
+            isinstance(each, ast.Pass) or isinstance(getattr(each, "value", 0), ast.Constant)
+            for each in node.body
+        )
+        stub = stub and not isinstance(node.body[-1], ast.Return)
+        falls_off = result is None and not self._passes_none(case)
+        if (
+            stub
+            or own <= self._findings.broken.get(target.key, set())
+            or not (falls_off or self._is_annotated(case))
+        ):
+            return not stub
+        if self._trials.is_well_typed(case):
+            self._findings.broken.setdefault(target.key, set()).update(own)
+            got = "None" if result is None else f"the {type(result).__name__} {_shown(result)}"
+            promised = ast.unparse(node.returns).strip("'") if node.returns else target.returns
+            bug: dict[str, object] = {
+                "definition": target.definition,
+                "line": max(self._probes[probe].line for probe in own),
+                "kind": "annotation",
+                "problem": f"{case.text():.160} returns {got}, but is annotated -> {promised}",
+            }
+            self._findings.bugs.setdefault((target.definition, "annotation"), bug)
+        return True
+
+    def _conforms(self, result: Any, target: Target) -> bool:
+        try:
+            return Conformance(self._targets.annotations, in_doubt=True).holds(
+                result, target.returns, target.module
+            )
+        except Exception:
+            return True
+
+    def _passes_none(self, case: Case) -> bool:
+        return any(_may_hold_none(value) for call in case.calls() for _, value in call.values)
+
+    def _is_annotated(self, case: Case) -> bool:
+        for call in case.calls():
+            target, given = self._targets.by_key.get(call.target), dict(call.values)
+            if not target or any(each.name in given and not each.is_precise for each in target.parameters):
+                return False
+        return True
+
+
+def _may_hold_none(value: Value) -> bool:
+    return value.kind in ("none", "other") or any(map(_may_hold_none, value.parts))
+
+
+def _shown(result: Any) -> str:
+    return f"{result!r:.40}" if type(result).__module__ == "builtins" else "object"

@@ -1,0 +1,265 @@
+"""Tries a case, keeps it when it does something new, and makes a draft of it when it can be a test."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from ..cases.calling import Target
+from ..cases.drafts import Draft
+from ..cases.values import SCALARS, Case
+from ..inputs.invent import Inventor
+from ..inputs.shrink import shrink
+from ..inputs.vary import Variations
+from ..running.trials import Outcome, Trials
+from ..writing.naming import is_edge
+from ..writing.write_case import write
+from .annotation_bugs import Promises
+from .checkpoint import SearchCheckpoint
+
+PREDICATE = re.compile(r"(^|::)(is|has|can|should)_\w+$")
+NO_OBJECT = "needs an object that could not be made"
+
+
+class Entry(NamedTuple):
+    case: Case
+    lines: set[int]
+    # Pairs of values that the code compared while it ran.
+    compared: list[tuple[Any, Any]]
+    testable: bool
+
+
+class Corpus:
+    def __init__(
+        self, trials: Trials, inventor: Inventor, checkpoint: SearchCheckpoint, edge_cases: bool
+    ) -> None:
+        self.trials, self.inventor, self.checkpoint, self.findings = (
+            trials,
+            inventor,
+            checkpoint,
+            checkpoint.findings,
+        )
+        self.variations = Variations(inventor)
+        self._promises = Promises(trials, self.findings)
+        self._targets, self._probes, self._edge_cases = trials.targets, trials.sandbox.probes, edge_cases
+        self.entries: dict[Target, list[Entry]] = defaultdict(list)
+        self.cases: dict[Draft, Case] = {}
+        # What drafts do, and what any case did, even one that failed: that may be a step on the way.
+        self.reached: set[object] = set(trials.sandbox.imported)
+        self._touched: set[object] = set(self.reached)
+        self._suspects: set[int] = set()
+        self._misses: Counter[object] = Counter()
+        self._by_body = {draft.body(): draft for draft in self.findings.drafts}
+        self.discovered: list[Target] = []
+        self.last: Outcome | None = None
+
+    def attempt(self, case: Case, replaying: bool = False) -> bool:
+        """Whether it did something new."""
+        outcome = self.last = self.trials.run(case)
+        if outcome.reached == 0 and not outcome.run.spoiled:
+            target = self._targets.by_key[case.steps[-1].target]
+            if target.owner and not self.inventor.makers[target.owner]:
+                self.set_back(target, NO_OBJECT)
+            return False
+        case = case._replace(steps=case.steps[: max(outcome.reached, 1)])
+        target = self._targets.by_key[case.steps[-1].target]
+        for kind, detail in outcome.run.blocked[:1]:
+            call = {"definition": target.definition, "kind": kind, "detail": detail}
+            self.findings.blocked.setdefault((target.definition, kind), call)
+        if outcome.run.spoiled:
+            self.set_back(target, outcome.run.spoiled)
+            return False
+        features = self._features(outcome, target)
+        testable = self.is_testable(case, outcome, target)
+        new = features - (self.reached if testable else self._touched)
+        if not new:
+            return False
+        if testable and not replaying:
+            case = self._keep(case, outcome, target, new)
+        elif testable:
+            self.reached |= features
+        self._touched |= features
+        self.remember(case, target, testable, replaying)
+        return True
+
+    def remember(self, case: Case, target: Target, testable: bool, replaying: bool = False) -> None:
+        outcome = self.trials.run(case)
+        lines = self._probes.lines(outcome.run.probes)
+        self.entries[target].append(Entry(case, lines, self._compared(), testable))
+        if not replaying:
+            self.findings.cases.append(case)
+        if testable and not outcome.run.error:
+            self._learn(case, outcome, target)
+
+    def _keep(self, case: Case, outcome: Outcome, target: Target, new: set[object]) -> Case:
+        def still(other: Case) -> bool:
+            result = self.trials.run(other)
+            if type(result.run.error) is not type(outcome.run.error):
+                return False
+            return new <= self._features(result, target) and self.is_testable(other, result, target)
+
+        case = shrink(self.trials, case, still, 25)
+        draft = self.draft(case)
+        self._misses.update(new)
+        self.reached |= {feature for feature in new if draft or self._misses[feature] > 2}
+        if draft is None:
+            self.set_back(target, "gives nothing steady to assert on")
+        return case
+
+    def draft(self, case: Case, rival: Outcome | None = None) -> Draft | None:
+        draft, target = write(self.trials, case, rival), self._targets.by_key[case.steps[-1].target]
+        if draft is None:
+            return None
+        # A method is best tested on the class that defines it.
+        draft.cost += 8 * (not target.definition.startswith(target.section))
+        if not self.trials.is_well_typed(case):
+            draft.cost += 200 if draft.basis == "pinned" else 30
+        if draft.basis == "pinned":
+            # A function's first test should be an ordinary use of it.
+            draft.cost += 15 * any(map(is_edge, draft.more))
+            draft.goals += [f"calls {target.definition}"] * target.own
+        kept = self.add(draft)
+        if kept:
+            self.cases[kept] = case
+        return kept
+
+    def add(self, draft: Draft) -> Draft | None:
+        """Keeps a draft that passes."""
+        body = draft.body()
+        if body in self._by_body:
+            return self._by_body[body]
+        try:
+            run = self.trials.passes(draft, 1 if draft.basis == "doctest" else None)
+        except SyntaxError:
+            return None
+        if run.error or run.spoiled or self.trials.sandbox.warned:
+            return None
+        probes = self._probes.all
+        draft.lines = sorted(self._probes.lines(run.probes))
+        draft.goals += [f"probe {probe}" for probe in sorted(run.probes) if probes[probe].kind != "part"]
+        if PREDICATE.search(draft.definition):
+            draft.goals += [
+                f"{draft.definition} {truth}" for truth in re.findall(r"(?m) is (True|False)$", body)
+            ]
+        draft.patches = ["monkeypatch.chdir(tmp_path)"] * run.used_files + run.patches
+        draft.changed_state = run.changed_state
+        draft.sleeps = run.slept
+        draft.cost += round(50 * run.slept)
+        self._by_body[body] = draft
+        self.findings.drafts.append(draft)
+        self.reached |= run.probes
+        return draft
+
+    def is_allowed(self, draft: Draft) -> bool:
+        """Whether it pins no suspected bug."""
+        suspects = self.findings.suspect_probes()
+        return draft.basis != "pinned" or not any(f"probe {probe}" in draft.goals for probe in suspects)
+
+    def allowed_drafts(self) -> list[Draft]:
+        suspects = {f"probe {probe}" for probe in self.findings.suspect_probes()}
+        return [
+            each for each in self.findings.drafts if each.basis != "pinned" or suspects.isdisjoint(each.goals)
+        ]
+
+    def is_testable(self, case: Case, outcome: Outcome, target: Target) -> bool:
+        error = outcome.run.error
+        if outcome.run.spoiled or outcome.reached < len(case.steps):
+            return False
+        if error is None:
+            broken = self._promises.is_broken(case, outcome, target)
+            return self._suspects_now().isdisjoint(outcome.run.probes) and not broken
+        if self.trials.is_deliberate(outcome, target):
+            return self._edge_cases
+        self.set_back(target, f"raises {type(error).__name__} for every input tried")
+        return False
+
+    def _suspects_now(self) -> set[int]:
+        """What was reached only by way of a newly suspected bug has to be reached again."""
+        suspects = self.findings.suspect_probes()
+        if not suspects <= self._suspects:
+            goals = {goal for draft in self.allowed_drafts() for goal in draft.goals}
+            self.reached = {each for each in self.reached if f"probe {each}" in goals}
+            self.reached |= self.trials.sandbox.imported
+        self._suspects = suspects
+        return suspects
+
+    def _features(self, outcome: Outcome, target: Target) -> set[object]:
+        result, operands = outcome.result, self._probes.operands
+        features: set[object] = set(outcome.run.probes)
+        if outcome.run.error:
+            return features
+        empty = type(result) in (bool, int, str, list, dict, tuple, set) and not result
+        features.add(
+            (target.key, type(result).__name__ if empty or result is None or callable(result) else "")
+        )
+        for slot in operands.keys() & self._probes.compared if self._edge_cases else ():
+            left, right = operands[slot], operands.get(slot + 1)
+            if type(left) in (int, float) and type(right) in (int, float) and left == right:
+                features.add(("boundary", slot))
+        return features
+
+    def _compared(self) -> list[tuple[Any, Any]]:
+        operands = self._probes.operands
+        slots = [slot for slot in sorted(operands.keys() & self._probes.compared) if slot + 1 in operands]
+        pairs = [
+            (operands[slot], _options(operands[slot + 1])) for slot in slots if _is_small(operands[slot])
+        ]
+        return [(left, right) for left, right in pairs if right != ()]
+
+    def _learn(self, case: Case, outcome: Outcome, target: Target) -> None:
+        """What was accepted once is worth passing again, and what was returned is an object to work with."""
+        inventor, last, result = self.inventor, case.steps[-1], outcome.result
+        for parameter in target.parameters:
+            value = dict(last.values).get(parameter.name)
+            if (
+                value
+                and value not in parameter.accepted
+                and len(parameter.accepted) < 12
+                and len(value.text) < 80
+            ):
+                parameter.accepted.append(value)
+                inventor.by_name[parameter.name] += [value] * (value.kind != "spread")
+        if case.subject and not inventor.makers[target.owner] and not case.built():
+            inventor.makers[target.owner].append(case.subject)
+        one_expression = len(case.steps) == 1 and not case.files() and not case.built()
+        if not one_expression or outcome.wrappers[-1] != "{}" or not last.form.endswith(")"):
+            return
+        closure = self._targets.closure(result, target)
+        owner: Any = closure.key if closure else type(result)
+        if closure:
+            self.discovered += [closure] * (not inventor.makers[owner])
+        elif owner.__module__ == self._targets.module.__name__:
+            self.discovered += [each for each in self._targets.adopt(owner) if each.own]
+        else:
+            return
+        # An object is best made by its constructor, or else in the fewest words.
+        maker = last._replace(on=case.subject).value()
+        if len(maker.text) < 120 and (closure or not case.subject or not inventor.makers[owner]):
+            inventor.makers[owner].append(maker)
+
+    @contextmanager
+    def contained(self, target: Target) -> Iterator[None]:
+        """Even asking for an object's class or size can run the user's code, and raise."""
+        try:
+            yield
+        except Exception as error:
+            self.set_back(target, f"gives an object that raises {type(error).__name__} when it is looked at")
+
+    def set_back(self, target: Target, reason: str) -> None:
+        self.findings.setbacks.setdefault(target.definition, Counter())[reason] += 1
+
+
+def _is_small(value: Any) -> bool:
+    if type(value) in (int, float):
+        return bool(abs(value) < 1e15)
+    return type(value) in SCALARS and len(repr(value)) < 80
+
+
+def _options(value: Any) -> Any:
+    """A small scalar, or a tuple of those in a collection."""
+    if type(value) in (list, tuple, set, frozenset, dict):
+        return tuple(filter(_is_small, list(value)[:40]))
+    return value if _is_small(value) else ()

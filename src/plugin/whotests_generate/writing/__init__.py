@@ -1,0 +1,1 @@
+"""Writes cases as tests, and confirms them with pytest."""

@@ -1,0 +1,151 @@
+"""Judges the tests that a model wrote: each is run by pytest, and then against the mutants on its lines."""
+
+from __future__ import annotations
+
+import ast
+import builtins
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+import pytest
+from _pytest.runner import runtestprotocol
+
+from ..cases.drafts import Draft
+from ..cases.formatting import requoted
+from ..cases.names import Names
+from ..cases.protocol import Request
+from ..inputs.examples import free_names
+from ..running.call_runner import CallRunner
+from ..running.mutants import Mutants
+from .confirm import Session
+
+MOST_TESTS = 40
+
+
+class ModelTestChecker(Session):
+    def __init__(self, sandbox: CallRunner, mutants: Mutants) -> None:
+        super().__init__(sandbox, "written")
+        self._mutants = mutants
+        self.kills: dict[str, set[int]] = defaultdict(set)
+        self.changed: dict[str, set[str]] = defaultdict(set)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> Iterator[None]:
+        yield
+        for item in session.items:
+            key = self._keys[item]
+            for id, text in self._mutants.texts.items():
+                if (
+                    key in self.failures
+                    or id in self.kills[key[0]]
+                    or text["line"] not in self.lines.get(key, ())
+                ):
+                    continue
+                if self._mutants.usable(id):
+                    self._sandbox.guard.blocked.clear()
+                    self.cpu_seconds = 0.1
+                    with self._mutants.applied(id):
+                        reports = runtestprotocol(item, log=False)
+                    self._sandbox.state.restore()
+                    if any(each.failed for each in reports) and not (
+                        self._sandbox.timer.expired or self._sandbox.guard.blocked
+                    ):
+                        self.kills[key[0]].add(id)
+
+    def pytest_runtest_logfinish(self) -> None:
+        self.changed[self._key[0]].update(self._sandbox.state.restore())
+
+
+def judge(request: Request) -> dict[str, Any]:
+    sandbox = CallRunner(request)
+    names = Names(request["imports"])
+    source, tree = _parseable(request["proposal"])
+    lines = source.split("\n")
+
+    def text(node: Any) -> str:
+        first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
+        return requoted("\n".join(each.rstrip() for each in lines[first - 1 : node.end_lineno]))
+
+    tests: dict[str, ast.FunctionDef] = {}
+    helpers: dict[str, ast.stmt] = {}
+    for node in tree.body:
+        if isinstance(node, (ast.Import, ast.ImportFrom)):
+            start = f"from {node.module} import" if isinstance(node, ast.ImportFrom) else "import"
+            for alias in (alias for alias in node.names if alias.name != "*"):
+                names.adopt((alias.asname or alias.name).partition(".")[0], f"{start} {ast.unparse(alias)}")
+        elif isinstance(node, ast.FunctionDef) and node.name.startswith("test_"):
+            tests[node.name] = node
+        elif isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Assign)):
+            name = getattr(node.targets[0], "id", "") if isinstance(node, ast.Assign) else node.name
+            # Models like to repeat the code under test. A test of the copy would prove nothing.
+            if name not in vars(sandbox.module) and not name.startswith("Test"):
+                helpers[name] = node
+
+    rejected, drafts = {}, {}
+    for name, test in list(tests.items())[:MOST_TESTS]:
+        needed, missing = _needs(test, helpers, names, sandbox)
+        if missing:
+            rejected[name] = f"uses {missing}, which cannot be imported"
+        elif not any(map(_is_check, ast.walk(test))):
+            rejected[name] = "asserts nothing"
+        else:
+            needs = [text(node) for node in helpers.values() if node in needed]
+            drafts[name] = Draft("", name[5:], "", [], "model", text(test), cost=len(text(test)), needs=needs)
+
+    session = ModelTestChecker(sandbox, Mutants(request["source"], sandbox.loader.path, request["mutants"]))
+    shared = dict.fromkeys(need for draft in drafts.values() for need in draft.needs)
+    if drafts:
+        session.run(
+            "\n\n".join([*names.imports.values(), *shared, *(draft.template for draft in drafts.values())])
+        )
+    wanted, kept = set(request["wantedLines"]), []
+    for name, draft in drafts.items():
+        ran = {line for (test, _), lines_run in session.lines.items() if test == name for line in lines_run}
+        failure = next((why for (test, _), why in session.failures.items() if test == name), session.broken)
+        draft.lines, draft.kills = sorted(ran), sorted(session.kills[name])
+        draft.changed_state = sorted(session.changed[name])
+        if failure:
+            rejected[name] = f"fails: {failure}"
+        elif session.probes[name].intersection(request["suspectProbes"]):
+            rejected[name] = "would pin a suspected bug"
+        elif not draft.kills and not ran & wanted:
+            rejected[name] = "runs no new line and kills no new mutant"
+        else:
+            kept.append(asdict(draft))
+    return {"drafts": kept, "imports": names.imports, "rejected": rejected}
+
+
+def _is_check(node: ast.AST) -> bool:
+    if isinstance(node, ast.Assert):
+        return not isinstance(node.test, ast.Constant)
+    return isinstance(node, ast.Attribute) and node.attr.startswith(("raises", "warns", "assert_"))
+
+
+def _parseable(source: str) -> tuple[str, ast.Module]:
+    """An answer that was cut short, or ends in prose, may still start with whole tests."""
+    while True:
+        try:
+            return source, ast.parse(source)
+        except (SyntaxError, ValueError) as error:
+            lines = source.split("\n")
+            source = "\n".join(lines[: min(getattr(error, "lineno", None) or 1, len(lines)) - 1])
+
+
+def _needs(
+    test: ast.AST, helpers: dict[str, ast.stmt], names: Names, sandbox: CallRunner
+) -> tuple[list[ast.AST], str]:
+    """The helpers and fixtures that a test uses, and the first name that is nowhere to be had."""
+    needed = [test]
+    for node in needed:
+        fixtures = [each.arg for each in ast.walk(node) if isinstance(each, ast.arg) and each.arg in helpers]
+        for name in [*free_names(node), *fixtures]:
+            if name in helpers:
+                needed += [helpers[name]] * (helpers[name] not in needed)
+            elif name not in names.imports and not hasattr(builtins, name):
+                module = sandbox.module.__name__
+                statements = [f"from {module} import {name}", *[f"import {name}"] * (name == module)]
+                if not any(names.adopt(name, statement) for statement in statements):
+                    return needed, name
+    return needed, ""

@@ -1,0 +1,194 @@
+"""Sees what code depends on besides lines: the files that it reads, and the programs that it starts."""
+
+from __future__ import annotations
+
+import sys
+from types import CodeType
+
+from whotests_core import audit
+from whotests_core.unpatched import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping
+    from types import FrameType
+    from typing import Any
+
+    from ..project import Project
+
+INPUT, OPAQUE = "input", "opaque"
+# Tells Python subprocesses how to record.
+CHILD_VARIABLE = "WHOTESTS_SUBPROCESS"
+STARTUP_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "startup")
+
+# They read code, or look for it, on behalf of the import system, of pytest or of a traceback.
+MACHINERY = (
+    *("importlib._bootstrap", "_frozen_importlib", "importlib.metadata", "importlib_metadata"),
+    *("_pytest.", "linecache", "coverage.", "pytest_cov.", "whotests_", "pkg_resources"),
+)
+# They read Python source to pick examples, to instrument it or to show it, which decides no outcome.
+SOURCE_READERS = (
+    *("hypothesis.", "_hypothesis_", "typeguard.", "beartype.", "inline_snapshot."),
+    *("executing.", "asttokens.", "stack_data."),
+)
+# They open files for whoever called them.
+GO_BETWEENS = (
+    *("pathlib", "os", "glob", "tokenize", "codecs", "configparser", "iniconfig", "zipfile", "zipimport"),
+    *("subprocess", "contextlib"),
+)
+# They start programs to ask about the machine, or to do their own work.
+SYSTEM_QUERIES = ("platform", "ctypes.util", "uuid", "execnet", "multiprocessing")
+
+
+class Observer:
+    def __init__(
+        self,
+        project: Project,
+        on_code: Callable[[CodeType, FrameType | None], None],
+        on_note: Callable[[str, str], None],
+    ) -> None:
+        """`on_code` gets the project's code before it runs, with the frame that executes it if one does."""
+        self._project = project
+        self._on_code = on_code
+        self._on_note = on_note
+        self._written: set[str] = set()
+
+    def start(self) -> None:
+        audit.listen("exec", lambda args, frame: self._code(args[0], frame))
+        audit.listen("function.__new__", lambda args, frame: self._code(args[0], None))
+        audit.listen("object.__setattr__", lambda args, frame: self._code(args[2], None))
+        audit.listen("open", self._open)
+        audit.listen("sqlite3.connect", self._connect)
+        audit.listen("ctypes.dlopen", lambda args, frame: self._read(args[0]))
+        # Only a compiled extension comes with a file name.
+        audit.listen("import", lambda args, frame: self._read(args[1]))
+        audit.listen("os.listdir", self._list)
+        audit.listen("os.scandir", self._list)
+        audit.listen("subprocess.Popen", lambda args, frame: self._start(args[0], args[1], args[3], frame))
+        audit.listen("os.exec", lambda args, frame: self._start(args[0], args[1], args[2], frame))
+        audit.listen("os.posix_spawn", lambda args, frame: self._start(args[0], args[1], args[2], frame))
+        audit.listen("os.spawn", lambda args, frame: self._start(args[1], args[2], args[3], frame))
+        audit.listen("os.system", lambda args, frame: self._start("a shell", [], None, frame))
+
+    def _code(self, code: object, frame: FrameType | None) -> None:
+        if type(code) is CodeType and self._project.source_of(code.co_filename):
+            self._on_code(code, frame)
+
+    def _open(self, args: tuple[Any, ...], frame: FrameType) -> None:
+        name, _, flags = args
+        if isinstance(name, int):
+            return
+        name = os.fsdecode(name)
+        path = None if name.endswith(".pyc") else self._project.path_of(name)
+        if path is None:
+            return
+        if flags & os.O_TRUNC or flags & os.O_RDWR and flags & os.O_EXCL:
+            self._written.add(path)
+        # An os.open of a bare name may be relative to a folder's descriptor, as in shutil.rmtree.
+        elif flags & os.O_WRONLY or (args[1] is None and frame.f_globals.get("__name__") == "shutil"):
+            return
+        elif path not in self._written and not is_bookkeeping(frame, path):
+            self._on_note(INPUT, path)
+
+    def _connect(self, args: tuple[Any, ...], frame: FrameType) -> None:
+        path = self._project.path_of(os.fsdecode(args[0]))
+        if path and not os.path.isfile(args[0]):
+            self._written.add(path)
+        # A database that a plugin opens for itself is its state, which the run is about to rewrite.
+        above = None if caller_of(frame).startswith(MACHINERY) else frame
+        while above and not self._project.source_of(above.f_code.co_filename):
+            above = above.f_back
+        if above:
+            self._read(args[0])
+
+    def _read(self, name: Any) -> None:
+        path = self._project.path_of(os.fsdecode(name)) if name and os.path.isfile(name) else None
+        if path and path not in self._written:
+            self._on_note(INPUT, path)
+
+    def _list(self, args: tuple[Any, ...], frame: FrameType) -> None:
+        if isinstance(args[0], int) or caller_of(frame).startswith(MACHINERY):
+            return
+        prefix = self._project.prefix_of(os.path.abspath(os.fsdecode(args[0] or ".")))
+        if prefix is not None:
+            self._on_note(INPUT, prefix or "./")
+
+    def _start(self, program: Any, words: Any, env: Mapping[Any, Any] | None, frame: FrameType) -> None:
+        if caller_of(frame).startswith(SYSTEM_QUERIES):
+            return
+        # On Windows the arguments arrive joined.
+        words = (
+            words_of(os.fsdecode(words)) if isinstance(words, (str, bytes)) else [*map(os.fsdecode, words)]
+        )
+        program = os.fsdecode(program or words[0])
+        if not runs_python(program):
+            self._on_note(OPAQUE, f"starts {os.path.basename(program)}")
+        elif not will_record(words[1:], os.environ if env is None else env):
+            self._on_note(OPAQUE, "starts Python in isolation, or with an environment of its own")
+
+
+def words_of(command: str) -> list[str]:
+    """Exact as far as the program and its options go, which hold no quotation marks of their own."""
+    parts = command.split('"')
+    return [word for i, part in enumerate(parts) for word in ([part] if i % 2 else part.split())]
+
+
+def caller_of(frame: FrameType) -> str:
+    """The name of the module that an operation was done for."""
+    while True:
+        module: str = frame.f_globals.get("__name__", "")
+        is_between = module.partition(".")[0] in GO_BETWEENS or module.endswith(".child_environment")
+        if not is_between or frame.f_back is None:
+            return module
+        frame = frame.f_back
+
+
+def is_bookkeeping(frame: FrameType, path: str) -> bool:
+    caller = caller_of(frame)
+    if frame.f_code.co_name == "get_data" and not path.endswith(".py"):
+        # pkgutil.get_data reads through the module's loader.
+        return False
+    if caller in ("zipimport", "runpy", "pkgutil") and path.endswith(".py"):
+        # A script that is about to run, whose lines tell more.
+        return True
+    if caller == "linecache":
+        # Source that is read for inspect.getsource can decide a test. Source for a traceback cannot.
+        above: FrameType | None = frame
+        while above and above.f_globals.get("__name__") in ("tokenize", "linecache", "inspect"):
+            if above.f_code.co_name == "getsourcelines":
+                return above.f_back is None or not asked_by_project(above)
+            above = above.f_back
+    return caller.startswith(MACHINERY) or (path.endswith(".py") and caller.startswith(SOURCE_READERS))
+
+
+def asked_by_project(frame: FrameType) -> bool:
+    while frame.f_back and frame.f_globals.get("__name__") == "inspect":
+        frame = frame.f_back
+    return not frame.f_globals.get("__name__", "").startswith((*MACHINERY, *SOURCE_READERS, "doctest"))
+
+
+def runs_python(program: str) -> bool:
+    if program == sys.executable or os.path.basename(program).lower().startswith("python"):
+        return True
+    folders = [""] if os.sep in program else os.get_exec_path()
+    for path in (os.path.join(folder, program) for folder in folders):
+        if os.path.isfile(path):
+            script = os.open(path, os.O_RDONLY)
+            first = os.read(script, 200).partition(b"\n")[0]
+            os.close(script)
+            return first.startswith(b"#!") and b"python" in first and b" -" not in first
+    return False
+
+
+def will_record(arguments: list[str], env: Mapping[Any, Any], variable: str = CHILD_VARIABLE) -> bool:
+    """Whether a Python that is started like this finds our sitecustomize."""
+    return reads_environment(arguments) and variable in env and STARTUP_FOLDER in env.get("PYTHONPATH", "")
+
+
+def reads_environment(arguments: list[str]) -> bool:
+    for word in arguments:
+        if not word.startswith("-") or word.startswith(("-c", "-m")):
+            break
+        if word[1:2] not in "-WX" and set(word) & set("IES"):
+            return False
+    return True

@@ -1,0 +1,1 @@
+"""Turns what pytest collects and reports into messages for WhoTests."""

@@ -1,0 +1,140 @@
+"""Folds pytest's reports of a test's phases, subtests and reruns into one result."""
+
+from __future__ import annotations
+
+import time
+import weakref
+from collections.abc import Callable
+from contextlib import nullcontext
+from typing import Any
+
+import pytest
+from whotests_core.channel import Message
+
+from ..launch import Outlet
+from ..project import Project
+from ..recording.phases import Phases
+from ..recording.printing import Printing
+from ..test_ids import Names
+from .collection import skip_reason
+
+#: In a tuple, where libraries that freeze time do not look for it.
+_CLOCK = (time.perf_counter,)
+PHASES = {"setup": 0, "call": 1, "teardown": 2}
+MOST_FAILURES, LONGEST_OUTPUT = 10, 4_000
+
+
+def reference_to(value: object) -> Callable[[], object]:
+    """Weak where it can be: a test may catch the failure and expect the value to be freed.
+
+    A failure that is not caught keeps its values alive through its traceback.
+    """
+    try:
+        return weakref.ref(value)
+    except TypeError:
+        return lambda: value
+
+
+class Results:
+    def __init__(
+        self, outlet: Outlet, project: Project, names: Names, phases: Phases | None, printing: Printing | None
+    ) -> None:
+        self._outlet = outlet
+        self._project = project
+        self._names = names
+        self._phases = phases
+        self._unrecorded = printing.unrecorded if printing else nullcontext
+        self._items: dict[str, pytest.Item] = {}
+        self._open: dict[str, Message] = {}
+        self._raised: dict[str, tuple[BaseException, Any]] = {}
+        self._compared: tuple[str, Callable[[], object], Callable[[], object]] | None = None
+        self._again = False
+        self._began = 0.0
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self._items = {item.nodeid: item for item in session.items}
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        item = self._items.get(nodeid)
+        if nodeid not in self._open:
+            test = nodeid if item is None else self._names.id_of(item)
+            self._open[nodeid] = {"event": "result", "id": test, "outcome": "passed", "seconds": [0, 0, 0]}
+            self._outlet.send({"event": "started", "id": test})
+        self._again = False
+        self._began = _CLOCK[0]()
+        if self._phases:
+            self._phases.begin_test(item)
+
+    def pytest_assertrepr_compare(self, op: str, left: object, right: object) -> None:
+        self._compared = (op, reference_to(left), reference_to(right))
+
+    def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> None:
+        # After unittest's hook, which fills in the exception, and before the one that makes the report.
+        if call.excinfo is not None:
+            compared = self._compared and (self._compared[0], self._compared[1](), self._compared[2]())
+            self._raised[call.when] = (call.excinfo.value, compared)
+        self._compared = None
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        raised = self._raised.pop(report.when, None) if self._raised else None
+        result = self._open.get(report.nodeid)
+        if result is None:
+            return
+        outcome, subtest = report.outcome, hasattr(report, "context")
+        if outcome == "rerun":
+            self._again = True
+            result.update(outcome="passed", reruns=result.get("reruns", 0) + 1, failures=[])
+            return
+        if not subtest:
+            # A fixture that freezes time makes pytest's own figure years long, or negative.
+            seconds = max(0.0, min(report.duration, _CLOCK[0]() - self._began))
+            result["seconds"][PHASES.get(report.when, 1)] = round(seconds, 6)
+        if outcome == "failed":
+            with self._unrecorded():
+                self._add_failure(result, report, raised, subtest)
+        elif not subtest and result["outcome"] == "passed":
+            if hasattr(report, "wasxfail"):
+                result["outcome"] = "xpassed" if outcome == "passed" else "xfailed"
+                result["reason"] = str(report.wasxfail).removeprefix("reason: ")[:400]
+            elif outcome == "skipped":
+                result.update(outcome="skipped", reason=skip_reason(report))
+
+    def _add_failure(
+        self, result: Message, report: Any, raised: tuple[BaseException, Any] | None, subtest: bool
+    ) -> None:
+        from .failures import COLOURS, describe, plain_failure
+        from .values import clip
+
+        phase = report.when if report.when in ("setup", "teardown") else "run"
+        failures = result.setdefault("failures", [])
+        if not failures:
+            result["outcome"] = "failed" if phase == "run" else "error"
+        # Without an exception of its own, a test that has failures is only repeating its subtests'.
+        if len(failures) >= MOST_FAILURES or (failures and not raised and phase == "run" and not subtest):
+            return
+        try:
+            failure = describe(raised[0], phase, self._project, raised[1]) if raised else None
+        except Exception:
+            # The user's objects can raise from anywhere. pytest's own text is the next best thing.
+            failure = None
+        failure = failure or plain_failure(phase, "Failed", str(report.longrepr))
+        if subtest:
+            failure["subtest"] = report.head_line.partition(" ")[2]
+        for stream in ("stdout", "stderr", "log"):
+            text = "".join(text for title, text in report.sections if title.startswith(f"Captured {stream}"))
+            if text:
+                failure.setdefault("output", {})[stream] = COLOURS.sub("", clip(text, LONGEST_OUTPUT))
+        failures.append(failure)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_logfinish(self, nodeid: str) -> None:
+        self._raised.clear()
+        if self._again or nodeid not in self._open:
+            return
+        result = self._open.pop(nodeid)
+        if self._phases:
+            result["work"] = self._phases.end_test()
+        # The next test's start follows at once, and carries it along.
+        self._outlet.hold(result)

@@ -1,0 +1,43 @@
+"""pytest-xdist: each worker reports and records as a lone process does, and the controller passes it on."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import pytest
+from whotests_core.channel import Channel, Message, encode
+from whotests_core.unpatched import os
+
+from .launch import WORKER_VARIABLE, Launch
+
+
+class Controller:
+    def __init__(self, launch: Launch, channel: Channel) -> None:
+        self._request = launch.request
+        self._channel = channel
+        os.environ[WORKER_VARIABLE] = encode({"root": launch.project.root, "record": launch.record})
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_configure_node(self, node: Any) -> None:
+        line = node.gateway.newchannel()
+        line.setcallback(self._channel.send_text)
+        node.workerinput["whotests"] = (line, encode(self._request))
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any, error: object) -> None:
+        if error:
+            self._channel.send({"event": "workerLost", "worker": node.gateway.id})
+
+
+class WorkerOutlet:
+    def __init__(self, line: Any, worker: str) -> None:
+        self._line = line
+        self._worker = worker
+        self._owner = os.getpid()
+
+    def send(self, message: Message) -> None:
+        if os.getpid() == self._owner:
+            self._line.send(encode({**message, "worker": self._worker}))
+
+    # A worker may wait long for its next test.
+    hold = send

@@ -1,0 +1,105 @@
+import { splitTestId, withoutParameters } from '../../attribution/test-ids.ts';
+import type { Cause } from '../../history/causes.ts';
+import { deepestUserFrame, type RunProblem } from '../../history/run.ts';
+import type { Failure } from '../../runner/types.ts';
+import { fitAll, oneLine } from './fit.ts';
+
+/** pytest's advice on its own options, and the rulers of its diffs, tell a reader of ours nothing. */
+const NOISE =
+  /^(Use -v+ to get|\.\.\.Full output truncated|Omitting \d+ identical|Skipping \d+ identical|\? )/;
+
+/** Who failed, where, and with which values, in at most `budget` tokens. */
+export function causeText(cause: Cause, budget: number): string {
+  const [{ id, failure, otherFailures }] = cause;
+  const cases = cause.filter((result) => withoutParameters(result.id) === withoutParameters(id)).length - 1;
+  const others = cause.length - 1 - cases;
+  const rest = [
+    cases > 0 && `+${cases} of its cases`,
+    others > 0 && `+${others} other test${others > 1 ? 's' : ''}`,
+    otherFailures?.length && `+${otherFailures.length} more in this test`,
+  ].filter(Boolean);
+  const parts: Part[] = [[oneLine(id), 4], ...(failure ? failureParts(failure, splitTestId(id).path) : [])];
+  const [name, ...details] = fitAll(parts, budget - 2 * parts.length - 6 * rest.length);
+  const heading = rest.length > 0 ? `${name} (${rest.join(', ')})` : name;
+  return [heading, ...details].filter(Boolean).join('\n ');
+}
+
+/** The cause and the fix, with the place where there is one. */
+export function problemText({ code, cause, fix, failure }: RunProblem, budget: number): string {
+  const frame = failure && deepestUserFrame(failure);
+  const place = frame ? `${frame.path}:${frame.line}` : '';
+  const raised =
+    failure && !cause.includes(failure.type) ? oneLine(`${failure.type}: ${failure.message}`) : '';
+  const parts: Part[] = [
+    [`${code}: ${oneLine(cause)}`, 4],
+    [frame && !cause.includes(place) ? `${place}: ${oneLine(frame.source)}` : '', 2],
+    [raised, 2],
+    [oneLine(fix), 3],
+  ];
+  return fitAll(parts, budget - 2 * parts.length)
+    .filter(Boolean)
+    .join('\n ');
+}
+
+type Part = [text: string, weight: number];
+
+function failureParts(failure: Failure, testFile: string): Part[] {
+  const frame = deepestUserFrame(failure);
+  const statement = oneLine(failure.statement ?? frame?.source ?? '');
+  const during = [failure.phase !== 'run' && `in ${failure.phase}`, failure.subtest]
+    .filter(Boolean)
+    .join(' ');
+  const place = frame ? `${frame.path === testFile ? 'line ' : `${frame.path}:`}${frame.line}` : '';
+  const [headline, explanation] = messageOf(failure);
+  const differences = failure.comparison?.differences ?? [];
+  const { cause } = failure;
+  const origin = cause?.frame ? ` (${cause.frame.path}:${cause.frame.line})` : '';
+  return [
+    [[[place, during].filter(Boolean).join(' '), statement].filter(Boolean).join(': '), 5],
+    // The places where two large values differ tell more than their beginnings do.
+    [headline, differences.length > 0 ? 2 : 5],
+    differences.length > 0 ? [oneLine(differences.join('; ')), 5] : [explanation, 2],
+    [cause ? oneLine(`from ${cause.type}: ${cause.message}${origin}`) : '', 3],
+    [namedValues(failure, statement, `${headline} ${explanation}`), differences.length > 0 ? 1 : 3],
+  ];
+}
+
+function messageOf({ type, message }: Failure): [headline: string, explanation: string] {
+  const [first = '', ...rest] = withNames(message.split('\n').map(oneLine))
+    .map(withoutAddresses)
+    .filter((line) => line && !NOISE.test(line));
+  const bare = first.startsWith(type) || (type === 'AssertionError' && first.startsWith('assert '));
+  const explanation = rest.map((line) => line.replace(/^\+\s+(where|and)\s+/, '$1 ')).join('; ');
+  return [bare ? first : first ? `${type}: ${first}` : type, explanation];
+}
+
+/** pytest writes `<function f at 0x…>(3)`, and on a later line that this is `lib.f`. We write `lib.f(3)`. */
+function withNames(lines: readonly string[]): string[] {
+  const kept: string[] = [];
+  for (const line of lines) {
+    const [, shown, name] =
+      /^\+\s+(?:where|and)\s+(<(?:function|bound method|built-in|module|class) .*?>|\w+) = (.*\.\w+)$/.exec(
+        line,
+      ) ?? [];
+    // A bound method is shown by its bare name.
+    const [from, to] = shown?.startsWith('<') ? [shown, name] : [`${shown}(`, `${name}(`];
+    const index = shown ? kept.findLastIndex((earlier) => earlier.includes(from)) : -1;
+    if (index < 0) kept.push(line);
+    else kept[index] = kept[index]!.replace(from, () => to!);
+  }
+  return kept;
+}
+
+function withoutAddresses(text: string): string {
+  return text.replace(/( object)? at 0x[\da-f]+>/gi, '>');
+}
+
+/** The variables that the statement names, unless the message shows them already. */
+function namedValues(failure: Failure, statement: string, shown: string): string {
+  const words = new Set(statement.match(/[\p{L}_][\p{L}\p{N}_]*/gu));
+  const explained = (value: string): boolean => failure.type === 'AssertionError' && shown.includes(value);
+  return Object.entries(failure.locals)
+    .filter(([name, value]) => words.has(name) && !explained(value) && !/^<.* at 0x[\da-f]+>$/i.test(value))
+    .map(([name, value]) => `${name}=${withoutAddresses(oneLine(value))}`)
+    .join(', ');
+}

@@ -1,0 +1,117 @@
+import { posix } from 'node:path';
+import { setImmediate as turn } from 'node:timers/promises';
+import { explain } from '../../errors.ts';
+import type { Run, RunProblem } from '../../history/run.ts';
+import { stateOf } from '../../impact/state.ts';
+import type { Job } from '../../job.ts';
+import { warmUp } from '../pytest-roots.ts';
+import { runTests, type TestEvent, type TestRequest } from '../run-tests.ts';
+import { FEW_FILES, isCode, Saves } from './saves.ts';
+import { testsToRunFirst } from './tests-to-run-first.ts';
+import type { Workspace } from '../../workspace/workspace.ts';
+
+export type WatchRequest = Pick<
+  TestRequest,
+  'tests' | 'keyword' | 'marker' | 'failFast' | 'timeout' | 'branch' | 'remarks'
+>;
+
+export type WatchEvent =
+  | TestEvent
+  /** Nothing could be run for a save. The next one is tried afresh. */
+  | { readonly kind: 'blocked'; readonly problem: RunProblem }
+  /** All saves have been dealt with. `unaffected` stands for the run, when an edit needed none. */
+  | { readonly kind: 'idle'; readonly unaffected?: Run | undefined };
+
+export interface WatchJob extends Job {
+  readonly onEvent?: ((event: WatchEvent) => void) | undefined;
+}
+
+const READ_AHEAD = 100;
+
+/**
+ * Runs the affected tests at once and after every save, until the job is cancelled. A save cancels the run
+ * that it outdates: the tests that did not get their turn stay affected. The workspace must be watching.
+ */
+export async function watchTests(workspace: Workspace, request: WatchRequest, job: WatchJob): Promise<void> {
+  workspace.requireTrust();
+  if (!workspace.watching) throw new Error('The workspace was opened without `watch`.');
+  const saves = new Saves(workspace);
+  // The workspace's watchers do not keep a process alive.
+  const alive = setInterval(() => {}, 2 ** 30);
+  const stop = (): void => saves.close();
+  job.signal?.addEventListener('abort', stop);
+  try {
+    // A missing interpreter is reported by the first run.
+    void warmUp(workspace).catch(() => {});
+    for (let paths: string[] | undefined = []; paths && !job.signal?.aborted; paths = await saves.next()) {
+      let unaffected: Run | undefined;
+      try {
+        const problem = await syntaxErrorIn(workspace, paths);
+        if (problem) job.onEvent?.({ kind: 'blocked', problem });
+        else if (paths.length === 0 || (await mayMatter(workspace, paths))) {
+          const run = await saves.during((signal) => {
+            return runTests(
+              workspace,
+              { ...request, affected: true, coverage: false, saved: paths.length <= FEW_FILES ? paths : [] },
+              { ...job, signal },
+            );
+          });
+          if (run.ending === 'needless' && (paths.length === 0 || paths.some(isCode))) unaffected = run;
+        }
+      } catch (error) {
+        const { code, message: cause, fix } = explain(error);
+        if (!saves.waiting() && !job.signal?.aborted)
+          job.onEvent?.({ kind: 'blocked', problem: { code, cause, fix } });
+      }
+      if (!saves.waiting() && !job.signal?.aborted) {
+        job.onEvent?.({ kind: 'idle', unaffected });
+        if (paths.length === 0) await readAhead(workspace, saves).catch(() => {});
+      }
+    }
+  } finally {
+    clearInterval(alive);
+    job.signal?.removeEventListener('abort', stop);
+    saves.close();
+  }
+}
+
+/** Analyses the code that tests run while nothing else is to be done, so that the first save need not. */
+async function readAhead(workspace: Workspace, saves: Saves): Promise<void> {
+  const [recording, sources] = [await workspace.recording(), await workspace.sources()];
+  await testsToRunFirst(workspace, []);
+  const entered = [...(recording?.files ?? [])].filter(([, { footprints }]) => footprints.length > 0);
+  for (const [path] of entered
+    .sort((a, b) => b[1].footprints.length - a[1].footprints.length)
+    .slice(0, READ_AHEAD)) {
+    await turn();
+    const source = saves.waiting() ? undefined : sources.read(path);
+    if (source) stateOf(source);
+  }
+}
+
+/** A file that no test has read must not start a run. */
+async function mayMatter(workspace: Workspace, paths: readonly string[]): Promise<boolean> {
+  if (paths.some(isCode)) return true;
+  const recording = await workspace.recording();
+  // With a whole recording the selection is exact. Without, it would be every test.
+  if (recording?.complete) return true;
+  return paths.some(
+    (path) => recording?.inputs.has(path) || recording?.inputs.has(`${posix.dirname(path)}/`),
+  );
+}
+
+async function syntaxErrorIn(
+  workspace: Workspace,
+  paths: readonly string[],
+): Promise<RunProblem | undefined> {
+  // Among many files, one may be broken on purpose. pytest will say so if it matters.
+  if (paths.length > FEW_FILES) return undefined;
+  const sources = await workspace.sources();
+  for (const path of paths) {
+    const [error] = sources.read(path)?.structure.syntaxErrors ?? [];
+    if (!error) continue;
+    const cause = `${path}:${error.line}: ${error.message}`;
+    return { code: 'syntax-error', cause, fix: 'No test was run. Correct it and save again.', test: path };
+  }
+  return undefined;
+}

@@ -1,0 +1,156 @@
+import type { SourceFile } from '../python/structure-types.ts';
+import type { Result } from './verdict-store.ts';
+import type { Depth, Mutant } from '../mutants/mutants.ts';
+import type { Subject } from './subject.ts';
+import {
+  isKill,
+  type FunctionVerdict,
+  type MutantReport,
+  type Status,
+  type Survivor,
+  type Verdict,
+} from './verdict.ts';
+
+export interface Assessment extends FunctionVerdict {
+  readonly mutants: readonly MutantReport[];
+}
+
+/** A function's verdict from the stored results that still hold. Nothing runs. */
+export function assess(subject: Subject, depth: Depth): Assessment {
+  const { path, name, line, grounds, reach } = subject;
+  const mutants = subject
+    .mutants(depth)
+    .filter((mutant) => !grounds.only || subject.isTriable(mutant))
+    .map((mutant) =>
+      reportOf(subject, mutant, subject.isTriable(mutant) ? subject.resultOf(mutant) : undefined),
+    );
+  const counts = countsOf(mutants);
+  const bodies = mutants.filter(({ operator }) => operator === 'body');
+  const isDone = (some: readonly MutantReport[]): boolean => some.every(({ status }) => status !== 'pending');
+  const reached = isDone(mutants) ? depth : bodies.length > 0 && isDone(bodies) ? 'quick' : undefined;
+
+  const caught = mutants.some(({ status }) => isKill(status));
+  let verdict: Verdict = reach;
+  if (reach !== 'untested' && reached) {
+    const bodyCanGo = bodies.length > 0 && bodies.every(({ status }) => status === 'survived');
+    const bodyUnknown = bodies.some(({ status }) => status === 'unverified');
+    if (bodyCanGo) verdict = reach === 'import-only' ? reach : 'pseudo-tested';
+    else if (caught && counts.survived + counts.blocked + counts.uncovered > 0) verdict = 'partly-checked';
+    else if (caught && counts.unverified + counts.pending === 0) verdict = 'checked';
+    else if (counts.survived + counts.blocked > 0 && !bodyUnknown && reach === 'executed')
+      verdict = 'partly-checked';
+  }
+  const reason =
+    mutants.find(({ status }) => status === 'unverified')?.reason ??
+    (mutants.length === 0 && reach !== 'untested' ? 'there is nothing to mutate' : undefined);
+  return {
+    path,
+    name,
+    line,
+    verdict,
+    ...(reached && reach !== 'untested' && mutants.length > 0 && { depth: reached }),
+    stale: false,
+    ...(reason && { reason }),
+    counts,
+    survivors: mutants.filter(isSurvivor),
+    mutants,
+  };
+}
+
+/** The verdict to show for a function that was verified earlier: as it holds today, or as it was, stale. */
+export function recall(subject: Subject): Assessment | undefined {
+  const summary = subject.grounds.verdictStore.summary(subject.path, subject.name);
+  if (!summary) return undefined;
+  const now = assess(subject, summary.depth);
+  const { file } = subject;
+  const isSame = summary.fingerprint === subject.fingerprint;
+  if (now.counts.pending === 0 && (isSame || !file.isEdited(subject.name))) return now;
+  const mutants = subject.mutants(summary.depth).map((mutant) => {
+    return reportOf(
+      subject,
+      mutant,
+      isSame ? (subject.resultOf(mutant) ?? subject.history(mutant)[0]) : undefined,
+    );
+  });
+  const { verdict, depth } = summary;
+  return {
+    ...now,
+    verdict,
+    depth,
+    stale: true,
+    counts: countsOf(mutants),
+    survivors: mutants.filter(isSurvivor),
+  };
+}
+
+const isSurvivor = (report: MutantReport): report is Survivor => report.status === 'survived';
+
+export function countsOf(mutants: readonly MutantReport[]): Record<Status, number> {
+  const counts = {
+    assertion: 0,
+    crash: 0,
+    timeout: 0,
+    survived: 0,
+    blocked: 0,
+    uncovered: 0,
+    unverified: 0,
+    pending: 0,
+  };
+  for (const { status } of mutants) counts[status]++;
+  return counts;
+}
+
+function reportOf(subject: Subject, mutant: Mutant, result: Result | undefined): MutantReport | Survivor {
+  const { id, operator, line, column, endLine, endColumn, replacement } = mutant;
+  const place = {
+    id,
+    operator,
+    line,
+    column,
+    endLine,
+    endColumn,
+    replacement,
+    ...wording(subject.file.source, mutant),
+  };
+  if (result) {
+    const { status, killer, reason, tests = [], testCount = 0 } = result;
+    return {
+      ...place,
+      status,
+      ...(killer && { killer }),
+      ...(reason && { reason }),
+      ...(status === 'survived' && { tests, testCount }),
+    };
+  }
+  if (subject.isTriable(mutant)) return { ...place, status: 'pending' };
+  const { tests, atImport } = subject.exposure(mutant);
+  if (tests.length === 0 && !atImport) return { ...place, status: 'uncovered' };
+  return { ...place, status: 'unverified', reason: 'the tests that run it fail, are skipped or are flaky' };
+}
+
+const WIDTH = 40;
+/** Less than this says too little without the rest of its line. */
+const BARE = 12;
+
+/** The code and its mutant as short lines that show where they differ. */
+function wording(
+  { text }: SourceFile,
+  { operator, start, end, replacement }: Mutant,
+): { before: string; after: string } {
+  if (operator === 'body') return { before: 'body', after: replacement };
+  const original = text.slice(start, end);
+  const hasContext = operator === 'constant' || original.length < BARE;
+  const head = hasContext ? text.slice(text.lastIndexOf('\n', start) + 1, start) : '';
+  const tail = hasContext ? /^[^\n#]*/.exec(text.slice(end, end + WIDTH))![0] : '';
+  const [before, after] = [original, replacement].map((code) =>
+    (head + code + tail).replace(/\s+/g, ' ').trim(),
+  ) as [string, string];
+  let same = 0;
+  while (same < before.length && before[same] === after[same]) same++;
+  const from = same > WIDTH / 2 && before.length > WIDTH ? same - WIDTH / 2 : 0;
+  const cut = (line: string): string => {
+    const rest = [...line.slice(from)];
+    return (from > 0 ? '…' : '') + rest.slice(0, WIDTH).join('') + (rest.length > WIDTH ? '…' : '');
+  };
+  return { before: cut(before), after: cut(after) };
+}

@@ -1,0 +1,88 @@
+import { Attribution } from '../attribution/attribution.ts';
+import { withoutParameters } from '../attribution/test-ids.ts';
+import { isFailure, secondsOf } from '../history/run.ts';
+import { recall, type Assessment } from './assess.ts';
+import { Bases } from './basis.ts';
+import { VerdictStore } from './verdict-store.ts';
+import { Subject, type Grounds } from './subject.ts';
+import type { FunctionVerdict } from './verdict.ts';
+import { history } from '../workspace/results.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+
+interface State {
+  readonly verdictStore: VerdictStore;
+  attribution?: Attribution;
+  bases?: { readonly stamp: string; readonly value: Bases };
+}
+
+const makeState = (workspace: Workspace): State => ({ verdictStore: new VerdictStore(workspace.store) });
+
+/** The verdicts of a file's functions that have been verified, by name. It runs nothing. */
+export async function verdictsOf(workspace: Workspace, path: string): Promise<Map<string, FunctionVerdict>> {
+  const assessments = await assessmentsOf(workspace, [path]);
+  return new Map(assessments.map((assessment) => [assessment.name, withoutMutants(assessment)]));
+}
+
+/** The same with every mutant, for some files or for all. */
+export async function assessmentsOf(workspace: Workspace, paths?: readonly string[]): Promise<Assessment[]> {
+  const verdictStore = workspace.service(makeState).verdictStore.refresh();
+  const verified = (paths ?? workspace.files.pythonFiles()).filter((path) => verdictStore.has(path));
+  const grounds = verified.length > 0 ? await groundsOf(workspace) : undefined;
+  if (!grounds) return [];
+  const files = verified.flatMap((path) => grounds.attribution.file(path) ?? []);
+  return files.flatMap((file) => Subject.allIn(grounds, file)).flatMap((subject) => recall(subject) ?? []);
+}
+
+export function withoutMutants(assessment: Assessment): FunctionVerdict {
+  const verdict: FunctionVerdict & { mutants?: unknown } = { ...assessment };
+  delete verdict.mutants;
+  return verdict;
+}
+
+/**
+ * Undefined until tests have been recorded. Other tools' coverage files are left out: they know neither
+ * outcomes nor what a shared fixture did for a test.
+ */
+export async function groundsOf(workspace: Workspace): Promise<Grounds | undefined> {
+  const [recording, sources] = await Promise.all([workspace.recording(), workspace.sources()]);
+  if (!recording) return undefined;
+  const state = workspace.service(makeState);
+  if (state.attribution?.recording !== recording || state.attribution.sources !== sources) {
+    const provenance = {
+      origins: [],
+      warnings: [],
+      unverified: new Set<string>(),
+      isChosen: () => true,
+      isReported: () => true,
+      precision: 0,
+    };
+    state.attribution = new Attribution(recording, sources, provenance);
+    state.bases = undefined;
+  }
+  const { attribution } = state;
+  const hash = (path: string): string => workspace.files.hash(path);
+  const stamp = [...recording.files.keys(), ...recording.inputs.keys()].map(hash).join();
+  if (state.bases?.stamp !== stamp) state.bases = { stamp, value: new Bases(attribution, hash) };
+
+  const records = workspace.service(history).summary().tests;
+  const usable = new Map<number, { seconds: number }>();
+  const failing = new Set<number>();
+  const known = new Map<string, boolean>();
+  recording.tests.forEach((id, index) => {
+    const { result, flaky } = records.get(id) ?? {};
+    const passes = result?.outcome === 'passed' && !flaky;
+    if (passes) usable.set(index, { seconds: secondsOf(result) });
+    else if (flaky || (result && isFailure(result))) failing.add(index);
+    if (passes) known.set(withoutParameters(id), true);
+    known.set(id, passes);
+  });
+  const isUsable = (test: string): boolean => known.get(test) ?? known.get(withoutParameters(test)) ?? false;
+  return {
+    attribution,
+    bases: state.bases.value,
+    verdictStore: state.verdictStore.refresh(),
+    usable,
+    failing,
+    isUsable,
+  };
+}

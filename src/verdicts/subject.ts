@@ -1,0 +1,162 @@
+import type { Attribution } from '../attribution/attribution.ts';
+import type { FileAttribution, Reach } from '../attribution/file-attribution.ts';
+import { within, type LineRange } from '../attribution/lines.ts';
+import { testOf } from '../attribution/recording.ts';
+import type { Definition, SourceFile } from '../python/structure-types.ts';
+import type { Bases } from './basis.ts';
+import type { VerdictStore, Result } from './verdict-store.ts';
+import { isStub, mutantsOf, type Depth, type Mutant } from '../mutants/mutants.ts';
+
+/** What is known before any mutant runs. */
+export interface Grounds {
+  readonly attribution: Attribution;
+  readonly bases: Bases;
+  readonly verdictStore: VerdictStore;
+  /** The tests that may decide a mutant, by index in the recording: they pass, and are not known to be flaky. */
+  readonly usable: ReadonlyMap<number, { readonly seconds: number }>;
+  /** Those that fail or are flaky. */
+  readonly failing: ReadonlySet<number>;
+  /** Whether a test is usable, by its id. Of a test whose parameters have changed, it asks about any case. */
+  isUsable(test: string): boolean;
+  /** Set when only some tests are asked about: it keeps their results apart from the function's own. */
+  readonly only?: string;
+}
+
+/** Who runs a mutant's place. Tests are indexes in the recording. */
+export interface Exposure {
+  readonly tests: readonly number[];
+  readonly usable: readonly number[];
+  readonly atImport: boolean;
+}
+
+const parsed = new WeakMap<SourceFile, Map<string, Mutant[]>>();
+
+/** A function to verify: all definitions of one name in a file, less the functions inside them. */
+export class Subject {
+  readonly path: string;
+  readonly line: number;
+  readonly fingerprint: string;
+  readonly ranges: readonly LineRange[];
+  private readonly exposures = new Map<number, Exposure>();
+  private readonly sums = new Map<Exposure | 'all', string>();
+
+  private constructor(
+    readonly grounds: Grounds,
+    readonly file: FileAttribution,
+    readonly name: string,
+    readonly definitions: readonly Definition[],
+  ) {
+    this.path = file.source.path;
+    this.line = definitions.at(-1)!.line;
+    this.fingerprint = definitions.map(({ fingerprint }) => fingerprint).join();
+    const inner = file.source.structure.definitions.filter(
+      (each) => each.kind !== 'class' && each.name.startsWith(`${name}::`) && each.bodyLine > each.line,
+    );
+    this.ranges = inner.reduce(
+      (ranges, { bodyLine, lastLine }) =>
+        ranges.flatMap(([first, last]): LineRange[] =>
+          bodyLine > last || lastLine < first
+            ? [[first, last]]
+            : [
+                [first, bodyLine - 1],
+                [lastLine + 1, last],
+              ],
+        ),
+      file.regions.get(name)!.ranges,
+    );
+  }
+
+  static allIn(grounds: Grounds, file: FileAttribution): Subject[] {
+    const byName = new Map<string, Definition[]>();
+    for (const definition of file.source.structure.definitions) {
+      if (definition.kind === 'class') continue;
+      if (!byName.get(definition.name)?.push(definition)) byName.set(definition.name, [definition]);
+    }
+    return [...byName].map(([name, definitions]) => new Subject(grounds, file, name, definitions));
+  }
+
+  get reach(): Reach {
+    const region = { ...this.file.regions.get(this.name)!, ranges: this.ranges };
+    return this.grounds.attribution.reach({ file: this.file, region });
+  }
+
+  get isStub(): boolean {
+    return (
+      this.mutants('quick').length === 0 && this.definitions.every((each) => isStub(this.file.source, each))
+    );
+  }
+
+  mutants(depth: Depth): readonly Mutant[] {
+    const { source } = this.file;
+    if (!parsed.has(source)) parsed.set(source, new Map());
+    const known = parsed.get(source)!;
+    const key = `${depth} ${this.name}`;
+    if (!known.has(key))
+      known.set(
+        key,
+        this.definitions.flatMap((each) => mutantsOf(source, each, depth)),
+      );
+    return known.get(key)!;
+  }
+
+  exposure({ operator, line, endLine }: Mutant): Exposure {
+    const isBody = operator === 'body';
+    const [start] = this.file.regionOfLines(line, line).ranges[0]!;
+    const key = isBody ? -start : start;
+    let exposure = this.exposures.get(key);
+    if (exposure) return exposure;
+    const own = this.ranges.map(([first, last]): LineRange => [
+      Math.max(first, start),
+      Math.min(last, endLine),
+    ]);
+    const ranges = isBody ? own.filter(([first, last]) => first <= last) : [[start, start] as const];
+    const region = { ...this.file.regions.get(this.name)!, ranges };
+    const found = new Set<number>();
+    for (const footprint of this.file.footprints) {
+      if (this.file.linesIn(footprint, region).length === 0) continue;
+      for (const context of footprint.contexts) found.add(testOf(context));
+    }
+    const tests = [...found];
+    // Whether `def f(): return 1` was also called at import cannot be told, so it is taken to have been.
+    const mayHaveRun = tests.length > 0 && within(this.file.outside.lines, ranges).length > 0;
+    const atImport = mayHaveRun || this.file.ranOutside(region);
+    exposure = { tests, usable: tests.filter((test) => this.grounds.usable.has(test)), atImport };
+    this.exposures.set(key, exposure);
+    return exposure;
+  }
+
+  /** Whether there is anything to run for a mutant. */
+  isTriable(mutant: Mutant): boolean {
+    const { usable, atImport } = this.exposure(mutant);
+    return usable.length > 0 || (atImport && !this.grounds.only && this.grounds.usable.size > 0);
+  }
+
+  slotOf(mutant: Mutant): string {
+    return this.grounds.only ? `${mutant.id}@${this.grounds.only}` : mutant.id;
+  }
+
+  /** A kill rests on its killer alone, unless that needs other tests. Anything else rests on all the tests that had their chance. */
+  basisOf(mutant: Mutant, { killer, wide }: Pick<Result, 'killer' | 'wide'>): string | undefined {
+    const { bases, usable, only } = this.grounds;
+    if (killer && !wide && !only) return bases.ofTest(this.fingerprint, killer);
+    const key = wide ? 'all' : this.exposure(mutant);
+    if (!this.sums.has(key))
+      this.sums.set(key, bases.of(this.fingerprint, key === 'all' ? usable.keys() : key.usable));
+    return this.sums.get(key);
+  }
+
+  /** Stored results, the newest first, whether or not they still hold. */
+  history(mutant: Mutant): readonly Result[] {
+    return this.grounds.verdictStore.results(this.path, this.name, this.slotOf(mutant));
+  }
+
+  /** The stored result that still holds. */
+  resultOf(mutant: Mutant): Result | undefined {
+    return this.history(mutant).find(
+      (result) =>
+        !result.unsandboxed &&
+        result.basis === this.basisOf(mutant, result) &&
+        (result.killer === undefined || this.grounds.isUsable(result.killer)),
+    );
+  }
+}

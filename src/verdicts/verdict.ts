@@ -1,0 +1,62 @@
+import type { Depth } from '../mutants/mutants.ts';
+
+/**
+ * `untested`: nothing runs it. `import-only`: it runs only at import, and no test is known to notice.
+ * `executed`: tests run it, and it is not yet verified. `pseudo-tested`: its body can go and all tests pass.
+ * `partly-checked`: some mutants go unnoticed. `checked`: none does.
+ */
+export type Verdict =
+  'untested' | 'import-only' | 'executed' | 'pseudo-tested' | 'partly-checked' | 'checked';
+
+/** How a test noticed a mutant. */
+export type Kill = 'assertion' | 'crash' | 'timeout';
+
+/**
+ * `blocked`: no test caught it, and the sandbox kept it from doing something. `uncovered`: no test runs its line.
+ * `unverified`: no sound answer could be had. `pending`: not yet tried.
+ */
+export type Status = Kill | 'survived' | 'blocked' | 'uncovered' | 'unverified' | 'pending';
+
+export const isKill = (status: Status): status is Kill =>
+  status === 'assertion' || status === 'crash' || status === 'timeout';
+
+/** A mutant and what became of it, on today's line numbers. Lines count from 1, columns from 0. */
+export interface MutantReport {
+  readonly id: string;
+  readonly operator: string;
+  readonly line: number;
+  readonly column: number;
+  readonly endLine: number;
+  readonly endColumn: number;
+  readonly replacement: string;
+  /** The code and its mutant, each as one short line. For a replaced body, `before` is `body`. */
+  readonly before: string;
+  readonly after: string;
+  readonly status: Status;
+  /** The test that noticed it; absent when importing the project failed. */
+  readonly killer?: string;
+  /** Why it is unverified, what it was blocked from, or the exception that it was noticed by. */
+  readonly reason?: string;
+}
+
+export interface Survivor extends MutantReport {
+  /** The first few of the tests that ran it and passed, the best to strengthen first. */
+  readonly tests: readonly string[];
+  readonly testCount: number;
+}
+
+export interface FunctionVerdict {
+  readonly path: string;
+  readonly name: string;
+  /** The line of its `def`. */
+  readonly line: number;
+  readonly verdict: Verdict;
+  /** What it was verified at; absent while it is not. */
+  readonly depth?: Depth;
+  /** Its code, its tests or code that they run has changed since. The verdict is the last one known. */
+  readonly stale: boolean;
+  /** Why it is still `executed`, or why some of its mutants are unverified. */
+  readonly reason?: string;
+  readonly counts: Readonly<Record<Status, number>>;
+  readonly survivors: readonly Survivor[];
+}

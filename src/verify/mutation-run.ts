@@ -1,0 +1,173 @@
+import { setMaxListeners } from 'node:events';
+import type { Job } from '../job.ts';
+import { rootOf } from '../runner/roots.ts';
+import { assess } from '../verdicts/assess.ts';
+import { MutantVerifier, type KillCheckersByRoot } from './mutant-verifier.ts';
+import { KillChecker } from './kill-checker.ts';
+import type { Result } from '../verdicts/verdict-store.ts';
+import type { Depth } from '../mutants/mutants.ts';
+import { tryAll, type Task } from './schedule.ts';
+import type { Grounds, Subject } from '../verdicts/subject.ts';
+import { lanesOf, leaseWorker, type Lease } from './mutant-workers.ts';
+import { pytestRoots } from '../runs/pytest-roots.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+
+export interface MutationRun {
+  /** How many mutants were decided. */
+  readonly tried: number;
+  /** A file that was saved meanwhile, which ended the run. */
+  readonly edited?: string | undefined;
+  /** Tests that passed and failed on the same code. */
+  readonly flaky: readonly string[];
+  /** Why the sandbox had no kernel fence. Empty when it had one. */
+  readonly unfenced: string;
+}
+
+interface Plan {
+  readonly tasks: readonly Task[];
+  readonly depth: Depth;
+  readonly jobs: number | undefined;
+  /** A budget may cut it short. */
+  readonly isTimed?: boolean;
+}
+
+const SAVE_EVERY_MS = 500;
+
+/** Tries mutants until they are done or the signal aborts, and stores results as they come. */
+export async function runMutants(
+  workspace: Workspace,
+  grounds: Grounds,
+  { tasks, depth, jobs, isTimed = false }: Plan,
+  job: Job,
+): Promise<MutationRun> {
+  const stop = new AbortController();
+  const signal = AbortSignal.any([stop.signal, ...(job.signal ? [job.signal] : [])]);
+  setMaxListeners(0, signal);
+  const lanes = await lanesOf(workspace, jobs);
+  const roots = await pytestRoots(workspace);
+  const importsAnew = tasks.some(([subject, mutant]) => subject.exposure(mutant).atImport);
+  const checkers = new WorkerKillCheckers(workspace, grounds, roots, lanes, signal, importsAnew);
+
+  const loaded = [...grounds.attribution.recording.files]
+    .filter(([, file]) => file.outside.lines.length + file.footprints.length > 0)
+    .map(([path]) => [path, grounds.attribution.file(path)?.source.hash ?? ''] as const);
+  let unsaved: [Result, Subject][] = [];
+  let [tried, edited] = [0, undefined as string | undefined];
+  const save = (): void => {
+    // A result from after an edit may be of neither the old code nor the new.
+    edited ??= loaded.find(([path, hash]) => workspace.files.hash(path) !== hash)?.[0];
+    if (edited) return stop.abort();
+    const subjects = new Set(unsaved.map(([, subject]) => subject));
+    for (const [result] of unsaved) grounds.verdictStore.add(result);
+    tried += unsaved.length;
+    unsaved = [];
+    keep(workspace, grounds, [...subjects], depth);
+  };
+  let fault: Error | undefined;
+  const timer = setInterval(() => {
+    try {
+      save();
+    } catch (error) {
+      fault = error as Error;
+      stop.abort();
+    }
+  }, SAVE_EVERY_MS);
+
+  try {
+    // One more than there are lanes, so that no lane waits while its next job is worked out.
+    await tryAll(
+      tasks,
+      new MutantVerifier(grounds, checkers),
+      { width: lanes + 1, isTimed },
+      (result, subject) => {
+        unsaved.push([result, subject]);
+        job.onProgress?.({
+          message: `${subject.path}::${subject.name}`,
+          done: tried + unsaved.length,
+          total: tasks.length,
+        });
+      },
+    );
+  } catch (error) {
+    if (!signal.aborted) fault = error as Error;
+  }
+  clearInterval(timer);
+  stop.abort();
+  const { flaky, unfenced } = await checkers.close();
+  save();
+  // An edit can also break a worker, and is then the better explanation.
+  if (fault && !edited) throw fault;
+  grounds.verdictStore.compact((path) => workspace.files.hash(path) !== '');
+  return { tried, edited, flaky, unfenced };
+}
+
+/** Stores the verdictStore's new results, with the verdicts that they lead to. */
+export function keep(
+  workspace: Workspace,
+  { verdictStore, only }: Grounds,
+  subjects: readonly Subject[],
+  asked: Depth,
+): void {
+  for (const subject of only ? [] : subjects) {
+    const { path, name, fingerprint } = subject;
+    const before = verdictStore.summary(path, name);
+    const deep = asked === 'full' || before?.depth === 'full' ? assess(subject, 'full') : undefined;
+    // One survivor settles it, however many mutants are left.
+    const isSettled = deep?.depth === 'full' || deep?.verdict === 'partly-checked';
+    const { verdict, depth } = isSettled ? { ...deep, depth: 'full' as const } : assess(subject, 'quick');
+    const isKnown =
+      before?.verdict === verdict && before.depth === depth && before.fingerprint === fingerprint;
+    if (depth && !isKnown) verdictStore.add({ path, name, time: Date.now(), verdict, depth, fingerprint });
+  }
+  if (verdictStore.flush())
+    workspace.emit({ kind: 'verdicts', paths: [...new Set(subjects.map(({ path }) => path))] });
+}
+
+class WorkerKillCheckers implements KillCheckersByRoot {
+  private readonly opened = new Map<string, Promise<{ checker: KillChecker; lease: Lease }>>();
+
+  constructor(
+    private readonly workspace: Workspace,
+    private readonly grounds: Grounds,
+    private readonly roots: readonly string[],
+    private readonly lanes: number,
+    private readonly signal: AbortSignal,
+    private readonly importsAnew: boolean,
+  ) {}
+
+  rootOf(testOrPath: string): string {
+    return (this.roots.length > 1 && rootOf(this.roots, testOrPath)) || this.roots[0]!;
+  }
+
+  async checker(root: string): Promise<KillChecker> {
+    this.signal.throwIfAborted();
+    if (!this.opened.has(root)) this.opened.set(root, this.open(root));
+    return (await this.opened.get(root)!).checker;
+  }
+
+  async close(): Promise<Pick<MutationRun, 'flaky' | 'unfenced'>> {
+    const opened = (await Promise.allSettled(this.opened.values())).flatMap((each) =>
+      'value' in each ? [each.value] : [],
+    );
+    for (const { lease } of opened) lease.release();
+    const flaky = opened.flatMap(({ checker }) =>
+      [...checker.controls.unsound].flatMap(([test, why]) => (why === 'flaky' ? [test] : [])),
+    );
+    return { flaky, unfenced: opened[0]?.lease.worker.unfenced ?? '' };
+  }
+
+  private async open(root: string): Promise<{ checker: KillChecker; lease: Lease }> {
+    const { attribution, usable } = this.grounds;
+    const seconds = new Map([...usable].map(([index, { seconds }]) => [attribution.tests[index]!, seconds]));
+    const suite = {
+      tests: [...seconds.keys()].filter((test) => this.rootOf(test) === root),
+      seconds: (test: string) => seconds.get(test) ?? 0,
+    };
+    const lease = await leaseWorker(this.workspace, root, this.lanes);
+    if (this.importsAnew) lease.worker.expectFresh();
+    return {
+      lease,
+      checker: new KillChecker(lease.worker, suite, this.signal, (path) => attribution.isTestFile(path)),
+    };
+  }
+}

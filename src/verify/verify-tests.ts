@@ -1,0 +1,239 @@
+import type { SourceElement } from '../attribution/source-elements.ts';
+import { resolveTestElement } from '../attribution/test-elements.ts';
+import { splitTestId, withoutParameters } from '../attribution/test-ids.ts';
+import { WhoTestsError } from '../errors.ts';
+import { hashOf } from '../hash.ts';
+import { baseOf } from '../impact/since.ts';
+import type { Job } from '../job.ts';
+import { unfencedNote } from '../runner/sandbox.ts';
+import { assess, countsOf, type Assessment } from '../verdicts/assess.ts';
+import { hintsIn, type Hint } from './hints.ts';
+import type { Depth } from '../mutants/mutants.ts';
+import type { Task } from './schedule.ts';
+import type { Grounds, Subject } from '../verdicts/subject.ts';
+import { testReports, type TestReport } from '../verdicts/test-reports.ts';
+import type { Status } from '../verdicts/verdict.ts';
+import { resolveSource } from '../queries/elements.ts';
+import { keep, runMutants } from './mutation-run.ts';
+import { subjectsOf, type Shard } from './mutation-subjects.ts';
+import { recordFirst, stuckTest } from './record-first.ts';
+import { history } from '../workspace/results.ts';
+import { groundsOf } from '../verdicts/stored-verdicts.ts';
+import type { Workspace } from '../workspace/workspace.ts';
+
+/** `element`, `tests` and `since` each narrow what is verified. With none, it is the whole project. */
+export interface VerifyRequest {
+  readonly element?: string | undefined;
+  /** Several elements, which add up. */
+  readonly elements?: readonly string[] | undefined;
+  /** Ask what these tests catch. No other test runs, and the functions' own verdicts stay as they are. */
+  readonly tests?: readonly string[] | undefined;
+  /** A git revision: the functions changed since. */
+  readonly since?: string | undefined;
+  /** By default quick for a folder or the project, and full for anything smaller. */
+  readonly depth?: Depth | undefined;
+  readonly budgetSeconds?: number | undefined;
+  readonly shard?: Shard | undefined;
+  /** How many mutants are tried at once. */
+  readonly jobs?: number | undefined;
+  /** Try mutants again even where their results still hold. */
+  readonly force?: boolean | undefined;
+}
+
+export interface Verification {
+  readonly depth: Depth;
+  /** Whether the verdicts are by the asked tests alone. */
+  readonly byGivenTests: boolean;
+  readonly functions: readonly Assessment[];
+  readonly counts: Readonly<Record<Status, number>>;
+  readonly tests: readonly TestReport[];
+  /** For the asked tests, or for those that would have to be strengthened. */
+  readonly hints: readonly Hint[];
+  /** How many mutants this call ran. The other results were stored. */
+  readonly tried: number;
+  /** Why it ended early: out of time while recording or while trying, cancelled, or a file was saved. */
+  readonly stopped?: 'recording' | 'budget' | 'cancelled' | 'edited' | undefined;
+  /** What the reader should know to checker the verdicts. */
+  readonly notes: readonly string[];
+}
+
+/** The longest that a timer can wait. */
+const LONGEST_MS = 2 ** 31 - 1;
+
+/** Would the tests notice if this code broke? Records first whatever tests are not recorded as they are now. */
+export async function verifyTests(
+  workspace: Workspace,
+  request: VerifyRequest,
+  job: Job = {},
+): Promise<Verification> {
+  workspace.requireTrust();
+  const budget = new AbortController();
+  const milliseconds = Math.min(LONGEST_MS, (request.budgetSeconds ?? Infinity) * 1000);
+  const timer = setTimeout(() => budget.abort(), milliseconds);
+  try {
+    const signal = AbortSignal.any([budget.signal, ...(job.signal ? [job.signal] : [])]);
+    const verification = await verify(workspace, request, job, signal);
+    return verification.stopped && job.signal?.aborted
+      ? { ...verification, stopped: 'cancelled' }
+      : verification;
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+async function verify(
+  workspace: Workspace,
+  request: VerifyRequest,
+  job: Job,
+  signal: AbortSignal,
+): Promise<Verification> {
+  const asked = [...(request.tests ?? [])];
+  const inputs = [...(request.element ? [request.element] : []), ...(request.elements ?? [])];
+  const named = await Promise.all(inputs.map((input) => resolveSource(workspace, input)));
+  const isSmall =
+    asked.length > 0 || request.since || (named.length > 0 && named.every(({ kind }) => kind !== 'folder'));
+  const depth = request.depth ?? (isSmall ? 'full' : 'quick');
+
+  const base = request.since ? await baseOf(workspace.root, request.since) : undefined;
+
+  await recordFirst(workspace, job, request.jobs, !isSmall, signal).catch((error: unknown) => {
+    if (!signal.aborted) throw error;
+  });
+  let grounds = signal.aborted ? undefined : await groundsOf(workspace);
+  if (!grounds) {
+    const nothing = { functions: [], counts: countsOf([]), tests: [], hints: [], tried: 0, notes: [] };
+    const stuck = stuckTest(workspace);
+    const notes = stuck === undefined ? [] : [`${stuck} has not ended, and may hang.`];
+    return { depth, byGivenTests: false, ...nothing, notes, stopped: 'recording' };
+  }
+  // To verify a test is to ask what it catches.
+  const elements = named.filter((element) => !holdsTests(element, grounds!));
+  asked.push(...named.flatMap((element) => (elements.includes(element) ? [] : element.id)));
+  const given =
+    asked.length > 0
+      ? [...new Set(asked.flatMap((test) => testsNamed(workspace, grounds!, test)))]
+      : undefined;
+  if (given) grounds = narrowed(grounds, given);
+
+  const { subjects, problems } = await subjectsOf(workspace, grounds, {
+    elements,
+    base,
+    shard: request.shard,
+  });
+  const tasks = subjects.flatMap((subject) =>
+    subject
+      .mutants(depth)
+      .filter((mutant) => subject.isTriable(mutant) && (request.force || !subject.resultOf(mutant)))
+      .map((mutant): Task => [subject, mutant]),
+  );
+  const run = await runMutants(
+    workspace,
+    grounds,
+    { tasks, depth, jobs: request.jobs, isTimed: request.budgetSeconds !== undefined },
+    { ...job, signal },
+  );
+  keep(workspace, grounds, subjects, depth);
+
+  const functions = subjects
+    .map((subject) => assess(subject, depth))
+    .filter(({ mutants }) => !given || mutants.length > 0);
+  const weak = given ?? functions.flatMap(({ survivors }) => survivors.flatMap(({ tests }) => tests));
+  return {
+    depth,
+    byGivenTests: given !== undefined,
+    functions,
+    counts: countsOf(functions.flatMap(({ mutants }) => mutants)),
+    tests: withIdle(
+      testReports(subjects, depth),
+      given ? [...grounds.usable.keys()].map((i) => grounds.attribution.tests[i]!) : [],
+    ),
+    hints: hintsFor(grounds, weak),
+    tried: run.tried,
+    stopped: run.edited ? 'edited' : run.tried < tasks.length ? 'budget' : undefined,
+    notes: [
+      ...unfencedNote(run.unfenced),
+      ...[...workspace.service(history).summary().broken.keys()].map(
+        (path) => `${path} cannot be collected, so its tests had no say.`,
+      ),
+      ...problems,
+      ...(run.edited ? [`${run.edited} changed meanwhile; verify again.`] : []),
+      ...leftOut(grounds, subjects, given, run.flaky),
+      ...outOfSight(grounds, functions),
+    ],
+  };
+}
+
+function holdsTests({ kind, path }: SourceElement, { attribution }: Grounds): boolean {
+  return (
+    kind !== 'folder' &&
+    kind !== 'lines' &&
+    attribution.isTestFile(path) &&
+    attribution.tests.some((id) => id.startsWith(`${path}::`))
+  );
+}
+
+function testsNamed(workspace: Workspace, { attribution }: Grounds, test: string): readonly string[] {
+  return resolveTestElement(test, attribution.tests, (path) => workspace.files.relative(path)).tests;
+}
+
+function narrowed(grounds: Grounds, given: readonly string[]): Grounds {
+  const wanted = new Set(given);
+  const usable = new Map(
+    [...grounds.usable].filter(([index]) => wanted.has(grounds.attribution.tests[index]!)),
+  );
+  if (usable.size === 0) {
+    throw new WhoTestsError(
+      'no-passing-test',
+      `${given.length > 1 ? 'Each of these tests' : given[0]} fails, is skipped or is flaky, so it can show nothing about a mutant.`,
+      'Make it pass first: get_failure or `whotests failure` says why it fails.',
+    );
+  }
+  return { ...grounds, usable, only: hashOf(given.toSorted().join('\n')).slice(0, 8) };
+}
+
+/** Adds the asked tests that reach no mutant at all. */
+function withIdle(reports: TestReport[], asked: readonly string[]): TestReport[] {
+  const idle = new Set(asked.map(withoutParameters));
+  for (const { test } of reports) idle.delete(test);
+  const nothing = { assertion: 0, crash: 0, timeout: 0, missed: 0, untried: 0, checks: [] };
+  return [...reports, ...[...idle].map((test) => ({ test, ...nothing }))];
+}
+
+function hintsFor({ attribution }: Grounds, tests: readonly string[]): Hint[] {
+  const wanted = new Set(tests.map(withoutParameters));
+  const paths = new Set([...wanted].map((test) => splitTestId(test).path));
+  return [...paths].flatMap((path) =>
+    attribution.isTestFile(path) ? hintsIn(path, attribution.sources.read(path)?.text ?? '', wanted) : [],
+  );
+}
+
+/** Names the tests that run this code and had no say. */
+function leftOut(
+  grounds: Grounds,
+  subjects: readonly Subject[],
+  given: readonly string[] | undefined,
+  flaky: readonly string[],
+): string[] {
+  const { attribution, failing } = grounds;
+  const running =
+    failing.size === 0 ? [] : subjects.flatMap(({ file, ranges }) => [...file.testsIn({ ranges })]);
+  const ids = running.filter((index) => failing.has(index)).map((index) => attribution.tests[index]!);
+  const [first, ...more] = new Set(
+    [...flaky, ...ids.filter((id) => given?.includes(id) ?? true)].map(withoutParameters),
+  );
+  return first
+    ? [`Not counted, as failing or flaky: ${first}${more.length > 0 ? ` and ${more.length} more` : ''}.`]
+    : [];
+}
+
+/** A test that starts some other program may notice a mutant there, and is never run against it. */
+function outOfSight({ attribution, only }: Grounds, functions: readonly Assessment[]): string[] {
+  const { size } = attribution.recording.opaque;
+  if (
+    only ||
+    size === 0 ||
+    !functions.some(({ verdict }) => verdict === 'pseudo-tested' || verdict === 'untested')
+  )
+    return [];
+  return [`What ${size === 1 ? '1 test runs' : `${size} tests run`} in other programs is not seen.`];
+}
