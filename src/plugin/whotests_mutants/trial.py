@@ -14,8 +14,8 @@ from typing import Any, NoReturn
 
 import pytest
 from whotests_core import audit
+from whotests_core.programs import STARTUP_FOLDER
 from whotests_plugin.project import Project
-from whotests_plugin.recording.observer import STARTUP_FOLDER
 from whotests_sandbox.hook import Hook
 from whotests_sandbox.learned import LearnedPolicy
 

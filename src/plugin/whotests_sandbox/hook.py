@@ -14,8 +14,8 @@ from typing import Any
 from urllib.parse import unquote
 
 from whotests_core import audit
+from whotests_core.programs import caller_of, runs_python, will_record, words_of
 from whotests_core.unpatched import os
-from whotests_plugin.recording.observer import caller_of, runs_python, will_record, words_of
 
 from . import drivers
 from .effects import (
@@ -141,8 +141,7 @@ class Hook:
         # subprocess may use os.posix_spawn, after its own event.
         if caller_of(frame).startswith(_MACHINE_QUERIES) or frame.f_code.co_name == "_posix_spawn":
             return []
-        is_joined = isinstance(words, (str, bytes))
-        words = words_of(os.fsdecode(words)) if is_joined else [*map(os.fsdecode, words)]
+        words = words_of(words)
         name = os.fsdecode(program or words[0])
         variables = {os.fsdecode(k): os.fsdecode(v) for k, v in (os.environ if env is None else env).items()}
         folder = os.path.abspath(os.fsdecode(cwd or "."))

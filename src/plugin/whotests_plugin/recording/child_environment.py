@@ -7,9 +7,8 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from whotests_core.programs import STARTUP_FOLDER, reads_environment, runs_python, words_of
 from whotests_core.unpatched import os
-
-from .observer import STARTUP_FOLDER, reads_environment, runs_python, words_of
 
 # Tells our sitecustomize to hide what was added from the child's own code.
 ADDED_VARIABLE = "WHOTESTS_ADDED"
@@ -53,8 +52,7 @@ def _completed(command: Any, program: Any, env: Mapping[Any, Any] | None) -> Map
         missing["PYTHONPATH"] = STARTUP_FOLDER + os.pathsep + path if path else STARTUP_FOLDER
     if not missing:
         return env
-    is_joined = isinstance(command, (str, bytes, os.PathLike))
-    words = words_of(os.fsdecode(command)) if is_joined else [*map(os.fsdecode, command)]
+    words = words_of(command)
     if not runs_python(os.fsdecode(program or words[0])) or not reads_environment(words[1:]):
         return env
     return {**own, **missing, ADDED_VARIABLE: " ".join(missing)}

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import sys
 from types import CodeType
 
 from whotests_core import audit
+from whotests_core.programs import caller_of, runs_python, will_record, words_of
 from whotests_core.unpatched import os
 
 TYPE_CHECKING = False
@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 INPUT, OPAQUE = "input", "opaque"
 # Tells Python subprocesses how to record.
 CHILD_VARIABLE = "WHOTESTS_SUBPROCESS"
-STARTUP_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "startup")
 
 # They read code, or look for it, on behalf of the import system, of pytest or of a traceback.
 MACHINERY = (
@@ -30,11 +29,6 @@ MACHINERY = (
 SOURCE_READERS = (
     *("hypothesis.", "_hypothesis_", "typeguard.", "beartype.", "inline_snapshot."),
     *("executing.", "asttokens.", "stack_data."),
-)
-# They open files for whoever called them.
-GO_BETWEENS = (
-    *("pathlib", "os", "glob", "tokenize", "codecs", "configparser", "iniconfig", "zipfile", "zipimport"),
-    *("subprocess", "contextlib"),
 )
 # They start programs to ask about the machine, or to do their own work.
 SYSTEM_QUERIES = ("platform", "ctypes.util", "uuid", "execnet", "multiprocessing")
@@ -116,31 +110,12 @@ class Observer:
     def _start(self, program: Any, words: Any, env: Mapping[Any, Any] | None, frame: FrameType) -> None:
         if caller_of(frame).startswith(SYSTEM_QUERIES):
             return
-        # On Windows the arguments arrive joined.
-        words = (
-            words_of(os.fsdecode(words)) if isinstance(words, (str, bytes)) else [*map(os.fsdecode, words)]
-        )
+        words = words_of(words)
         program = os.fsdecode(program or words[0])
         if not runs_python(program):
             self._on_note(OPAQUE, f"starts {os.path.basename(program)}")
-        elif not will_record(words[1:], os.environ if env is None else env):
+        elif not will_record(words[1:], os.environ if env is None else env, CHILD_VARIABLE):
             self._on_note(OPAQUE, "starts Python in isolation, or with an environment of its own")
-
-
-def words_of(command: str) -> list[str]:
-    """Exact as far as the program and its options go, which hold no quotation marks of their own."""
-    parts = command.split('"')
-    return [word for i, part in enumerate(parts) for word in ([part] if i % 2 else part.split())]
-
-
-def caller_of(frame: FrameType) -> str:
-    """The name of the module that an operation was done for."""
-    while True:
-        module: str = frame.f_globals.get("__name__", "")
-        is_between = module.partition(".")[0] in GO_BETWEENS or module.endswith(".child_environment")
-        if not is_between or frame.f_back is None:
-            return module
-        frame = frame.f_back
 
 
 def is_bookkeeping(frame: FrameType, path: str) -> bool:
@@ -165,30 +140,3 @@ def asked_by_project(frame: FrameType) -> bool:
     while frame.f_back and frame.f_globals.get("__name__") == "inspect":
         frame = frame.f_back
     return not frame.f_globals.get("__name__", "").startswith((*MACHINERY, *SOURCE_READERS, "doctest"))
-
-
-def runs_python(program: str) -> bool:
-    if program == sys.executable or os.path.basename(program).lower().startswith("python"):
-        return True
-    folders = [""] if os.sep in program else os.get_exec_path()
-    for path in (os.path.join(folder, program) for folder in folders):
-        if os.path.isfile(path):
-            script = os.open(path, os.O_RDONLY)
-            first = os.read(script, 200).partition(b"\n")[0]
-            os.close(script)
-            return first.startswith(b"#!") and b"python" in first and b" -" not in first
-    return False
-
-
-def will_record(arguments: list[str], env: Mapping[Any, Any], variable: str = CHILD_VARIABLE) -> bool:
-    """Whether a Python that is started like this finds our sitecustomize."""
-    return reads_environment(arguments) and variable in env and STARTUP_FOLDER in env.get("PYTHONPATH", "")
-
-
-def reads_environment(arguments: list[str]) -> bool:
-    for word in arguments:
-        if not word.startswith("-") or word.startswith(("-c", "-m")):
-            break
-        if word[1:2] not in "-WX" and set(word) & set("IES"):
-            return False
-    return True

@@ -8,10 +8,11 @@ from __future__ import annotations
 
 import sys
 
+from whotests_core.programs import STARTUP_FOLDER
 from whotests_core.unpatched import os
 
 from ..project import Project
-from .observer import CHILD_VARIABLE, STARTUP_FOLDER, Observer
+from .observer import CHILD_VARIABLE, Observer
 from .tracers import choose_tracer
 
 TYPE_CHECKING = False
