@@ -26,13 +26,13 @@ export const CORPUS = {
 };
 
 export const HOME = process.env.WHOTESTS_CORPUS ?? join(tmpdir(), 'whotests-corpus');
-const BASE_PYTHON = process.env.WHOTESTS_BENCH_PYTHON ?? 'python3';
+export const BASE_PYTHON = process.env.WHOTESTS_BENCH_PYTHON ?? 'python3';
 const TOOLS = join(HOME, 'tools');
 
 const run = (program, args, cwd = HOME) =>
   execFileSync(program, args, { cwd, stdio: ['ignore', 'ignore', 'inherit'] });
 
-function uv(args, cwd) {
+export function uv(args, cwd) {
   if (!existsSync(venvProgram('uv', TOOLS))) {
     run(BASE_PYTHON, ['-m', 'venv', TOOLS]);
     run(venvProgram('python', TOOLS), ['-m', 'pip', 'install', '--quiet', 'uv']);

@@ -18,28 +18,11 @@ import pytest
 import spare_testmon  # noqa: F401 - it patches testmon
 import testmon.pytest_testmon  # noqa: F401 - loaded once, before the forks
 from edits import seeded_edits
+from listener import Listener
 
 PLAN = json.loads(sys.argv[1])
 CPU_LIMIT = 30
 OPTIONS = ["-q", "--tb=no", "--assert=plain", "--continue-on-collection-errors"]
-
-
-class Listener:
-    def __init__(self):
-        self.seen = {"collected": [], "failed": [], "broken": [], "seconds": {}}
-
-    def pytest_collection_finish(self, session):
-        self.seen["collected"] = [item.nodeid for item in session.items]
-
-    def pytest_collectreport(self, report):
-        if report.failed:
-            self.seen["broken"].append(report.nodeid)
-
-    def pytest_runtest_logreport(self, report):
-        seconds = self.seen["seconds"]
-        seconds[report.nodeid] = seconds.get(report.nodeid, 0) + report.duration
-        if report.failed:
-            self.seen["failed"].append(report.nodeid)
 
 
 def run_pytest(*args):
