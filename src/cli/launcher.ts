@@ -13,7 +13,7 @@ declare const COMMAND_BUILD: string;
 const KEPT_FILES = 40;
 const HASH_LENGTH = hashOf('').length;
 
-/** Each command calls other functions, so each has its own file. A wrong guess here costs only time. */
+/** Each command has its own cache file, since each compiles different functions. A wrong name only costs time. */
 function cacheFile(): string | undefined {
   if (process.env.NODE_DISABLE_COMPILE_CACHE || process.env.NODE_V8_COVERAGE) return undefined;
   const args = process.argv.slice(2);

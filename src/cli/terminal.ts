@@ -52,7 +52,8 @@ export function createTerminal(globals: () => GlobalOptions): Terminal {
     // The first Ctrl+C asks the work to stop its child processes; a second one ends us at once.
     process.once('SIGINT', () => cancel.abort());
     // SIGTERM and SIGHUP get no handler, which could not run while this thread is busy. The system ends us,
-    // and our Python processes end when their input closes. It spares a container's first process, though.
+    // and our Python processes end when their input closes. A container's first process is not ended, so it
+    // needs one.
     if (process.pid === 1) process.once('SIGTERM', () => cancel.abort());
     let workspace: Workspace | undefined;
     try {

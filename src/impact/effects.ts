@@ -18,7 +18,7 @@ const words = (text: string): ReadonlySet<string> => new Set(text.split(/\s+/));
 /** Decorators that give their function to nobody. */
 const QUIET_DECORATORS = words(`property setter getter deleter staticmethod classmethod cached_property cache
   lru_cache contextmanager asynccontextmanager overload override final abstractmethod`);
-/** Bases that do nothing with a subclass's members. */
+/** DependencyHashes that do nothing with a subclass's members. */
 const QUIET_BASES = words('object ABC Generic dict list set tuple str int float bytes Exception Warning');
 /** Modules of the standard library that every supported Python has, and whose import changes nothing. */
 export const QUIET_MODULES =

@@ -14,7 +14,7 @@ export interface HttpEndpoint {
   close(): Promise<void>;
 }
 
-/** Clients often leave without a goodbye. Past this many, the one unheard from for longest is dropped. */
+/** Clients often leave without closing their session. Past this many, the longest idle is dropped. */
 const MOST_SESSIONS = 64;
 const LARGEST_BODY = 32 << 20;
 const LOOPBACK = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;

@@ -7,7 +7,7 @@ type Schema = z.core.JSONSchema.JSONSchema;
 
 const MOST_CAUSES = 3;
 
-/** Leaves out what tells a model nothing, because every agent pays for it on every turn. */
+/** Leaves out schema keywords that a model does not need, since the tool list is sent on every turn. */
 export function schemaOf({ input }: Tool): Schema {
   const schema = z.toJSONSchema(z.object(input), {
     io: 'input',

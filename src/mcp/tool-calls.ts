@@ -52,7 +52,7 @@ function listing(tool: Tool): Listed {
   return { name, description, inputSchema: schemaOf(tool) as Listed['inputSchema'], annotations };
 }
 
-/** The protocol wants a figure that only grows, while each stage of a job counts from nought. */
+/** MCP's progress must only grow, but each stage of a job counts from 0. */
 function progressSender(progressToken: string | number, send: Send): Job['onProgress'] {
   let [base, last, sentAt] = [0, -1, 0];
   return ({ message, done, total }) => {

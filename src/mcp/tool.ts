@@ -6,7 +6,7 @@ import type { Workspace } from '../workspace/workspace.ts';
 
 export interface Tool<Shape extends z.ZodRawShape = z.ZodRawShape> {
   readonly name: string;
-  /** Every word here costs every agent on every turn. */
+  /** Keep it short: it is sent to the model on every turn. */
   readonly description: string;
   readonly input: Shape;
   readonly annotations: ToolAnnotations;

@@ -173,7 +173,7 @@ function layoutOf(source: SourceFile): Layout {
     const [first, last] = spans.find(([first, last]) => first <= line && line <= last) ?? [line, line];
     const headed = definitions.find((each) => each.firstLine <= first && first <= each.line);
     if (headed) skip(headed.firstLine, headed.lastLine);
-    // Inside a long statement it speaks for its own line alone.
+    // Inside a statement of several lines, a pragma applies to its own line only.
     else if (line === first || line === last) skip(first, last);
     else skip(line, line);
   });

@@ -23,7 +23,7 @@ const SKIPPED = new Set([
 
 const calleeOf = (call: Node | null | undefined): string => call?.childForFieldName('function')?.text ?? '';
 
-/** Whether a mutant of this node, or of anything in it, would only make noise. */
+/** Whether this node is left alone, with all that it holds, because no test should have to check it. */
 export function isNoise(node: Node): boolean {
   switch (node.type) {
     case 'call':

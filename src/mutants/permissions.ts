@@ -36,9 +36,9 @@ export class Permissions {
   learn({ tests, fresh, collectAll, again }: Trial, result: TrialResult): TrialResult {
     const key = JSON.stringify([tests, fresh, collectAll, again]);
     const before = this.byTrial.get(key);
-    for (const { asked, rule, wider } of result.lessons)
+    for (const { asked, rule, wider } of result.observed)
       this.add(asked, before && !before.has(rule) ? (wider ?? rule) : rule);
-    this.byTrial.set(key, before ?? new Set(result.lessons.map(({ rule }) => rule)));
+    this.byTrial.set(key, before ?? new Set(result.observed.map(({ rule }) => rule)));
     return result;
   }
 

@@ -16,8 +16,8 @@ export interface Trial {
   /** Ids or prefixes, run in this order. */
   readonly tests: readonly string[];
   /**
-   * Import the project anew. Ask for it when a changed function is called at import: a change outside
-   * function bodies gets it unasked. Only the files of `tests` are collected, unless `collectAll`.
+   * Import the project anew. Set it when a changed function is called at import. A change outside
+   * function bodies implies it. Only the files of `tests` are collected, unless `collectAll`.
    */
   readonly fresh?: boolean;
   readonly collectAll?: boolean;
@@ -56,7 +56,7 @@ export interface Block {
 }
 
 /** Something that unchanged code did in a test, as a rule of the sandbox. The import's `asked` is empty. */
-export interface Lesson {
+export interface ObservedEffect {
   readonly asked: string;
   readonly rule: string;
   readonly wider: string | null;
@@ -92,7 +92,7 @@ export interface TrialResult {
   readonly broken: readonly string[];
   /** The first thing that the sandbox stopped. The outcomes end with the test in which it did. */
   readonly block?: Block;
-  readonly lessons: readonly Lesson[];
+  readonly observed: readonly ObservedEffect[];
 }
 
 /** A Python expression for changed text to show that it ran. Its value is None. */
@@ -139,7 +139,7 @@ export function resultOf({ ending, events }: Answer, tests: readonly string[]): 
     outcomes: [] as TestOutcome[],
     again: [] as TestOutcome[],
     broken: [] as string[],
-    lessons: [] as Lesson[],
+    observed: [] as ObservedEffect[],
   };
   const imports: TestOutcome[] = [];
   let list = result.outcomes;
@@ -167,7 +167,7 @@ export function resultOf({ ending, events }: Answer, tests: readonly string[]): 
     else if (event[0] === 'end') close(event[1], event[2], event[3]);
     else if (event[0] === 'again') list = result.again;
     else if (event[0] === 'broken') result.broken.push(event[1]);
-    else if (event[0] === 'did') result.lessons.push({ asked, rule: event[1], wider: event[2] });
+    else if (event[0] === 'did') result.observed.push({ asked, rule: event[1], wider: event[2] });
     else if (event[0] === 'blocked' && !block) {
       [block, cameFirst] = [event[1], !open?.raised];
       // Shared fixtures are torn down after the last test.

@@ -8,7 +8,7 @@ import { WorkerProcess, type Groundwork, type Setup } from './worker-process.ts'
 import { resultOf, type Block, type Trial, type TrialResult } from './trial.ts';
 
 export interface WorkerOptions {
-  /** It says where the workspace is, and where pytest starts. */
+  /** Also holds the workspace's folder, and the folder that pytest starts in. */
   readonly interpreter: Interpreter;
   /** The user's own pytest arguments. */
   readonly args: readonly string[];
@@ -42,7 +42,7 @@ export const laneCount = (asked: number | undefined): number =>
   Math.min(MOST_LANES, asked ?? availableParallelism());
 
 interface Project {
-  /** Where a trial starts that needs no new import. */
+  /** The stage that a trial starts from when it does not need a new import. */
   readonly stage: Setup['stage'];
   readonly broken: readonly string[];
   readonly importSeconds: number;
@@ -85,7 +85,10 @@ export class Worker {
     return this.disposed || this.started.some((stage) => stage.ended);
   }
 
-  /** Trials wait for a free lane. After a test that hangs, is blocked or ends its process, the rest run in a new one. */
+  /**
+   * Trials wait for a free lane. After a test that hangs, is blocked or ends its process, the rest run in a
+   * new one.
+   */
   async run(trial: Trial, signal?: AbortSignal): Promise<TrialResult> {
     const result = await this.contained(trial, signal);
     const last = result.outcomes.at(-1);

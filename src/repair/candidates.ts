@@ -7,7 +7,10 @@ import { REPAIRS } from './repairs/index.ts';
 import type { Clues, Scope } from './repairs/repair.ts';
 import type { Suspect } from './suspects/rank-suspects.ts';
 
-/** How much more a slip's odds count than its line's score, so that likely slips far down come before long shots at the top. */
+/**
+ * Weights a repair's odds over its line's score: a common mistake on a low-ranked line goes before a rare one
+ * on the top line.
+ */
 const ODDS_POWER = 3;
 
 /** Small repairs at the suspects, the likeliest first. */

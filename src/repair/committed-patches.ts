@@ -8,7 +8,10 @@ export interface Changed {
   readonly committed: string;
 }
 
-/** The edits that undo one run of changed lines: one for each rewritten line, and each run of added or deleted ones. */
+/**
+ * The edits that undo one run of changed lines: one for each rewritten line, and each run of added or deleted
+ * ones.
+ */
 type Hunk = readonly Edit[];
 
 const BUG = 'changed since the last commit';
@@ -20,7 +23,10 @@ const MOST_DIFFERENCES = 2000;
 const MOST_LINES_LOST = 3;
 const DEFINITION = /^\s*(async\s+)?(def|class)\s/;
 
-/** Ways back to the committed text: single edits, then whole hunks, files and all of it. `scoreOf` orders each kind. */
+/**
+ * Patches that restore committed text: single edits, then whole hunks, files and all of it. `scoreOf` orders
+ * each kind.
+ */
 export function committedPatches(changed: readonly Changed[], scoreOf: (edit: Edit) => number): Patch[] {
   const files = changed.map(hunksOf);
   const hunks = files.flat();
@@ -104,7 +110,7 @@ function hunksOf({ source, committed }: Changed): Hunk[] {
   return hunks.filter((hunk) => hunk.length > 0);
 }
 
-/** A new function or class is work that exists nowhere else, and tests do not miss one that they never call. */
+/** Never remove a new function or class: git has no copy of it, and untested code would go unnoticed. */
 function removesDefinition(edit: Edit): boolean {
   const count = (text: string): number => linesOf(text).filter((line) => DEFINITION.test(line)).length;
   return count(oldText(edit)) > count(edit.text);

@@ -25,14 +25,17 @@ export interface Results {
   readonly chosenLimit: number | undefined;
 }
 
-/** With no timeout configured, a test counts as hanging after this long, or `SLOWER` times the slowest known test. */
+/**
+ * With no timeout configured, a test counts as hanging after this long, or `SLOWER` times the slowest known
+ * test.
+ */
 export const HANG_SECONDS = 15;
 const SLOWER = 3;
 /** Of a budget, what one hanging test may take, and after what share no further run is started. */
 const HANG_SHARE = 0.3;
 const MOST_RUNS = 3;
 
-/** Runs what is not known of today's code: suspects need to know where passing tests go, too. */
+/** Runs the tests that have no current result. Ranking suspects needs the lines of passing tests too. */
 export async function currentResults(
   workspace: Workspace,
   tests: readonly string[] | undefined,

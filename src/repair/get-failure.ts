@@ -53,7 +53,7 @@ export async function getFailure(
   const first = causes[0]?.[0] ?? results[0];
   const record = first && !(last.snippet && ofLast.has(first.id)) ? tests.get(first.id) : undefined;
   const stale = record !== undefined && record.code !== codeHash(workspace, await pytestRoots(workspace));
-  // They are a help, and the failure stands without them.
+  // Suspects are optional: report the failure even if ranking them fails.
   const suspects = record && causes[0] ? await suspectsOf(workspace, causes[0]).catch(() => []) : [];
   return { causes, problems, others: results.filter((result) => !isFailure(result)), stale, suspects };
 }

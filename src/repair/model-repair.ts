@@ -21,7 +21,7 @@ export interface ModelRequest {
   readonly failing: readonly TestResult[];
   readonly sources: SourceTree;
   /** What is wrong with the edits; undefined when they are a fix. */
-  readonly objection: (edits: readonly Edit[]) => Promise<string | undefined>;
+  readonly rejection: (edits: readonly Edit[]) => Promise<string | undefined>;
   readonly signal: AbortSignal | undefined;
 }
 
@@ -31,7 +31,7 @@ export async function modelRepair({
   suspects,
   failing,
   sources,
-  objection,
+  rejection,
   signal,
 }: ModelRequest): Promise<Edit[] | undefined> {
   const offered = functionsAround(suspects, sources);
@@ -40,7 +40,7 @@ export async function modelRepair({
     const answer = await model.complete(messages, signal);
     const edits = editsIn(codeIn(answer), offered);
     const problem =
-      edits.length > 0 ? await objection(edits) : 'It holds no valid, changed version of those functions.';
+      edits.length > 0 ? await rejection(edits) : 'It holds no valid, changed version of those functions.';
     if (problem === undefined) return edits;
     messages.push(
       { role: 'assistant', content: answer },

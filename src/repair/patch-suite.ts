@@ -14,7 +14,10 @@ import type { Workspace } from '../workspace/workspace.ts';
 
 /** A suite that takes less than this verifies a patch whole; a slower one, by the tests that it can affect. */
 const WHOLE_SUITE_SECONDS = 8;
-/** A patched test may take this many times its usual time, and this many seconds more, before it counts as hanging. */
+/**
+ * A patched test may take this many times its usual time, and this many seconds more, before it counts as
+ * hanging.
+ */
 const SLOWER = 5;
 const SLACK_SECONDS = 0.4;
 /** A failing test may have stopped early, so its time says little. */
@@ -35,12 +38,14 @@ export interface SuiteOptions {
   readonly fresh: boolean;
 }
 
-/** The workspace's tests, as the judging of patches needs them. */
+/** The tests, limits and workers that verifying a patch needs. */
 export function suiteOf(workspace: Workspace, options: SuiteOptions): Suite {
   const { results, attribution, budget, inRoot, worker, fresh } = options;
   const own = results.all.filter(({ id }) => inRoot(id));
-  const sound = new Map(own.flatMap((result) => (isFailure(result) ? [] : [[result.id, secondsOf(result)]])));
-  const isQuick = [...sound.values()].reduce((sum, each) => sum + each, 0) < WHOLE_SUITE_SECONDS;
+  const notFailing = new Map(
+    own.flatMap((result) => (isFailure(result) ? [] : [[result.id, secondsOf(result)]])),
+  );
+  const isQuick = [...notFailing.values()].reduce((sum, each) => sum + each, 0) < WHOLE_SUITE_SECONDS;
   const records = workspace.service(history).summary().tests;
   const usualSeconds = (id: string): number => {
     const { result, durations = [] } = records.get(id) ?? {};
@@ -52,7 +57,7 @@ export function suiteOf(workspace: Workspace, options: SuiteOptions): Suite {
   const limit = (id: string): number => {
     const result = records.get(id)?.result;
     const failing = result?.failure?.type === 'Timeout' ? HANGING_SECONDS : FAILING_SECONDS;
-    const least = sound.has(id) ? SLACK_SECONDS : result ? failing : UNKNOWN_SECONDS;
+    const least = notFailing.has(id) ? SLACK_SECONDS : result ? failing : UNKNOWN_SECONDS;
     return least + SLOWER * usualSeconds(id);
   };
   const passing = new Set(own.flatMap(({ id, outcome }) => (outcome === 'passed' ? id : [])));
@@ -61,7 +66,8 @@ export function suiteOf(workspace: Workspace, options: SuiteOptions): Suite {
     tester,
     budget,
     newInterpreters: () => tester.with({ worker: options.spawningWorker() }),
-    sound: async (patch) => (isQuick ? [...sound.keys()] : affectedBy(workspace, patch, [...sound.keys()])),
+    notFailing: async (patch) =>
+      isQuick ? [...notFailing.keys()] : affectedBy(workspace, patch, [...notFailing.keys()]),
     async unsound(patch, except) {
       const failing = own.filter((result) => isFailure(result) && !except.has(result.id));
       const recorded = failing.flatMap((result) => (isCutShort(result) ? [] : result.id));

@@ -19,7 +19,7 @@ export interface JudgeOptions {
 /** Runs tests against patches, in memory. */
 export class PatchTester {
   /** Tests that did not fail in the last run, and fail here even without a patch. */
-  readonly unjudged = new Set<string>();
+  readonly failingUnpatched = new Set<string>();
 
   constructor(private readonly settings: JudgeOptions) {}
 
@@ -68,7 +68,7 @@ export class PatchTester {
       };
       if ((await holds([], [bad.asked])) && !(await holds(patch, [bad.asked]))) return bad.id;
       if (await holds([], upToIt)) return bad.id;
-      this.unjudged.add(bad.asked);
+      this.failingUnpatched.add(bad.asked);
       rest = rest.slice(upToIt.length);
     }
     return undefined;
@@ -88,7 +88,9 @@ export class PatchTester {
 
   /** Those of `covering` that pass today. */
   near(patch: Patch): string[] {
-    return this.covering(patch).filter((id) => this.settings.passing.has(id) && !this.unjudged.has(id));
+    return this.covering(patch).filter(
+      (id) => this.settings.passing.has(id) && !this.failingUnpatched.has(id),
+    );
   }
 
   private isBad({ asked, status }: TestOutcome): boolean {

@@ -8,7 +8,7 @@ import { NO_FIX, patchOf, type Fix } from './fix.ts';
 import { modelRepair } from './model-repair.ts';
 import { searchRepairs, type Found, type Search } from './search.ts';
 import type { Suspect } from './suspects/rank-suspects.ts';
-import { firstFailing, passingUnpatched, rule, type Ruling, type Suite } from './verify-patch.ts';
+import { firstFailing, passingUnpatched, verifyPatch, type PatchCheck, type Suite } from './verify-patch.ts';
 
 export interface Case {
   readonly suite: Suite;
@@ -28,9 +28,12 @@ export interface Case {
 }
 
 const SUSPECTS_KEPT = 10;
-const NOT_ASKED: Ruling = { stillFailing: [], stillPassing: 0 };
+const NOT_ASKED: PatchCheck = { stillFailing: [], stillPassing: 0 };
 
-/** Finds a patch for the failing tests, by small repairs and then by a model, and says what can be claimed for it. */
+/**
+ * Finds a patch for the failing tests, by small repairs and then by a model, and says what can be claimed for
+ * it.
+ */
 export async function repair(given: Case): Promise<Fix> {
   const { suite, verify, suspects } = given;
   const { tester, budget } = suite;
@@ -45,29 +48,29 @@ export async function repair(given: Case): Promise<Fix> {
     notes.push(`${unsteady[0]} passes when run apart: it is flaky or depends on order. See test_health.`);
   const goals = [...ending.filter((id) => !unsteady.includes(id)), ...hanging];
 
-  const ruleOn = async (patch: Patch, wanted: readonly string[] = goals): Promise<Ruling> => {
-    if (verify) return rule(suite, patch, wanted, all);
+  const checkPatch = async (patch: Patch, wanted: readonly string[] = goals): Promise<PatchCheck> => {
+    if (verify) return verifyPatch(suite, patch, wanted, all);
     const still = await firstFailing(tester, patch, wanted);
-    return still === undefined ? NOT_ASKED : { ...NOT_ASKED, objection: `${still} still fails.` };
+    return still === undefined ? NOT_ASKED : { ...NOT_ASKED, rejection: `${still} still fails.` };
   };
   let tried = 0;
   let found = await searchRepairs({
-    ...{ tester, budget, failing: goals, guard: verify, rule: ruleOn },
+    ...{ tester, budget, failing: goals, guard: verify, verifyPatch: checkPatch },
     share: Number.isFinite(budget.seconds) && given.model().model ? 0.5 : 1,
     hangs: hanging.length === goals.length,
     candidates: given.candidates,
     onTried: () => given.onTried(++tried),
   });
   if (found.outOfTime) notes.push('The time for small repairs ran out.');
-  if (found.stillFailing.length > 0) found = await withModel(given, found, goals, ruleOn, notes);
+  if (found.stillFailing.length > 0) found = await withModel(given, found, goals, checkPatch, notes);
 
   let fixed = goals.filter((id) => !found.stillFailing.includes(id));
-  const ruling =
-    found.ruling ?? (fixed.length > 0 ? await budget.within(ruleOn(found.edits, fixed)) : undefined);
-  if (!ruling || ruling.objection !== undefined) fixed = [];
+  const check =
+    found.check ?? (fixed.length > 0 ? await budget.within(checkPatch(found.edits, fixed)) : undefined);
+  if (!check || check.rejection !== undefined) fixed = [];
   const [hung] = hanging;
   const restsOnHang = fixed.length > 0 && fixed.every((id) => hanging.includes(id));
-  let { doubt } = ruling ?? {};
+  let { doubt } = check ?? {};
   if (hung !== undefined && (restsOnHang || given.patienceSeconds !== undefined)) {
     const ends = await endsUnpatched(given, hung);
     if (ends) {
@@ -87,18 +90,18 @@ export async function repair(given: Case): Promise<Fix> {
     notes,
   };
   if (fixed.length === 0) return nothing;
-  if (tester.unjudged.size > 0) {
-    const some = [...tester.unjudged].slice(0, 3).join(', ');
+  if (tester.failingUnpatched.size > 0) {
+    const some = [...tester.failingUnpatched].slice(0, 3).join(', ');
     notes.push(`Not judged, as they fail without the patch when run again: ${some}.`);
   }
-  const stillFailing = [...all.filter((id) => !fixed.includes(id)), ...ruling!.stillFailing];
+  const stillFailing = [...all.filter((id) => !fixed.includes(id)), ...check!.stillFailing];
   return {
     ...nothing,
     status: stillFailing.length > 0 ? 'partial' : verify && doubt === undefined ? 'verified' : 'unverified',
     ...patchOf(found.edits),
     fixedTests: fixed,
     stillFailing,
-    stillPassing: ruling!.stillPassing,
+    stillPassing: check!.stillPassing,
     ...(doubt !== undefined && { doubt }),
   };
 }
@@ -107,21 +110,21 @@ async function withModel(
   given: Case,
   found: Found,
   goals: readonly string[],
-  ruleOn: (patch: Patch) => Promise<Ruling>,
+  checkPatch: (patch: Patch) => Promise<PatchCheck>,
   notes: string[],
 ): Promise<Found> {
   const { model, missing } = given.model();
   if (missing) notes.push(missing);
   if (!model) return found;
   const { budget } = given.suite;
-  let ruling: Ruling | undefined;
-  const objection = async (patch: Patch): Promise<string | undefined> =>
-    (ruling = await ruleOn(patch)).objection;
+  let check: PatchCheck | undefined;
+  const rejection = async (patch: Patch): Promise<string | undefined> =>
+    (check = await checkPatch(patch)).rejection;
   const failing = given.failing.filter(({ id }) => goals.includes(id));
   try {
-    const request = { ...given, model, failing, objection, signal: budget.signal };
+    const request = { ...given, model, failing, rejection, signal: budget.signal };
     const edits = await budget.within(untilAborted(modelRepair(request), budget.signal));
-    if (edits) return { ...found, edits, stillFailing: [], ruling };
+    if (edits) return { ...found, edits, stillFailing: [], check };
     notes.push(`${model.name} gave no patch that passes${budget.signal.aborted ? ' in the time' : ''}.`);
   } catch (error) {
     budget.signal.throwIfAborted();

@@ -1,7 +1,7 @@
 import type { Budget } from '../budget.ts';
 import { overlaps, type Edit, type Patch } from './edits.ts';
 import type { PatchTester } from './patch-tester.ts';
-import type { Ruling } from './verify-patch.ts';
+import type { PatchCheck } from './verify-patch.ts';
 
 export interface Search {
   readonly tester: PatchTester;
@@ -9,14 +9,14 @@ export interface Search {
   readonly failing: readonly string[];
   /** Repairs for the fault that these tests show, the likeliest first. */
   readonly candidates: (failing: readonly string[]) => Promise<readonly Patch[]>;
-  /** How a patch that makes all of `failing` pass holds up against the rest of the suite. */
-  readonly rule: (patch: Patch) => Promise<Ruling>;
+  /** Verifies a patch that makes all of `failing` pass, against the rest of the suite. */
+  readonly verifyPatch: (patch: Patch) => Promise<PatchCheck>;
   /** Whether to try each candidate on the passing tests near it. */
   readonly guard: boolean;
   /** Whether every failing test hangs. Other tests are left to end, so that their fixtures clean up. */
   readonly hangs: boolean;
   readonly budget: Budget;
-  /** How much of the time for searching is its own: a model may need the rest. */
+  /** The share of the search time that small repairs get. A model may need the rest. */
   readonly share: number;
   readonly onTried: () => void;
 }
@@ -26,7 +26,7 @@ export interface Found {
   readonly edits: Patch;
   readonly stillFailing: readonly string[];
   /** Present when none is left failing. */
-  readonly ruling?: Ruling | undefined;
+  readonly check?: PatchCheck | undefined;
   /** Rejected edits that did make a failing test pass: a sign of where the fault is. */
   readonly nearMisses: readonly Edit[];
   readonly outOfTime: boolean;
@@ -35,7 +35,7 @@ export interface Found {
 interface Best {
   readonly patch: Patch;
   readonly fixed: readonly string[];
-  readonly ruling: Ruling | undefined;
+  readonly check: PatchCheck | undefined;
   /** Its place among the candidates. */
   readonly index: number;
 }
@@ -45,7 +45,7 @@ const LOOK_FURTHER = 80;
 const MOST_ROUNDS = 6;
 /** The longest that a search takes without a budget. */
 const SEARCH_SECONDS = 30;
-/** Of a budget, what the search leaves for verifying its last find. */
+/** The share of a budget that is kept for verifying the last patch found. */
 const VERIFYING_SHARE = 0.15;
 
 /**
@@ -73,7 +73,7 @@ export async function searchRepairs(search: Search): Promise<Found> {
   return {
     edits: edits(),
     stillFailing: left,
-    ruling: kept.at(-1)?.ruling,
+    check: kept.at(-1)?.check,
     nearMisses,
     outOfTime: left.length > 0 && Date.now() >= deadline,
   };
@@ -128,11 +128,11 @@ async function bestPatch(
       if (fewer.length > 0 && (await holds(fewer, fixed))) patch = fewer;
     }
     if (index >= end) return;
-    const ruling = fixed.length === left.length ? await search.rule([...kept, ...patch]) : undefined;
-    if (ruling?.objection !== undefined) return;
-    const found = { patch, fixed, ruling, index };
+    const check = fixed.length === left.length ? await search.verifyPatch([...kept, ...patch]) : undefined;
+    if (check?.rejection !== undefined) return;
+    const found = { patch, fixed, check, index };
     if (!best || compare(found, best) > 0) best = found;
-    end = Math.min(end, ruling?.stillFailing.length === 0 ? index : index + LOOK_FURTHER);
+    end = Math.min(end, check?.stillFailing.length === 0 ? index : index + LOOK_FURTHER);
     // A later candidate cannot win now, and one that hangs would hold up the answer.
     for (const [other, trial] of underWay) if (search.hangs && other >= end) trial.abort();
   }
@@ -146,8 +146,8 @@ async function bestPatch(
 
 /** Lanes finish in any order; of two patches that do as well, the likelier wins. */
 function compare(a: Best, b: Best): number {
-  const doubt = ({ ruling }: Best): number => Number(ruling?.doubt !== undefined);
-  const failing = ({ ruling }: Best): number => ruling?.stillFailing.length ?? 0;
+  const doubt = ({ check }: Best): number => Number(check?.doubt !== undefined);
+  const failing = ({ check }: Best): number => check?.stillFailing.length ?? 0;
   return (
     a.fixed.length - b.fixed.length || doubt(b) - doubt(a) || failing(b) - failing(a) || b.index - a.index
   );

@@ -2,11 +2,11 @@ import type { Budget } from '../budget.ts';
 import type { Patch } from './edits.ts';
 import type { PatchTester } from './patch-tester.ts';
 
-/** What the rest of the suite, and running it again, say of a patch. */
-export interface Ruling {
+/** The result of verifying a patch, with the rest of the suite and with repeated runs. */
+export interface PatchCheck {
   /** Why it is no fix. */
-  readonly objection?: string;
-  /** Why it cannot be called verified, though nothing speaks against it. */
+  readonly rejection?: string;
+  /** Why it cannot be called verified, though no test failed. */
   readonly doubt?: string;
   /** Tests beyond the wanted ones that run the patched code, and fail with the patch as they do without. */
   readonly stillFailing: readonly string[];
@@ -19,7 +19,7 @@ export interface Suite {
   readonly newInterpreters: () => PatchTester;
   readonly budget: Budget;
   /** The tests that do not fail today, as far as the patch can affect them. */
-  readonly sound: (patch: Patch) => Promise<string[]>;
+  readonly notFailing: (patch: Patch) => Promise<string[]>;
   /** The same for tests that fail today, or that a hang kept from running. */
   readonly unsound: (patch: Patch, except: ReadonlySet<string>) => Promise<string[]>;
   /** Those of them that were asked about: they must pass, whatever code they run. */
@@ -30,7 +30,10 @@ export interface Suite {
   readonly textOf: (test: string) => string;
 }
 
-/** Every test that runs the patched code passes `all` times; the quickest `least` times, and `most` if that is cheap. */
+/**
+ * Every test that runs the patched code passes `all` times; the quickest `least` times, and `most` if that is
+ * cheap.
+ */
 const PATCHED_RUNS = { all: 3, least: 10, most: 60, seconds: 2 };
 const CONTROL_RUNS = { least: 3, most: 8, seconds: 0.5 };
 /** Of what is left of a budget, what the runs beyond `least` may take. */
@@ -52,15 +55,15 @@ export async function passingUnpatched(tester: PatchTester, tests: readonly stri
   return [...passed];
 }
 
-/** Judges a patch that is to make `wanted` pass. `known` are failing tests that the caller reports itself. */
-export async function rule(
+/** Verifies a patch that is to make `wanted` pass. `known` are failing tests that the caller reports itself. */
+export async function verifyPatch(
   suite: Suite,
   patch: Patch,
   wanted: readonly string[],
   known: readonly string[],
-): Promise<Ruling> {
-  const ruling = await suite.budget.within(examine(suite, patch, wanted, known));
-  return ruling ?? { doubt: 'the time ran out before it was verified', stillFailing: [], stillPassing: 0 };
+): Promise<PatchCheck> {
+  const check = await suite.budget.within(examine(suite, patch, wanted, known));
+  return check ?? { doubt: 'the time ran out before it was verified', stillFailing: [], stillPassing: 0 };
 }
 
 async function examine(
@@ -68,15 +71,15 @@ async function examine(
   patch: Patch,
   wanted: readonly string[],
   known: readonly string[],
-): Promise<Ruling> {
+): Promise<PatchCheck> {
   const { tester } = suite;
-  const refuse = (objection: string): Ruling => ({ objection, stillFailing: [], stillPassing: 0 });
+  const refuse = (rejection: string): PatchCheck => ({ rejection, stillFailing: [], stillPassing: 0 });
   const still = await firstFailing(tester, patch, wanted);
   if (still !== undefined) return refuse(`${still} still fails.`);
-  const sound = await suite.sound(patch);
-  const broken = await tester.broken(patch, sound, true);
+  const notFailing = await suite.notFailing(patch);
+  const broken = await tester.broken(patch, notFailing, true);
   if (broken !== undefined) return refuse(`It breaks ${broken}.`);
-  const stillPassing = sound.filter((id) => !tester.unjudged.has(id)).length;
+  const stillPassing = notFailing.filter((id) => !tester.failingUnpatched.has(id)).length;
 
   const covering = new Set(tester.covering(patch));
   const told = new Set([...wanted, ...known]);
@@ -91,10 +94,11 @@ async function examine(
   const mended = [...wanted, ...idsOf('passed')];
   const unsteady = await failsSometimes(suite, patch, mended, tester.near(patch));
   if (unsteady !== undefined) return refuse(`${unsteady} passes only some of the time.`);
-  const [unjudged] = [...tester.unjudged].filter((id) => covering.has(id));
+  const [failingUnpatched] = [...tester.failingUnpatched].filter((id) => covering.has(id));
   const [unreached] = suite.outOfReach(patch);
   const doubt =
-    (unjudged && `${unjudged} runs the patched code, and fails when run again even without the patch`) ??
+    (failingUnpatched &&
+      `${failingUnpatched} runs the patched code, and fails when run again even without the patch`) ??
     (unreached && `${unreached} runs the patched code under another pytest root, and was not run`);
   return { stillFailing, stillPassing, ...(doubt && { doubt }) };
 }

@@ -55,7 +55,7 @@ function headline(affected: Affected, listed: readonly AffectedTest[]): string {
   return `${listed.length - unrecorded} of ${count(total, 'test')} affected${extra}${expected}`;
 }
 
-/** A prefix says nothing more when its recorded tests are listed. */
+/** Leaves out a prefix whose recorded tests are listed anyway. */
 function withoutCoveredPrefixes(tests: readonly AffectedTest[]): AffectedTest[] {
   return tests.filter(
     ({ id, prefix }) => !prefix || !tests.some((other) => other.id !== id && isUnder(other.id, id)),

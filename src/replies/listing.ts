@@ -8,7 +8,7 @@ import { distinct } from './run.ts';
 
 const BUDGET = 160;
 const LONGEST_ROW = 60;
-/** More files than this are told by folder. */
+/** With more files than this, counts are given by folder. */
 const MOST_FILES = 30;
 
 /** Counts by file; the tests themselves once the request narrows them down. */

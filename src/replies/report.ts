@@ -12,7 +12,10 @@ export function reportReply(
   return { text: lines(`Wrote ${path} (${size}): ${contents}`, ...warnings), data: report };
 }
 
-/** For the runner of GitHub Actions, which obeys what is printed: only the commands hold the project's text. */
+/**
+ * GitHub Actions treats printed lines as commands, so the project's text appears only escaped inside our
+ * commands.
+ */
 export function actionsReply(summary: CiSummary): Reply {
   const commands = workflowCommands(summary.annotations);
   const outcome = `Wrote the job's summary, and ${commands.length} of ${count(summary.annotations.length, 'annotation')}.`;

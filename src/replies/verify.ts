@@ -78,7 +78,7 @@ function scoreOf(counts: Counts): number | undefined {
   return decidedIn(counts) === 0 ? undefined : Math.floor((1000 * caughtIn(counts)) / decidedIn(counts)) / 10;
 }
 
-/** A gate passes only on what has been shown, so an undecided mutant counts against it. */
+/** Why the gate fails, if it does. An undecided mutant counts as missed. */
 function shortfall({ counts, stopped }: Verification, needed: number): string | undefined {
   const undecided = counts.pending + counts.unverified;
   const total = decidedIn(counts) + undecided;

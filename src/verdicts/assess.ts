@@ -1,7 +1,7 @@
 import type { SourceFile } from '../python/structure-types.ts';
 import type { Result } from './verdict-store.ts';
 import type { Depth, Mutant } from '../mutants/mutants.ts';
-import type { Subject } from './subject.ts';
+import type { FunctionToVerify } from './subject.ts';
 import {
   isKill,
   type FunctionVerdict,
@@ -16,11 +16,11 @@ export interface Assessment extends FunctionVerdict {
 }
 
 /** A function's verdict from the stored results that still hold. Nothing runs. */
-export function assess(subject: Subject, depth: Depth): Assessment {
-  const { path, name, line, grounds, reach } = subject;
+export function assess(subject: FunctionToVerify, depth: Depth): Assessment {
+  const { path, name, line, verdictInputs, reach } = subject;
   const mutants = subject
     .mutants(depth)
-    .filter((mutant) => !grounds.only || subject.isTriable(mutant))
+    .filter((mutant) => !verdictInputs.only || subject.isTriable(mutant))
     .map((mutant) =>
       reportOf(subject, mutant, subject.isTriable(mutant) ? subject.resultOf(mutant) : undefined),
     );
@@ -58,8 +58,8 @@ export function assess(subject: Subject, depth: Depth): Assessment {
 }
 
 /** The verdict to show for a function that was verified earlier: as it holds today, or as it was, stale. */
-export function recall(subject: Subject): Assessment | undefined {
-  const summary = subject.grounds.verdictStore.summary(subject.path, subject.name);
+export function storedVerdict(subject: FunctionToVerify): Assessment | undefined {
+  const summary = subject.verdictInputs.verdictStore.summary(subject.path, subject.name);
   if (!summary) return undefined;
   const now = assess(subject, summary.depth);
   const { file } = subject;
@@ -100,7 +100,11 @@ export function countsOf(mutants: readonly MutantReport[]): Record<Status, numbe
   return counts;
 }
 
-function reportOf(subject: Subject, mutant: Mutant, result: Result | undefined): MutantReport | Survivor {
+function reportOf(
+  subject: FunctionToVerify,
+  mutant: Mutant,
+  result: Result | undefined,
+): MutantReport | Survivor {
   const { id, operator, line, column, endLine, endColumn, replacement } = mutant;
   const place = {
     id,
@@ -123,13 +127,13 @@ function reportOf(subject: Subject, mutant: Mutant, result: Result | undefined):
     };
   }
   if (subject.isTriable(mutant)) return { ...place, status: 'pending' };
-  const { tests, atImport } = subject.exposure(mutant);
+  const { tests, atImport } = subject.coverageOf(mutant);
   if (tests.length === 0 && !atImport) return { ...place, status: 'uncovered' };
   return { ...place, status: 'unverified', reason: 'the tests that run it fail, are skipped or are flaky' };
 }
 
 const WIDTH = 40;
-/** Less than this says too little without the rest of its line. */
+/** Code of fewer characters than this is shown with the rest of its line. */
 const BARE = 12;
 
 /** The code and its mutant as short lines that show where they differ. */

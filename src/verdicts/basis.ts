@@ -28,7 +28,7 @@ const shares = new WeakMap<FileAttribution, Share>();
  * They hold no path of this machine, no line number and no time.
  * Parameter cases count as one test, because their ids can differ from run to run.
  */
-export class Bases {
+export class DependencyHashes {
   private readonly families = new Map<string, number>();
   private readonly familyOf: readonly number[];
   private readonly digests: number[] = [];
@@ -54,7 +54,7 @@ export class Bases {
       const { path } = splitTestId(id);
       if (!testModules.get(path)?.push(family)) testModules.set(path, [family]);
     }
-    // What no import statement leads to may matter to any test: a conftest.py, a settings module.
+    // A file that no import statement names, such as conftest.py or a settings module, may affect any test.
     const isHidden = (path: string): boolean =>
       /(^|\/)conftest\.py$/.test(path) || !(modules.isImported(path) || testModules.has(path));
     const hidden = new Set([...sources.keys()].filter(isHidden));
@@ -135,7 +135,7 @@ export class Bases {
   }
 }
 
-/** A function matters only to those who run it, unless a decorator does something with it at import. */
+/** The syntax that runs at import. It leaves out plain functions, which affect only the tests that call them. */
 function syntaxOutsideFunctions(text: string): string {
   const parts: string[] = [];
   const visit = (block: readonly Statement[]): void => {

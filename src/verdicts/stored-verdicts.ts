@@ -1,10 +1,10 @@
 import { Attribution } from '../attribution/attribution.ts';
 import { withoutParameters } from '../attribution/test-ids.ts';
 import { isFailure, secondsOf } from '../history/run.ts';
-import { recall, type Assessment } from './assess.ts';
-import { Bases } from './basis.ts';
+import { storedVerdict, type Assessment } from './assess.ts';
+import { DependencyHashes } from './basis.ts';
 import { VerdictStore } from './verdict-store.ts';
-import { Subject, type Grounds } from './subject.ts';
+import { FunctionToVerify, type VerdictInputs } from './subject.ts';
 import type { FunctionVerdict } from './verdict.ts';
 import { history } from '../workspace/results.ts';
 import type { Workspace } from '../workspace/workspace.ts';
@@ -12,7 +12,7 @@ import type { Workspace } from '../workspace/workspace.ts';
 interface State {
   readonly verdictStore: VerdictStore;
   attribution?: Attribution;
-  bases?: { readonly stamp: string; readonly value: Bases };
+  hashes?: { readonly stamp: string; readonly value: DependencyHashes };
 }
 
 const makeState = (workspace: Workspace): State => ({ verdictStore: new VerdictStore(workspace.store) });
@@ -27,10 +27,12 @@ export async function verdictsOf(workspace: Workspace, path: string): Promise<Ma
 export async function assessmentsOf(workspace: Workspace, paths?: readonly string[]): Promise<Assessment[]> {
   const verdictStore = workspace.service(makeState).verdictStore.refresh();
   const verified = (paths ?? workspace.files.pythonFiles()).filter((path) => verdictStore.has(path));
-  const grounds = verified.length > 0 ? await groundsOf(workspace) : undefined;
-  if (!grounds) return [];
-  const files = verified.flatMap((path) => grounds.attribution.file(path) ?? []);
-  return files.flatMap((file) => Subject.allIn(grounds, file)).flatMap((subject) => recall(subject) ?? []);
+  const verdictInputs = verified.length > 0 ? await verdictInputsOf(workspace) : undefined;
+  if (!verdictInputs) return [];
+  const files = verified.flatMap((path) => verdictInputs.attribution.file(path) ?? []);
+  return files
+    .flatMap((file) => FunctionToVerify.allIn(verdictInputs, file))
+    .flatMap((subject) => storedVerdict(subject) ?? []);
 }
 
 export function withoutMutants(assessment: Assessment): FunctionVerdict {
@@ -43,7 +45,7 @@ export function withoutMutants(assessment: Assessment): FunctionVerdict {
  * Undefined until tests have been recorded. Other tools' coverage files are left out: they know neither
  * outcomes nor what a shared fixture did for a test.
  */
-export async function groundsOf(workspace: Workspace): Promise<Grounds | undefined> {
+export async function verdictInputsOf(workspace: Workspace): Promise<VerdictInputs | undefined> {
   const [recording, sources] = await Promise.all([workspace.recording(), workspace.sources()]);
   if (!recording) return undefined;
   const state = workspace.service(makeState);
@@ -57,12 +59,12 @@ export async function groundsOf(workspace: Workspace): Promise<Grounds | undefin
       precision: 0,
     };
     state.attribution = new Attribution(recording, sources, provenance);
-    state.bases = undefined;
+    state.hashes = undefined;
   }
   const { attribution } = state;
   const hash = (path: string): string => workspace.files.hash(path);
   const stamp = [...recording.files.keys(), ...recording.inputs.keys()].map(hash).join();
-  if (state.bases?.stamp !== stamp) state.bases = { stamp, value: new Bases(attribution, hash) };
+  if (state.hashes?.stamp !== stamp) state.hashes = { stamp, value: new DependencyHashes(attribution, hash) };
 
   const records = workspace.service(history).summary().tests;
   const usable = new Map<number, { seconds: number }>();
@@ -79,7 +81,7 @@ export async function groundsOf(workspace: Workspace): Promise<Grounds | undefin
   const isUsable = (test: string): boolean => known.get(test) ?? known.get(withoutParameters(test)) ?? false;
   return {
     attribution,
-    bases: state.bases.value,
+    hashes: state.hashes.value,
     verdictStore: state.verdictStore.refresh(),
     usable,
     failing,

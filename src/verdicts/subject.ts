@@ -3,14 +3,14 @@ import type { FileAttribution, Reach } from '../attribution/file-attribution.ts'
 import { within, type LineRange } from '../attribution/lines.ts';
 import { testOf } from '../attribution/recording.ts';
 import type { Definition, SourceFile } from '../python/structure-types.ts';
-import type { Bases } from './basis.ts';
+import type { DependencyHashes } from './basis.ts';
 import type { VerdictStore, Result } from './verdict-store.ts';
 import { isStub, mutantsOf, type Depth, type Mutant } from '../mutants/mutants.ts';
 
-/** What is known before any mutant runs. */
-export interface Grounds {
+/** What verdicts are worked out from: the recording, the test results and the stored mutant results. */
+export interface VerdictInputs {
   readonly attribution: Attribution;
-  readonly bases: Bases;
+  readonly hashes: DependencyHashes;
   readonly verdictStore: VerdictStore;
   /** The tests that may decide a mutant, by index in the recording: they pass, and are not known to be flaky. */
   readonly usable: ReadonlyMap<number, { readonly seconds: number }>;
@@ -22,8 +22,8 @@ export interface Grounds {
   readonly only?: string;
 }
 
-/** Who runs a mutant's place. Tests are indexes in the recording. */
-export interface Exposure {
+/** The tests that run a mutant's line, and whether it runs at import. Tests are indexes in the recording. */
+export interface MutantCoverage {
   readonly tests: readonly number[];
   readonly usable: readonly number[];
   readonly atImport: boolean;
@@ -32,16 +32,16 @@ export interface Exposure {
 const parsed = new WeakMap<SourceFile, Map<string, Mutant[]>>();
 
 /** A function to verify: all definitions of one name in a file, less the functions inside them. */
-export class Subject {
+export class FunctionToVerify {
   readonly path: string;
   readonly line: number;
   readonly fingerprint: string;
   readonly ranges: readonly LineRange[];
-  private readonly exposures = new Map<number, Exposure>();
-  private readonly sums = new Map<Exposure | 'all', string>();
+  private readonly coverages = new Map<number, MutantCoverage>();
+  private readonly sums = new Map<MutantCoverage | 'all', string>();
 
   private constructor(
-    readonly grounds: Grounds,
+    readonly verdictInputs: VerdictInputs,
     readonly file: FileAttribution,
     readonly name: string,
     readonly definitions: readonly Definition[],
@@ -66,18 +66,20 @@ export class Subject {
     );
   }
 
-  static allIn(grounds: Grounds, file: FileAttribution): Subject[] {
+  static allIn(verdictInputs: VerdictInputs, file: FileAttribution): FunctionToVerify[] {
     const byName = new Map<string, Definition[]>();
     for (const definition of file.source.structure.definitions) {
       if (definition.kind === 'class') continue;
       if (!byName.get(definition.name)?.push(definition)) byName.set(definition.name, [definition]);
     }
-    return [...byName].map(([name, definitions]) => new Subject(grounds, file, name, definitions));
+    return [...byName].map(
+      ([name, definitions]) => new FunctionToVerify(verdictInputs, file, name, definitions),
+    );
   }
 
   get reach(): Reach {
     const region = { ...this.file.regions.get(this.name)!, ranges: this.ranges };
-    return this.grounds.attribution.reach({ file: this.file, region });
+    return this.verdictInputs.attribution.reach({ file: this.file, region });
   }
 
   get isStub(): boolean {
@@ -99,12 +101,12 @@ export class Subject {
     return known.get(key)!;
   }
 
-  exposure({ operator, line, endLine }: Mutant): Exposure {
+  coverageOf({ operator, line, endLine }: Mutant): MutantCoverage {
     const isBody = operator === 'body';
     const [start] = this.file.regionOfLines(line, line).ranges[0]!;
     const key = isBody ? -start : start;
-    let exposure = this.exposures.get(key);
-    if (exposure) return exposure;
+    let coverageOf = this.coverages.get(key);
+    if (coverageOf) return coverageOf;
     const own = this.ranges.map(([first, last]): LineRange => [
       Math.max(first, start),
       Math.min(last, endLine),
@@ -117,37 +119,37 @@ export class Subject {
       for (const context of footprint.contexts) found.add(testOf(context));
     }
     const tests = [...found];
-    // Whether `def f(): return 1` was also called at import cannot be told, so it is taken to have been.
+    // Defining `def f(): return 1` runs its only line, so we assume that it is also called at import.
     const mayHaveRun = tests.length > 0 && within(this.file.outside.lines, ranges).length > 0;
     const atImport = mayHaveRun || this.file.ranOutside(region);
-    exposure = { tests, usable: tests.filter((test) => this.grounds.usable.has(test)), atImport };
-    this.exposures.set(key, exposure);
-    return exposure;
+    coverageOf = { tests, usable: tests.filter((test) => this.verdictInputs.usable.has(test)), atImport };
+    this.coverages.set(key, coverageOf);
+    return coverageOf;
   }
 
   /** Whether there is anything to run for a mutant. */
   isTriable(mutant: Mutant): boolean {
-    const { usable, atImport } = this.exposure(mutant);
-    return usable.length > 0 || (atImport && !this.grounds.only && this.grounds.usable.size > 0);
+    const { usable, atImport } = this.coverageOf(mutant);
+    return usable.length > 0 || (atImport && !this.verdictInputs.only && this.verdictInputs.usable.size > 0);
   }
 
   slotOf(mutant: Mutant): string {
-    return this.grounds.only ? `${mutant.id}@${this.grounds.only}` : mutant.id;
+    return this.verdictInputs.only ? `${mutant.id}@${this.verdictInputs.only}` : mutant.id;
   }
 
-  /** A kill rests on its killer alone, unless that needs other tests. Anything else rests on all the tests that had their chance. */
+  /** The hash that keeps a result valid: of the test that caught the mutant, or else of all tests that ran it. */
   basisOf(mutant: Mutant, { killer, wide }: Pick<Result, 'killer' | 'wide'>): string | undefined {
-    const { bases, usable, only } = this.grounds;
-    if (killer && !wide && !only) return bases.ofTest(this.fingerprint, killer);
-    const key = wide ? 'all' : this.exposure(mutant);
+    const { hashes, usable, only } = this.verdictInputs;
+    if (killer && !wide && !only) return hashes.ofTest(this.fingerprint, killer);
+    const key = wide ? 'all' : this.coverageOf(mutant);
     if (!this.sums.has(key))
-      this.sums.set(key, bases.of(this.fingerprint, key === 'all' ? usable.keys() : key.usable));
+      this.sums.set(key, hashes.of(this.fingerprint, key === 'all' ? usable.keys() : key.usable));
     return this.sums.get(key);
   }
 
   /** Stored results, the newest first, whether or not they still hold. */
   history(mutant: Mutant): readonly Result[] {
-    return this.grounds.verdictStore.results(this.path, this.name, this.slotOf(mutant));
+    return this.verdictInputs.verdictStore.results(this.path, this.name, this.slotOf(mutant));
   }
 
   /** The stored result that still holds. */
@@ -156,7 +158,7 @@ export class Subject {
       (result) =>
         !result.unsandboxed &&
         result.basis === this.basisOf(mutant, result) &&
-        (result.killer === undefined || this.grounds.isUsable(result.killer)),
+        (result.killer === undefined || this.verdictInputs.isUsable(result.killer)),
     );
   }
 }

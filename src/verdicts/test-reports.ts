@@ -1,9 +1,9 @@
 import { withoutParameters } from '../attribution/test-ids.ts';
 import type { Depth } from '../mutants/mutants.ts';
-import type { Subject } from './subject.ts';
+import type { FunctionToVerify } from './subject.ts';
 import { isKill, type Kill } from './verdict.ts';
 
-/** What one test function made of the mutants on the lines that it runs. */
+/** How many of the mutants on its lines one test function caught and missed. */
 export interface TestReport extends Record<Kill, number> {
   readonly test: string;
   /** Mutants that it ran and passed. */
@@ -18,7 +18,7 @@ export interface TestReport extends Record<Kill, number> {
 export const catchesNothing = ({ assertion, crash, timeout, missed, untried }: TestReport): boolean =>
   assertion === 0 && untried === 0 && crash + timeout + missed > 0;
 
-export function testReports(subjects: readonly Subject[], depth: Depth): TestReport[] {
+export function testReports(subjects: readonly FunctionToVerify[], depth: Depth): TestReport[] {
   const reports = new Map<string, TestReport>();
   const families = new Map<readonly number[], Set<string>>();
   const reportOn = (test: string): TestReport => {
@@ -28,11 +28,11 @@ export function testReports(subjects: readonly Subject[], depth: Depth): TestRep
   };
   for (const subject of subjects) {
     const id = `${subject.path}::${subject.name}`;
-    const { tests } = subject.grounds.attribution;
+    const { tests } = subject.verdictInputs.attribution;
     for (const mutant of subject.mutants(depth)) {
       const result = subject.resultOf(mutant);
       if (result?.status === 'uncovered') continue;
-      const { usable } = subject.exposure(mutant);
+      const { usable } = subject.coverageOf(mutant);
       if (!families.has(usable))
         families.set(usable, new Set(usable.map((index) => withoutParameters(tests[index]!))));
       const first =

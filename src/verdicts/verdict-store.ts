@@ -2,7 +2,7 @@ import type { Store } from '../store/store.ts';
 import type { Depth } from '../mutants/mutants.ts';
 import type { Kill, Status, Verdict } from './verdict.ts';
 
-interface Filed {
+interface Stored {
   readonly path: string;
   /** The function's name within the file. */
   readonly name: string;
@@ -11,7 +11,7 @@ interface Filed {
 }
 
 /** What became of one mutant. It holds for as long as `basis` comes out the same. */
-export interface Result extends Filed {
+export interface Result extends Stored {
   /** The mutant's id; when only some tests were asked, `@` and a hash of theirs follow it. */
   readonly mutant: string;
   readonly basis: string;
@@ -30,10 +30,10 @@ export interface Result extends Filed {
 }
 
 /** A function's last verdict, to show as stale once its results no longer hold. */
-export interface Summary extends Filed {
+export interface Summary extends Stored {
   readonly verdict: Verdict;
   readonly depth: Depth;
-  /** Of the function's syntax at that time. */
+  /** A hash of the function's syntax at that time. */
   readonly fingerprint: string;
 }
 
@@ -129,7 +129,7 @@ export class VerdictStore {
   }
 }
 
-/** A damaged file costs only the time to find its results again. */
+/** A damaged file reads as empty, so its mutants are tried again. */
 function entriesIn(bytes: Buffer | undefined): Entry[] {
   try {
     const file = JSON.parse(String(bytes)) as { version: number; entries: Record<string, unknown>[] };

@@ -9,8 +9,8 @@ export interface Suite {
   seconds(test: string): number;
 }
 
-/** `dependent`: it passed in the suite, and fails on its own. */
-export type Soundness = 'sound' | 'flaky' | 'dependent';
+/** How a test behaves on unchanged code. `dependent`: it passed in the suite, and fails on its own. */
+export type Reliability = 'reliable' | 'flaky' | 'dependent';
 
 type Setting = Pick<Trial, 'tests' | 'fresh' | 'collectAll'>;
 
@@ -25,11 +25,11 @@ const hasFailed = ({ importing, outcomes }: TrialResult): boolean =>
 
 /** Runs of unmutated code, which say whether a failure is a mutant's doing. Each is made once. */
 export class ControlRuns {
-  /** What is known so far of the tests that are not sound. */
-  readonly unsound = new Map<string, Soundness>();
+  /** The tests that were found to be flaky or order-dependent. */
+  readonly unreliable = new Map<string, Reliability>();
   private readonly answers = new Map<string, Promise<unknown>>();
   private readonly alone = new Map<string, number>();
-  /** Tests that read what pytest says of a failed comparison, which trials otherwise leave unsaid. */
+  /** Tests that check pytest's explanation of a failed comparison. Other trials skip it, to save time. */
   private readonly explained = new Set<string>();
   private overhead = 0;
 
@@ -39,7 +39,7 @@ export class ControlRuns {
     private readonly signal: AbortSignal,
   ) {}
 
-  /** Seconds of processor time. On its own a test also pays for the imports and fixtures that it shares. */
+  /** Seconds of processor time. It allows for shared imports and fixtures, which a lone test must set up. */
   readonly limit = (test: string): number =>
     LIMIT_SECONDS +
     2 * this.overhead +
@@ -61,11 +61,11 @@ export class ControlRuns {
     });
   }
 
-  soundness(test: string, fresh: boolean): Promise<Soundness> {
+  reliability(test: string, fresh: boolean): Promise<Reliability> {
     return this.once(`alone ${fresh} ${test}`, async () => {
-      const soundness = await this.examine(test, fresh);
-      if (soundness !== 'sound') this.unsound.set(test, soundness);
-      return soundness;
+      const reliability = await this.examine(test, fresh);
+      if (reliability !== 'reliable') this.unreliable.set(test, reliability);
+      return reliability;
     });
   }
 
@@ -82,8 +82,11 @@ export class ControlRuns {
     );
   }
 
-  /** Where a dependent test passes: after the earlier tests of its file, or else of the whole suite. */
-  async company(test: string, fresh: boolean): Promise<Setting | undefined> {
+  /**
+   * Finds a run in which an order-dependent test passes: after the earlier tests of its file, or else of the
+   * whole suite.
+   */
+  async runThatPasses(test: string, fresh: boolean): Promise<Setting | undefined> {
     const earlier = this.suite.tests.slice(0, this.suite.tests.indexOf(test) + 1);
     const neighbours = earlier.filter((other) => splitTestId(other).path === splitTestId(test).path);
     for (const setting of [
@@ -97,10 +100,10 @@ export class ControlRuns {
     return undefined;
   }
 
-  private async examine(test: string, fresh: boolean): Promise<Soundness> {
+  private async examine(test: string, fresh: boolean): Promise<Reliability> {
     const setting = { tests: [test], fresh };
     const first = await this.run({ ...setting, again: 'steady' });
-    // A plugin may name a test so that only a whole collection finds it.
+    // A plugin may rename tests, and then collecting one file or name does not find this one.
     if (first.outcomes.length === 0 && !hasFailed(first)) return 'dependent';
     const seconds = Math.max(0, ...first.outcomes.map((outcome) => outcome.seconds));
     const failed = hasFailed(first);
@@ -109,10 +112,10 @@ export class ControlRuns {
       this.alone.set(test, seconds);
       const extra = seconds - LIMIT_FACTOR * this.suite.seconds(test);
       if (extra > LIMIT_SECONDS / 2) this.overhead = Math.max(this.overhead, extra);
-      if (first.again.every(({ failure }) => !failure)) return 'sound';
+      if (first.again.every(({ failure }) => !failure)) return 'reliable';
     }
     if (failed && !this.explained.has(test) && !hasFailed(await this.run({ ...setting, explain: true }))) {
-      // It may have passed by chance, so it must also go on failing without.
+      // That pass may be chance. Check that it always fails without explanations, and always passes with them.
       if (await this.keeps(true, setting, runs)) {
         this.explained.add(test);
         return (await this.keeps(false, setting, runs)) ? this.examine(test, fresh) : 'flaky';
@@ -121,7 +124,7 @@ export class ControlRuns {
     }
     // Failing a second run in one process is not yet flaky: the test may have left something behind.
     if (!(await this.keeps(failed, setting, runs))) return 'flaky';
-    return failed ? 'dependent' : 'sound';
+    return failed ? 'dependent' : 'reliable';
   }
 
   /** Whether it fails, or passes, in each of so many new processes. */

@@ -63,7 +63,7 @@ function weakness(test: Node, helpers: ReadonlySet<string>): [Hint['kind'], Node
     ...calls.filter((call) => CHECKING.test(nameOf(call)) || helpers.has(nameOf(call))),
   ];
   if (checks.length === 0) return ['no-assertion', test];
-  // A class's own == may be what `assert a == a` is about, so that counts only when it is all there is.
+  // `assert a == a` may test a class's __eq__, so it is flagged only when the test asserts nothing else.
   const vacuous = checks.every(comparesWithItself) ? checks[0] : checks.find(isAlwaysTrue);
   if (vacuous) return ['always-true', vacuous];
   const mocks = ownMocks(body);

@@ -6,7 +6,7 @@ import type { Kill } from '../verdicts/verdict.ts';
 import type { Worker } from '../mutants/worker.ts';
 
 /** A mutant, ready to be tried. */
-export interface Case {
+export interface MutantToTry {
   readonly change: Change;
   /** Its line runs at import, so replacing the function's code afterwards would not be the same. */
   readonly fresh: boolean;
@@ -18,7 +18,7 @@ export interface Case {
   readonly patience: number;
 }
 
-export interface Catch {
+export interface Caught {
   readonly status: Kill;
   /** Absent when the project could not even be imported. */
   readonly killer?: string;
@@ -26,7 +26,7 @@ export interface Catch {
   readonly reason: string;
 }
 
-export interface Escape {
+export interface Survived {
   readonly status: 'survived';
   /** The tests that passed, and those of them in which the mutant ran. */
   readonly passed: readonly string[];
@@ -35,7 +35,7 @@ export interface Escape {
   /** The tests that started another program and never ran the mutant: that program may have run the original. */
   readonly elsewhere: readonly string[];
   /** Its result is kept, by a cache or since import, where tests that never run its line can see it. */
-  readonly lingers: boolean;
+  readonly isCached: boolean;
 }
 
 /** No test caught it, and not every test could be run to its end. */
@@ -44,20 +44,20 @@ export interface Undecided {
   readonly reason: string;
 }
 
-export type Finding = Catch | Escape | Undecided;
+export type Finding = Caught | Survived | Undecided;
 
 export const isUndecided = (finding: Finding): finding is Undecided =>
   finding.status === 'unverified' || finding.status === 'blocked';
 
-/** Most mutants die within these, and a short job is cheaper to send and to start. */
+/** The first job runs only this many tests. They catch most mutants, and a short job starts sooner. */
 export const FIRST_BATCH = 12;
-/** Unmutated tests of about this many seconds cost less than a second import or a second timeout. */
+/** Below this many seconds, a control run is quicker than importing again or waiting for a second timeout. */
 const CHEAP_SECONDS = 0.1;
-/** And of about this many, less than a second process. */
+/** Below this many seconds, running all of a trial's tests again is quicker than starting a second process. */
 const FORK_SECONDS = 0.03;
 
-/** What a trial's tests were given. */
-interface Terms {
+/** The time limits of a trial's tests, and whether pytest explained failed comparisons. */
+interface TrialLimits {
   readonly limits: ReadonlyMap<string, number>;
   readonly explained: boolean;
 }
@@ -86,20 +86,20 @@ export class KillChecker {
     this.controls = new ControlRuns(worker, suite, signal);
   }
 
-  async decide(subject: Case): Promise<Finding> {
-    const { unsound } = this.controls;
-    const escape = {
+  async decide(subject: MutantToTry): Promise<Finding> {
+    const { unreliable } = this.controls;
+    const survived = {
       passed: [] as string[],
       reaching: [] as string[],
       elsewhere: [] as string[],
       reached: false,
-      lingers: subject.fresh,
+      isCached: subject.fresh,
     };
     const settled = new Set<string>();
     // The other tests still run, so that the result does not depend on which came first.
     let undecided: Undecided | undefined;
     for (let round = 0; ; round++) {
-      const waiting = subject.tests.filter((test) => !settled.has(test) && !unsound.has(test));
+      const waiting = subject.tests.filter((test) => !settled.has(test) && !unreliable.has(test));
       if (waiting.length === 0) break;
       const tests = round === 0 && !subject.wide ? waiting.slice(0, FIRST_BATCH) : waiting;
       const terms = {
@@ -107,7 +107,7 @@ export class KillChecker {
         explained: this.controls.needsExplaining(tests),
       };
       const collectAll = subject.wide;
-      const again = escape.lingers || subject.wide ? undefined : 'reach';
+      const again = survived.isCached || subject.wide ? undefined : 'reach';
       const result = await this.run(subject, { tests, collectAll, again, patience: subject.patience });
       if (result.invalid)
         return { status: 'unverified', reason: `it cannot be compiled (${result.invalid})` };
@@ -115,54 +115,55 @@ export class KillChecker {
       if (result.importing?.failure) return this.failedImport(result, { tests, collectAll });
 
       const failures = result.outcomes.filter(({ failure }) => failure);
-      // A failed assertion says more than a crash before it.
+      // Failed assertions come first, because they show that a test checks something and a crash does not.
       for (const failure of failures.toSorted((a, b) => +this.asserts(b) - +this.asserts(a))) {
-        const guilt = failure.blocked ? 'mutant' : await this.blame(subject, result, failure, terms);
-        if (guilt === 'mutant' && !setAside(failure)) return this.caught(failure);
-        if (guilt === 'mutant') undecided ??= setAside(failure);
-        if (guilt !== 'terms') settled.add(failure.asked);
+        const cause = failure.blocked ? 'mutant' : await this.causeOf(subject, result, failure, terms);
+        if (cause === 'mutant' && !setAside(failure)) return this.caught(failure);
+        if (cause === 'mutant') undecided ??= setAside(failure);
+        if (cause !== 'limits') settled.add(failure.asked);
       }
       const isRetried = (test: string): boolean => failures.some(({ asked }) => asked === test);
       const ran =
         failures.length > 0 ? tests.slice(0, tests.indexOf(result.outcomes.at(-1)!.asked) + 1) : tests;
       for (const test of ran) if (!isRetried(test)) settled.add(test);
       for (const { asked, status, reached, spawned } of result.outcomes) {
-        if (spawned && !reached) escape.elsewhere.push(asked);
-        if (status === 'passed') escape.passed.push(asked);
-        if (status === 'passed' && reached) escape.reaching.push(asked);
+        if (spawned && !reached) survived.elsewhere.push(asked);
+        if (status === 'passed') survived.passed.push(asked);
+        if (status === 'passed' && reached) survived.reaching.push(asked);
       }
-      escape.reached ||= reachedIn(result);
-      // A test that a narrow collection did not find gets its chance with the whole suite.
+      survived.reached ||= reachedIn(result);
+      // If collecting a few files did not find a test, the mutant is tried against the whole suite later.
       const found = new Set(result.outcomes.map(({ asked }) => asked));
-      escape.lingers ||= ran.some((test) => !found.has(test));
-      escape.lingers ||= result.again.some(({ status, reached }) => status === 'passed' && !reached);
+      survived.isCached ||= ran.some((test) => !found.has(test));
+      survived.isCached ||= result.again.some(({ status, reached }) => status === 'passed' && !reached);
     }
 
-    for (const test of subject.tests.filter((each) => unsound.get(each) === 'dependent')) {
-      const company = await this.controls.company(test, subject.fresh);
-      if (!company) return { status: 'unverified', reason: `${test} fails in the worker without any mutant` };
-      const result = await this.run(subject, company);
+    for (const test of subject.tests.filter((each) => unreliable.get(each) === 'dependent')) {
+      const runThatPasses = await this.controls.runThatPasses(test, subject.fresh);
+      if (!runThatPasses)
+        return { status: 'unverified', reason: `${test} fails in the worker without any mutant` };
+      const result = await this.run(subject, runThatPasses);
       const outcome = result.outcomes.find(({ asked }) => asked === test);
       if (!outcome)
         return { status: 'unverified', reason: `${test} could not be run after the tests it needs` };
       if (outcome.failure && reachedIn(result) && !setAside(outcome)) return this.caught(outcome);
       undecided ??= result.outcomes.filter(({ blocked }) => blocked).map(setAside)[0] ?? setAside(outcome);
-      escape.passed.push(test);
-      if (outcome.reached) escape.reaching.push(test);
-      escape.reached ||= reachedIn(result);
+      survived.passed.push(test);
+      if (outcome.reached) survived.reaching.push(test);
+      survived.reached ||= reachedIn(result);
     }
     if (undecided) return undecided;
-    if (escape.passed.length === 0 && !subject.wide && subject.tests.some((test) => unsound.has(test))) {
+    if (survived.passed.length === 0 && !subject.wide && subject.tests.some((test) => unreliable.has(test))) {
       return { status: 'unverified', reason: 'the only tests that run it are flaky' };
     }
-    return { status: 'survived', ...escape };
+    return { status: 'survived', ...survived };
   }
 
   /** Whether a later test notices what a survivor left behind in the tests that ran it. */
-  async afterwards(subject: Case): Promise<Catch | undefined> {
+  async afterwards(subject: MutantToTry): Promise<Caught | undefined> {
     const { controls, suite, worker } = this;
     const followed = await withFollowers(subject.tests, suite, await worker.sharing(), controls);
-    const tests = followed.filter((test) => controls.unsound.get(test) !== 'flaky');
+    const tests = followed.filter((test) => controls.unreliable.get(test) !== 'flaky');
     if (tests.length === 0) return undefined;
     const failing = async (): Promise<TestOutcome[]> => {
       const result = await this.run(subject, { tests });
@@ -171,26 +172,26 @@ export class KillChecker {
     for (const failure of await failing()) {
       const { asked } = failure;
       if (setAside(failure) || (await controls.failures({ tests })).has(asked)) continue;
-      if ((await controls.soundness(asked, false)) === 'flaky') continue;
+      if ((await controls.reliability(asked, false)) === 'flaky') continue;
       if ((await failing()).some((each) => each.asked === asked)) return this.caught(failure);
     }
     return undefined;
   }
 
   /** Runs every test against a mutant, and gives each one that notices it. */
-  async poll(subject: Case): Promise<{ finding: Finding; catches: Catch[] }> {
+  async askEveryTest(subject: MutantToTry): Promise<{ finding: Finding; catches: Caught[] }> {
     const { tests, fresh } = subject;
-    // This finds those that fail only for want of explanations.
+    // This finds the tests that fail only because pytest's explanations are turned off.
     for (const test of await this.controls.failures({ tests, fresh }))
-      if (test) await this.controls.soundness(test, fresh);
+      if (test) await this.controls.reliability(test, fresh);
     const control = await this.controls.failures({ tests, fresh });
     // This also sets the time limits by what the tests take on their own.
-    await this.controls.soundness(tests[0]!, fresh);
+    await this.controls.reliability(tests[0]!, fresh);
     const result = await this.run(subject, { tests });
-    const catches: Catch[] = [];
+    const catches: Caught[] = [];
     for (const outcome of reachedIn(result) ? result.outcomes : []) {
       if (!outcome.failure || setAside(outcome) || control.has(outcome.asked)) continue;
-      if ((await this.controls.soundness(outcome.asked, fresh)) !== 'flaky')
+      if ((await this.controls.reliability(outcome.asked, fresh)) !== 'flaky')
         catches.push(this.caught(outcome));
     }
     const best = catches.find(({ status }) => status === 'assertion') ?? catches[0];
@@ -211,24 +212,24 @@ export class KillChecker {
         reaching,
         elsewhere,
         reached: reachedIn(result),
-        lingers: false,
+        isCached: false,
       },
       catches,
     };
   }
 
   /** Whether these tests run the changed code at all. */
-  async reaches(subject: Case): Promise<boolean> {
+  async reaches(subject: MutantToTry): Promise<boolean> {
     return reachedIn(await this.run(subject, { tests: subject.tests, patience: 0 }));
   }
 
-  /** Whose doing a failure is. `terms` means that the test lacked time or explanations, and must run again. */
-  private async blame(
-    subject: Case,
+  /** What caused a failure. `limits` means that the test lacked time or explanations, and must run again. */
+  private async causeOf(
+    subject: MutantToTry,
     result: TrialResult,
     { asked: test, failure }: TestOutcome,
-    { limits, explained }: Terms,
-  ): Promise<'mutant' | 'test' | 'terms'> {
+    { limits, explained }: TrialLimits,
+  ): Promise<'mutant' | 'test' | 'limits'> {
     const { controls } = this;
     const fresh = result.importing !== undefined;
     const outcomes = result.outcomes.slice(
@@ -240,18 +241,19 @@ export class KillChecker {
     const seconds = tests.reduce((sum, each) => sum + this.suite.seconds(each), 0);
     const isAsRun = (): boolean => explained || !controls.needsExplaining(tests);
 
-    // One run of them all can stand for two: of the test alone, and of the mutant with it alone.
+    // If these tests pass in this order unchanged, that one run saves two: the test alone, with and without
+    // the mutant.
     const savesRun =
       !fresh && tests.length > 1 && seconds < FORK_SECONDS && !controls.isExamined(test, fresh);
     if (savesRun && reached && failure!.kind !== 'timeout' && (await controls.areSteady(tests)) && isAsRun())
       return 'mutant';
 
-    if ((await controls.soundness(test, fresh)) !== 'sound') return 'test';
+    if ((await controls.reliability(test, fresh)) !== 'reliable') return 'test';
     if (!isAsRun() || (failure!.kind === 'timeout' && controls.limit(test) > 2 * limits.get(test)!))
-      return 'terms';
+      return 'limits';
     if (!reached) return 'test';
 
-    // A stall can be the machine's doing, so it must be seen twice.
+    // A busy machine can cause a stall, so a stall counts only when it happens twice.
     const isCertain = failure!.type !== 'Stall';
     if (isCertain && tests.length === 1) return 'mutant';
     // The tests before it may be the cause.
@@ -277,7 +279,7 @@ export class KillChecker {
     const { reached, failure } = importing!;
     const isEarly = broken.length === 0 && failure!.kind !== 'timeout' && failure!.type !== 'Exit';
     // An id that selects nothing has its file collected, and runs no test.
-    // With no broken file, the failure came before any was collected: one control serves all such.
+    // With no broken file, the failure came before collection, so the control run needs no test file.
     const files =
       collectAll || isEarly ? [] : [...new Set(tests.map((test) => `${splitTestId(test).path}::`))].sort();
     const control = await this.controls.failures({
@@ -304,13 +306,13 @@ export class KillChecker {
     return failure?.kind === 'assertion' && isTests;
   }
 
-  private caught(outcome: TestOutcome): Catch {
+  private caught(outcome: TestOutcome): Caught {
     const { kind, type } = outcome.failure!;
     const status = kind === 'timeout' ? kind : this.asserts(outcome) ? 'assertion' : 'crash';
     return { status, killer: outcome.asked, reason: type };
   }
 
-  private run({ change, fresh }: Case, trial: Omit<Trial, 'changes'>): Promise<TrialResult> {
+  private run({ change, fresh }: MutantToTry, trial: Omit<Trial, 'changes'>): Promise<TrialResult> {
     const { limit } = this.controls;
     const explain = this.controls.needsExplaining(trial.tests);
     return this.worker.run({ changes: [change], fresh, limit, explain, ...trial }, this.signal);

@@ -3,20 +3,20 @@ import { splitTestId, withoutParameters } from '../attribution/test-ids.ts';
 import {
   FIRST_BATCH,
   isUndecided,
-  type Case,
-  type Catch,
-  type Escape,
+  type MutantToTry,
+  type Caught,
+  type Survived,
   type Finding,
   type KillChecker,
 } from './kill-checker.ts';
 import type { Result } from '../verdicts/verdict-store.ts';
 import { mutatedLines, type Mutant } from '../mutants/mutants.ts';
 import { byFile, TestOrder } from './test-order.ts';
-import type { Grounds, Subject } from '../verdicts/subject.ts';
+import type { VerdictInputs, FunctionToVerify } from '../verdicts/subject.ts';
 import { PROBE, type Change } from '../mutants/trial.ts';
 import type { Kill } from '../verdicts/verdict.ts';
 
-/** The pytest roots, each with its own worker. */
+/** Each pytest root has its own worker, and so its own checker. */
 export interface KillCheckersByRoot {
   rootOf(testOrPath: string): string;
   checker(root: string): Promise<KillChecker>;
@@ -24,48 +24,49 @@ export interface KillCheckersByRoot {
 
 type Decision = Omit<Result, 'path' | 'name' | 'time' | 'mutant' | 'basis'>;
 
-/** The rest of an examination, which needs the whole suite and so is left for later. */
+/** Finishes deciding a mutant by running the whole suite. That is slow, so it is done last. */
 export type DeferredSuiteRun = () => Promise<Result>;
 
 const TESTS_KEPT = 3;
-/** How many tests a mutant that runs at import meets before the whole suite. */
+/** How many tests an import-time mutant is tried against before the whole suite. */
 const FRESH_TESTS = 100;
 const PATIENCE = 2;
 
-/** Takes a mutant from its function's tests to a result. */
+/** Chooses the tests for a mutant, has them run, and makes the result to store. */
 export class MutantVerifier {
   private readonly indexOf: ReadonlyMap<string, number>;
-  private readonly orders = new Map<Subject, TestOrder>();
+  private readonly orders = new Map<FunctionToVerify, TestOrder>();
   /** Functions in which an assertion has caught something. */
-  private readonly asserted = new Set<Subject>();
-  /** Tests that have killed, by swap and by a new import: they need no second control. */
+  private readonly asserted = new Set<FunctionToVerify>();
+  /** Tests that have caught a mutant, without and with a new import. Their control runs are already done. */
   private readonly proven = [new Set<string>(), new Set<string>()];
   private readonly suite: readonly string[];
 
   constructor(
-    private readonly grounds: Grounds,
+    private readonly verdictInputs: VerdictInputs,
     private readonly checkers: KillCheckersByRoot,
   ) {
-    const { tests } = grounds.attribution;
+    const { tests } = verdictInputs.attribution;
     this.indexOf = new Map(tests.map((id, index) => [id, index]));
-    this.suite = [...grounds.usable.keys()].map((index) => tests[index]!);
+    this.suite = [...verdictInputs.usable.keys()].map((index) => tests[index]!);
   }
 
-  async examine(subject: Subject, mutant: Mutant): Promise<Result | DeferredSuiteRun> {
+  async examine(subject: FunctionToVerify, mutant: Mutant): Promise<Result | DeferredSuiteRun> {
     const covering = this.orderOf(subject).testsFor(
       mutant,
-      this.proven[Number(subject.exposure(mutant).atImport)]!,
+      this.proven[Number(subject.coverageOf(mutant).atImport)]!,
     );
-    const { atImport } = subject.exposure(mutant);
+    const { atImport } = subject.coverageOf(mutant);
     const base = {
       change: probed(subject, mutant),
       fresh: atImport,
       wide: false,
       patience: this.asserted.has(subject) ? 0 : PATIENCE,
     };
-    if (this.grounds.only) return this.poll(subject, mutant, { ...base, tests: byFile(covering) });
+    if (this.verdictInputs.only)
+      return this.askEveryTest(subject, mutant, { ...base, tests: byFile(covering) });
 
-    // A new import pays for each file that it collects, so it starts with the likeliest one alone.
+    // Import-time mutants must collect tests again, which is slow. Try the likeliest test file first.
     const leading = covering.length > 0 ? covering : this.neighbours(subject);
     const likeliest = leading
       .filter((test) => splitTestId(test).path === splitTestId(leading[0]!).path)
@@ -73,11 +74,15 @@ export class MutantVerifier {
     const first = atImport ? [...new Set([...likeliest, ...leading.slice(0, FRESH_TESTS)])] : covering;
     const finding = await this.decide({ ...base, tests: first });
     if (finding.status !== 'survived') return this.close(subject, mutant, finding);
-    if (!finding.lingers && !finding.reached && (await this.isPassedBy(subject, mutant, base, covering))) {
+    if (
+      !finding.isCached &&
+      !finding.reached &&
+      (await this.isSkippedPartOfLine(subject, mutant, base, covering))
+    ) {
       return this.result(subject, mutant, { status: 'uncovered' });
     }
     const isSettled = finding.reached || finding.elsewhere.length > 0;
-    if (!finding.lingers && isSettled) {
+    if (!finding.isCached && isSettled) {
       for (const [checker, tests] of finding.reached ? await this.byRoot(covering) : []) {
         const caught = await checker.afterwards({ ...base, tests });
         if (caught) return this.result(subject, mutant, { ...caught, wide: true });
@@ -85,16 +90,16 @@ export class MutantVerifier {
       return this.close(subject, mutant, finding, covering);
     }
 
-    // What it did is kept for other tests to see, or it runs only after other tests have.
+    // Any test may see a cached or import-time result, and some code runs only after other tests.
     return async () => {
       const roots = new Set([subject.path, ...covering].map((each) => this.checkers.rootOf(each)));
       const suite = this.suite.filter((test) => roots.has(this.checkers.rootOf(test)));
-      const tests = finding.lingers ? byFile(suite, leading) : suite;
-      const wide = await this.decide({ ...base, tests, wide: true, fresh: atImport || !finding.lingers });
+      const tests = finding.isCached ? byFile(suite, leading) : suite;
+      const wide = await this.decide({ ...base, tests, wide: true, fresh: atImport || !finding.isCached });
       if (
         wide.status === 'survived' &&
         !wide.reached &&
-        (await this.isPassedBy(subject, mutant, base, leading))
+        (await this.isSkippedPartOfLine(subject, mutant, base, leading))
       ) {
         return this.result(subject, mutant, { status: 'uncovered', wide: true });
       }
@@ -102,14 +107,14 @@ export class MutantVerifier {
     };
   }
 
-  private async decide(subject: Case): Promise<Finding> {
-    let sum: Escape = {
+  private async decide(subject: MutantToTry): Promise<Finding> {
+    let sum: Survived = {
       status: 'survived',
       passed: [],
       reaching: [],
       elsewhere: [],
       reached: false,
-      lingers: subject.fresh,
+      isCached: subject.fresh,
     };
     let doubt: Finding | undefined;
     for (const [checker, tests] of await this.byRoot(subject.tests)) {
@@ -121,16 +126,16 @@ export class MutantVerifier {
     return doubt ?? sum;
   }
 
-  private async poll(subject: Subject, mutant: Mutant, all: Case): Promise<Result> {
-    const polls = [];
+  private async askEveryTest(subject: FunctionToVerify, mutant: Mutant, all: MutantToTry): Promise<Result> {
+    const answers = [];
     for (const [checker, tests] of await this.byRoot(all.tests))
-      polls.push(await checker.poll({ ...all, tests }));
+      answers.push(await checker.askEveryTest({ ...all, tests }));
     const catches: Record<string, Kill> = {};
-    for (const { killer, status } of polls.flatMap((poll) => poll.catches)) {
+    for (const { killer, status } of answers.flatMap((askEveryTest) => askEveryTest.catches)) {
       const family = withoutParameters(killer!);
       if (catches[family] !== 'assertion') catches[family] = status;
     }
-    const { finding } = polls.find((poll) => poll.catches.length > 0) ?? polls[0]!;
+    const { finding } = answers.find((askEveryTest) => askEveryTest.catches.length > 0) ?? answers[0]!;
     if (finding.status === 'survived' && !finding.reached && mutant.isOptional) {
       return this.result(subject, mutant, { status: 'uncovered' });
     }
@@ -151,31 +156,36 @@ export class MutantVerifier {
     );
   }
 
-  /** Whether a mutant that never ran is in a part of its line that the tests skip, rather than out of their sight. */
-  private async isPassedBy(
-    subject: Subject,
+  /**
+   * For a mutant that never ran: true if the tests skip its part of the line, false if we cannot mutate the
+   * function.
+   */
+  private async isSkippedPartOfLine(
+    subject: FunctionToVerify,
     mutant: Mutant,
-    base: Omit<Case, 'tests'>,
+    base: Omit<MutantToTry, 'tests'>,
     tests: readonly string[],
   ): Promise<boolean> {
     const [body] = subject.mutants('quick');
     const [group] = await this.byRoot(tests);
     if (!mutant.isOptional || !body || !group) return false;
     const [checker, own] = group;
-    const sentinel = { ...base, change: probed(subject, body), tests: own };
-    return checker.controls.once(`mutable ${subject.path} ${subject.name}`, () => checker.reaches(sentinel));
+    const bodyMutant = { ...base, change: probed(subject, body), tests: own };
+    return checker.controls.once(`mutable ${subject.path} ${subject.name}`, () =>
+      checker.reaches(bodyMutant),
+    );
   }
 
   /** For code that runs only at import: the tests that use its file. */
-  private neighbours({ file }: Subject): string[] {
-    const { attribution, usable } = this.grounds;
+  private neighbours({ file }: FunctionToVerify): string[] {
+    const { attribution, usable } = this.verdictInputs;
     const indexes = new Set(file.footprints.flatMap(({ contexts }) => Array.from(contexts, testOf)));
     const tests = [...indexes].filter((index) => usable.has(index)).map((index) => attribution.tests[index]!);
     return tests.length > 0 ? tests : this.suite.slice(0, 1);
   }
 
   private close(
-    subject: Subject,
+    subject: FunctionToVerify,
     mutant: Mutant,
     finding: Finding,
     covering: readonly string[] = [],
@@ -202,15 +212,15 @@ export class MutantVerifier {
     });
   }
 
-  private killed(subject: Subject, mutant: Mutant, caught: Catch): Result {
+  private killed(subject: FunctionToVerify, mutant: Mutant, caught: Caught): Result {
     if (caught.killer) this.orderOf(subject).learn(caught.killer, mutant);
-    if (caught.killer) this.proven[Number(subject.exposure(mutant).atImport)]!.add(caught.killer);
+    if (caught.killer) this.proven[Number(subject.coverageOf(mutant).atImport)]!.add(caught.killer);
     if (caught.status === 'assertion') this.asserted.add(subject);
     // Any test module may be the one that no longer imports.
     return this.result(subject, mutant, caught.killer ? caught : { ...caught, wide: true });
   }
 
-  private result(subject: Subject, mutant: Mutant, decision: Decision): Result {
+  private result(subject: FunctionToVerify, mutant: Mutant, decision: Decision): Result {
     const { path, name } = subject;
     return {
       path,
@@ -222,25 +232,25 @@ export class MutantVerifier {
     };
   }
 
-  private orderOf(subject: Subject): TestOrder {
+  private orderOf(subject: FunctionToVerify): TestOrder {
     if (!this.orders.has(subject)) this.orders.set(subject, new TestOrder(subject, this.indexOf));
     return this.orders.get(subject)!;
   }
 }
 
-function joined(a: Escape, b: Escape): Escape {
+function joined(a: Survived, b: Survived): Survived {
   return {
     status: 'survived',
     passed: [...a.passed, ...b.passed],
     reaching: [...a.reaching, ...b.reaching],
     elsewhere: [...a.elsewhere, ...b.elsewhere],
     reached: a.reached || b.reached,
-    lingers: a.lingers || b.lingers,
+    isCached: a.isCached || b.isCached,
   };
 }
 
-/** The mutant, made to say that it ran. */
-function probed({ path, file }: Subject, mutant: Mutant): Change {
+/** The mutant's change, with a call that reports when it runs. */
+function probed({ path, file }: FunctionToVerify, mutant: Mutant): Change {
   const { replacement, isStatement, line, endLine } = mutant;
   const text = isStatement ? `${PROBE}; ${replacement}` : `(${PROBE} or (${replacement}))`;
   return { path, firstLine: line, lastLine: endLine, text: mutatedLines(file.source, mutant, text) };

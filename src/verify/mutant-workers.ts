@@ -94,7 +94,7 @@ export function leaseWorker(workspace: Workspace, root: string, lanes: number | 
   return workspace.service(make).lease(root, lanes);
 }
 
-/** Starts the workers ahead of their first mutant. Among many, some will be of code that runs at import. */
+/** Starts the workers ahead of their first mutant. With `many`, also start what import-time mutants need. */
 export async function warmWorkers(
   workspace: Workspace,
   lanes: number | undefined,

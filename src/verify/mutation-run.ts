@@ -7,7 +7,7 @@ import { KillChecker } from './kill-checker.ts';
 import type { Result } from '../verdicts/verdict-store.ts';
 import type { Depth } from '../mutants/mutants.ts';
 import { tryAll, type Task } from './schedule.ts';
-import type { Grounds, Subject } from '../verdicts/subject.ts';
+import type { VerdictInputs, FunctionToVerify } from '../verdicts/subject.ts';
 import { lanesOf, leaseWorker, type Lease } from './mutant-workers.ts';
 import { pytestRoots } from '../runs/pytest-roots.ts';
 import type { Workspace } from '../workspace/workspace.ts';
@@ -36,7 +36,7 @@ const SAVE_EVERY_MS = 500;
 /** Tries mutants until they are done or the signal aborts, and stores results as they come. */
 export async function runMutants(
   workspace: Workspace,
-  grounds: Grounds,
+  verdictInputs: VerdictInputs,
   { tasks, depth, jobs, isTimed = false }: Plan,
   job: Job,
 ): Promise<MutationRun> {
@@ -45,23 +45,23 @@ export async function runMutants(
   setMaxListeners(0, signal);
   const lanes = await lanesOf(workspace, jobs);
   const roots = await pytestRoots(workspace);
-  const importsAnew = tasks.some(([subject, mutant]) => subject.exposure(mutant).atImport);
-  const checkers = new WorkerKillCheckers(workspace, grounds, roots, lanes, signal, importsAnew);
+  const importsAnew = tasks.some(([subject, mutant]) => subject.coverageOf(mutant).atImport);
+  const checkers = new WorkerKillCheckers(workspace, verdictInputs, roots, lanes, signal, importsAnew);
 
-  const loaded = [...grounds.attribution.recording.files]
+  const loaded = [...verdictInputs.attribution.recording.files]
     .filter(([, file]) => file.outside.lines.length + file.footprints.length > 0)
-    .map(([path]) => [path, grounds.attribution.file(path)?.source.hash ?? ''] as const);
-  let unsaved: [Result, Subject][] = [];
+    .map(([path]) => [path, verdictInputs.attribution.file(path)?.source.hash ?? ''] as const);
+  let unsaved: [Result, FunctionToVerify][] = [];
   let [tried, edited] = [0, undefined as string | undefined];
   const save = (): void => {
-    // A result from after an edit may be of neither the old code nor the new.
+    // After an edit, a trial may have mixed old and new code, so its result is dropped.
     edited ??= loaded.find(([path, hash]) => workspace.files.hash(path) !== hash)?.[0];
     if (edited) return stop.abort();
     const subjects = new Set(unsaved.map(([, subject]) => subject));
-    for (const [result] of unsaved) grounds.verdictStore.add(result);
+    for (const [result] of unsaved) verdictInputs.verdictStore.add(result);
     tried += unsaved.length;
     unsaved = [];
-    keep(workspace, grounds, [...subjects], depth);
+    storeVerdicts(workspace, verdictInputs, [...subjects], depth);
   };
   let fault: Error | undefined;
   const timer = setInterval(() => {
@@ -77,7 +77,7 @@ export async function runMutants(
     // One more than there are lanes, so that no lane waits while its next job is worked out.
     await tryAll(
       tasks,
-      new MutantVerifier(grounds, checkers),
+      new MutantVerifier(verdictInputs, checkers),
       { width: lanes + 1, isTimed },
       (result, subject) => {
         unsaved.push([result, subject]);
@@ -95,24 +95,24 @@ export async function runMutants(
   stop.abort();
   const { flaky, unfenced } = await checkers.close();
   save();
-  // An edit can also break a worker, and is then the better explanation.
+  // An edit can break a worker. Then report the edit, not the worker's error.
   if (fault && !edited) throw fault;
-  grounds.verdictStore.compact((path) => workspace.files.hash(path) !== '');
+  verdictInputs.verdictStore.compact((path) => workspace.files.hash(path) !== '');
   return { tried, edited, flaky, unfenced };
 }
 
-/** Stores the verdictStore's new results, with the verdicts that they lead to. */
-export function keep(
+/** Writes the new results to disk, with the verdicts that they lead to. */
+export function storeVerdicts(
   workspace: Workspace,
-  { verdictStore, only }: Grounds,
-  subjects: readonly Subject[],
+  { verdictStore, only }: VerdictInputs,
+  subjects: readonly FunctionToVerify[],
   asked: Depth,
 ): void {
   for (const subject of only ? [] : subjects) {
     const { path, name, fingerprint } = subject;
     const before = verdictStore.summary(path, name);
     const deep = asked === 'full' || before?.depth === 'full' ? assess(subject, 'full') : undefined;
-    // One survivor settles it, however many mutants are left.
+    // One survivor makes a function partly checked, however many mutants are left.
     const isSettled = deep?.depth === 'full' || deep?.verdict === 'partly-checked';
     const { verdict, depth } = isSettled ? { ...deep, depth: 'full' as const } : assess(subject, 'quick');
     const isKnown =
@@ -128,7 +128,7 @@ class WorkerKillCheckers implements KillCheckersByRoot {
 
   constructor(
     private readonly workspace: Workspace,
-    private readonly grounds: Grounds,
+    private readonly verdictInputs: VerdictInputs,
     private readonly roots: readonly string[],
     private readonly lanes: number,
     private readonly signal: AbortSignal,
@@ -151,13 +151,13 @@ class WorkerKillCheckers implements KillCheckersByRoot {
     );
     for (const { lease } of opened) lease.release();
     const flaky = opened.flatMap(({ checker }) =>
-      [...checker.controls.unsound].flatMap(([test, why]) => (why === 'flaky' ? [test] : [])),
+      [...checker.controls.unreliable].flatMap(([test, why]) => (why === 'flaky' ? [test] : [])),
     );
     return { flaky, unfenced: opened[0]?.lease.worker.unfenced ?? '' };
   }
 
   private async open(root: string): Promise<{ checker: KillChecker; lease: Lease }> {
-    const { attribution, usable } = this.grounds;
+    const { attribution, usable } = this.verdictInputs;
     const seconds = new Map([...usable].map(([index, { seconds }]) => [attribution.tests[index]!, seconds]));
     const suite = {
       tests: [...seconds.keys()].filter((test) => this.rootOf(test) === root),

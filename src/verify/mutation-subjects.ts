@@ -2,7 +2,7 @@ import type { SourceElement } from '../attribution/source-elements.ts';
 import { WhoTestsError } from '../errors.ts';
 import { hashOf } from '../hash.ts';
 import { pathsChangedSince, sourcesAt } from '../impact/since.ts';
-import { Subject, type Grounds } from '../verdicts/subject.ts';
+import { FunctionToVerify, type VerdictInputs } from '../verdicts/subject.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 /** Part `index`, from 1, of `count`. */
@@ -20,12 +20,12 @@ interface Narrowing {
 }
 
 /** The functions that a request is about, and the files that had to be left out. */
-export async function subjectsOf(
+export async function functionsToVerify(
   workspace: Workspace,
-  grounds: Grounds,
+  verdictInputs: VerdictInputs,
   { elements = [], base, shard }: Narrowing,
-): Promise<{ subjects: Subject[]; problems: string[] }> {
-  const { attribution } = grounds;
+): Promise<{ subjects: FunctionToVerify[]; problems: string[] }> {
+  const { attribution } = verdictInputs;
   const counted = await workspace.attribution();
   const isSubject = (path: string): boolean => !attribution.isTestFile(path) && counted.isChosen(path);
   // Tests may run files that the listing leaves out, such as those in hidden folders.
@@ -56,13 +56,13 @@ export async function subjectsOf(
     if (!source || error) return [];
     const before = earlier?.has(path) ? sources.parse(path, earlier.get(path)!).structure.definitions : [];
     const kept = new Set(before.map(({ name, fingerprint }) => name + fingerprint));
-    return Subject.allIn(grounds, attribution.file(path) ?? attribution.on(source)).filter(
+    return FunctionToVerify.allIn(verdictInputs, attribution.file(path) ?? attribution.on(source)).filter(
       ({ definitions }) => definitions.some(({ name, fingerprint }) => !kept.has(name + fingerprint)),
     );
   });
-  const isMine = ({ path, name }: Subject): boolean =>
+  const isMine = ({ path, name }: FunctionToVerify): boolean =>
     !shard || parseInt(hashOf(`${path}::${name}`).slice(0, 8), 16) % shard.count === shard.index - 1;
-  const isAsked = (subject: Subject): boolean =>
+  const isAsked = (subject: FunctionToVerify): boolean =>
     elements.length === 0 || elements.some((element) => isIn(element, subject));
   return {
     subjects: subjects.filter((subject) => isAsked(subject) && isMine(subject) && !subject.isStub),
@@ -70,7 +70,7 @@ export async function subjectsOf(
   };
 }
 
-function isIn(element: SourceElement, { path, name, definitions }: Subject): boolean {
+function isIn(element: SourceElement, { path, name, definitions }: FunctionToVerify): boolean {
   if (element.kind === 'folder') return path.startsWith(element.path);
   if (element.path !== path) return false;
   if (element.name !== undefined) return name === element.name || name.startsWith(`${element.name}::`);

@@ -11,7 +11,7 @@ import { codeHash, history } from '../workspace/results.ts';
 import { runTests, type TestEvent } from '../runs/run-tests.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
-/** After this long in one test, a recording that is in the way of other work is stopped. */
+/** A recording that has spent this long in one test is stopped when other work waits for it. */
 const STUCK_SECONDS = 3;
 const SLOWER = 3;
 const LOOK_EVERY_MS = 250;
@@ -38,7 +38,7 @@ export function recordFirst(
   const queue = workspace.service(makeQueue);
   const isBehind = queue.running !== undefined;
   const recorded = queue.last.then(async () => {
-    // Whoever gave up while waiting for an earlier recording needs no other.
+    // This caller ran out of time while an earlier recording ran, so do not start another.
     if (isBehind && patience?.aborted) return;
     const stop = new AbortController();
     const signal = AbortSignal.any([stop.signal, ...(job.signal ? [job.signal] : [])]);
@@ -60,7 +60,7 @@ export function recordFirst(
   return untilAborted(recorded, patience);
 }
 
-/** The test in which the recording has stood for much longer than it should. */
+/** The test that is being recorded, if it has taken much longer than usual. */
 export function stuckTest(workspace: Workspace): string | undefined {
   const { running } = workspace.service(makeQueue);
   if (!running) return undefined;
@@ -93,7 +93,7 @@ async function record(
   const run = await runTests(workspace, { affected: !all, coverage: false }, { ...job, onEvent }).finally(
     () => recorded.abort(),
   );
-  // A file that cannot be collected costs only its own tests, and the reply says so.
+  // A file that cannot be collected is not fatal: its tests are left out, and the reply says so.
   const isFatal = ({ warning, code }: RunProblem): boolean =>
     code === 'not-recorded' ||
     (!warning &&
@@ -104,7 +104,7 @@ async function record(
   if (problem) throw new WhoTestsError(problem.code, problem.cause, problem.fix);
 }
 
-/** Verdicts rest on the syntax of every file that the tests run, and there is time to read it meanwhile. */
+/** Parses the source files while the tests run, since verdicts need their syntax afterwards. */
 async function parseAhead(workspace: Workspace, signal: AbortSignal): Promise<void> {
   const sources = await workspace.sources();
   for (const path of sources.list()) {

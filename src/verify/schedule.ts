@@ -1,9 +1,9 @@
 import type { DeferredSuiteRun, MutantVerifier } from './mutant-verifier.ts';
 import type { Result } from '../verdicts/verdict-store.ts';
 import type { Mutant } from '../mutants/mutants.ts';
-import type { Subject } from '../verdicts/subject.ts';
+import type { FunctionToVerify } from '../verdicts/subject.ts';
 
-export type Task = readonly [Subject, Mutant];
+export type Task = readonly [FunctionToVerify, Mutant];
 
 /**
  * Tries mutants, `width` at a time, the most useful first, so that a budget cuts off what matters least:
@@ -14,14 +14,14 @@ export async function tryAll(
   tasks: readonly Task[],
   verifier: MutantVerifier,
   { width, isTimed }: { width: number; isTimed: boolean },
-  onResult: (result: Result, subject: Subject) => void,
+  onResult: (result: Result, subject: FunctionToVerify) => void,
 ): Promise<void> {
   // For bodies and then for the rest: swapped in, imported anew, and needing the whole suite.
   const queues = Array.from({ length: 6 }, (): (() => Promise<void>)[] => []);
   for (const [subject, mutant] of tasks.toReversed()) {
     const tier = mutant.operator === 'body' ? 0 : 3;
     const deferred = (rest: DeferredSuiteRun) => async () => onResult(await rest(), subject);
-    queues[tier + Number(subject.exposure(mutant).atImport)]!.push(async () => {
+    queues[tier + Number(subject.coverageOf(mutant).atImport)]!.push(async () => {
       const outcome = await verifier.examine(subject, mutant);
       if (typeof outcome === 'function') queues[tier + 2]!.push(deferred(outcome));
       else onResult(outcome, subject);

@@ -1,7 +1,7 @@
 import { splitTestId, withoutParameters } from '../attribution/test-ids.ts';
 import { FIRST_BATCH } from './kill-checker.ts';
 import type { Mutant } from '../mutants/mutants.ts';
-import type { Subject } from '../verdicts/subject.ts';
+import type { FunctionToVerify } from '../verdicts/subject.ts';
 
 /** What it costs to run the quickest test, in seconds. */
 const OVERHEAD = 0.002;
@@ -17,14 +17,14 @@ export class TestOrder {
   private readonly kills = new Map<string, number[]>();
 
   constructor(
-    private readonly subject: Subject,
+    private readonly subject: FunctionToVerify,
     indexOf: ReadonlyMap<string, number>,
   ) {
-    const { file, ranges, name, grounds } = subject;
+    const { file, ranges, name, verdictInputs } = subject;
     // A constructor or an operator is tested under its class's name.
     const title = name.split('::').findLast((part) => !/^__\w+__$/.test(part)) ?? '';
     const cases = new Map<string, number>();
-    grounds.attribution.testsIn([{ file, region: { ranges } }], title).forEach(({ id }, rank) => {
+    verdictInputs.attribution.testsIn([{ file, region: { ranges } }], title).forEach(({ id }, rank) => {
       const family = withoutParameters(id);
       const earlier = cases.get(family) ?? 0;
       cases.set(family, earlier + 1);
@@ -39,9 +39,9 @@ export class TestOrder {
   }
 
   testsFor(mutant: Mutant, proven: ReadonlySet<string>): string[] {
-    const { attribution, usable } = this.subject.grounds;
+    const { attribution, usable } = this.subject.verdictInputs;
     const former = this.subject.history(mutant)[0]?.killer;
-    const scored = this.subject.exposure(mutant).usable.map((index) => {
+    const scored = this.subject.coverageOf(mutant).usable.map((index) => {
       const id = attribution.tests[index]!;
       const { seconds } = usable.get(index)!;
       const kills = this.kills.get(id) ?? [];
@@ -53,10 +53,10 @@ export class TestOrder {
       return { id, seconds, chance, worth: chance / (seconds + OVERHEAD) };
     });
     scored.sort((a, b) => b.worth - a.worth);
-    // One test that has killed before may go ahead. More would crowd out those whose assertions are about this.
+    // One test that has caught a mutant may go first. More would delay the tests that are about this function.
     const [best] = scored;
     const place = scored.findIndex(({ id }) => proven.has(id));
-    const control = CONTROL_SECONDS[Number(this.subject.exposure(mutant).atImport)]!;
+    const control = CONTROL_SECONDS[Number(this.subject.coverageOf(mutant).atImport)]!;
     const isLikely = mutant.operator === 'body' || (scored[place]?.chance ?? 0) * 4 > (best?.chance ?? 0);
     if (place > 0 && isLikely && scored[place]!.seconds < control) scored.unshift(...scored.splice(place, 1));
     // The rest are grouped by file, so that fixtures are set up once.
@@ -71,7 +71,7 @@ export class TestOrder {
 
   /** The most specific first: the one in which an assertion about this function belongs. */
   bestToStrengthen(tests: readonly string[], indexOf: ReadonlyMap<string, number>): string[] {
-    // No test runs what runs only at import, but one that has caught its other mutants is about it.
+    // No test runs import-time code, so prefer a test that has caught the function's other mutants.
     const rank = (test: string): number =>
       this.ranks.get(indexOf.get(test)!) ?? indexOf.size + Number(!this.kills.has(test));
     return tests.toSorted((a, b) => rank(a) - rank(b));

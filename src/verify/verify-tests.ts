@@ -10,15 +10,15 @@ import { assess, countsOf, type Assessment } from '../verdicts/assess.ts';
 import { hintsIn, type Hint } from './hints.ts';
 import type { Depth } from '../mutants/mutants.ts';
 import type { Task } from './schedule.ts';
-import type { Grounds, Subject } from '../verdicts/subject.ts';
+import type { VerdictInputs, FunctionToVerify } from '../verdicts/subject.ts';
 import { testReports, type TestReport } from '../verdicts/test-reports.ts';
 import type { Status } from '../verdicts/verdict.ts';
 import { resolveSource } from '../queries/elements.ts';
-import { keep, runMutants } from './mutation-run.ts';
-import { subjectsOf, type Shard } from './mutation-subjects.ts';
+import { storeVerdicts, runMutants } from './mutation-run.ts';
+import { functionsToVerify, type Shard } from './mutation-subjects.ts';
 import { recordFirst, stuckTest } from './record-first.ts';
 import { history } from '../workspace/results.ts';
-import { groundsOf } from '../verdicts/stored-verdicts.ts';
+import { verdictInputsOf } from '../verdicts/stored-verdicts.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 /** `element`, `tests` and `since` each narrow what is verified. With none, it is the whole project. */
@@ -53,7 +53,7 @@ export interface Verification {
   readonly tried: number;
   /** Why it ended early: out of time while recording or while trying, cancelled, or a file was saved. */
   readonly stopped?: 'recording' | 'budget' | 'cancelled' | 'edited' | undefined;
-  /** What the reader should know to checker the verdicts. */
+  /** What the verdicts leave out, or rest on. */
   readonly notes: readonly string[];
 }
 
@@ -99,23 +99,23 @@ async function verify(
   await recordFirst(workspace, job, request.jobs, !isSmall, signal).catch((error: unknown) => {
     if (!signal.aborted) throw error;
   });
-  let grounds = signal.aborted ? undefined : await groundsOf(workspace);
-  if (!grounds) {
+  let verdictInputs = signal.aborted ? undefined : await verdictInputsOf(workspace);
+  if (!verdictInputs) {
     const nothing = { functions: [], counts: countsOf([]), tests: [], hints: [], tried: 0, notes: [] };
     const stuck = stuckTest(workspace);
     const notes = stuck === undefined ? [] : [`${stuck} has not ended, and may hang.`];
     return { depth, byGivenTests: false, ...nothing, notes, stopped: 'recording' };
   }
   // To verify a test is to ask what it catches.
-  const elements = named.filter((element) => !holdsTests(element, grounds!));
+  const elements = named.filter((element) => !holdsTests(element, verdictInputs!));
   asked.push(...named.flatMap((element) => (elements.includes(element) ? [] : element.id)));
   const given =
     asked.length > 0
-      ? [...new Set(asked.flatMap((test) => testsNamed(workspace, grounds!, test)))]
+      ? [...new Set(asked.flatMap((test) => testsNamed(workspace, verdictInputs!, test)))]
       : undefined;
-  if (given) grounds = narrowed(grounds, given);
+  if (given) verdictInputs = narrowed(verdictInputs, given);
 
-  const { subjects, problems } = await subjectsOf(workspace, grounds, {
+  const { subjects, problems } = await functionsToVerify(workspace, verdictInputs, {
     elements,
     base,
     shard: request.shard,
@@ -128,11 +128,11 @@ async function verify(
   );
   const run = await runMutants(
     workspace,
-    grounds,
+    verdictInputs,
     { tasks, depth, jobs: request.jobs, isTimed: request.budgetSeconds !== undefined },
     { ...job, signal },
   );
-  keep(workspace, grounds, subjects, depth);
+  storeVerdicts(workspace, verdictInputs, subjects, depth);
 
   const functions = subjects
     .map((subject) => assess(subject, depth))
@@ -145,9 +145,9 @@ async function verify(
     counts: countsOf(functions.flatMap(({ mutants }) => mutants)),
     tests: withIdle(
       testReports(subjects, depth),
-      given ? [...grounds.usable.keys()].map((i) => grounds.attribution.tests[i]!) : [],
+      given ? [...verdictInputs.usable.keys()].map((i) => verdictInputs.attribution.tests[i]!) : [],
     ),
-    hints: hintsFor(grounds, weak),
+    hints: hintsFor(verdictInputs, weak),
     tried: run.tried,
     stopped: run.edited ? 'edited' : run.tried < tasks.length ? 'budget' : undefined,
     notes: [
@@ -157,13 +157,13 @@ async function verify(
       ),
       ...problems,
       ...(run.edited ? [`${run.edited} changed meanwhile; verify again.`] : []),
-      ...leftOut(grounds, subjects, given, run.flaky),
-      ...outOfSight(grounds, functions),
+      ...leftOut(verdictInputs, subjects, given, run.flaky),
+      ...otherProgramsNote(verdictInputs, functions),
     ],
   };
 }
 
-function holdsTests({ kind, path }: SourceElement, { attribution }: Grounds): boolean {
+function holdsTests({ kind, path }: SourceElement, { attribution }: VerdictInputs): boolean {
   return (
     kind !== 'folder' &&
     kind !== 'lines' &&
@@ -172,14 +172,14 @@ function holdsTests({ kind, path }: SourceElement, { attribution }: Grounds): bo
   );
 }
 
-function testsNamed(workspace: Workspace, { attribution }: Grounds, test: string): readonly string[] {
+function testsNamed(workspace: Workspace, { attribution }: VerdictInputs, test: string): readonly string[] {
   return resolveTestElement(test, attribution.tests, (path) => workspace.files.relative(path)).tests;
 }
 
-function narrowed(grounds: Grounds, given: readonly string[]): Grounds {
+function narrowed(verdictInputs: VerdictInputs, given: readonly string[]): VerdictInputs {
   const wanted = new Set(given);
   const usable = new Map(
-    [...grounds.usable].filter(([index]) => wanted.has(grounds.attribution.tests[index]!)),
+    [...verdictInputs.usable].filter(([index]) => wanted.has(verdictInputs.attribution.tests[index]!)),
   );
   if (usable.size === 0) {
     throw new WhoTestsError(
@@ -188,7 +188,7 @@ function narrowed(grounds: Grounds, given: readonly string[]): Grounds {
       'Make it pass first: get_failure or `whotests failure` says why it fails.',
     );
   }
-  return { ...grounds, usable, only: hashOf(given.toSorted().join('\n')).slice(0, 8) };
+  return { ...verdictInputs, usable, only: hashOf(given.toSorted().join('\n')).slice(0, 8) };
 }
 
 /** Adds the asked tests that reach no mutant at all. */
@@ -199,7 +199,7 @@ function withIdle(reports: TestReport[], asked: readonly string[]): TestReport[]
   return [...reports, ...[...idle].map((test) => ({ test, ...nothing }))];
 }
 
-function hintsFor({ attribution }: Grounds, tests: readonly string[]): Hint[] {
+function hintsFor({ attribution }: VerdictInputs, tests: readonly string[]): Hint[] {
   const wanted = new Set(tests.map(withoutParameters));
   const paths = new Set([...wanted].map((test) => splitTestId(test).path));
   return [...paths].flatMap((path) =>
@@ -207,14 +207,14 @@ function hintsFor({ attribution }: Grounds, tests: readonly string[]): Hint[] {
   );
 }
 
-/** Names the tests that run this code and had no say. */
+/** Names the tests that run this code and were not counted. */
 function leftOut(
-  grounds: Grounds,
-  subjects: readonly Subject[],
+  verdictInputs: VerdictInputs,
+  subjects: readonly FunctionToVerify[],
   given: readonly string[] | undefined,
   flaky: readonly string[],
 ): string[] {
-  const { attribution, failing } = grounds;
+  const { attribution, failing } = verdictInputs;
   const running =
     failing.size === 0 ? [] : subjects.flatMap(({ file, ranges }) => [...file.testsIn({ ranges })]);
   const ids = running.filter((index) => failing.has(index)).map((index) => attribution.tests[index]!);
@@ -227,7 +227,7 @@ function leftOut(
 }
 
 /** A test that starts some other program may notice a mutant there, and is never run against it. */
-function outOfSight({ attribution, only }: Grounds, functions: readonly Assessment[]): string[] {
+function otherProgramsNote({ attribution, only }: VerdictInputs, functions: readonly Assessment[]): string[] {
   const { size } = attribution.recording.opaque;
   if (
     only ||

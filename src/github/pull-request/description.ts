@@ -1,6 +1,6 @@
 import { BODY_LIMIT, codeSpan, fitting, paragraphs } from '../markdown.ts';
 
-export interface Grounds {
+export interface VerdictInputs {
   readonly target: string;
   readonly path: string;
   /** The new tests' names. */
@@ -20,7 +20,7 @@ export function titleFor(target: string): string {
 }
 
 /** Says what was seen, and just as plainly what was not. */
-export function bodyFor({ target, path, tests, evidence, importChange }: Grounds): string {
+export function bodyFor({ target, path, tests, evidence, importChange }: VerdictInputs): string {
   const seen = evidence.map(({ kind, facts, passed, sameSource }) => {
     const what =
       kind === 'generated'

@@ -15,7 +15,7 @@ const SWAPS: Record<string, string> = {
   '|': '&',
   '^': '|',
 };
-/** What replaces these binds more or less tightly than they do. */
+/** The replacements of these operators have another precedence, so they need brackets. */
 const REGROUPED = ['**', '&', '|', '^'];
 
 /** Arithmetic on a text or a sequence can only raise TypeError, which says nothing about the tests. */

@@ -1,7 +1,7 @@
 import type { Node } from 'web-tree-sitter';
 import { isBytes, isString, partsOf, withoutParentheses } from './operator.ts';
 
-/** Two values where a test could expect one of them by chance. */
+/** Some types get two values, because a test may happen to expect one of them. */
 const VALUES: Record<string, string[]> = {
   bool: ['False', 'True'],
   int: ['0', '1'],

@@ -5,7 +5,7 @@ import { condition, logic } from './logic.ts';
 import type { Operator } from './operator.ts';
 import { call, raise, returned } from './statement.ts';
 
-/** What full depth adds to the replaced bodies of quick depth. Earlier ones make more telling survivors. */
+/** The operators of full depth; quick depth only replaces bodies. Survivors are listed in this order. */
 export const OPERATORS: readonly Operator[] = [
   comparison,
   condition,

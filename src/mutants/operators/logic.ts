@@ -4,7 +4,7 @@ import { partsOf, replacing, withoutParentheses, type Operator } from './operato
 const signOf = (node: Node | null): Node | null =>
   node?.type === 'boolean_operator' ? node.childForFieldName('operator') : null;
 
-/** The signs of `a and b and c`, which change together so that the grouping stays. */
+/** The operators of `a and b and c`, which change together so that the grouping stays. */
 function chain(node: Node | null, word: string): Node[] {
   const sign = signOf(node);
   if (!node || sign?.type !== word) return [];

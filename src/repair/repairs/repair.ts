@@ -1,6 +1,6 @@
 import type { Node } from 'web-tree-sitter';
 
-/** What the failing tests say that they want. */
+/** The values and exceptions that the failing tests expected. */
 export interface Clues {
   /** Short Python literals that they expected. */
   readonly values: readonly string[];
@@ -22,7 +22,7 @@ export interface Scope {
 export interface Rewrite {
   /** Takes the node's place. */
   readonly text: string;
-  /** How common this slip is, from 0 to 1. Likelier rewrites are tried first. */
+  /** How common this mistake is, from 0 to 1. Likelier rewrites are tried first. */
   readonly odds: number;
 }
 
@@ -30,7 +30,7 @@ export interface Rewrite {
 export interface Repair {
   /** The bug that it corrects, as a reply names it. */
   readonly name: string;
-  /** The tree-sitter node types that it is shown. */
+  /** The tree-sitter node types that it applies to. */
   readonly types: readonly string[];
   rewrite(node: Node, scope: Scope): Rewrite[];
 }

@@ -24,7 +24,10 @@ export interface Evidence extends Outcomes {
   readonly isRecent?: (path: string, line: number) => boolean;
 }
 
-/** A test that takes a wrong turn is the only one on the lines beyond it, but the fault is in the condition. */
+/**
+ * A wrong condition sends only failing tests into its branch, so the condition gets this share of the
+ * branch's score.
+ */
 const CONDITION_SHARE = 0.9;
 const ASSIGNMENT_SHARE = 0.75;
 const EDITED = 1;
@@ -32,7 +35,7 @@ const EDITED = 1;
 /** What a score is multiplied by when a sign holds for every failing test. Fitted as docs/benchmarks.md says. */
 const FACTORS = {
   runsIt: 1.8,
-  hasRoomForASlip: 1.6,
+  hasOperatorOrConstant: 1.6,
   isDefaultValue: 0.85,
   raisedHere: 1.6,
   raisedBeneath: 1.5,
@@ -43,9 +46,12 @@ const FACTORS = {
 };
 type Signs = Record<keyof typeof FACTORS, number | boolean>;
 
-const SLIP = /^(\d.*|[-+*/%<>&|^~]+=?|[=!]=|and|or|not|in|is|True|False|break|continue)$/;
+const OPERATOR_OR_CONSTANT = /^(\d.*|[-+*/%<>&|^~]+=?|[=!]=|and|or|not|in|is|True|False|break|continue)$/;
 
-/** Ranks statements by the Ochiai coefficient. A block's lines all tie on that, so other signs decide among them. */
+/**
+ * Ranks statements by the Ochiai coefficient. A block's lines all tie on that, so other signs decide among
+ * them.
+ */
 export function rankSuspects(attribution: Attribution, evidence: Evidence): Suspect[] {
   const sites = sitesOf(attribution, evidence);
   const ownScore = ({ ochiai, ochiaiBeyond }: Site) => Math.max(ochiai, CONDITION_SHARE * ochiaiBeyond);
@@ -65,7 +71,7 @@ export function rankSuspects(attribution: Attribution, evidence: Evidence): Susp
     .flatMap((site) => {
       const { file, path, line, failing, passing } = site;
       const isRecent = evidence.isRecent?.(path, line) ?? false;
-      const signs = { ...signsOf(site), ...(isRecent && { hasRoomForASlip: true }) };
+      const signs = { ...signsOf(site), ...(isRecent && { hasOperatorOrConstant: true }) };
       let score = Math.max(ownScore(site), ASSIGNMENT_SHARE * scoreOfUses(site)) + (isRecent ? EDITED : 0);
       for (const [sign, factor] of Object.entries(FACTORS))
         score *= factor ** Number(signs[sign as keyof Signs]);
@@ -103,7 +109,8 @@ function signReader(
     return {
       // A constant runs at import, which is for every test.
       runsIt: within ? counts.failing / failing.length : 1,
-      hasRoomForASlip: isCondition(statement) || tokens.some((token) => SLIP.test(token)),
+      hasOperatorOrConstant:
+        isCondition(statement) || tokens.some((token) => OPERATOR_OR_CONSTANT.test(token)),
       isDefaultValue: keyword === 'def',
       raisedHere: raisedAt(path, statement),
       raisedBeneath: beneath.reduce((sum, each) => sum + raisedAt(path, each), 0),

@@ -2,7 +2,7 @@ import { findOutside, isName } from '../../python/tokens.ts';
 import type { Site } from './sites.ts';
 
 /**
- * A wrong value does its harm where it is used, which may be far from where it is set. This gives each
+ * A wrong value causes a failure where it is used, which may be far from where it is set. This gives each
  * assignment the highest score among the statements that read what it sets, going by names alone.
  */
 export function scoresOfUses(

@@ -4,7 +4,7 @@ import { deepestUserFrame, type RunProblem } from '../../history/run.ts';
 import type { Failure } from '../../runner/types.ts';
 import { fitAll, oneLine } from './fit.ts';
 
-/** pytest's advice on its own options, and the rulers of its diffs, tell a reader of ours nothing. */
+/** Lines to drop: pytest's advice on its own options, and the `?` marker lines of its diffs. */
 const NOISE =
   /^(Use -v+ to get|\.\.\.Full output truncated|Omitting \d+ identical|Skipping \d+ identical|\? )/;
 

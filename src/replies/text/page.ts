@@ -59,7 +59,7 @@ function offsetOf(cursor: string | undefined): number {
 /** Where a tokenizer is likely to break a word. */
 const UNLIKE_ENGLISH = /[jqxz](?=[^aeioutp])|[^aeiou](?=[jqxz])|[^aeiouy]{3}(?=[^aeiouy])|^[^aeiouy]{3}$/gi;
 
-/** Errs high against the o200k tokenizer, which is too large to ship for this. */
+/** Estimates a little more than the o200k tokenizer would count. That is too large to ship. */
 export function estimateTokens(text: string): number {
   let tokens = 0;
   for (const [piece] of text.matchAll(

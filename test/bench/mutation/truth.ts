@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { hashOf } from '../../../src/hash.ts';
 import { isKill } from '../../../src/verdicts/verdict.ts';
 import { runMutants } from '../../../src/verify/mutation-run.ts';
-import { subjectsOf } from '../../../src/verify/mutation-subjects.ts';
+import { functionsToVerify } from '../../../src/verify/mutation-subjects.ts';
 import { recordFirst } from '../../../src/verify/record-first.ts';
-import { groundsOf } from '../../../src/verdicts/stored-verdicts.ts';
+import { verdictInputsOf } from '../../../src/verdicts/stored-verdicts.ts';
 import { Workspace } from '../../../src/workspace/workspace.ts';
 import { checkout, HOME } from '../corpus.ts';
 import { table } from '../measure.ts';
@@ -62,8 +62,8 @@ export async function truth(name) {
   rmSync(join(project.root, '.whotests/verdicts'), { recursive: true, force: true });
   const workspace = Workspace.open(project.root, { settings: { python: project.python } });
   await recordFirst(workspace, {}, undefined);
-  const grounds = await groundsOf(workspace);
-  const { subjects } = await subjectsOf(workspace, grounds, {});
+  const verdictInputs = await verdictInputsOf(workspace);
+  const { subjects } = await functionsToVerify(workspace, verdictInputs, {});
   const sample = subjects
     .filter(({ path }) => path.startsWith(`${project.source}/`))
     .flatMap((subject) =>
@@ -79,7 +79,7 @@ export async function truth(name) {
   );
   if (expected.includes(undefined)) sample.length = expected.indexOf(undefined);
   const tasks = sample.filter(([subject, mutant]) => subject.isTriable(mutant));
-  await runMutants(workspace, grounds, { tasks, depth: 'full', jobs: undefined }, {});
+  await runMutants(workspace, verdictInputs, { tasks, depth: 'full', jobs: undefined }, {});
   await workspace.close();
 
   const row = {
@@ -92,7 +92,8 @@ export async function truth(name) {
   };
   sample.forEach(([subject, mutant], index) => {
     const result = subject.resultOf(mutant);
-    const status = result?.status ?? (subject.exposure(mutant).tests.length > 0 ? 'unverified' : 'uncovered');
+    const status =
+      result?.status ?? (subject.coverageOf(mutant).tests.length > 0 ? 'unverified' : 'uncovered');
     const column =
       status === 'unverified'
         ? status
