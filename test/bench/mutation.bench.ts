@@ -1,3 +1,4 @@
+import { COMPARED, earlier } from './mutation/earlier.ts';
 import { FILES, peers } from './mutation/peers.ts';
 import { SAMPLES, truth } from './mutation/truth.ts';
 import { quick, warm } from './mutation/waits.ts';
@@ -6,6 +7,7 @@ const SUITES = ['marshmallow', 'jinja2'];
 const PARTS = {
   truth: [truth, Object.keys(SAMPLES)],
   peers: [peers, Object.keys(FILES)],
+  earlier: [earlier, Object.keys(COMPARED)],
   quick: [quick, SUITES],
   warm: [warm, SUITES],
 };
@@ -16,7 +18,7 @@ export default async function mutation(words) {
   const parts = Object.keys(PARTS).filter((part) => words.includes(part) || words.length === projects.length);
   for (const part of parts) {
     const [run, usual] = PARTS[part];
-    const isFixed = part === 'truth' || part === 'peers';
+    const isFixed = part === 'truth' || part === 'peers' || part === 'earlier';
     console.log(`### ${part}\n`);
     for (const name of projects.length > 0
       ? projects.filter((each) => !isFixed || usual.includes(each))
