@@ -1,8 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { PYTEST_FILES } from '../python/pytest-files.ts';
 import { under } from './paths.ts';
 
-const PROJECT_FILES = ['pyproject.toml', 'setup.py', 'setup.cfg', 'tox.ini', 'pytest.ini'];
+const PROJECT_FILES = ['setup.py', ...PYTEST_FILES];
 
 /** `a/b/c.py`, `b/c.py`, `c.py`. */
 export function tailsOf(path: string): string[] {

@@ -4,6 +4,7 @@ import { systemCode, WhoTestsError } from '../errors.ts';
 import { generate, NO_TESTS, type Suite } from './generate.ts';
 import { importOf } from '../python/modules/module-name.ts';
 import { Layout } from '../python/modules/layout.ts';
+import { PYTEST_FILES } from '../python/pytest-files.ts';
 import { Budget } from '../budget.ts';
 import type { Job } from '../job.ts';
 import { chooseModel } from '../model/choose.ts';
@@ -190,8 +191,7 @@ function projectFiles({ files }: Workspace): string[] {
 }
 
 function configuresPath({ files }: Workspace, directory: string): boolean {
-  const names = ['pyproject.toml', 'pytest.ini', 'pytest.toml', 'tox.ini', 'setup.cfg'];
-  return names.some((name) =>
+  return PYTEST_FILES.some((name) =>
     /^\s*pythonpath\s*=/m.test(files.text(posix.join(directory, name))?.text ?? ''),
   );
 }

@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { UNCOLLECTED } from '../attribution/recording.ts';
 import { splitTestId } from '../attribution/test-ids.ts';
 import { definedName, type Statement } from '../python/outline.ts';
+import { PYTEST_FILES } from '../python/pytest-files.ts';
 import type { SourceFile } from '../python/structure-types.ts';
 import { outlineOf } from '../python/versions.ts';
 import { followCaches, spotsNaming } from './caches.ts';
@@ -34,7 +35,9 @@ export interface Changes {
 
 /** Beyond this many files, comparing their syntax takes longer than it is likely to save. */
 export const MAX_FILES = 300;
-export const CONFIGURATION = /(?:^|\/)(?:\.?pytest\.(?:ini|toml)|pyproject\.toml|tox\.ini|setup\.cfg|\.env)$/;
+export const CONFIGURATION = new RegExp(
+  `(?:^|/)(?:${[...PYTEST_FILES, '.env'].join('|').replaceAll('.', '\\.')})$`,
+);
 const COMPILED = /\.(?:so|pyd|dylib|dll|pth)$/;
 
 /** The tests that may behave differently under `changes` than when they were recorded. `broken` files could not be collected. */

@@ -1,17 +1,8 @@
 import { readFileSync, statSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { testFileMatcher } from '../attribution/test-ids.ts';
+import { configuresPytest, PYTEST_FILES } from '../python/pytest-files.ts';
 
-/** pytest's configuration files, and what each must hold to count as one. */
-const CONFIGURATIONS: Readonly<Record<string, RegExp>> = {
-  'pytest.toml': /^/,
-  '.pytest.toml': /^/,
-  'pytest.ini': /^/,
-  '.pytest.ini': /^/,
-  'pyproject.toml': /^[ \t]*\[tool\.pytest[.\]]/m,
-  'tox.ini': /^[ \t]*\[pytest\]/m,
-  'setup.cfg': /^[ \t]*\[tool:pytest\]/m,
-};
 const PROJECT_FILES = ['pyproject.toml', 'setup.py', 'setup.cfg', '.venv/pyvenv.cfg', 'venv/pyvenv.cfg'];
 
 /**
@@ -45,10 +36,7 @@ export function findPytestRoots(
     const has = (name: string): boolean => text(folder, name) !== undefined;
     if (above?.configured && !has('.venv/pyvenv.cfg') && !has('venv/pyvenv.cfg')) owner = above;
     else {
-      const configured = Object.entries(CONFIGURATIONS).some(([name, section]) => {
-        const content = text(folder, name);
-        return content !== undefined && section.test(content);
-      });
+      const configured = PYTEST_FILES.some((name) => configuresPytest(name, text(folder, name)));
       owner = !above || configured || PROJECT_FILES.some(has) ? { folder, configured } : above;
     }
     owners.set(folder, owner);

@@ -1,5 +1,5 @@
 import { CONFIG_FILES } from '../coverage/configuration/config-files.ts';
-import { PYTEST_FILES } from '../coverage/configuration/pytest-cov.ts';
+import { PYTEST_FILES } from '../python/pytest-files.ts';
 import type { Store } from '../store/store.ts';
 import { CoverageConfigs } from './coverage-configs.ts';
 import type { ProjectFiles } from './project-files.ts';

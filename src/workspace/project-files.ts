@@ -11,6 +11,7 @@ import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { systemCode, WhoTestsError } from '../errors.ts';
 import { hashOf } from '../hash.ts';
 import { decodeSource } from '../python/decode.ts';
+import { PYTEST_FILES } from '../python/pytest-files.ts';
 
 export interface SourceText {
   readonly text: string;
@@ -27,8 +28,7 @@ export interface Layout {
 const NEVER_SOURCE = /^(\..*|node_modules|__pycache__|site-packages|__pypackages__|htmlcov|.*\.egg-info)$/;
 const BUILD_OUTPUT = /^(build|dist)$/;
 const ENVIRONMENT_MARK = /^(pyvenv\.cfg|conda-meta)$/;
-const PROJECT_MARK =
-  /^(pyproject\.toml|setup\.(py|cfg)|\.?pytest\.(ini|toml)|tox\.ini|\.coverage.*|coverage\.json)$/;
+const PROJECT_MARK = /^(setup\.py|\.coverage.*|coverage\.json)$/;
 
 /** Whether a file or folder's name says that it is a tool's output, and none of the project's own. */
 export function isGenerated(name: string): boolean {
@@ -74,7 +74,7 @@ export class ProjectFiles {
       const entries = this.#entries(folder);
       const holds = (pattern: RegExp) => entries.some(({ name }) => pattern.test(name));
       if (folder && (holds(ENVIRONMENT_MARK) || (isOutput && !holds(/^__init__\.py$/)))) return;
-      const isProject = holds(PROJECT_MARK);
+      const isProject = holds(PROJECT_MARK) || entries.some(({ name }) => PYTEST_FILES.includes(name));
       layout.folders.push(folder);
       if (isProject) layout.projects.push(folder);
       for (const entry of entries) {

@@ -2,6 +2,7 @@ import { WhoTestsError } from '../errors.ts';
 import { hashOf } from '../hash.ts';
 import { History } from '../history/history.ts';
 import type { Run } from '../history/run.ts';
+import { PYTEST_FILES } from '../python/pytest-files.ts';
 import type { TestResult } from '../runner/types.ts';
 import { activeRuns } from './active-runs.ts';
 import type { Workspace } from './workspace.ts';
@@ -11,17 +12,6 @@ export interface LatestResult extends TestResult {
   readonly run: string;
   readonly time: number;
 }
-
-/** The files that tell pytest what to collect and how to run it. */
-export const PYTEST_CONFIGURATIONS = [
-  'pyproject.toml',
-  'pytest.toml',
-  '.pytest.toml',
-  'pytest.ini',
-  '.pytest.ini',
-  'tox.ini',
-  'setup.cfg',
-];
 
 export const history = (workspace: Workspace): History => new History(workspace.store);
 
@@ -63,8 +53,10 @@ export function codeHash(
   roots: readonly string[],
   hashes: Iterable<readonly [string, string]> = files.pythonFiles().map((path) => [path, files.hash(path)]),
 ): string {
+  // Stored hashes were made with pyproject.toml first.
+  const names = [...new Set(['pyproject.toml', ...PYTEST_FILES])];
   const configurations = roots.flatMap((root) => {
-    return PYTEST_CONFIGURATIONS.map((name) => files.hash(root === '.' ? name : `${root}/${name}`));
+    return names.map((name) => files.hash(root === '.' ? name : `${root}/${name}`));
   });
   return hashOf([...[...hashes].filter(([, hash]) => hash), ...configurations].join('\n'));
 }

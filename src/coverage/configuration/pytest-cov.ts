@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { WhoTestsError } from '../../errors.ts';
+import { configuresPytest, PYTEST_FILES } from '../../python/pytest-files.ts';
 import { decodeConfig, iniSections, tables, tomlTables } from './config-files.ts';
 import { isFile } from '../paths.ts';
 
@@ -13,17 +14,6 @@ export interface CovOptions {
   /** Whether the folder's own `addopts` has any of them. */
   readonly isOwn: boolean;
 }
-
-/** In pytest's order. It takes the first that has its section, and its own files even when they are empty. */
-export const PYTEST_FILES = [
-  'pytest.toml',
-  '.pytest.toml',
-  'pytest.ini',
-  '.pytest.ini',
-  'pyproject.toml',
-  'tox.ini',
-  'setup.cfg',
-];
 
 /** The options that pytest would be given in a folder: `addopts`, `PYTEST_ADDOPTS`, and then `args`. */
 export function covOptionsIn(directory: string, args: readonly string[] = []): CovOptions {
@@ -49,8 +39,7 @@ export function covOptionsIn(directory: string, args: readonly string[] = []): C
 function addoptsIn(directory: string): string[] {
   for (const name of PYTEST_FILES.filter((each) => isFile(join(directory, each)))) {
     const text = decodeConfig(readFileSync(join(directory, name)));
-    const isOwn = name.includes('pytest');
-    if (!isOwn && !/\[(?:tool[.:])?pytest\b/.test(text)) continue;
+    if (!configuresPytest(name, text)) continue;
     const addopts = text.includes('--cov') ? addoptsOf(name, text) : undefined;
     return Array.isArray(addopts)
       ? addopts.map(String)

@@ -1,6 +1,5 @@
-import { posix } from 'node:path';
+import { ImportResolver } from '../../python/modules/resolver.ts';
 import type { Definition, SourceTree } from '../../python/structure-types.ts';
-import { folderOf, upwards } from '../paths.ts';
 
 export interface Located {
   readonly path: string;
@@ -11,7 +10,7 @@ export interface Located {
 export class Inheritance {
   private readonly lineages = new Map<Definition, Located[]>();
   private readonly names = new Map<string, Map<string, Definition>>();
-  private paths?: ReadonlySet<string>;
+  private resolver?: ImportResolver;
 
   constructor(private readonly sources: SourceTree) {}
 
@@ -75,26 +74,15 @@ export class Inheritance {
       const bound = alias ?? name ?? module;
       if (name !== '*' && !`${dotted}.`.startsWith(`${bound}.`)) continue;
       const rest = name === '*' ? `.${dotted}` : `.${name ?? ''}${dotted.slice(bound.length)}`;
-      const level = /^\.*/.exec(module)![0].length;
+      const dots = /^\.*/.exec(module)![0];
       const parts = `${module}${rest}`.split('.').filter(Boolean);
       for (let split = parts.length - 1; split >= 0; split--) {
-        const file = this.moduleFile(path, level, parts.slice(0, split));
+        this.resolver ??= new ImportResolver(this.sources.list());
+        const file = this.resolver.resolveNearest(dots + parts.slice(0, split).join('.'), path);
         const found = file && this.members(this.global(file, parts[split]!, seen), parts.slice(split + 1));
         if (found) return found;
       }
     }
     return undefined;
-  }
-
-  private moduleFile(from: string, level: number, parts: readonly string[]): string | undefined {
-    const paths = (this.paths ??= new Set(this.sources.list()));
-    const above = upwards(folderOf(from));
-    const plain = above.filter((folder) => !folder || !paths.has(`${folder}/__init__.py`));
-    const folders =
-      level > 0 ? above.slice(level - 1, level) : [...plain, ...plain.map((at) => posix.join(at, 'src'))];
-    return folders
-      .map((folder) => posix.join(folder, ...parts))
-      .flatMap((stem) => [posix.join(stem, '__init__.py'), `${stem}.py`])
-      .find((path) => paths.has(path));
   }
 }

@@ -7,7 +7,7 @@ import type { Job } from '../../job.ts';
 
 import { coverageOf } from '../../queries/coverage.ts';
 import { addressOf, openRepository } from '../access.ts';
-import { PYTEST_CONFIGURATIONS } from '../../workspace/results.ts';
+import { PYTEST_FILES } from '../../python/pytest-files.ts';
 import { Workspace } from '../../workspace/workspace.ts';
 
 export { getRepoFile } from './get-repo-file.ts';
@@ -75,9 +75,7 @@ async function examine(folder: string, within: string, label: string, job: Job):
     });
 
     const layout = new Layout(paths);
-    const doctests = PYTEST_CONFIGURATIONS.some((name) =>
-      files.text(name)?.text.includes('--doctest-modules'),
-    );
+    const doctests = PYTEST_FILES.some((name) => files.text(name)?.text.includes('--doctest-modules'));
     const read = (path: string): string => files.text(path)?.text ?? '';
     const needs = await rankByNeed(layout, { read, doctests, within }, attribution, job);
     const used = needs.files.some((file) => file.measured) ? attribution : undefined;

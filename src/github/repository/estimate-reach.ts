@@ -1,5 +1,6 @@
 import type { Complexity } from '../../analyze/complexity.ts';
-import { grouped, type Layout } from '../../python/modules/layout.ts';
+import { grouped } from '../../grouped.ts';
+import type { Layout } from '../../python/modules/layout.ts';
 
 // A guess at what tests run, from names alone: a definition counts as reached when a test, or something
 // reached, mentions its name in a file that imports its module, directly or not.

@@ -39,7 +39,8 @@ export async function rankByNeed(
   job: Job,
 ): Promise<Needs> {
   const { within } = project;
-  const inScope = layout.paths.filter(
+  const paths = [...layout.paths];
+  const inScope = paths.filter(
     (path) => path.endsWith('.py') && `${path}/`.startsWith(within && `${within}/`),
   );
   const withRole = (role: string): string[] => inScope.filter((path) => layout.roleOf(path) === role);
@@ -48,7 +49,7 @@ export async function rankByNeed(
 
   const modules: Module[] = [];
   let paused = performance.now();
-  for (const [done, path] of layout.paths.entries()) {
+  for (const [done, path] of paths.entries()) {
     const role = path.endsWith('.py') ? layout.roleOf(path) : undefined;
     if (role === 'test') modules.push({ path, text: project.read(path) });
     else if (role === 'source' || ranked.has(path)) {
@@ -57,7 +58,7 @@ export async function rankByNeed(
     }
     if (performance.now() - paused < 100) continue;
     // A server must go on answering, and must hear of a cancellation.
-    job.onProgress?.({ message: 'Reading Python files', done, total: layout.paths.length });
+    job.onProgress?.({ message: 'Reading Python files', done, total: paths.length });
     await new Promise(setImmediate);
     job.signal?.throwIfAborted();
     paused = performance.now();

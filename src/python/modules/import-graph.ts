@@ -1,6 +1,6 @@
-import { posix } from 'node:path';
 import type { Import, SourceFile } from '../structure-types.ts';
 import { perVersion } from '../per-version.ts';
+import { importedName, ImportResolver } from './resolver.ts';
 
 const LOADER = String.raw`\b(?:import_module|__import__|importorskip|run_module)\(\s*`;
 /** An import whose target is computed. */
@@ -22,8 +22,7 @@ const indirectImports = perVersion(({ text }) => ({
 
 /** Which of the workspace's files import which. Where a name fits several files, it counts for each. */
 export class Modules {
-  private readonly paths: ReadonlySet<string>;
-  private readonly byName = new Map<string, string[]>();
+  private readonly resolver: ImportResolver;
   private importers?: Map<string, Set<string>>;
   /** Files that may import anything. */
   private readonly computed: string[] = [];
@@ -33,25 +32,15 @@ export class Modules {
     paths: Iterable<string>,
     private readonly read: (path: string) => SourceFile | undefined,
   ) {
-    this.paths = new Set(paths);
-    for (const path of this.paths) {
-      const parts = path.replace(/(\/__init__)?\.py$/, '').split('/');
-      parts.forEach((_, start) => {
-        // Any folder that is not a package may be on the import path.
-        if (start > 0 && this.paths.has(`${parts.slice(0, start).join('/')}/__init__.py`)) return;
-        const name = parts.slice(start).join('.');
-        this.byName.set(name, [...(this.byName.get(name) ?? []), path]);
-      });
-    }
+    this.resolver = new ImportResolver(paths);
   }
 
   /** The files that an import's own name stands for: none for a name inside a module, or a foreign module. */
-  filesNamed(from: string, { module, name }: Pick<Import, 'module' | 'name'>): string[] {
-    const level = /^\.*/.exec(module)![0].length;
-    const parts = [...module.split('.'), name ?? ''].filter((part) => part !== '' && part !== '*');
-    const stem = posix.join(posix.dirname(from), '../'.repeat(Math.max(0, level - 1)), ...parts);
-    const nearby = [`${stem}.py`, posix.join(stem, '__init__.py')].filter((path) => this.paths.has(path));
-    return level > 0 ? nearby : (this.byName.get(parts.join('.')) ?? nearby);
+  filesNamed(from: string, { module, name }: Pick<Import, 'module' | 'name'>): readonly string[] {
+    const whole = importedName(module, name);
+    const files = this.resolver.resolve(whole, from);
+    // A file that is run as a script finds its neighbours by their bare names, even inside a package.
+    return files.length > 0 || whole.startsWith('.') ? files : this.resolver.resolve(`.${whole}`, from);
   }
 
   /** A file, and all that import it, directly or not. */
@@ -73,14 +62,14 @@ export class Modules {
 
   private link(): Map<string, Set<string>> {
     const importers = new Map<string, Set<string>>();
-    for (const path of this.paths) {
+    for (const path of this.resolver.paths) {
       const file = this.read(path);
       const { isComputed, names } = file ? indirectImports(file) : { isComputed: false, names: [] };
       if (isComputed) this.computed.push(path);
       const imports = [...(file?.structure.imports ?? []), ...names.map((module) => ({ module, name: '' }))];
       const wanted = new Set<string>();
       for (const { module, name } of imports) {
-        const whole = name && name !== '*' ? `${module}${module.endsWith('.') ? '' : '.'}${name}` : module;
+        const whole = importedName(module, name);
         for (const { index } of `${whole}.`.matchAll(/(?<=\w)\./g)) wanted.add(whole.slice(0, index));
         wanted.add(module);
       }

@@ -1,4 +1,6 @@
 import { posix } from 'node:path';
+import { grouped } from '../../grouped.ts';
+import { dottedParts, ImportResolver } from './resolver.ts';
 
 const TEST_FOLDER = /^(tests?|testing|unit_?tests)$/;
 const ANCILLARY_FOLDER =
@@ -10,27 +12,19 @@ const foldersOf = (path: string): string[] => path.split('/').slice(0, -1);
 const stemOf = (path: string): string => posix.basename(path, '.py');
 
 /** Where a repository keeps its modules and tests, judged from its paths alone. */
-export class Layout {
+export class Layout extends ImportResolver {
   /** Files that pytest collects by default. */
   readonly tests: readonly string[];
-  readonly #paths: ReadonlySet<string>;
   readonly #testsBySubject: ReadonlyMap<string, string[]>;
-  readonly #modules: ReadonlyMap<string, string[]>;
 
-  constructor(readonly paths: readonly string[]) {
-    const python = paths.filter((path) => path.endsWith('.py'));
-    this.#paths = new Set(paths);
-    this.tests = python.filter((path) => /^test_|_test$/.test(stemOf(path)));
+  constructor(paths: readonly string[]) {
+    super(paths);
+    this.tests = paths.filter((path) => path.endsWith('.py') && /^test_|_test$/.test(stemOf(path)));
     this.#testsBySubject = grouped(this.tests, (path) => [stemOf(path).replace(/^test_+|_test$/, '')]);
-    this.#modules = grouped(python, (path) => this.#importNames(path));
   }
 
   has(path: string): boolean {
-    return this.#paths.has(path);
-  }
-
-  isPackage(folders: readonly string[]): boolean {
-    return this.has([...folders, '__init__.py'].join('/'));
+    return this.paths.has(path);
   }
 
   /** `test` includes what tests are built on. `ancillary` is documentation, tooling, and generated or vendored code. */
@@ -48,14 +42,6 @@ export class Layout {
       ANCILLARY_ANYWHERE.test(path) ||
       (packageAt < 0 && ANCILLARY_FILE.test(posix.basename(path)));
     return ancillary ? 'ancillary' : 'source';
-  }
-
-  /** The files that `import name` in `importer` may load. Leading dots make it relative. */
-  resolve(name: string, importer: string): readonly string[] {
-    const dots = /^\.*/.exec(name)![0].length;
-    if (dots === 0) return this.#modules.get(name) ?? [];
-    const base = posix.join(importer, '../'.repeat(dots), name.slice(dots).replaceAll('.', '/'));
-    return [`${base}.py`, posix.join(base, '__init__.py')].filter((path) => this.#paths.has(path));
   }
 
   /** Test files named after this one, the closest first. */
@@ -91,7 +77,7 @@ export class Layout {
       !this.isPackage(foldersOf(path));
     // Another case of the name is in the way too, and so is a folder of that name.
     const blocks = (other: string): boolean => `${other}/`.startsWith(`${wanted}/`);
-    return !this.paths.some((other) => blocks(other.toLowerCase())) && !this.tests.some(clashes);
+    return ![...this.paths].some((other) => blocks(other.toLowerCase())) && !this.tests.some(clashes);
   }
 
   #testFolderFor(target: string): string {
@@ -126,21 +112,9 @@ export class Layout {
       );
     }
     // A file, a link or a submodule of that name would be replaced by the folder.
-    const fresh = ['tests', 'test'].find((name) => !this.#paths.has(name)) ?? '.';
+    const fresh = ['tests', 'test'].find((name) => !this.has(name)) ?? '.';
     return largest([...byFolder.keys()]) ?? fresh;
   }
-
-  /** Any folder that is no package may be on `sys.path`. */
-  #importNames(path: string): string[] {
-    const parts = dottedParts(path);
-    return parts.flatMap((_, i) =>
-      i > 0 && this.isPackage(parts.slice(0, i)) ? [] : parts.slice(i).join('.'),
-    );
-  }
-}
-
-export function dottedParts(path: string): string[] {
-  return path.replace(/(^|\/)__init__\.py$|\.py$/, '').split('/');
 }
 
 /** What a test file for this module is named after. */
@@ -150,16 +124,4 @@ function subjectOf(path: string): string {
       .at(-1)!
       .replace(/^_+|_+$/g, '') || 'init'
   );
-}
-
-export function grouped<T>(items: Iterable<T>, keysOf: (item: T) => readonly string[]): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const item of items) {
-    for (const key of keysOf(item)) {
-      const group = groups.get(key);
-      if (group) group.push(item);
-      else groups.set(key, [item]);
-    }
-  }
-  return groups;
 }

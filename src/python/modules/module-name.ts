@@ -1,7 +1,8 @@
 import { posix } from 'node:path';
 import { WhoTestsError } from '../../errors.ts';
 import type { SourceFile } from '../structure-types.ts';
-import { dottedParts, type Layout } from './layout.ts';
+import type { Layout } from './layout.ts';
+import { dottedParts } from './resolver.ts';
 
 const IDENTIFIER = /^[\p{L}_][\p{L}\p{N}_]*$/u;
 const MOST_FILES_READ = 2000;
@@ -54,8 +55,8 @@ function startInUse(
     (at) => at <= last && parts.slice(at).every((part) => IDENTIFIER.test(part)),
   );
   if (starts.length < 2) return undefined;
-  const projects = layout.paths.filter((path) => path.endsWith('pyproject.toml'));
-  const python = layout.paths.filter((path) => path.endsWith('.py'));
+  const projects = [...layout.paths].filter((path) => path.endsWith('pyproject.toml'));
+  const python = [...layout.paths].filter((path) => path.endsWith('.py'));
   const everything = [...new Set([...projects, ...layout.tests, ...python])].slice(0, MOST_FILES_READ);
   return starts.find((start) => {
     const [folders, name] = [parts.slice(start, last), parts[last]!];

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Run } from '../../history/run.ts';
-import { PYTEST_CONFIGURATIONS } from '../../workspace/results.ts';
+import { PYTEST_FILES } from '../../python/pytest-files.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 
 /** More files than this at once are a tool's doing, such as a branch switch, and more may follow. */
@@ -12,7 +12,7 @@ const ECHO_MS = 100;
 const MOST_ECHOES = 2;
 
 export function isCode(path: string): boolean {
-  return path.endsWith('.py') || PYTEST_CONFIGURATIONS.includes(posix.basename(path));
+  return path.endsWith('.py') || PYTEST_FILES.includes(posix.basename(path));
 }
 
 /** The saves that have not been dealt with yet. */

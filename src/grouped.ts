@@ -1,0 +1,8 @@
+/** The items under each of their keys, in order. Node 20 has no `Map.groupBy`. */
+export function grouped<T, K>(items: Iterable<T>, keysOf: (item: T) => readonly K[]): Map<K, T[]> {
+  const groups = new Map<K, T[]>();
+  for (const item of items) {
+    for (const key of keysOf(item)) if (!groups.get(key)?.push(item)) groups.set(key, [item]);
+  }
+  return groups;
+}
