@@ -1,9 +1,11 @@
 import { closeSync, openSync, readSync } from 'node:fs';
+import { bomEncoding, decodeText } from '../text.ts';
 
 /** What the first bytes of a coverage file tell, without SQLite or a JSON reader. */
 export interface Sniffed {
   readonly kind: 'database' | 'json' | 'empty' | 'other';
-  readonly encoding: 'utf-8' | 'utf-16le' | 'utf-16be';
+  /** Absent for UTF-8 without a BOM, which needs no decoding. */
+  readonly encoding?: string;
   readonly head: Buffer;
   /** coverage.py's version. */
   readonly version?: string;
@@ -31,16 +33,16 @@ export function sniff(path: string): Sniffed {
     const page = buffer.subarray(buffer.readUInt16BE(16) * (CONTEXT_PAGE - 1));
     return {
       kind: 'database',
-      encoding: 'utf-8',
       head,
       version: /version(\d+\.\d+(?:\.\d+)?)/.exec(text)?.[1],
       branches: text.includes('has_arcs1'),
       contexts: page.length > 4 && (page[0] === INTERIOR_PAGE || page.readUInt16BE(3) > 1),
     };
   }
-  const encoding = encodingOf(head);
-  const text = new TextDecoder(encoding).decode(head).trimStart();
-  if (!text.startsWith('{')) return { kind: text === '' ? 'empty' : 'other', encoding, head };
+  // JSON starts with an ASCII character, so RFC 4627 reads a zero byte beside it as UTF-16.
+  const encoding = bomEncoding(head) ?? ['utf-16be', 'utf-16le'][head.indexOf(0)];
+  const text = decodeText(head, encoding).trimStart();
+  if (!text.startsWith('{')) return { kind: text === '' ? 'empty' : 'other', head };
   return {
     kind: 'json',
     encoding,
@@ -49,11 +51,4 @@ export function sniff(path: string): Sniffed {
     branches: /"branch_coverage":\s*true/.test(text),
     contexts: !/"show_contexts":\s*false/.test(text),
   };
-}
-
-/** Windows PowerShell's `>` writes UTF-16. JSON starts in ASCII, so a zero byte tells even without a BOM. */
-function encodingOf([first, second]: Buffer): Sniffed['encoding'] {
-  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return 'utf-16le';
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return 'utf-16be';
-  return 'utf-8';
 }

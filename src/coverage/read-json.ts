@@ -38,22 +38,21 @@ export async function readJson(
 class Report {
   private readonly json: JsonScanner;
   private readonly contexts = new Map<string, number>();
-  private position: number;
+  private position = 0;
   private branches = false;
 
   constructor(
     descriptor: number,
     private readonly file: CoverageFile,
-    { encoding, head }: Sniffed,
+    { encoding }: Sniffed,
     private readonly pace: Pace,
   ) {
-    this.position = head.toString('hex', 0, 3) === 'efbbbf' ? 3 : 0;
     const source: ByteSource = (buffer, offset) => {
       const read = readSync(descriptor, buffer, offset, buffer.length - offset, this.position);
       this.position += read;
       return read;
     };
-    this.json = new JsonScanner(encoding === 'utf-8' ? source : transcoded(source, encoding));
+    this.json = new JsonScanner(encoding ? transcoded(source, encoding) : source);
   }
 
   async read(): Promise<Measured> {

@@ -1,6 +1,7 @@
 import { isUtf8 } from 'node:buffer';
+import { bomEncoding, decodeText, withLineFeeds } from '../text.ts';
 
-const COOKIE = /^(?:[ \t\f]*(?:#.*)?\r?\n)??[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)/;
+const CODING_LINE = /^(?:[ \t\f]*(?:#.*)?\r?\n)??[ \t\f]*#.*?coding[:=][ \t]*([-\w.]+)/;
 
 /** Python's names for encodings that the Encoding Standard spells differently. */
 const LABELS: readonly [RegExp, string][] = [
@@ -21,16 +22,12 @@ const LABELS: readonly [RegExp, string][] = [
 /** A Python file's text as the interpreter reads it: by its BOM or coding line, with `\n` line ends. */
 export function decodeSource(bytes: Uint8Array): string {
   const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
-  const text = decode(buffer, encodingOf(buffer));
-  return text.includes('\r') ? text.replace(/\r\n?/g, '\n') : text;
+  return decode(buffer, bomEncoding(bytes) ?? declaredEncoding(buffer));
 }
 
-function encodingOf(buffer: Buffer): string {
+function declaredEncoding(buffer: Buffer): string {
   const head = buffer.toString('latin1', 0, 8192);
-  if (head.startsWith('\xef\xbb\xbf')) return 'utf-8';
-  if (head.startsWith('\xff\xfe')) return 'utf-16le';
-  if (head.startsWith('\xfe\xff')) return 'utf-16be';
-  const name = COOKIE.exec(head)?.[1]?.toLowerCase().replaceAll('_', '-') ?? 'utf-8';
+  const name = CODING_LINE.exec(head)?.[1]?.toLowerCase().replaceAll('_', '-') ?? 'utf-8';
   const label = LABELS.find(([pattern]) => pattern.test(name));
   return label ? name.replace(...label) : name;
 }
@@ -38,13 +35,13 @@ function encodingOf(buffer: Buffer): string {
 function decode(buffer: Buffer, encoding: string): string {
   // Latin-1 gives each byte a character of its own, so no edit to an undecodable file goes unseen.
   if (encoding === 'latin1' || (encoding === 'utf-8' && !isUtf8(buffer))) {
-    return buffer.toString('latin1').replace(/^\xef\xbb\xbf/, '');
+    return withLineFeeds(buffer.toString('latin1', bomEncoding(buffer) === 'utf-8' ? 3 : 0));
   }
+  if (encoding === 'utf-8') return decodeText(buffer);
   try {
-    if (encoding === 'utf-8') return new TextDecoder().decode(buffer);
     // Unless it streams, Node reads Windows-1252 as Latin-1.
     const decoder = new TextDecoder(encoding, { fatal: true });
-    return decoder.decode(buffer, { stream: true }) + decoder.decode();
+    return withLineFeeds(decoder.decode(buffer, { stream: true }) + decoder.decode());
   } catch {
     return decode(buffer, 'utf-8');
   }

@@ -38,7 +38,7 @@ export async function givenSource(
       const cause = `Beside code, the path says which module it is, and ${path || '.'} is no .py file.`;
       throw new WhoTestsError('bad-arguments', cause, 'Pass a path like shop/cart.py, or none.');
     }
-    return { source: sources.parse(path, code.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n')), focus: null };
+    return { source: sources.parse(path, code), focus: null };
   }
   if (!filePath?.trim()) {
     const cause = code === undefined ? 'Neither a file nor code was given.' : 'The code is empty.';

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
-import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { assetPath } from '../assets.ts';
+import { readText } from '../text.ts';
 import type { ReportData } from './data.ts';
 
 /**
@@ -9,7 +9,7 @@ import type { ReportData } from './data.ts';
  * project's is ever parsed as HTML; and the page's policy lets it load nothing and run only its own script.
  */
 export function htmlOf(data: ReportData): string {
-  const asset = (path: string): string => readFileSync(assetPath(path), 'utf8').replaceAll('\r\n', '\n');
+  const asset = (path: string): string => readText(assetPath(path));
   const [script, style] = [asset('dist/report.js'), asset('dist/report.css')];
   const hash = createHash('sha256').update(script).digest('base64');
   const parts: Record<string, string> = {

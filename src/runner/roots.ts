@@ -1,7 +1,8 @@
-import { readFileSync, statSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { join, posix } from 'node:path';
 import { testFileMatcher } from '../attribution/test-ids.ts';
 import { configuresPytest, PYTEST_FILES } from '../python/pytest-files.ts';
+import { readText } from '../text.ts';
 
 const PROJECT_FILES = ['pyproject.toml', 'setup.py', 'setup.cfg', '.venv/pyvenv.cfg', 'venv/pyvenv.cfg'];
 
@@ -23,7 +24,7 @@ export function findPytestRoots(
     try {
       const file = join(root, folder, name);
       // Reading a pipe would hang.
-      return statSync(file).isFile() ? readFileSync(file, 'utf8') : undefined;
+      return statSync(file).isFile() ? readText(file) : undefined;
     } catch {
       return undefined;
     }

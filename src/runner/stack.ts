@@ -1,5 +1,6 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { join, posix } from 'node:path';
+import { readText } from '../text.ts';
 import type { Frame } from './types.ts';
 
 const FOREIGN = /(^|\/)(site-packages|dist-packages|\.whotests)\//;
@@ -67,7 +68,7 @@ function unescape(text: string): string {
 
 function lineOf(root: string, path: string, line: number): string {
   try {
-    const lines = readFileSync(join(root, path), 'utf8').split(/\r\n?|\n/);
+    const lines = readText(join(root, path)).split('\n');
     return lines[line - 1]?.trim().slice(0, 200) ?? '';
   } catch {
     return '';

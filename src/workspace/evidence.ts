@@ -1,4 +1,5 @@
 import { hashOf } from '../hash.ts';
+import { withLineFeeds } from '../text.ts';
 import type { Workspace } from './workspace.ts';
 
 const FOLDER = 'evidence';
@@ -19,7 +20,7 @@ interface Note extends Evidence {
 
 /** Code passes through clients and models, which are careless with line ends and surrounding space. */
 function fingerprint(code: string): string {
-  return hashOf(code.replace(/\r\n?/g, '\n').trim());
+  return hashOf(withLineFeeds(code).trim());
 }
 
 /** Keeps the evidence for `testCode` against the module whose text is `source`. */

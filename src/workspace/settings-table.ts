@@ -39,7 +39,7 @@ export function parseSettings(pyproject: string): object {
 
 function tableOf(pyproject: string): object {
   try {
-    const { tool } = parse(pyproject.replace(/^\uFEFF/, '')) as { tool?: { whotests?: object } };
+    const { tool } = parse(pyproject) as { tool?: { whotests?: object } };
     return tool?.whotests ?? {};
   } catch (error) {
     const { message, line } = error as Error & { line?: number };

@@ -1,6 +1,6 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { isFile } from '../coverage/paths.ts';
+import { readText } from '../text.ts';
 
 /** `[tool.whotests]` in pyproject.toml, under the editor's settings and the command line's options. */
 export interface Settings {
@@ -24,7 +24,7 @@ export interface Settings {
 
 export async function readSettings(root: string, overrides: Partial<Settings>): Promise<Settings> {
   const file = join(root, 'pyproject.toml');
-  const text = isFile(file) ? readFileSync(file, 'utf8') : '';
+  const text = isFile(file) ? readText(file) : '';
   // Most projects have no table of ours, and then a run need not wait for a parser and a validator.
   const table = text.includes('whotests') ? (await import('./settings-table.ts')).parseSettings(text) : {};
   const layers = [table, { python: process.env.WHOTESTS_PYTHON }, overrides];

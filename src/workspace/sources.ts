@@ -6,6 +6,7 @@ import type { Countable, Exclusions, SourceFile, SourceTree, Structure } from '.
 import { retire } from '../python/versions.ts';
 import type { Store } from '../store/store.ts';
 import { cachedStructure, keptText } from '../store/texts.ts';
+import { plainText } from '../text.ts';
 import type { ProjectFiles, SourceText } from './project-files.ts';
 
 /** A hash of the code that reads Python, set by the build. Caches hold for one. */
@@ -48,7 +49,7 @@ export class Sources implements SourceTree {
 
   /** Any text as that file: an editor's buffer, a version from git. Nothing of it is stored. */
   parse(path: string, text: string): SourceFile {
-    const plain = text.replace(/^\uFEFF/, '').replace(/\r\n?/g, '\n');
+    const plain = plainText(text);
     const saved = this.read(path);
     return saved?.text === plain ? saved : this.#file(path, { text: plain, hash: hashOf(plain) }, false);
   }

@@ -129,9 +129,9 @@ function addWriting(repo: Command, terminal: Terminal): void {
 }
 
 async function readInput(root: string, name: string): Promise<string> {
-  const { decodeText } = await import('../../github/text.ts');
+  const { decodeFile } = await import('../../github/text.ts');
   try {
-    return decodeText(name, name === '-' ? await buffer(process.stdin) : readFileSync(resolve(root, name)));
+    return decodeFile(name, name === '-' ? await buffer(process.stdin) : readFileSync(resolve(root, name)));
   } catch (error) {
     if (systemCode(error) !== 'ENOENT' && systemCode(error) !== 'EISDIR') throw error;
     throw new WhoTestsError(

@@ -1,7 +1,7 @@
-import { readFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { parse, TomlError } from 'smol-toml';
 import { WhoTestsError } from '../../errors.ts';
+import { readText } from '../../text.ts';
 import { isFile, under, within } from '../paths.ts';
 
 /** A section's options: text from an INI file, typed values from TOML. */
@@ -25,7 +25,7 @@ export function findConfigFile(root: string, folder: string, named?: string): Co
     const path = isFile(resolve(root, spelled)) && within(root, spelled);
     if (!path) continue;
     const dedicated = name === chosen || name.startsWith('.coveragerc');
-    const text = decodeConfig(readFileSync(join(root, path)));
+    const text = readText(join(root, path));
     // A file shared with other tools is none of our business, broken or not, until it mentions coverage.py.
     if (!dedicated && !/\[coverage:|tool\W+coverage|^[ \t]*coverage\./m.test(text)) continue;
     const sections = (path.endsWith('.toml') ? tomlSections : iniSections)(path, text, dedicated);
@@ -44,11 +44,6 @@ export function badConfig(path: string, cause: string): WhoTestsError {
   );
 }
 
-export function decodeConfig(bytes: Buffer): string {
-  const mark = bytes.toString('hex', 0, 2);
-  return new TextDecoder({ fffe: 'utf-16le', feff: 'utf-16be' }[mark] ?? 'utf-8').decode(bytes);
-}
-
 function tomlSections(path: string, text: string, dedicated: boolean): Record<string, Options> {
   const top = tomlTables(path, text);
   return { ...(dedicated && top), ...tables(tables(top['tool'])['coverage']) };
@@ -56,7 +51,7 @@ function tomlSections(path: string, text: string, dedicated: boolean): Record<st
 
 export function tomlTables(path: string, text: string): Record<string, Options> {
   try {
-    return tables(parse(text.replace(/\r\n?/g, '\n')));
+    return tables(parse(text));
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
     throw badConfig(path, `line ${error.line}: ${error.message.split('\n')[0]}`);

@@ -1,8 +1,8 @@
-import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { WhoTestsError } from '../../errors.ts';
 import { configuresPytest, PYTEST_FILES } from '../../python/pytest-files.ts';
-import { decodeConfig, iniSections, tables, tomlTables } from './config-files.ts';
+import { readText } from '../../text.ts';
+import { iniSections, tables, tomlTables } from './config-files.ts';
 import { isFile } from '../paths.ts';
 
 /** What pytest-cov's options change in coverage.py's configuration. */
@@ -38,7 +38,7 @@ export function covOptionsIn(directory: string, args: readonly string[] = []): C
 
 function addoptsIn(directory: string): string[] {
   for (const name of PYTEST_FILES.filter((each) => isFile(join(directory, each)))) {
-    const text = decodeConfig(readFileSync(join(directory, name)));
+    const text = readText(join(directory, name));
     if (!configuresPytest(name, text)) continue;
     const addopts = text.includes('--cov') ? addoptsOf(name, text) : undefined;
     return Array.isArray(addopts)

@@ -1,6 +1,7 @@
-import { readdirSync, readFileSync, realpathSync } from 'node:fs';
+import { readdirSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
+import { readText } from '../../text.ts';
 
 export interface PythonChoice {
   readonly python?: string | undefined;
@@ -36,7 +37,7 @@ function minorOf(path: string): string | undefined {
 }
 
 function minorIn(environment: string): string | undefined {
-  const config = orNothing(() => readFileSync(join(environment, 'pyvenv.cfg'), 'utf8'));
+  const config = orNothing(() => readText(join(environment, 'pyvenv.cfg')));
   const packages = orNothing(() => readdirSync(join(environment, 'conda-meta')).join('\n'));
   return /^(?:version(?:_info)?\s*=\s*|python-)3\.(\d+)/m.exec(`${config}\n${packages}`)?.[1];
 }

@@ -36,8 +36,7 @@ export async function commentTestResults(
 }
 
 async function markdownOf(workspace: Workspace, given: string | object | undefined): Promise<string> {
-  const text =
-    typeof given === 'object' ? JSON.stringify(given, undefined, 2) : given?.replace(/^\uFEFF/, '').trim();
+  const text = typeof given === 'object' ? JSON.stringify(given, undefined, 2) : given?.trim();
   const id = text === undefined ? undefined : /^(?:run )?([\w-]+)$/.exec(text)?.[1];
   if (text === undefined || id !== undefined)
     return resultsMarkdown(resultsOfRun(await getRun(workspace, id)), COMMENT_LIMIT);

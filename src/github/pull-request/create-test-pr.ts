@@ -19,6 +19,7 @@ import type { Job } from '../../job.ts';
 import { decodeSource } from '../../python/decode.ts';
 import { loadParser } from '../../python/parser.ts';
 import { readStructure } from '../../python/structure.ts';
+import { plainText } from '../../text.ts';
 import { evidenceFor } from '../../workspace/evidence.ts';
 import { findToken, hostedAddressOf, openHosted, requireToken } from '../access.ts';
 import { Workspace } from '../../workspace/workspace.ts';
@@ -64,10 +65,7 @@ export async function createTestPr(
       'Pass the source file that the tests are for.',
     );
   }
-  const testCode = `${request.testCode
-    .replace(/^\uFEFF/, '')
-    .replace(/\r\n?/g, '\n')
-    .trimEnd()}\n`;
+  const testCode = `${plainText(request.testCode).trimEnd()}\n`;
   const tests = await testsIn(testCode);
   const { server } = address;
   const token = await (request.dryRun

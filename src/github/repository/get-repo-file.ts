@@ -1,7 +1,7 @@
 import { WhoTestsError } from '../../errors.ts';
 import { repositoryPath } from '../address.ts';
 import { readAt, readInFolder } from '../contents.ts';
-import { decodeText } from '../text.ts';
+import { decodeFile } from '../text.ts';
 import type { Job } from '../../job.ts';
 import { loadParser } from '../../python/parser.ts';
 import { readStructure } from '../../python/structure.ts';
@@ -33,7 +33,7 @@ export async function getRepoFile(
   const opened = await openRepository(workspace, addressOf(workspace, request.repoUrl), request.ref, job);
   const inFolder = typeof opened === 'string';
   const path = given || (inFolder ? '' : opened.within);
-  const text = decodeText(path, await (inFolder ? readInFolder(opened, path) : readAt(opened, path)));
+  const text = decodeFile(path, await (inFolder ? readInFolder(opened, path) : readAt(opened, path)));
   const lines = text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 
   let [first, last] = [1, lines.length];

@@ -6,6 +6,7 @@ import { WhoTestsError } from '../../errors.ts';
 import { findInterpreter, type Interpreter } from '../../runner/interpreter.ts';
 import { spawnPython } from '../../runner/process.ts';
 import { removeLeftovers } from '../../store/leftovers.ts';
+import { plainText } from '../../text.ts';
 import { isGenerated } from '../../workspace/project-files.ts';
 import { pytestRoots } from '../pytest-roots.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
@@ -92,10 +93,7 @@ function plain(code: string, name: string): string {
     );
   }
   // The file is written as UTF-8, whatever the text was once stored as.
-  return code
-    .replace(/^\uFEFF/, '')
-    .replace(/\r\n?/g, '\n')
-    .replace(/^((?:#.*\n)?[ \t]*#.*?coding[:=][ \t]*)[-\w.]+/, '$1utf-8');
+  return plainText(code).replace(/^((?:#.*\n)?[ \t]*#.*?coding[:=][ \t]*)[-\w.]+/, '$1utf-8');
 }
 
 /** For tests that use the source's names without importing them. Their lines keep their numbers. */
