@@ -17,7 +17,7 @@ from whotests_core.channel import Channel
 from whotests_plugin.bytecode import distrust_racy_bytecode
 from whotests_plugin.project import Project
 from whotests_plugin.test_ids import Names
-from whotests_sandbox.descriptors import open_outlets
+from whotests_sandbox.descriptors import close_outlets, open_outlets
 
 from .forking import Service, serve_by_forking
 from .items import Tests
@@ -174,6 +174,9 @@ class Worker:
             "groundwork": groundwork,
             "sharing": tests.sharing_fixtures(self._project),
         }
+        if hello["holds"]:
+            # Every job will import the project anew, and open its own.
+            close_outlets(open_outlets() - self._outlets)
         job, prepared = serve_by_forking(self._channel, self._setup, hello, Service(self.settle, prepare))
         patches, swaps, chosen = prepared
         trial = self.take(job)

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import _socket
 import contextlib
+import gc
 import os
 import stat
+import sys
 
 
 def open_outlets() -> set[int]:
@@ -22,6 +24,20 @@ def open_outlets() -> set[int]:
             elif stat.S_ISSOCK(status.st_mode) and _peer_of(descriptor):
                 found.add(descriptor)
     return found
+
+
+def close_outlets(descriptors: set[int]) -> None:
+    """For a process that will not use them again. Their locks would get in the way of other processes."""
+    if sqlite := sys.modules.get("sqlite3"):
+        # Only this removes a database's side files. Python 3.9 does not list connections among its objects.
+        for each in gc.get_referents(*gc.get_objects()):
+            if issubclass(type(each), sqlite.Connection):
+                with contextlib.suppress(sqlite.Error):
+                    each.close()
+    # The numbers stay taken, since objects still refer to them.
+    with open(os.devnull, "r+b") as nothing:
+        for descriptor in descriptors & open_outlets():
+            os.dup2(nothing.fileno(), descriptor)
 
 
 def _peer_of(descriptor: int) -> object:
