@@ -16,6 +16,7 @@ FILE, CONNECT, LISTEN, DATABASE, PROGRAM, SIGNAL, SYSTEM = (
     "signal",
     "system",
 )
+SQLITE_SIDE_FILES = ("-journal", "-wal", "-shm")
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 
 #: Devices that keep nothing, a process's own entries, and the shared memory of multiprocessing.

@@ -23,6 +23,7 @@ from .effects import (
     LISTEN,
     PROGRAM,
     SIGNAL,
+    SQLITE_SIDE_FILES,
     SYSTEM,
     WRITING,
     Effect,
@@ -59,7 +60,6 @@ _SYSTEM_EVENTS = (
 )
 #: These modules start programs only to ask about the machine.
 _MACHINE_QUERIES = ("platform", "ctypes.util", "uuid")
-_SQLITE_SIDE_FILES = ("-journal", "-wal", "-shm")
 #: The detail of a program that is a Python which will install this hook too.
 HOOKED_PYTHON = "python"
 
@@ -222,7 +222,7 @@ def _on_sqlite(database: str) -> list[Effect]:
     return [
         each._replace(target=each.target + suffix)
         for each in on_file("write", database, True)
-        for suffix in ("", *_SQLITE_SIDE_FILES)
+        for suffix in ("", *SQLITE_SIDE_FILES)
     ]
 
 

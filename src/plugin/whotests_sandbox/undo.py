@@ -20,6 +20,8 @@ from typing import Any
 from whotests_core.channel import decode, encode
 from whotests_core.unpatched import os
 
+from .effects import SQLITE_SIDE_FILES
+
 LARGEST_MEGABYTES = 256
 #: A file that changed this long after the log was last in use was changed by somebody else.
 _LATE_SECONDS = 3
@@ -96,8 +98,10 @@ class UndoLog:
         if not os.path.isdir(self._folder):
             return
         last_use = os.stat(self._folder)
-        for entry in self._entries():
-            if _last_change(entry["path"], "mode" not in entry) > last_use.st_mtime + _LATE_SECONDS:
+        entries, late = self._entries(), last_use.st_mtime + _LATE_SECONDS
+        changed = {_main_file(e["path"]) for e in entries if _last_change(e["path"], "mode" not in e) > late}
+        for entry in entries:
+            if _main_file(entry["path"]) in changed:
                 stem = self._entry(entry["path"])
                 if os.path.exists(stem + ".data"):
                     os.makedirs(self._kept, 0o700, exist_ok=True)
@@ -153,6 +157,11 @@ def _restore_attributes(entry: dict[str, Any]) -> None:
             os.chmod(path, stat.S_IMODE(entry["mode"]))
         if now.st_mtime_ns != entry["times"][1]:
             os.utime(path, ns=tuple(entry["times"]))
+
+
+def _main_file(path: str) -> str:
+    """An SQLite database is corrupt unless it and its side files are from the same moment."""
+    return path.rpartition("-")[0] if path.endswith(SQLITE_SIDE_FILES) else path
 
 
 def _last_change(path: str, with_contents: bool) -> float:
