@@ -12,8 +12,12 @@ import pytest
 
 
 class BeforeCollection:
+    def __init__(self) -> None:
+        self.import_path: list[str] = []
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
+        self.import_path = list(sys.path)
         pytest.exit("configured")
 
 
@@ -23,10 +27,12 @@ def configure_pytest(directory: str, test_path: str) -> None:
     arguments = [folder] * os.path.isdir(folder) + ["-p", "no:cacheprovider", "--capture=no"]
     # It would erase the project's .coverage, which the guard blocks.
     arguments += ["--no-cov"] * (find_spec("pytest_cov") is not None)
-    here = os.getcwd()
+    here, plugin = os.getcwd(), BeforeCollection()
     os.chdir(directory)
     with suppress(Exception), redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-        pytest.main(arguments, [BeforeCollection()])
+        pytest.main(arguments, [plugin])
+    # pytest takes the folders of its `pythonpath` setting out again as it ends.
+    sys.path[:] = plugin.import_path or sys.path
     os.chdir(here)
 
 
