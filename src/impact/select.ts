@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { describeInput, parseInput } from '../attribution/inputs.ts';
 import { UNCOLLECTED } from '../attribution/recording.ts';
 import { splitTestId } from '../attribution/test-ids.ts';
 import { definedName, type Statement } from '../python/outline.ts';
@@ -27,7 +28,7 @@ export interface SourceChange {
 
 export interface Changes {
   readonly sources: readonly SourceChange[];
-  /** Files and folders that changed and are not read as Python source, whether or not the recording knows them. */
+  /** The inputs that changed, as keys of `Recording.inputs`, whether or not the recording holds them. */
   readonly data: readonly string[];
   /** The project's options ask pytest for the examples in docstrings. */
   readonly runsDoctests: boolean;
@@ -35,9 +36,6 @@ export interface Changes {
 
 /** Beyond this many files, comparing their syntax takes longer than it is likely to save. */
 export const MAX_FILES = 300;
-export const CONFIGURATION = new RegExp(
-  `(?:^|/)(?:${[...PYTEST_FILES, '.env'].join('|').replaceAll('.', '\\.')})$`,
-);
 const COMPILED = /\.(?:so|pyd|dylib|dll|pth)$/;
 
 /** The tests that may behave differently under `changes` than when they were recorded. `broken` files could not be collected. */
@@ -52,13 +50,13 @@ export function selectTests(
   if (changes.sources.length > MAX_FILES)
     selection.addEverything(`${changes.sources.length} Python files changed`);
 
-  const touched = [...changes.data];
+  const touched = changes.data.filter((key) => !parseInput(key).kind);
   for (const change of changes.sources) {
     if (selection.everything) return selection;
     if (followSource(spread, importTime, change, changes.runsDoctests)) touched.push(change.path);
   }
   const readers = new Set(changes.data.flatMap((path) => followData(spread, path)));
-  if (selection.everything || touched.length === 0) return selection;
+  if (selection.everything || touched.length + changes.data.length === 0) return selection;
 
   followCaches(project.traces, selection, spread.spots, readers);
   const numbers = new Map(
@@ -178,16 +176,17 @@ function followWholeFile(
 function followData({ project, selection }: Spread, path: string): number[] {
   const input = project.recording.inputs.get(path);
   const readers = [...(input?.tests ?? [])];
-  selection.add(readers, { link: 'runs', text: `reads ${path}` });
+  const { subject, kind } = parseInput(path);
+  const { use, change } = describeInput(path);
+  selection.add(readers, { link: 'runs', text: use });
   if (project.suite.hasTestsIn(path) && !path.endsWith('.py')) {
     selection.addPlace(path, { link: 'edited', text: `is in ${path}` });
+  } else if (kind === 'pytest') {
+    const folder = posix.dirname(subject);
+    if (input || folder === '.' || project.suite.within(`${folder}/`).length > 0)
+      selection.addEverything(change);
   } else if (input?.outside || COMPILED.test(path)) {
-    selection.addEverything(`${path} changed, and it is read before any test starts`);
-  } else if (CONFIGURATION.test(path) && !input) {
-    const folder = posix.dirname(path);
-    if (folder === '.' || project.suite.within(`${folder}/`).length > 0) {
-      selection.addEverything(`${path} changed, and it may configure pytest`);
-    }
+    selection.addEverything(`${change}, and it is read before any test starts`);
   }
   return readers;
 }

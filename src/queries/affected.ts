@@ -1,15 +1,14 @@
+import { pathOfInput } from '../attribution/inputs.ts';
 import type { Recording } from '../attribution/recording.ts';
 import { splitTestId } from '../attribution/test-ids.ts';
 import { Inheritance } from '../coverage/contexts/inheritance.ts';
-import { WhoTestsError } from '../errors.ts';
 import { isFailure, secondsOf } from '../history/run.ts';
 import { RecordedProject } from '../impact/project.ts';
 import { selectTests, type Changes } from '../impact/select.ts';
-import { rankOf, type Reason, type Selection } from '../impact/selection.ts';
+import { rankOf, type Reason } from '../impact/selection.ts';
 import { baseOf } from '../impact/since.ts';
 import type { SourceFile, SyntaxProblem } from '../python/structure-types.ts';
-import { environmentFingerprint } from '../runner/environment.ts';
-import { findInterpreter, type Interpreter } from '../runner/interpreter.ts';
+import { changedEnvironments } from './changed-environments.ts';
 import { changesOf, type ChangeScope, type Present } from './changes.ts';
 import { history } from '../workspace/results.ts';
 import type { Workspace } from '../workspace/workspace.ts';
@@ -53,11 +52,6 @@ export interface Affected {
   readonly syntaxErrors: readonly (SyntaxProblem & { readonly path: string })[];
 }
 
-/** Finding Poetry's or Pipenv's environment starts a program, which a save cannot wait for. */
-const SLOW_LOOKUP_MS = 60_000;
-
-const slowLookups = () => new Map<string, { time: number; settings: object; interpreter: Interpreter }>();
-
 /** The tests that changes can affect. Where the data cannot tell, that is more tests, never fewer. */
 export async function findAffected(workspace: Workspace, request: AffectedRequest = {}): Promise<Affected> {
   const base = request.since === undefined ? undefined : await baseOf(workspace.root, request.since);
@@ -78,10 +72,12 @@ async function affectedBy(workspace: Workspace, scope: ChangeScope): Promise<Aff
     return summarize(workspace, recording, new Map(), reason);
   }
   const present = { recording, sources: await workspace.sources(), layout: workspace.files.layout() };
-  const changes = await changesOf(workspace, present, scope);
+  const environments = await changedEnvironments(workspace, recording);
+  const changes = await changesOf(workspace, present, scope, environments.inputs);
   const project = new RecordedProject(recording, present.sources, present.layout.pythonFiles);
   const selection = selectTests(project, changes, [...workspace.service(history).summary().broken.keys()]);
-  await addChangedEnvironments(workspace, recording, selection);
+  if (environments.everything) selection.addEverything(environments.everything);
+  for (const [root, text] of environments.roots) selection.addPlace(`${root}/`, { link: 'unknown', text });
 
   const chosen = new Map<string, Reason & { prefix?: true }>();
   for (const [test, reason] of selection.tests) chosen.set(recording.tests[test]!, reason);
@@ -96,7 +92,8 @@ async function affectedBy(workspace: Workspace, scope: ChangeScope): Promise<Aff
     const isToday = changes.sources.length < 50 && other?.hash === workspace.files.hash(path);
     return isToday ? other.structure.syntaxErrors.slice(0, 1).map((problem) => ({ path, ...problem })) : [];
   });
-  const changed = [...new Set([...changes.sources.map(({ path }) => path), ...changes.data])].sort();
+  const data = changes.data.flatMap((key) => pathOfInput(key) ?? []);
+  const changed = [...new Set([...changes.sources.map(({ path }) => path), ...data])].sort();
   return { ...summarize(workspace, recording, chosen, selection.everything), changed, syntaxErrors };
 }
 
@@ -135,38 +132,6 @@ function summarize(
     changed: [],
     syntaxErrors: [],
   };
-}
-
-async function addChangedEnvironments(
-  workspace: Workspace,
-  recording: Recording,
-  selection: Selection,
-): Promise<void> {
-  if (!workspace.trusted) {
-    return selection.addEverything(
-      'the workspace is not trusted, so its Python environment cannot be checked',
-    );
-  }
-  const settings = await workspace.settings();
-  const interpreters = workspace.service(slowLookups);
-  for (const [root, recorded] of recording.environments) {
-    const known = interpreters.get(root);
-    const isFresh = known?.settings === settings && Date.now() - known.time < SLOW_LOOKUP_MS;
-    let interpreter: Interpreter;
-    try {
-      interpreter = isFresh ? known.interpreter : await findInterpreter(root, settings, workspace.root);
-    } catch (error) {
-      if (!(error instanceof WhoTestsError)) throw error;
-      return selection.addEverything('the Python that made the recording cannot be found');
-    }
-    if (!isFresh && /^(?:Poetry|Pipenv)$/.test(interpreter.origin)) {
-      interpreters.set(root, { time: Date.now(), settings, interpreter });
-    }
-    if (environmentFingerprint(interpreter) === recorded) continue;
-    const text = 'the interpreter or its packages changed';
-    if (root === '.' || recording.environments.size === 1) selection.addEverything(text);
-    else selection.addPlace(`${root}/`, { link: 'unknown', text: `is in ${root}, where ${text}` });
-  }
 }
 
 /** False for a test that an edit removed. In doubt, a test exists. */

@@ -8,9 +8,11 @@ import {
   type Stats,
 } from 'node:fs';
 import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { parseInput } from '../attribution/inputs.ts';
 import { systemCode, WhoTestsError } from '../errors.ts';
 import { hashOf } from '../hash.ts';
 import { decodeSource } from '../python/decode.ts';
+import { hashOfInput } from './input-hashes.ts';
 import { PYTEST_FILES } from '../python/pytest-files.ts';
 
 export interface SourceText {
@@ -98,8 +100,10 @@ export class ProjectFiles {
     });
   }
 
-  /** A file's content, or a folder's names, as a hash; empty when there is nothing. */
+  /** A file's content, a folder's names or another key of `Recording.inputs`, as a hash; empty for nothing. */
   hash(path: string): string {
+    const { subject, kind } = parseInput(path);
+    if (kind) return hashOfInput(this, { subject, kind });
     if (path.endsWith('.py')) return this.text(path)?.hash ?? '';
     const hash = this.#cached(this.#hashes, path, (file, stats) => {
       if (stats.isDirectory()) {

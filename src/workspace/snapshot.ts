@@ -1,4 +1,13 @@
-import { NO_LINES, testOf, type RecordedFile, type Recording } from '../attribution/recording.ts';
+import { posix } from 'node:path';
+import { inputKey, parseInput } from '../attribution/inputs.ts';
+import {
+  NO_LINES,
+  testOf,
+  type RecordedFile,
+  type RecordedInput,
+  type Recording,
+} from '../attribution/recording.ts';
+import { PYTEST_FILES } from '../python/pytest-files.ts';
 import { JOURNAL_FOLDER } from '../store/recording-log.ts';
 import type { Store } from '../store/store.ts';
 import { keepText } from '../store/texts.ts';
@@ -10,6 +19,8 @@ export interface Snapshot {
   readonly hashes: ReadonlyMap<string, string>;
   /** The tests' data files, until a recording says which of them are read. */
   readonly data: ReadonlyMap<string, string>;
+  /** The hashes of pytest's options in each file that has some, by input key. */
+  readonly options: ReadonlyMap<string, string>;
 }
 
 /** Put before the hash of an input that changed while it may have been read, so that it equals no content's. */
@@ -22,13 +33,17 @@ const MOST_DATA_BYTES = 100_000;
 export function takeSnapshot(files: ProjectFiles, store: Store): Snapshot {
   const time = Date.now();
   const hashes = new Map<string, string>();
-  const { pythonFiles, folders } = files.layout();
+  const { pythonFiles, folders, projects } = files.layout();
   for (const path of pythonFiles) {
     const hash = keep(files, store, path);
     if (hash) hashes.set(path, hash);
   }
   const isFirst = store.list(JOURNAL_FOLDER).length === 0;
-  return { time, hashes, data: hashData(files, isFirst ? folders : []) };
+  const options = projects
+    .flatMap((folder) => PYTEST_FILES.map((name) => inputKey(posix.join(folder, name), 'pytest')))
+    .map((key) => [key, files.hash(key)] as const)
+    .filter(([, hash]) => hash);
+  return { time, hashes, data: hashData(files, isFirst ? folders : []), options: new Map(options) };
 }
 
 /** A test may touch a file, or write it as it was. Only its content from before can tell that from an edit. */
@@ -72,20 +87,30 @@ export function stamp(
         outdated.set(run.tests[testOf(context)]!, `${path} changed during its run`);
     }
   }
-  const inputs = [
-    ...new Set([...run.inputs.keys(), ...((!run.complete && earlier?.inputs.keys()) || [])]),
-  ].map((path) => {
-    const content = files.hash(path);
+  const used = new Map([...run.inputs, ...impliedInputs(run, snapshot)]);
+  const keys = new Set([...used.keys(), ...((!run.complete && earlier?.inputs.keys()) || [])]);
+  const inputs = [...keys].map((key) => {
+    const content = snapshot.options.get(key) ?? files.hash(key);
     // A test may rewrite a file with the same content every time.
-    const before = snapshot.data.get(path) ?? earlier?.inputs.get(path)?.hash?.replace(UNSETTLED, '');
-    const hash = isWrittenSince(snapshot, files, path) && before !== content ? UNSETTLED + content : content;
-    return [path, { outside: false, tests: NO_LINES, ...run.inputs.get(path), hash }] as const;
+    const before = snapshot.data.get(key) ?? earlier?.inputs.get(key)?.hash?.replace(UNSETTLED, '');
+    const hash = isWrittenSince(snapshot, files, key) && before !== content ? UNSETTLED + content : content;
+    return [key, { outside: false, tests: NO_LINES, ...used.get(key), hash }] as const;
   });
   return { ...run, files: stamped, inputs: new Map(inputs), outdated };
 }
 
-export function isWrittenSince({ time }: Snapshot, files: ProjectFiles, path: string): boolean {
-  const stats = files.stats(path);
+/** What a run depends on without reading it: another choice of tests may use another of pytest's files. */
+function* impliedInputs(run: Recording, snapshot: Snapshot): Generator<[string, RecordedInput]> {
+  for (const key of snapshot.options.keys()) {
+    const folder = key.slice(0, key.lastIndexOf('/') + 1);
+    if (run.tests.some((id) => id.startsWith(folder))) yield [key, { outside: true, tests: NO_LINES }];
+  }
+}
+
+/** Whether the content that an input stands for may have changed during the run. */
+export function isWrittenSince({ time }: Snapshot, files: ProjectFiles, key: string): boolean {
+  const { subject, kind } = parseInput(key);
+  const stats = kind && kind !== 'settings' ? undefined : files.stats(subject);
   return stats !== undefined && stats.isFile() && stats.mtimeMs > time + 1 && stats.mtimeMs <= Date.now() + 1;
 }
 

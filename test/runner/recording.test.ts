@@ -220,7 +220,7 @@ test('inputs: what was read or listed, but not by the machinery, nor what the ru
   const { inputs } = (await run(p)).recording;
   const shown = [...inputs].map(([path, { outside, tests }]) => [path, outside ? 'outside' : [...tests]]);
   expect(Object.fromEntries(shown)).toEqual({
-    'pytest.ini': 'outside',
+    'pytest.ini?pytest': 'outside',
     'settings.json': 'outside',
     'data/dé.txt': [0, 1],
     'data/': [0],
@@ -252,7 +252,7 @@ test("a plugin's own state and its reading of source are no inputs; the project'
   p.write({ '.coverage': '' });
   const result = await run(p, { plugins: true });
   allPassed(result);
-  expect([...result.recording.inputs.keys()].sort()).toEqual(['pytest.ini', 'rules.txt', 'shop.db']);
+  expect([...result.recording.inputs.keys()].sort()).toEqual(['pytest.ini?pytest', 'rules.txt', 'shop.db']);
 
   p.write({ '.coverage': 'mine', 'coverage.xml': 'mine' });
   for (const aside of [{ collectOnly: true }, { record: false }]) {

@@ -122,7 +122,7 @@ class Run:
         plugins, project = config.pluginmanager, launch.project
         pytest_speedups.spare_the_terminal(config)
         if launch.recorder and config.inipath and (path := project.path_of(str(config.inipath))):
-            launch.recorder.note(INPUT, path)
+            launch.recorder.note(INPUT, f"{path}?pytest")
         if launch.channel and plugins.has_plugin("dsession"):
             from .xdist_workers import Controller
 

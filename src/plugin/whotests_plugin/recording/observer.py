@@ -30,6 +30,9 @@ SOURCE_READERS = (
     *("hypothesis.", "_hypothesis_", "typeguard.", "beartype.", "inline_snapshot."),
     *("executing.", "asttokens.", "stack_data."),
 )
+# Files that many tools share, each with a section of its own.
+SHARED_CONFIGURATIONS = ("pyproject.toml", "setup.cfg", "tox.ini")
+METADATA_FOLDERS = (".dist-info", ".egg-info")
 # They start programs to ask about the machine, or to do their own work.
 SYSTEM_QUERIES = ("platform", "ctypes.util", "uuid", "execnet", "multiprocessing")
 
@@ -73,6 +76,8 @@ class Observer:
         if isinstance(name, int):
             return
         name = os.fsdecode(name)
+        if name.endswith(("METADATA", "PKG-INFO", "entry_points.txt")) and self._open_metadata(name, frame):
+            return
         path = None if name.endswith(".pyc") else self._project.path_of(name)
         if path is None:
             return
@@ -82,7 +87,36 @@ class Observer:
         elif flags & os.O_WRONLY or (args[1] is None and frame.f_globals.get("__name__") == "shutil"):
             return
         elif path not in self._written and not is_bookkeeping(frame, path):
-            self._on_note(INPUT, path)
+            is_shared = path.rpartition("/")[2] in SHARED_CONFIGURATIONS and not self._is_for_tests(frame)
+            self._on_note(INPUT, f"{path}?settings" if is_shared else path)
+
+    def _open_metadata(self, name: str, frame: FrameType) -> bool:
+        """Notes a read of a package's metadata. False if the file is to be treated like any other."""
+        folder, file = os.path.split(name)
+        if not folder.endswith(METADATA_FOLDERS):
+            return False
+        path = self._project.path_of(name)
+        if path and not caller_of(frame).startswith(MACHINERY):
+            return False
+        if file == "entry_points.txt":
+            # pytest finds its plugins here. The environment's fingerprint covers those outside the workspace.
+            if path:
+                self._on_note(INPUT, path)
+        elif self._is_for_tests(frame):
+            package = os.path.splitext(os.path.basename(folder))[0].partition("-")[0].lower()
+            self._on_note(INPUT, path or f"{package}?version")
+        return True
+
+    def _is_for_tests(self, frame: FrameType | None) -> bool:
+        """Whether the project's code or a test asked, and not a library that is being imported or set up."""
+        while frame:
+            code = frame.f_code
+            if code.co_name == "pytest_runtest_protocol" or self._project.source_of(code.co_filename):
+                return True
+            if code.co_name == "_call_with_frames_removed":
+                return False
+            frame = frame.f_back
+        return False
 
     def _connect(self, args: tuple[Any, ...], frame: FrameType) -> None:
         path = self._project.path_of(os.fsdecode(args[0]))

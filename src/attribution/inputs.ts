@@ -1,0 +1,50 @@
+/**
+ * A key of `Recording.inputs` is a path, for a file's content or (ending in a slash) a folder's names.
+ * Any other dependency is `subject?kind`, such as `local.ini?exists`. `ProjectFiles.hash` takes every key.
+ */
+const KINDS = {
+  /** pytest's own section of a configuration file. */
+  pytest: { use: 'is configured by %', change: "pytest's options in % changed" },
+  /** A configuration file that a plugin opened, less what belongs to packaging and linters. */
+  settings: { use: 'uses a library that reads %', change: 'the settings in % changed' },
+  /** The installed version of a package. The environment's fingerprint tells when it changes. */
+  version: { use: 'reads the installed version of %', change: 'the installed version of % changed' },
+  /** Whether a path is a file, an executable file, a folder or nothing. */
+  exists: { use: 'looks for %', change: '% was created, removed or replaced' },
+  /** The names in a folder, other than Python files, for tests whose programs cannot be recorded. */
+  names: { use: 'starts a program that may use a file added to or removed from %', change: '% changed' },
+  /** An environment variable. */
+  variable: { use: 'reads the environment variable %', change: 'the environment variable % changed' },
+} as const;
+const CONTENT = { use: 'reads %', change: '% changed' };
+
+export type InputKind = keyof typeof KINDS;
+
+export interface Input {
+  /** A path, or the name of a package or variable. */
+  readonly subject: string;
+  readonly kind?: InputKind;
+}
+
+export const inputKey = (subject: string, kind: InputKind): string => `${subject}?${kind}`;
+
+export function parseInput(key: string): Input {
+  const at = key.lastIndexOf('?');
+  const kind = key.slice(at + 1);
+  return at > 0 && Object.hasOwn(KINDS, kind)
+    ? { subject: key.slice(0, at), kind: kind as InputKind }
+    : { subject: key };
+}
+
+/** The file or folder that a key is about, if any. */
+export function pathOfInput(key: string): string | undefined {
+  const { subject, kind } = parseInput(key);
+  return kind === 'variable' || kind === 'version' ? undefined : subject;
+}
+
+/** `use` completes "this test…"; `change` is a clause of its own. */
+export function describeInput(key: string): { use: string; change: string } {
+  const { subject, kind } = parseInput(key);
+  const { use, change } = kind ? KINDS[kind] : CONTENT;
+  return { use: use.replace('%', () => subject), change: change.replace('%', () => subject) };
+}
