@@ -1,35 +1,8 @@
 #!/usr/bin/env node
-import { Command, CommanderError } from 'commander';
-import { productVersion } from '../assets.ts';
+import { CommanderError } from 'commander';
 import { systemCode } from '../errors.ts';
-import { commands as attribution } from './commands/attribution.ts';
-import { commands as exporting } from './commands/exports.ts';
-import { commands as generate } from './commands/generate.ts';
-import { commands as github } from './commands/github.ts';
-import { commands as impact } from './commands/impact.ts';
-import { commands as mcp } from './commands/mcp.ts';
-import { commands as repair } from './commands/repair.ts';
-import { commands as runs } from './commands/runs.ts';
-import { commands as verify } from './commands/verify.ts';
-import { createTerminal, EXIT, type GlobalOptions } from './terminal.ts';
-
-const program = new Command('whotests')
-  .description('Which tests run this code, and would they notice if it broke?')
-  .version(productVersion())
-  .option('-C, --directory <dir>', 'the workspace (default: the current folder)')
-  .option('--json', 'print the answer as JSON')
-  .option(
-    '--coverage-file <path>',
-    'read this coverage file; may be repeated',
-    (path, earlier: string[] = []) => [...earlier, path],
-  )
-  .configureHelp({ showGlobalOptions: true })
-  .showHelpAfterError('See `whotests --help`.')
-  .exitOverride();
-
-const terminal = createTerminal(() => program.opts<GlobalOptions>());
-for (const add of [attribution, runs, impact, exporting, verify, generate, repair, github, mcp])
-  add(program, terminal);
+import { program } from './program.ts';
+import { EXIT } from './terminal.ts';
 
 // `whotests … | head` closes the pipe early.
 process.stdout.on('error', (error) => {
