@@ -19,7 +19,7 @@ export interface SourceElement {
 /** Makes a user's path relative to the workspace, or refuses it. */
 export type Confine = (path: string) => string;
 
-/** Finds what a user means, in any of the forms that docs/attribution.md lists. */
+/** Finds what a user means, in any of the forms that docs/start.md lists. */
 export function resolveSourceElement(input: string, sources: SourceTree, confine: Confine): SourceElement {
   const [, place = '', first, last, member] =
     /^(.*?)(?::(\d+)(?:-(\d+))?|::(.*))?$/s.exec(input.trim()) ?? [];

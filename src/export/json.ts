@@ -5,7 +5,7 @@ import { functionsOf, type Covered } from './covered.ts';
 import type { Outcomes } from './junit.ts';
 import { MARK } from './mark.ts';
 
-/** Our own format, described in docs/exports.md: results, coverage, and the tests of each function. */
+/** Our own format, described in docs/files.md: results, coverage, and the tests of each function. */
 export function* json(outcomes?: Outcomes, covered?: Covered, doubts?: CoverageCaveats): Generator<string> {
   yield `{"generator":"${MARK}","version":1`;
   if (outcomes) {

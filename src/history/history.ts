@@ -4,6 +4,8 @@ import type { Store } from '../store/store.ts';
 import type { Run, RunProblem } from './run.ts';
 import { addRun, emptySummary, type Summary, type TestRecord } from './summary.ts';
 
+// `results/<time>.<id>.run` is a `RunFile`, and `<that name>.summary` a `SummaryFile`. Each is gzipped JSON
+// with a `format` field. A file that is damaged, or of another format, is passed over.
 const FOLDER = 'results';
 const FORMAT = 1;
 const RUN = '.run';

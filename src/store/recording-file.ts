@@ -4,7 +4,16 @@ import type { Footprint, RecordedFile, Recording, Trace } from '../attribution/r
 import { WhoTestsError } from '../errors.ts';
 import { ListReader, ListWriter } from './varints.ts';
 
-// The layout is described in docs/state.md.
+// A file is the bytes `WHOT`, one byte for the format, and a gzip stream. A later format is refused. The
+// stream is `Header` as one line of JSON, then lists of integers. A list is its length and then the
+// differences between neighbours, zigzag-coded, each as a LEB128 varint.
+// For each file come the lines and arcs run outside tests; then each footprint's lines, arcs and contexts;
+// then, where a coverage file has counts of its own, its executed and missing lines. Last come each input's
+// tests. A footprint is one way through a file, shared by all tests that took it. A context is a test's index
+// in `tests` times four, plus 0 for setup, 1 for run, 2 for teardown or 3 for indirect.
+// A file's `source` is the first 20 hex digits of the SHA-1 of its text as UTF-8, with \n line ends and no
+// BOM; `sources/<hash>` holds that text, gzipped. Names sort by time, and end in `.full` (the whole suite),
+// `.run` (some tests) or `.state` (the sum of earlier entries, which recording-log.ts writes).
 const MAGIC = 'WHOT';
 const FORMAT = 1;
 

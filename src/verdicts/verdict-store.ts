@@ -39,6 +39,10 @@ export interface Summary extends Stored {
 
 type Entry = Result | Summary;
 
+// A file is named `TIME-RANDOM.v2.json`, and holds `{"version": 2, "entries": [...]}`. Entries name no
+// absolute path and no line number, so files can be copied between checkouts. A result's `basis` is a hash of
+// the function's syntax and of what the deciding tests run, import and read, and of the installed packages. A
+// kill rests on its killer alone, and a survivor on every test that ran it.
 const FOLDER = 'verdicts';
 const VERSION = 2;
 const SUFFIX = `.v${VERSION}.json`;

@@ -6,6 +6,9 @@ import { judge, withBareCopy } from './generation/judge.ts';
 import { chosenModules } from './generation/modules.ts';
 import { table, WHOTESTS } from './measure.ts';
 
+// WhoTests' time includes its confirming runs. A mutant that times out counts as killed. mutmut refuses a
+// suite with no ordinary passing test. Each suite also runs in two shuffled orders.
+
 const SECONDS = Number(process.env.WHOTESTS_BENCH_SECONDS ?? 10);
 // Each step's result is kept here, so a stopped run carries on. Delete a file, or the folder, to measure again.
 const RESULTS = join(HOME, `generation-results-${SECONDS}s`);

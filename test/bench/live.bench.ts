@@ -6,6 +6,11 @@ import { draws, restore, save, testedFunctions, withStatement } from './live/edi
 import { startWatching } from './live/session.ts';
 import { median, spread, table, timed } from './measure.ts';
 
+// Each edit puts a statement first in a function that some test runs. The clock runs from the write to the
+// first result, and on to the end of all affected tests with their recording. pytest-testmon runs on the same
+// edit in a second checkout, timed as a whole command, and plain pytest after every fourth edit. pytest's
+// start is taken as `pytest --collect-only` on the first chosen test.
+
 const EDITS = Number(process.env.WHOTESTS_BENCH_ROUNDS ?? 11);
 
 /** From a save to the first verdict, for an edit in one function. */

@@ -7,6 +7,11 @@ import { median, ROUNDS, spread, table, WHOTESTS } from './measure.ts';
 import { compareLines, compareOutcomes, stored } from './recording/equality.ts';
 import { timedTree } from './recording/tree.ts';
 
+// Each tool has its own copy of the project and its own environment, and starts with cached bytecode and
+// nothing stored. WhoTests' time includes Node's start, storing the recording and the coverage figure; it
+// parses sources on a second core. pytest-testmon is patched so that it does not crash on jinja2's templates.
+// Memory is sampled every 25 ms. Every (test, phase, line) is compared with pytest-cov's.
+
 // A project may be narrowed to a folder: `networkx:networkx/classes`. WHOTESTS_BENCH_ONLY=plain,whotests
 // runs only those contenders, and WHOTESTS_BENCH_PEER_ROUNDS gives the peers fewer rounds than the others.
 const PROJECTS = ['jinja2', 'marshmallow', 'click', 'boltons', 'more-itertools', 'networkx'];

@@ -11,6 +11,10 @@ import { restore } from './live/edits.ts';
 import { interleave, spread, table, timed, WHOTESTS } from './measure.ts';
 import { factsIn, faults } from './replies/faults.ts';
 
+// Seeded faults that hang a test or break an import are passed over. The truth is `pytest --tb=short` on the
+// first failing test: its deepest place in the project, the exception, and every number and string on the
+// line that says what differs.
+
 const FAILURES_PER_PROJECT = Number(process.env.WHOTESTS_BENCH_FAILURES ?? 10);
 
 /** The size of replies, what they still hold, and on networkx how long those take that run no test. */

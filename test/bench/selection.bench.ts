@@ -6,6 +6,11 @@ import { median, table, WHOTESTS } from './measure.ts';
 import { compareChangedLines } from './selection/changed-lines.ts';
 import { PLANS, prepare, truthOf, writeAll } from './selection/projects.ts';
 
+// An edit also has a miss when a file of tests cannot be collected and none of its tests is selected.
+// `planted` has the kinds of dependency that the real suites lack; its two subprocess tests take most of its
+// time. pytest-testmon 2.2 crashes on jinja2's templates, so it is made to skip file names without an
+// extension.
+
 // The full suite's verdict on each edit is kept, so a run goes on where the last one stopped.
 // WHOTESTS_BENCH_SECONDS limits the time for new edits in each project; 0 only judges the known ones.
 const SECONDS = Number(process.env.WHOTESTS_BENCH_SECONDS ?? 3600);

@@ -3,7 +3,15 @@ import { startHub, TOKENS } from '../github/stand-in/hub.ts';
 import { launch } from './harness/launch.ts';
 import { BANK, writeProjects } from './projects.ts';
 
-// Arguments name the parts of the suite to run: `npm run test:editor -- reading`.
+// Installs the VSIX in a new profile, and runs suite/ in real VS Code. A failure leaves a screenshot in
+// .cache/editor/. Arguments name the parts to run: `npm run test:editor -- reading`, `running`, `improving`,
+// `sharing`, or `restricted` (an untrusted window; code-server only). `npm run screenshots` remakes
+// media/screenshot.png, and with `-- --all` shows every view in three themes.
+// - By default desktop VS Code is downloaded, at WHOTESTS_VSCODE_VERSION. Without a display, use xvfb-run.
+//   Before 1.104 the language model's test is skipped.
+// - WHOTESTS_CODE_SERVER names the prefix of conda-forge's code-server, which is then used instead, in the
+//   Chromium on PATH or in WHOTESTS_CHROMIUM. .ci/run shows how to install it.
+// - WHOTESTS_EDITOR_PATIENCE is the seconds that a check waits for its condition; 60 by default.
 process.env.WHOTESTS_EDITOR_PARTS = process.argv.slice(2).join();
 const hub = await startHub();
 hub.add('acme/bank', { 'bank.py': BANK['bank.py'] });
