@@ -63,15 +63,15 @@ export async function askModel(
     const killed = new Set(drafts.flatMap(({ kills }) => kills));
     const mutants = task.mutants.filter(({ id }) => !killed.has(id));
     const request = { proposal: codeIn(answer), imports, mutants, suspectProbes: task.suspectProbes };
-    const judged = await runner.run('judge', request, {
+    const checked = await runner.run('checkModelTests', request, {
       limitSeconds: Math.min(10, Math.max(2, (deadline - performance.now()) / 1000)),
     });
     let faults = ['Running those tests ended or froze Python.'];
-    if (!('crashed' in judged)) {
-      faults = Object.entries(judged.rejected).map(([name, why]) => `${name} ${why}`);
-      proposed += faults.length + judged.drafts.length;
-      [drafts, imports] = [[...drafts, ...judged.drafts], judged.imports];
-      if (faults.length + judged.drafts.length === 0)
+    if (!('crashed' in checked)) {
+      faults = Object.entries(checked.rejected).map(([name, why]) => `${name} ${why}`);
+      proposed += faults.length + checked.drafts.length;
+      [drafts, imports] = [[...drafts, ...checked.drafts], checked.imports];
+      if (faults.length + checked.drafts.length === 0)
         faults = ['That answer held no top-level test function.'];
     }
     const feedback = `These were dropped:\n${faults.slice(0, 10).join('\n')}\nWrite new tests for the gaps.`;

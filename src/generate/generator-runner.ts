@@ -1,13 +1,13 @@
 import { mkdtempSync, realpathSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
-import { join, relative } from 'node:path';
+import { join } from 'node:path';
 import { WhoTestsError } from '../errors.ts';
+import { askOnce, pathFrom } from '../runner/channel.ts';
 import type { Interpreter } from '../runner/interpreter.ts';
-import { spawnPython } from '../runner/process.ts';
 import { wantsFence } from '../runner/sandbox.ts';
 import { removeLeftovers } from '../store/leftovers.ts';
-import type { Stages, Subject } from './protocol.ts';
+import type { Event, Request, SandboxSetup, Stages, Subject } from './protocol.ts';
 
 /** What Python needs to start and to find its packages. Any other variable may be a secret. */
 const HARMLESS =
@@ -53,44 +53,38 @@ export class GeneratorRunner {
     this.signal?.throwIfAborted();
     const timeout = AbortSignal.timeout(Math.ceil(limitSeconds * 1000));
     const withheld = Object.keys(process.env).filter((name) => !HARMLESS.test(name));
-    const child = spawnPython(this.interpreter, ['-m', 'whotests_generate'], {
+    const { interpreter } = this;
+    const sandbox: SandboxSetup = {
+      keptVariables: HARMLESS.source,
+      scratch: this.#scratch,
+      root: pathFrom(interpreter.directory, interpreter.root),
+      fence: wantsFence(),
+    };
+    const { messages, exit, lastLines } = await askOnce<Event>(interpreter, ['whotests_generate'], {
+      request: { ...this.subject, ...request, ...sandbox, stage } satisfies Request,
       signal: this.signal ? AbortSignal.any([this.signal, timeout]) : timeout,
       // A custom command may need its variables to reach Python at all, so there Python drops them itself.
       env: {
-        ...(this.interpreter.custom ? {} : Object.fromEntries(withheld.map((name) => [name, undefined]))),
+        ...(interpreter.custom ? {} : Object.fromEntries(withheld.map((name) => [name, undefined]))),
         PYTHONHASHSEED: String(hashSeed),
         TZ: timeZone,
       },
     });
-    const keptVariables = HARMLESS.source;
-    const root = relative(this.interpreter.directory, this.interpreter.root) || '.';
-    const sandbox = { keptVariables, scratch: this.#scratch, root, fence: wantsFence() };
-    child.stdin.end(`${JSON.stringify({ ...this.subject, ...request, ...sandbox, stage })}\n`);
-    let [output, errors] = ['', ''];
-    child.stdout.setEncoding('utf8').on('data', (text: string) => (output += text));
-    child.stderr.setEncoding('utf8').on('data', (text: string) => (errors = (errors + text).slice(-2000)));
-    await new Promise((resolve, reject) => {
-      child.on('close', resolve).on('error', (error) => {
-        const cause = `${this.interpreter.command[0]} could not be started: ${error.message}`;
-        reject(new WhoTestsError('no-python', cause, 'Name an interpreter with WHOTESTS_PYTHON.'));
-      });
-    });
+    if (exit.error) {
+      const cause = `${interpreter.command[0]} could not be started: ${exit.error}`;
+      throw new WhoTestsError('no-python', cause, 'Name an interpreter with WHOTESTS_PYTHON.');
+    }
     this.signal?.throwIfAborted();
 
-    this.unfenced = /^\{"unfenced": "(.*)"\}$/m.exec(output)?.[1] ?? this.unfenced;
-    const answer = /^\{"(result|refusal)": .*\}$/m.exec(output)?.[0];
-    if (answer) {
-      const { result, refusal } = JSON.parse(answer) as {
-        result: Stages[Name]['result'];
-        refusal?: { code: string; cause: string; fix: string };
-      };
-      if (refusal) throw new WhoTestsError(refusal.code, refusal.cause, refusal.fix);
-      return result;
+    for (const message of messages) {
+      if (message.event === 'sandboxed') this.unfenced = message.unfenced;
+      if (message.event === 'answer') return message.result as Stages[Name]['result'];
+      if (message.event === 'refusal') throw new WhoTestsError(message.code, message.cause, message.fix);
     }
-    const imported = output.includes('{"imported"');
+    const imported = messages.some(({ event }) => event === 'imported');
     if (timeout.aborted) return { crashed: 'timeout', imported };
-    if (output.includes('{"started"')) return { crashed: 'ended', imported };
-    const cause = `Python ended before the search began: ${errors.trim().split('\n').slice(-3).join(' ')}`;
+    if (messages.length > 0) return { crashed: 'ended', imported };
+    const cause = `Python ended before the search began: ${lastLines(3)}`;
     throw new WhoTestsError(
       'no-python',
       cause,

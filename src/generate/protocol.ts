@@ -1,4 +1,4 @@
-// What passes between Node and whotests_generate. Its protocol.py and drafts.py are the other side.
+// The messages of test generation. src/plugin/whotests_generate/cases/protocol.py declares the same ones.
 
 /** Lines `first` to `last` replaced by `text`. It can only show in a test that runs `line`. */
 export interface MutantText {
@@ -66,6 +66,23 @@ export interface Subject {
   readonly wantedLines: readonly number[];
 }
 
+export interface SandboxSetup {
+  /** A regular expression for the environment variables that the user's code may see. */
+  readonly keptVariables: string;
+  readonly scratch: string;
+  /** The workspace, where the paths of `allow` start. */
+  readonly root: string;
+  readonly fence: boolean;
+}
+
+export type Request = Subject & SandboxSetup & { stage: keyof Stages } & Stages[keyof Stages]['request'];
+
+export type Event =
+  | { event: 'hello' | 'imported' }
+  | { event: 'sandboxed'; unfenced: string }
+  | { event: 'answer'; result: Stages[keyof Stages]['result'] }
+  | { event: 'refusal'; code: string; cause: string; fix: string };
+
 export interface Stages {
   search: {
     request: {
@@ -92,7 +109,7 @@ export interface Stages {
       exhausted: boolean;
     };
   };
-  judge: {
+  checkModelTests: {
     request: {
       proposal: string;
       imports: Imports;

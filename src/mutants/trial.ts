@@ -1,5 +1,5 @@
 import { WhoTestsError } from '../errors.ts';
-import type { Answer } from './worker-process.ts';
+import type { Answer } from './protocol.ts';
 
 /** Whole lines of a file as it is on disk, and the text that takes their place. */
 export interface Change {

@@ -1,10 +1,11 @@
 import { availableParallelism } from 'node:os';
-import { relative } from 'node:path';
+import { pathFrom } from '../runner/channel.ts';
 import type { Interpreter } from '../runner/interpreter.ts';
 import { wantsFence } from '../runner/sandbox.ts';
 import { controlOf, LEARNING, Permissions, type Terms } from './permissions.ts';
+import type { Job, Preload, Setup } from './protocol.ts';
 import { ServerTurns } from './server-turns.ts';
-import { WorkerProcess, type Groundwork, type Setup } from './worker-process.ts';
+import { WorkerProcess } from './worker-process.ts';
 import { resultOf, type Block, type Trial, type TrialResult } from './trial.ts';
 
 export interface WorkerOptions {
@@ -114,14 +115,14 @@ export class Worker {
     for (const stage of this.started) stage.dispose();
   }
 
-  private start(stage: Setup['stage'], groundwork: Groundwork | null): WorkerProcess {
+  private start(stage: Setup['stage'], preload: Preload | null): WorkerProcess {
     const { interpreter, args, sandbox } = this.options;
-    const folder = relative(interpreter.directory, sandbox.folder).replaceAll('\\', '/');
+    const folder = pathFrom(interpreter.directory, sandbox.folder);
     const started = new WorkerProcess(interpreter, {
       stage,
       args,
       lanes: this.lanes,
-      groundwork,
+      preload,
       sandbox: { folder, allow: sandbox.allow, fence: wantsFence() },
     });
     this.started.push(started);
@@ -145,17 +146,17 @@ export class Worker {
       broken = resultOf(answer, [])!.broken;
     }
     // Threads that were started at import do not live through a fork, and open files would escape the sandbox.
-    const stage = hello.spawns ? 'spawn' : hello.threads || hello.holds ? 'bare' : 'collected';
+    const stage = hello.spawns ? 'spawn' : hello.threads || hello.hasOpenFiles ? 'bare' : 'collected';
     return { stage, broken, sharing, importSeconds: (performance.now() - began) / 1000 };
   }
 
   private stage(name: Setup['stage']): Promise<WorkerProcess> {
     let stage = this.stages.get(name);
     if (!stage) {
-      stage = this.first.ready.then(async ({ groundwork = null }) => {
-        const prepared = this.start(name, name === 'bare' ? groundwork : null);
+      stage = this.first.ready.then(async ({ preload = null }) => {
+        const prepared = this.start(name, name === 'bare' ? preload : null);
         const hello = await prepared.ready.catch(() => undefined);
-        if (hello && !hello.spoiled && !hello.holds) return prepared;
+        if (hello && !hello.importedProject && !hello.hasOpenFiles) return prepared;
         this.started.splice(this.started.indexOf(prepared), 1)[0]!.dispose();
         const plain = this.start(name, null);
         await plain.ready;
@@ -221,7 +222,7 @@ export class Worker {
   }
 }
 
-function jobOf(trial: Trial, { broken, importSeconds }: Project, imports: boolean, terms: Terms): object {
+function jobOf(trial: Trial, { broken, importSeconds }: Project, imports: boolean, terms: Terms): Job {
   const limits = trial.tests.map((test) => Math.min(LONGEST_LIMIT, trial.limit?.(test) ?? DEFAULT_LIMIT));
   const importLimit = 1 + 3 * importSeconds;
   return {

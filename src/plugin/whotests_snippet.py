@@ -1,15 +1,12 @@
-"""Tells which module some tests expect a piece of source to be. It runs neither.
-
-Reads `{"source": ..., "tests": ...}` as one line of JSON, and prints `{"module": ..., "relative": ...}`.
-"""
+"""Tells which module some tests expect a piece of source to be. It runs neither."""
 
 from __future__ import annotations
 
 import ast
-import json
-import sys
 import sysconfig
 from importlib.util import find_spec
+
+from whotests_core.channel import Channel
 
 
 def parse(text: str) -> ast.Module:
@@ -90,11 +87,10 @@ def module_for(source: ast.Module, tests: ast.Module) -> str | None:
 
 
 def main() -> None:
-    request = json.loads(sys.stdin.buffer.readline())
-    module = module_for(parse(request["source"]), parse(request["tests"]))
-    print(
-        json.dumps({"module": module and module.lstrip("."), "relative": bool(module and module[0] == ".")})
-    )
+    channel = Channel[object]()
+    request = channel.receive()
+    module = module_for(parse(request["source"]), parse(request["tests"])) or ""
+    channel.send({"event": "answer", "module": module.lstrip(".") or None, "relative": module[:1] == "."})
 
 
 if __name__ == "__main__":

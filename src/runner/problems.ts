@@ -2,7 +2,8 @@ import { constants } from 'node:os';
 import { nearest } from '../attribution/nearest.ts';
 import { splitTestId, testFileMatcher, withoutParameters } from '../attribution/test-ids.ts';
 import type { Interpreter } from './interpreter.ts';
-import type { Exit, Message } from './protocol.ts';
+import type { Exit } from './channel.ts';
+import type { Message } from './protocol.ts';
 import type { Failure, Problem, RunRequest } from './types.ts';
 
 // The cause and the fix of all that can go wrong with a run.

@@ -78,12 +78,12 @@ function endWithUs(child: ChildProcessWithoutNullStreams): void {
 /** Our own environment, less secrets, with the interpreter's environment activated. */
 function childEnvironment(interpreter: Interpreter): NodeJS.ProcessEnv {
   const env = withoutOwnSecrets(process.env);
-  const home = interpreter.custom ? undefined : environmentFolder(interpreter.command[0]);
-  if (!home) return env;
+  const environment = interpreter.custom ? undefined : environmentFolder(interpreter.command[0]);
+  if (!environment) return env;
   const path = Object.keys(env).find((name) => name.toUpperCase() === 'PATH') ?? 'PATH';
   const folders = [dirname(interpreter.command[0])];
-  if (home.kind === 'venv') env.VIRTUAL_ENV = home.folder;
-  else if (WINDOWS) folders.push(...CONDA_ON_WINDOWS.map((name) => join(home.folder, name)));
+  if (environment.kind === 'venv') env.VIRTUAL_ENV = environment.folder;
+  else if (WINDOWS) folders.push(...CONDA_ON_WINDOWS.map((name) => join(environment.folder, name)));
   env[path] = [...folders, env[path]].filter(Boolean).join(delimiter);
   return env;
 }
@@ -118,12 +118,12 @@ function descendantsOf(pid: number): number[] {
           .map((stat) => stat.replace(/\(.*\) \S/s, ''))
       : execFileSync('ps', ['-A', '-o', 'pid=', '-o', 'ppid='], QUIET).split('\n');
   const pairs = rows.map((row) => row.trim().split(/\s+/, 2).map(Number));
-  const family = new Set([pid]);
-  for (const parent of family) for (const [id, above] of pairs) if (above === parent) family.add(id!);
-  return [...family].slice(1);
+  const tree = new Set([pid]);
+  for (const parent of tree) for (const [id, above] of pairs) if (above === parent) tree.add(id!);
+  return [...tree].slice(1);
 }
 
-/** Processes come and go while we look. */
+/** Ignores errors, since a process can end between being listed and being read or killed. */
 function attempt<T>(action: () => T): T | undefined {
   try {
     return action();

@@ -1,6 +1,7 @@
+import type { Gone } from './channel.ts';
 import type { Failure, FixtureCost, Outcome, RunRequest } from './types.ts';
 
-// All that passes between us and src/plugin/whotests_plugin: one JSON object a line, on stdin and stdout.
+// The messages of a test run. src/plugin/whotests_plugin/protocol.py declares the same ones.
 
 /** The first line that a process reads. A warm one starts pytest before it has a request. */
 export interface Setup {
@@ -12,14 +13,14 @@ export interface Setup {
   readonly fork: boolean;
 }
 
-type Choice = 'tests' | 'sequence' | 'exclude' | 'keyword' | 'marker' | 'shard' | 'shuffleSeed';
-type Manner = 'collectOnly' | 'failFast' | 'workers';
+type TestFilter = 'tests' | 'sequence' | 'exclude' | 'keyword' | 'marker' | 'shard' | 'shuffleSeed';
+type RunOptions = 'collectOnly' | 'failFast' | 'workers';
 
 /** The regular expressions that a run's imports compiled. A warm process compiles them for the next. */
 export type Patterns = readonly (readonly [regularExpression: string, flags: number])[];
 
 export type Command =
-  | ({ do: 'run' } & Pick<RunRequest, Choice | Manner>)
+  | ({ do: 'run' } & Pick<RunRequest, TestFilter | RunOptions>)
   | { do: 'compile'; patterns: Patterns }
   | { do: 'stack' | 'measure'; pid: number; worker: string }
   | { do: 'stop' };
@@ -63,15 +64,8 @@ export interface Result {
   readonly work?: Work;
 }
 
-/** How a process ended: an exit code, a signal's name, or the reason that it could not start. */
-export interface Exit {
-  readonly code?: number | undefined;
-  readonly signal?: string | undefined;
-  readonly error?: string | undefined;
-}
-
 /** `worker` names the pytest-xdist worker that a message is from, or about. */
-export type Message = { readonly worker?: string | undefined } & (
+export type Event = { readonly worker?: string | undefined } & (
   | { event: 'unfit'; python?: string; pytest?: string | null; executable?: string }
   | { event: 'hello'; pid: number; root: string; versions: { python: string; pytest: string } }
   | { event: 'filters'; keyword: string; marker: string }
@@ -87,14 +81,14 @@ export type Message = { readonly worker?: string | undefined } & (
   | { event: 'internalError'; failure: Failure }
   | { event: 'finishing'; stopped: boolean }
   | { event: 'finished'; fixtures: FixtureCost[]; work: Work | null }
-  // pytest has returned; then the exit handlers have run; then the supervisor saw the process end.
+  // In order: pytest has returned, the exit handlers have run, the supervisor saw the process end.
   | { event: 'exiting' }
   | { event: 'done'; status: number; patterns?: Patterns }
   | { event: 'exit'; status: number }
-  // A warm process: it can take a request; it runs this one itself; what it loaded cannot be used.
+  // From a warm process. `ready`: it can take a request. `spent`: it runs this one itself, and then ends.
   | { event: 'ready' | 'spent' }
-  // `lasting`: nor could what another process would load.
+  // What a warm process loaded is out of date. `lasting`: no other warm process could be used either.
   | { event: 'stale'; lasting?: boolean }
-  // Made on our side.
-  | { event: 'gone'; exit: Exit }
 );
+
+export type Message = Event | (Gone & { readonly worker?: undefined });

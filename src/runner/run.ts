@@ -1,6 +1,7 @@
 import { setImmediate as turn, setTimeout as sleep } from 'node:timers/promises';
 import * as problems from './problems.ts';
-import type { Exit, Message } from './protocol.ts';
+import type { Exit } from './channel.ts';
+import type { Message } from './protocol.ts';
 import { PytestProcess } from './pytest-process.ts';
 import { RunState } from './run-state.ts';
 import { dumpedStack } from './stack.ts';

@@ -22,7 +22,7 @@ const IDLE_SECONDS = 600;
 /** How long a run waits for a process to be ready, and for an interrupted one to end. */
 const READY_MS = 15_000;
 const STOP_MS = 2_000;
-/** Python keeps 512. */
+/** Python's cache of regular expressions holds 512. */
 const MOST_PATTERNS = 400;
 
 /**
@@ -30,40 +30,40 @@ const MOST_PATTERNS = 400;
  * It holds none of the project's code. Pass it to `runPytest`, which starts afresh whenever it cannot serve.
  */
 export class WarmRunner {
-  private readonly standbys = new Map<string, Standby>();
+  private readonly processes = new Map<string, WarmProcess>();
 
   constructor(private readonly options: WarmOptions = {}) {}
 
   /** Starts a process for runs like this one, unless there is one. */
   prepare(launch: Launch): void {
-    this.standbyFor(launch).start();
+    this.processFor(launch).start();
   }
 
   /** Undefined when the process is in use, or cannot start. */
   lease(launch: Launch, signal?: AbortSignal): Promise<Lease | undefined> {
-    return this.standbyFor(launch).lease(signal);
+    return this.processFor(launch).lease(signal);
   }
 
   dispose(): void {
-    for (const standby of this.standbys.values()) standby.dispose();
-    this.standbys.clear();
+    for (const warm of this.processes.values()) warm.dispose();
+    this.processes.clear();
   }
 
-  private standbyFor({ root, directory, interpreter, args, record }: Launch): Standby {
+  private processFor({ root, directory, interpreter, args, record }: Launch): WarmProcess {
     const place = JSON.stringify([resolve(root, directory), record]);
     const key = JSON.stringify([root, interpreter.command, args, process.env]);
-    let standby = this.standbys.get(place);
-    if (standby?.key !== key) {
-      standby?.dispose();
-      standby = new Standby(key, { root, directory, interpreter, args, record }, this.options);
-      this.standbys.set(place, standby);
+    let warm = this.processes.get(place);
+    if (warm?.key !== key) {
+      warm?.dispose();
+      warm = new WarmProcess(key, { root, directory, interpreter, args, record }, this.options);
+      this.processes.set(place, warm);
     }
-    return standby;
+    return warm;
   }
 }
 
-/** One root's process, and its successors. */
-class Standby {
+/** Keeps one process started for a pytest root, and replaces it when it ends or is out of date. */
+class WarmProcess {
   private process: PytestProcess | undefined;
   private ready = false;
   private leased = false;
@@ -88,7 +88,7 @@ class Standby {
     this.idle = setTimeout(() => this.leased || this.drop(), seconds * 1000).unref();
     if (this.process) return;
     const process = new PytestProcess(this.launch, { warm: true, fork: this.options.fork });
-    process.onAnyMessage = (message) => this.follow(process, message);
+    process.onAnyMessage = (message) => this.onMessage(process, message);
     process.hold(false);
     this.process = process;
     this.compile(this.patterns);
@@ -128,14 +128,14 @@ class Standby {
         if (process === this.process) process.hold(false);
         else process.killSoon();
         this.leased = false;
-        // Only now: on a small machine, a spare that started during the run would slow it.
+        // The next process starts only now, because on a small machine it would have slowed the run.
         this.start();
       },
     };
   }
 
-  private follow(process: PytestProcess, message: Message): void {
-    if (message.event === 'done') this.learn(message.patterns ?? []);
+  private onMessage(process: PytestProcess, message: Message): void {
+    if (message.event === 'done') this.rememberPatterns(message.patterns ?? []);
     if (process !== this.process) return;
     if (message.event === 'ready') {
       this.compile(this.unsent);
@@ -150,7 +150,7 @@ class Standby {
     } else if (message.event === 'gone') this.drop();
   }
 
-  private learn(patterns: Patterns): void {
+  private rememberPatterns(patterns: Patterns): void {
     this.patterns = [...this.patterns, ...patterns].slice(-MOST_PATTERNS);
     this.unsent = patterns;
   }

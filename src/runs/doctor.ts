@@ -5,7 +5,7 @@ import { findInterpreter } from '../runner/interpreter.ts';
 import { rootOf } from '../runner/roots.ts';
 import { runPytest } from '../runner/run.ts';
 import { FENCE_TURNED_OFF, wantsFence } from '../runner/sandbox.ts';
-import { survey } from '../runner/survey.ts';
+import { describePython } from '../runner/describe-python.ts';
 import { pytestRoots } from './pytest-roots.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
@@ -88,7 +88,7 @@ async function diagnoseRoot(
   };
   const [run, facts] = await Promise.all([
     runPytest({ ...request, record: false, collectOnly: true }, job),
-    survey(interpreter, packagesIn(workspace, directory), job.signal),
+    describePython(interpreter, packagesIn(workspace, directory), job.signal),
   ]);
   const findings: Finding[] = run.problems.map(({ code, cause, fix, warning }) => ({
     code,

@@ -1,9 +1,6 @@
-import { once } from 'node:events';
-import { relative } from 'node:path';
-import { text } from 'node:stream/consumers';
 import { WhoTestsError } from '../errors.ts';
+import { askOnce, pathFrom } from '../runner/channel.ts';
 import type { Interpreter } from '../runner/interpreter.ts';
-import { spawnPython } from '../runner/process.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 const FOLDER = 'sandbox';
@@ -23,15 +20,12 @@ export async function prepareSandbox(
 /** Puts back the files that were changed when a worker was killed, or waits for one that is changing them. */
 export async function finishRestoring({ store }: Workspace, interpreter: Interpreter): Promise<void> {
   if (!store.has(`${FOLDER}/undo`)) return;
-  const folder = relative(interpreter.directory, store.path(FOLDER)).replaceAll('\\', '/');
-  const python = spawnPython(interpreter, ['-m', 'whotests_sandbox', folder]);
-  python.stdin.end();
-  python.stdout.resume();
-  const [errors] = await Promise.all([text(python.stderr), once(python, 'close')]);
-  if (python.exitCode === 0) return;
+  const folder = pathFrom(interpreter.directory, store.path(FOLDER));
+  const { exit, lastLines } = await askOnce(interpreter, ['whotests_sandbox', folder]);
+  if (exit.code === 0) return;
   throw new WhoTestsError(
     'not-restored',
-    `Files that an interrupted run changed could not be put back: ${errors.trim().split('\n').at(-1)}`,
+    `Files that an interrupted run changed could not be put back: ${lastLines(1)}`,
     `Remove the cause and try again. Their copies are in ${store.path(FOLDER)}/undo; delete it to go on without them.`,
   );
 }

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { compileExpression } from '../../src/history/expression.ts';
 import { History } from '../../src/history/history.ts';
-import { messageReader } from '../../src/runner/messages.ts';
+import { messageReader } from '../../src/runner/channel.ts';
 import { dumpedStack } from '../../src/runner/stack.ts';
 import { Store } from '../../src/store/store.ts';
 import { project } from '../support/project.ts';

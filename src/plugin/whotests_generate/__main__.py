@@ -1,4 +1,4 @@
-"""One stage of generation: a request on stdin, and its result as one line on stdout."""
+"""Runs one stage of generation: it reads a request, sends the result, and ends."""
 
 from __future__ import annotations
 
@@ -7,13 +7,13 @@ import os
 import re
 import sys
 import traceback
-from typing import Any
 
-from .cases.protocol import Channel, Refusal
+from whotests_core.channel import Channel, discard_output
+
+from .cases.protocol import Event, Refusal, Request, Result
 
 
-def stage(channel: Channel) -> dict[str, Any]:
-    request = channel.request
+def run_stage(request: Request, channel: Channel[Event]) -> Result:
     if importlib.util.find_spec("pytest") is None:
         fix = f"Install it: {sys.executable} -m pip install pytest"
         raise Refusal("no-pytest", "Generated tests are run with pytest, which is not installed.", fix)
@@ -28,29 +28,30 @@ def stage(channel: Channel) -> dict[str, Any]:
     from .writing import confirm, model_tests
 
     guard.prepare(request)
-    channel.send(unfenced=guard.confinement().why_unfenced)
+    channel.adopt()  # `prepare` may have forked.
+    channel.send({"event": "sandboxed", "unfenced": guard.confinement().why_unfenced})
     sys.path[:0] = project
 
     if request["stage"] == "search":
-        ready = run_search.Search(request)
-        channel.send(imported=True)
-        return ready.run()
-    stages = {"confirm": confirm.confirm, "replay": confirm.replay, "judge": model_tests.judge}
+        search = run_search.Search(request)
+        channel.send({"event": "imported"})
+        return search.run()
+    stages = {"confirm": confirm.confirm, "replay": confirm.replay, "checkModelTests": model_tests.check}
     return stages[request["stage"]](request)
 
 
 def main() -> None:
-    channel = Channel()
-    channel.send(started=True)
+    channel = Channel[Event]()
+    request = channel.receive()
+    discard_output()
+    channel.send({"event": "hello"})
     try:
-        channel.send(result=stage(channel))
+        channel.send({"event": "answer", "result": run_stage(request, channel)})
     except Refusal as refusal:
-        channel.send(refusal=refusal.problem)
+        channel.send(refusal.problem)
     except BaseException:
         cause = " ".join(traceback.format_exc(-2).split())
-        channel.send(
-            refusal=Refusal("internal", cause, "This is a fault in WhoTests: please report it.").problem
-        )
+        channel.send(Refusal("internal", cause, "This is a fault in WhoTests: please report it.").problem)
     # Threads and exit handlers of the user's code must not hold the process up.
     os._exit(0)
 

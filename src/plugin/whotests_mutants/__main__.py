@@ -10,13 +10,13 @@ from typing import Any
 from whotests_core.channel import Channel
 from whotests_sandbox import fence
 
-from .lanes import Place
-from .protocol import Refused
+from .lanes import LaneFiles
+from .protocol import Event, Refused
 from .spawning import serve_by_spawning
 
 
 def main() -> int:
-    channel = Channel()
+    channel = Channel[Event]()
     setup: Any = channel.receive()
     if setup is None:
         return 0
@@ -37,14 +37,14 @@ def main() -> int:
             stream.reconfigure(encoding="utf-8", errors="replace")
     worker = Worker(setup, channel)
     if "job" in setup:
-        worker.settle(Place(*setup["place"]))
+        worker.prepare_lane(LaneFiles(*setup["files"]))
         if setup["entrance"] is not None:
             fence.enter(setup["entrance"])
         trial = worker.take(setup["job"])
         try:
             worker.import_with(trial, worker.patches(trial.job))
         except Refused as refusal:
-            trial.journal.note("refused", *refusal.args)
+            trial.event_log.note("refused", *refusal.args)
             trial.finish()
     try:
         return pytest.main([*setup["args"], "--capture=no"], plugins=[worker])

@@ -17,20 +17,20 @@ import signal
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from whotests_core.channel import Channel
+from whotests_core.channel import Channel, LineReader
+from whotests_core.patterns import compile_patterns
 from whotests_sandbox import fence
 from whotests_sandbox.processes import end_children
 
-from .lanes import Home, Lane, Lines, Place, begin, kill_group, requests
-from .patterns import compile_patterns
-from .protocol import Job, Refused, Setup
+from .lanes import Lane, LaneFiles, WorkerFiles, announce_ready, kill_group, read_orders
+from .protocol import Event, Findings, Job, Refused, Setup
 
 
 class Service(NamedTuple):
     """What a stage does for its jobs."""
 
     #: Called once in each lane's forking process, for all that its jobs have in common.
-    settle: Callable[[Place], None]
+    prepare_lane: Callable[[LaneFiles], None]
     #: Called in the lane. What it gives must be fit for `marshal`, and is handed to the job's process.
     prepare: Callable[[Job], Any]
 
@@ -38,13 +38,13 @@ class Service(NamedTuple):
 class _Forker:
     """The lane's end of its forking process, and through it the job's process."""
 
-    def __init__(self, handover: int, orders: int, reports: int) -> None:
-        self._handover, self._orders, self._reports = handover, os.fdopen(orders, "wb"), Lines(reports)
+    def __init__(self, job_file: int, orders: int, reports: int) -> None:
+        self._job_file, self._orders, self._reports = job_file, os.fdopen(orders, "wb"), LineReader(reports)
         self._pid = 0
 
     def start(self, work: tuple[Any, Any], patterns: bytes) -> _Forker:
         data = marshal.dumps(work)
-        if os.pwrite(self._handover, data, 0) < len(data):
+        if os.pwrite(self._job_file, data, 0) < len(data):
             raise OSError("The temporary folder is full.")
         self._orders.write(b"%d %s\n" % (len(data), patterns))
         self._orders.flush()
@@ -61,9 +61,9 @@ class _Forker:
         return int(self._reports.get())
 
 
-def _fork_on_order(handover: int, orders: int, reports: int, fenced: bool) -> tuple[Job, Any]:
+def _fork_on_order(job_file: int, orders: int, reports: int, fenced: bool) -> tuple[Job, Any]:
     """Reports each process's id, and then its exit status. It returns in that process, and only there."""
-    for order in iter(Lines(orders).get, b""):
+    for order in iter(LineReader(orders).get, b""):
         size, patterns = order.split(b" ", 1)
         if patterns != b"\n":
             compile_patterns(json.loads(patterns)[1])
@@ -72,8 +72,8 @@ def _fork_on_order(handover: int, orders: int, reports: int, fenced: bool) -> tu
             os.setpgid(0, 0)
             if fenced:
                 fence.end_with_parent()
-            work: tuple[Job, Any] = marshal.loads(os.pread(handover, int(size), 0))
-            for fd in (handover, orders, reports):
+            work: tuple[Job, Any] = marshal.loads(os.pread(job_file, int(size), 0))
+            for fd in (job_file, orders, reports):
                 os.close(fd)
             return work
         os.write(reports, b"%d\n" % pid)
@@ -87,10 +87,10 @@ def _fork_on_order(handover: int, orders: int, reports: int, fenced: bool) -> tu
 
 
 def serve_by_forking(
-    channel: Channel, setup: Setup, hello: dict[str, Any], service: Service
+    channel: Channel[Event], setup: Setup, findings: Findings, service: Service
 ) -> tuple[Job, Any]:
     """Serves until standard input closes, then exits. It returns in each job's process, and only there."""
-    home = begin(channel, setup, hello)
+    files = announce_ready(channel, setup, findings)
     # A collection would write to every object, and so copy every page that the processes share.
     gc.freeze()
     pipes, pids = [], []
@@ -105,7 +105,7 @@ def serve_by_forking(
             # Out of the group that is killed with WhoTests, so that it can finish putting files back.
             os.setpgid(0, 0)
             try:
-                return _run_lane(channel, number, home, reading, service)
+                return _run_lane(channel, number, files, reading, service)
             except BaseException:
                 os._exit(1)
         os.close(reading)
@@ -117,24 +117,26 @@ def serve_by_forking(
                 os.close(pipe.fileno())
             for pid in pids:
                 os.waitpid(pid, 0)
-        shutil.rmtree(home.folder, ignore_errors=True)
+        shutil.rmtree(files.folder, ignore_errors=True)
         os._exit(0)
 
     # A lane that died would leave its job unanswered for ever.
     signal.signal(signal.SIGCHLD, end)
     try:
-        for number, job in requests(channel):
-            pipes[number].write(job)
+        for number, line in read_orders(channel):
+            pipes[number].write(line)
             pipes[number].flush()
     finally:
         end()
     raise AssertionError
 
 
-def _run_lane(channel: Channel, number: int, home: Home, inbox: int, service: Service) -> tuple[Job, Any]:
+def _run_lane(
+    channel: Channel[Event], number: int, files: WorkerFiles, inbox: int, service: Service
+) -> tuple[Job, Any]:
     import fcntl
 
-    turn = os.open(os.path.join(home.folder, "output.lock"), os.O_RDWR | os.O_CREAT)
+    turn = os.open(os.path.join(files.folder, "output.lock"), os.O_RDWR | os.O_CREAT)
 
     def send(line: bytes) -> None:
         fcntl.lockf(turn, fcntl.LOCK_EX)
@@ -142,27 +144,27 @@ def _run_lane(channel: Channel, number: int, home: Home, inbox: int, service: Se
             channel.send_text(line.decode())
         fcntl.lockf(turn, fcntl.LOCK_UN)
 
-    lane = Lane(number, home, Lines(inbox), send)
-    handover = os.open(os.path.join(home.folder, f"{number}.job"), os.O_RDWR | os.O_CREAT)
+    lane = Lane(number, files, LineReader(inbox), send)
+    job_file = os.open(os.path.join(files.folder, f"{number}.job"), os.O_RDWR | os.O_CREAT)
     (take_orders, give_orders), (take_reports, give_reports) = os.pipe(), os.pipe()
-    supervisor = fence.Supervisor() if home.sandbox["fenced"] else None
+    supervisor = fence.Supervisor() if files.sandbox["fenced"] else None
     pid = os.fork()
     if pid == 0:
         os.close(give_orders)
         os.close(take_reports)
-        service.settle(lane.place)
+        service.prepare_lane(lane.files)
         if supervisor:
             # Every job of the lane inherits the fence, so it costs them nothing to set up.
             supervisor.close_in_child()
             fence.end_with_parent()
             fence.inherit_orphans()
             fence.enter(supervisor.entrance)
-        return _fork_on_order(handover, take_orders, give_reports, supervisor is not None)
+        return _fork_on_order(job_file, take_orders, give_reports, supervisor is not None)
     if supervisor:
         supervisor.start(lane.admits, spared=pid)
     os.close(take_orders)
     os.close(give_reports)
-    forker, patterns = _Forker(handover, give_orders, take_reports), b""
+    forker, patterns = _Forker(job_file, give_orders, take_reports), b""
     for job in lane.jobs():
         try:
             prepared = service.prepare(job)

@@ -7,10 +7,9 @@ import sys
 from typing import Any
 
 import pytest
+from whotests_core.modules import module_files
 from whotests_plugin.project import Project
 from whotests_plugin.test_ids import Names, prefixes_of, without_parameters
-
-from .patch import module_files
 
 #: The index of what asked for a test, its id, and its location: pytest is slow to work that out.
 Choice = tuple[int, str, Any]

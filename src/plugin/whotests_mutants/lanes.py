@@ -6,15 +6,13 @@ import contextlib
 import io
 import json
 import os
-import select
 import signal
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple, Protocol
+from typing import NamedTuple, Protocol
 
-from whotests_core.channel import Channel
+from whotests_core.channel import Channel, discard_output
 from whotests_sandbox import fence
 from whotests_sandbox.allowance import resolve_entries
 from whotests_sandbox.effects import Effect
@@ -22,47 +20,27 @@ from whotests_sandbox.learned import LearnedPolicy, Setting
 from whotests_sandbox.turns import take_turn
 from whotests_sandbox.undo import UndoLog, remove_tree
 
-from .protocol import Job, JobEventLog, Setup
+from .protocol import Event, Findings, Job, JobEventLog, Order, Setup
 
 _POLL_SECONDS = 0.05
-#: Emptying a file makes some file systems write to the disk, so a journal serves many jobs first.
-_JOURNAL_BYTES = 1 << 20
+#: Emptying a file makes some file systems write to the disk, so an event log serves many jobs first.
+_EVENT_LOG_BYTES = 1 << 20
 
 
-class Place(NamedTuple):
+class LaneFiles(NamedTuple):
     """The files of a job's process."""
 
-    journal: str
+    event_log: str
     sandbox: Setting
 
 
-class Lines:
-    """A pipe, line by line. An empty line is its end."""
-
-    def __init__(self, fd: int) -> None:
-        self._fd, self._buffer = fd, b""
-
-    def get(self) -> bytes:
-        while b"\n" not in self._buffer:
-            chunk = os.read(self._fd, 1 << 16)
-            if not chunk:
-                return b""
-            self._buffer += chunk
-        line, _, self._buffer = self._buffer.partition(b"\n")
-        return line + b"\n"
-
-    def empty(self, seconds: float = 0) -> bool:
-        return not self._buffer and not select.select([self._fd], [], [], seconds)[0]
+def read_orders(channel: Channel[Event]) -> Iterator[tuple[int, bytes]]:
+    """Each order's lane and its line, which is passed on to that lane."""
+    for line in iter(channel.input.get, b""):
+        yield json.loads(line)["lane"], line
 
 
-def requests(channel: Channel) -> Iterator[tuple[int, bytes]]:
-    """Each line is a lane's number and a job, or the number alone to cancel what the lane is doing."""
-    for line in iter(Lines(channel.input).get, b""):
-        lane, _, job = line.partition(b" ")
-        yield int(lane), job
-
-
-class Home(NamedTuple):
+class WorkerFiles(NamedTuple):
     folder: str
     #: Each lane adds its own scratch folder.
     sandbox: Setting
@@ -80,16 +58,18 @@ class _Process(Protocol):
 
 
 class Lane:
-    def __init__(self, number: int, home: Home, inbox: _Inbox, send: Callable[[bytes], None]) -> None:
-        stem = os.path.join(home.folder, str(number))
-        self.place = Place(stem + ".log", {**home.sandbox, "scratch": stem})
+    def __init__(
+        self, number: int, worker: WorkerFiles, inbox: _Inbox, send: Callable[[bytes], None]
+    ) -> None:
+        stem = os.path.join(worker.folder, str(number))
+        self.files = LaneFiles(stem + ".log", {**worker.sandbox, "scratch": stem})
         self._number, self._inbox, self._send = number, inbox, send
         os.mkdir(stem)
-        fd = os.open(self.place.journal, os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0))
+        fd = os.open(self.files.event_log, os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0))
         # A file that owned its descriptor would warn when a job's process drops it, and so fail a test.
-        self._journal = io.FileIO(fd, "r+", closefd=False)
-        self._note = JobEventLog(self.place.journal).note
-        self._undo = UndoLog(home.sandbox["folder"])
+        self._event_log = io.FileIO(fd, "r+", closefd=False)
+        self._note = JobEventLog(self.files.event_log).note
+        self._undo = UndoLog(worker.sandbox["folder"])
         self._policy: LearnedPolicy | None = None
 
     def admits(self, effect: Effect) -> bool:
@@ -99,15 +79,18 @@ class Lane:
 
     def jobs(self) -> Iterator[Job]:
         for line in iter(self._inbox.get, b""):
-            if line.strip():
-                yield json.loads(line)
+            order: Order = json.loads(line)
+            if order["job"]:
+                yield order["job"]
 
     def reply(self, ending: str, events: bytes) -> None:
-        self._send(b'{"lane":%d,"ending":"%s","events":[%s]}' % (self._number, ending.encode(), events))
+        """Sends an `Answer`. The events are JSON already, and are not decoded on the way."""
+        answer = b'{"event":"answer","lane":%d,"ending":"%s","events":[%s]}'
+        self._send(answer % (self._number, ending.encode(), events))
 
     def run(self, job: Job, start: Callable[[], _Process]) -> list[bytes]:
         """Runs a job in its turn, puts back what it changed, and answers. Gives its events."""
-        setting, alone = self.place.sandbox, job["terms"]["alone"]
+        setting, alone = self.files.sandbox, job["terms"]["alone"]
         ending = "cancelled"
         with take_turn(setting["folder"], alone, lambda: not self._inbox.empty()) as has_turn:
             if has_turn and (not alone or self._put_back(self._undo.recover)):
@@ -118,11 +101,11 @@ class Lane:
                     self._policy = None
                     if alone:
                         self._put_back(self._undo.restore)
-        events = self._journal.readall().split(b"\n")[:-1]
+        events = self._event_log.readall().split(b"\n")[:-1]
         self.reply("done" if b'["done"]' in events[-2:] else ending, b",".join(events))
-        if self._journal.tell() > _JOURNAL_BYTES:
-            self._journal.truncate(0)
-            self._journal.seek(0)
+        if self._event_log.tell() > _EVENT_LOG_BYTES:
+            self._event_log.truncate(0)
+            self._event_log.seek(0)
         self._empty_scratch(setting["scratch"])
         return events
 
@@ -146,7 +129,7 @@ class Lane:
         while not ending and not process.ended(_POLL_SECONDS):
             if job["terms"]["alone"]:
                 self._undo.mark_in_use()
-            previous, size = size, os.fstat(self._journal.fileno()).st_size
+            previous, size = size, os.fstat(self._event_log.fileno()).st_size
             if size != previous:
                 since = time.monotonic()
             if not self._inbox.empty():
@@ -157,7 +140,7 @@ class Lane:
         return ending or ("timeout" if overtime else "died")
 
 
-def begin(channel: Channel, setup: Setup, hello: dict[str, Any]) -> Home:
+def announce_ready(channel: Channel[Event], setup: Setup, findings: Findings) -> WorkerFiles:
     """Says that the worker is ready. What is printed from here on goes nowhere."""
     folder = os.path.realpath(tempfile.mkdtemp(prefix="whotests-"))
     root, asked = os.path.realpath(setup["root"]), setup["sandbox"]
@@ -169,13 +152,9 @@ def begin(channel: Channel, setup: Setup, hello: dict[str, Any]) -> Home:
         "allowed": resolve_entries(asked["allow"], root),
         "fenced": not unfenced,
     }
-    sys.stdout.flush()
-    sys.stderr.flush()
-    with open(os.devnull, "wb") as nothing:
-        os.dup2(nothing.fileno(), 1)
-        os.dup2(nothing.fileno(), 2)
-    channel.send({"hello": {**hello, "unfenced": unfenced}})
-    return Home(folder, sandbox)
+    discard_output()
+    channel.send({"event": "hello", "unfenced": unfenced, **findings})
+    return WorkerFiles(folder, sandbox)
 
 
 def kill_group(pid: int) -> None:

@@ -10,7 +10,9 @@ from importlib.machinery import ModuleSpec, SourceFileLoader
 from types import CodeType, ModuleType
 from typing import Any, SupportsIndex
 
-from .patch import Patch, compile_quietly, same_source
+from whotests_core.swap import compile_quietly
+
+from .patch import Patch, same_source
 
 
 class _Loader(SourceFileLoader):
@@ -79,7 +81,7 @@ def serve_changes(patches: Sequence[Patch]) -> None:
         sys.meta_path.insert(0, _Finder(patches))
 
 
-def stay_first() -> None:
+def keep_finder_first() -> None:
     """For a new interpreter, where other import hooks are yet to come."""
     if isinstance(sys.meta_path[0], _Finder):
         sys.meta_path = _Finders(sys.meta_path)

@@ -14,6 +14,7 @@ import pytest
 from _pytest.assertion import util as assertion_state
 from _pytest.runner import runtestprotocol
 from whotests_core.channel import Channel
+from whotests_core.modules import module_files
 from whotests_plugin.bytecode import distrust_racy_bytecode
 from whotests_plugin.project import Project
 from whotests_plugin.test_ids import Names
@@ -21,11 +22,11 @@ from whotests_sandbox.descriptors import close_outlets, open_outlets
 
 from .forking import Service, serve_by_forking
 from .items import Tests
-from .lanes import Place
+from .lanes import LaneFiles
 from .loader import serve_changes
-from .patch import LiveFunctions, Patch, module_files
-from .protocol import IMPORTING, Job, Refused, Setup
-from .reimport import Narrowing, deferring_conftests, lay, survey
+from .patch import LiveFunctions, Patch
+from .protocol import IMPORTING, Event, Findings, Job, Refused, Setup
+from .reimport import CollectOnlyWanted, deferring_conftests, load_ahead, what_to_preload
 from .trial import FAILURE, Trial, describe
 
 #: Options that would spread, cut short, measure or report a run, and the values that turn them off.
@@ -45,7 +46,7 @@ def _is_conftest(plugin: object) -> bool:
 
 
 class Worker:
-    def __init__(self, setup: Setup, channel: Channel) -> None:
+    def __init__(self, setup: Setup, channel: Channel[Event]) -> None:
         self._setup, self._channel = setup, channel
         self._project = Project(setup["root"])
         self._root = self._project.root
@@ -59,8 +60,8 @@ class Worker:
         self._deferred: list[Callable[[], Any]] = []
         self.trial: Trial | None = None
 
-    def settle(self, place: Place) -> None:
-        self.trial = Trial(place, self._project)
+    def prepare_lane(self, files: LaneFiles) -> None:
+        self.trial = Trial(files, self._project)
 
     def take(self, job: Job) -> Trial:
         assert self.trial
@@ -79,10 +80,10 @@ class Worker:
         _turn_off(early_config.known_args_namespace)
         self._environment = dict(os.environ)
         self._imported = self._project_modules()
-        groundwork = self._setup["groundwork"]
-        if groundwork:
-            lay(groundwork)
-        is_late = groundwork and groundwork["lateConftests"]
+        preload = self._setup["preload"]
+        if preload:
+            load_ahead(preload)
+        is_late = preload and preload["lateConftests"]
         if self._setup["stage"] == "bare" and not is_late:
             self._serve_before_import()
         with deferring_conftests(early_config, self._deferred) if is_late else self._noting_threads():
@@ -102,7 +103,7 @@ class Worker:
             except BaseException as error:
                 self.trial.give_up(error)
             if not self.trial.job["collectAll"]:
-                session.config.pluginmanager.register(Narrowing(self._root, self.trial.job["tests"]))
+                session.config.pluginmanager.register(CollectOnlyWanted(self._root, self.trial.job["tests"]))
         with self._noting_threads():
             yield
 
@@ -116,7 +117,7 @@ class Worker:
         yield
         self._threads |= set(threading.enumerate()) - before
 
-    def _holds_outlets(self) -> bool:
+    def _has_open_files(self) -> bool:
         """A fork would inherit such a file or connection, and could write to it unseen."""
         return bool(open_outlets() - self._outlets)
 
@@ -128,10 +129,15 @@ class Worker:
             patches = self.patches(job)
             if any(live.imported(patch.path) for patch in patches):
                 raise Refused("later", "A plugin or a library has already imported the file.")
-            return [patch.plain() for patch in patches]
+            return [patch.arguments() for patch in patches]
 
-        hello = {"spoiled": self._project_modules() != self._imported, "holds": self._holds_outlets()}
-        job, patches = serve_by_forking(self._channel, self._setup, hello, Service(self.settle, prepare))
+        findings: Findings = {
+            "importedProject": self._project_modules() != self._imported,
+            "hasOpenFiles": self._has_open_files(),
+        }
+        job, patches = serve_by_forking(
+            self._channel, self._setup, findings, Service(self.prepare_lane, prepare)
+        )
         self.import_with(self.take(job), [Patch(*patch) for patch in patches])
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -145,7 +151,7 @@ class Worker:
         path = self._project.shown(str(node.path))
         self._broken.append(path)
         if self.trial:
-            self.trial.journal.note("broken", path)
+            self.trial.event_log.note("broken", path)
         if self.trial and call.excinfo and path not in self.trial.job["broken"]:
             self.trial.fail(call.excinfo.value)
             if self.trial.job["patience"] is not None:
@@ -163,21 +169,23 @@ class Worker:
         def prepare(job: Job) -> tuple[Any, ...]:
             patches = self.patches(job)
             swaps = [swap for patch in patches for swap in patch.swaps(live)]
-            return [patch.plain() for patch in patches], swaps, tests.choose(job["tests"])
+            return [patch.arguments() for patch in patches], swaps, tests.choose(job["tests"])
 
         threads = any(thread.is_alive() for thread in self._threads)
-        groundwork = None if threads else survey(self._environment, self._conftests, self._project)
-        hello = {
+        preload = None if threads else what_to_preload(self._environment, self._conftests, self._project)
+        findings: Findings = {
             "broken": self._broken,
             "threads": threads,
-            "holds": self._holds_outlets(),
-            "groundwork": groundwork,
+            "hasOpenFiles": self._has_open_files(),
+            "preload": preload,
             "sharing": tests.sharing_fixtures(self._project),
         }
-        if hello["holds"]:
+        if findings["hasOpenFiles"]:
             # Every job will import the project anew, and open its own.
             close_outlets(open_outlets() - self._outlets)
-        job, prepared = serve_by_forking(self._channel, self._setup, hello, Service(self.settle, prepare))
+        job, prepared = serve_by_forking(
+            self._channel, self._setup, findings, Service(self.prepare_lane, prepare)
+        )
         patches, swaps, chosen = prepared
         trial = self.take(job)
         serve_changes([Patch(*patch) for patch in patches])
@@ -199,7 +207,7 @@ class Worker:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self, call: pytest.CallInfo[None]) -> Generator[None, Any, None]:
         if self.trial and call.excinfo and call.when == "call":
-            self.trial.journal.note("raised")
+            self.trial.event_log.note("raised")
         outcome = yield
         if call.excinfo and not outcome.excinfo:
             # Kept on the report, since a plugin may send that from another process, or drop it and try again.

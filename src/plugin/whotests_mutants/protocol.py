@@ -1,10 +1,10 @@
-"""What the worker is asked, and how a job's process reports."""
+"""The messages of a worker, and the events of a job. src/mutants/protocol.ts declares the same messages."""
 
 from __future__ import annotations
 
 import json
 import os
-from typing import TYPE_CHECKING, Any, Literal, TypedDict
+from typing import TYPE_CHECKING, Any, Literal, TypedDict, Union
 
 if TYPE_CHECKING:
     from whotests_sandbox.learned import Terms
@@ -15,7 +15,7 @@ IMPORTING = -1
 PROBE = "__whotests_reached__"
 
 
-class Groundwork(TypedDict):
+class Preload(TypedDict):
     """What the collected stage has learnt, so that the bare stage can do it once for all of its jobs."""
 
     #: Modules from outside the project that its import needs.
@@ -45,7 +45,7 @@ class Setup(TypedDict):
     root: str
     args: list[str]
     lanes: int
-    groundwork: Groundwork | None
+    preload: Preload | None
     sandbox: SandboxSetup
 
 
@@ -77,6 +77,39 @@ class Job(TypedDict):
     broken: list[str]
     explain: bool
     terms: Terms
+
+
+class Order(TypedDict):
+    lane: int
+    #: None cancels the job that the lane is running.
+    job: Job | None
+
+
+class Findings(TypedDict, total=False):
+    """What a stage found out as it started."""
+
+    spawns: bool
+    broken: list[str]
+    threads: bool
+    hasOpenFiles: bool
+    sharing: list[list[str]]
+    preload: Preload | None
+    importedProject: bool
+
+
+class Hello(Findings):
+    event: Literal["hello"]
+    unfenced: str
+
+
+class Answer(TypedDict):
+    event: Literal["answer"]
+    lane: int
+    ending: str
+    events: list[Any]
+
+
+Event = Union[Hello, Answer]
 
 
 class Refused(Exception):

@@ -15,18 +15,18 @@ from types import ModuleType
 from typing import Any
 
 import pytest
+from whotests_core.modules import module_files
+from whotests_core.patterns import compile_patterns, compiled_patterns
 from whotests_plugin.project import Project
 
 from .bytecode import read_bytecode
-from .patch import module_files
-from .patterns import compile_patterns, compiled_patterns
-from .protocol import Groundwork
+from .protocol import Preload
 
 #: What a conftest.py can only do while pytest is starting.
 _EARLY = re.compile(r"pytest_(plugins|addoption|addhooks|configure|sessionstart|cmdline_\w+|collection)")
 
 
-def survey(environment: dict[str, str], conftests: list[ModuleType], project: Project) -> Groundwork:
+def what_to_preload(environment: dict[str, str], conftests: list[ModuleType], project: Project) -> Preload:
     """Taken after collection. `environment` is from before the first conftest.py, and these are the first."""
     paths = sysconfig.get_paths()
     installed = (paths["purelib"], paths["platlib"])
@@ -49,14 +49,14 @@ def survey(environment: dict[str, str], conftests: list[ModuleType], project: Pr
     }
 
 
-def lay(groundwork: Groundwork) -> None:
+def load_ahead(preload: Preload) -> None:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        for name in groundwork["libraries"]:
+        for name in preload["libraries"]:
             with contextlib.suppress(BaseException):
                 importlib.import_module(name)
-    compile_patterns(groundwork["patterns"])
-    read_bytecode(groundwork["sources"])
+    compile_patterns(preload["patterns"])
+    read_bytecode(preload["sources"])
 
 
 @contextlib.contextmanager
@@ -75,7 +75,7 @@ def _as_prefix(path: str) -> str:
     return os.path.normcase(os.path.normpath(path)) + os.sep
 
 
-class Narrowing:
+class CollectOnlyWanted:
     """A plugin that keeps pytest from collecting what a job will not run."""
 
     def __init__(self, root: str, tests: list[str]) -> None:

@@ -14,13 +14,13 @@ import threading
 from whotests_core.channel import Channel
 from whotests_sandbox.fence import Supervisor
 
-from .lanes import Lane, begin, kill_group, requests
-from .protocol import Job, Setup
+from .lanes import Lane, announce_ready, kill_group, read_orders
+from .protocol import Event, Job, Setup
 
 
 class _Spawned:
     def __init__(self, setup: Setup, job: Job, lane: Lane) -> None:
-        supervisor = Supervisor() if lane.place.sandbox["fenced"] else None
+        supervisor = Supervisor() if lane.files.sandbox["fenced"] else None
         self._process = subprocess.Popen(
             [sys.executable, "-m", __package__],
             stdin=subprocess.PIPE,
@@ -29,7 +29,7 @@ class _Spawned:
         )
         if supervisor:
             supervisor.start(lane.admits)
-        own = {"job": job, "place": lane.place, "entrance": supervisor and supervisor.entrance}
+        own = {"job": job, "files": lane.files, "entrance": supervisor and supervisor.entrance}
         assert self._process.stdin
         with contextlib.suppress(OSError), self._process.stdin as pipe:
             pipe.write(json.dumps({**setup, **own}).encode() + b"\n")
@@ -47,9 +47,9 @@ class _Spawned:
         return self._process.wait()
 
 
-def serve_by_spawning(channel: Channel, setup: Setup) -> None:
+def serve_by_spawning(channel: Channel[Event], setup: Setup) -> None:
     """The slow way, for systems without fork: a new interpreter for each job."""
-    home, lock = begin(channel, setup, {"spawns": True}), threading.Lock()
+    files, lock = announce_ready(channel, setup, {"spawns": True}), threading.Lock()
 
     def send(line: bytes) -> None:
         with lock, contextlib.suppress(OSError):
@@ -60,14 +60,14 @@ def serve_by_spawning(channel: Channel, setup: Setup) -> None:
             lane.run(job, functools.partial(_Spawned, setup, job, lane))
 
     inboxes: list[queue.Queue[bytes]] = [queue.Queue() for _ in range(setup["lanes"])]
-    lanes = [Lane(number, home, inbox, send) for number, inbox in enumerate(inboxes)]
+    lanes = [Lane(number, files, inbox, send) for number, inbox in enumerate(inboxes)]
     threads = [threading.Thread(target=work, args=[lane]) for lane in lanes]
     for thread in threads:
         thread.start()
-    for number, job in requests(channel):
-        inboxes[number].put(job)
+    for number, line in read_orders(channel):
+        inboxes[number].put(line)
     for inbox in inboxes:
         inbox.put(b"")
     for thread in threads:
         thread.join()
-    shutil.rmtree(home.folder, ignore_errors=True)
+    shutil.rmtree(files.folder, ignore_errors=True)

@@ -8,7 +8,7 @@ import json
 import os
 from typing import TYPE_CHECKING
 
-from .loader import serve_changes, serve_script, stay_first
+from .loader import keep_finder_first, serve_changes, serve_script
 from .patch import Patch
 from .protocol import PROBE, Job, JobEventLog
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 CHILD_VARIABLE = "WHOTESTS_MUTANT"
 
 
-def open_way(journal: str, startup_folder: str) -> int:
+def prepare_subprocesses(event_log: str, startup_folder: str) -> int:
     """Runs without changes get the same set-up, so that it cannot be what fails a test.
 
     Gives the descriptor of the file through which each job is passed on.
@@ -26,13 +26,13 @@ def open_way(journal: str, startup_folder: str) -> int:
     # Imported late, because the subprocesses themselves load this module and have no need of it.
     from whotests_plugin.recording.child_environment import hand_down
 
-    os.environ[CHILD_VARIABLE] = journal
-    hand_down(CHILD_VARIABLE, journal)
+    os.environ[CHILD_VARIABLE] = event_log
+    hand_down(CHILD_VARIABLE, event_log)
     os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [startup_folder, os.environ.get("PYTHONPATH")]))
-    return os.open(journal + ".job", os.O_WRONLY | os.O_CREAT)
+    return os.open(event_log + ".job", os.O_WRONLY | os.O_CREAT)
 
 
-def pass_on(descriptor: int, job: Job, setting: Setting) -> None:
+def share_job(descriptor: int, job: Job, setting: Setting) -> None:
     """Writes over the start of the file, since emptying it would wait for the disk."""
     os.lseek(descriptor, 0, os.SEEK_SET)
     os.write(descriptor, json.dumps([job["changes"], job["terms"], setting]).encode() + b"\n")
@@ -43,16 +43,18 @@ def mutate_this_subprocess() -> None:
     path = os.environ[CHILD_VARIABLE]
     with open(path + ".job", "rb") as file:
         changes, terms, setting = json.loads(file.readline())
-    journal = JobEventLog(path)
-    builtins.__dict__[PROBE] = functools.cache(lambda: journal.note("reached"))
+    event_log = JobEventLog(path)
+    builtins.__dict__[PROBE] = functools.cache(lambda: event_log.note("reached"))
     if not setting["fenced"]:
         from whotests_sandbox.hook import Hook
         from whotests_sandbox.learned import LearnedPolicy
 
         hook = Hook(False, CHILD_VARIABLE)
         hook.install()
-        hook.check = functools.partial(LearnedPolicy(setting, terms, journal.note, True).check, lambda _: "")
+        hook.check = functools.partial(
+            LearnedPolicy(setting, terms, event_log.note, True).check, lambda _: ""
+        )
     patches = [Patch.of(setting["root"], change) for change in changes]
     serve_changes(patches)
-    stay_first()
+    keep_finder_first()
     serve_script(patches)

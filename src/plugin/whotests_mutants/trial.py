@@ -7,6 +7,7 @@ import contextlib
 import functools
 import os
 import sys
+import tempfile
 import time
 from collections.abc import Sequence
 from types import FrameType
@@ -14,17 +15,17 @@ from typing import Any, NoReturn
 
 import pytest
 from whotests_core import audit
+from whotests_core.limits import limit, limit_memory, limit_time
+from whotests_core.patterns import compiled_patterns, pattern_count
 from whotests_core.programs import STARTUP_FOLDER
 from whotests_plugin.project import Project
 from whotests_sandbox.hook import Hook
 from whotests_sandbox.learned import LearnedPolicy
 
-from .bounds import limit_memory, limit_time, use_temporary_folder
 from .items import Choice, Tests
-from .lanes import Place
-from .patterns import compiled_patterns, pattern_count
+from .lanes import LaneFiles
 from .protocol import IMPORTING, PROBE, Job, JobEventLog
-from .subprocesses import CHILD_VARIABLE, open_way, pass_on
+from .subprocesses import CHILD_VARIABLE, prepare_subprocesses, share_job
 
 #: A test is run again this often at most, and after the first time only while it has taken this little.
 _STEADY_RUNS, _STEADY_SECONDS = 6, 0.005
@@ -41,28 +42,31 @@ class Trial:
     job: Job
     _policy: LearnedPolicy
 
-    def __init__(self, place: Place, project: Project) -> None:
-        self.journal = JobEventLog(place.journal)
-        self._place, self._project = place, project
+    def __init__(self, files: LaneFiles, project: Project) -> None:
+        self.event_log = JobEventLog(files.event_log)
+        self._files, self._project = files, project
         self._pid = self._patterns = 0
         self._reached = False
         self._outcome = "passed"
         self._failure: dict[str, Any] | None = None
         self._started = [0.0, 0.0]
-        use_temporary_folder(place.sandbox["scratch"])
-        self._handover = open_way(place.journal, STARTUP_FOLDER)
+        limit("RLIMIT_CORE", 0)
+        # The lane empties this folder after each job, which pytest and a killed test would not.
+        tempfile.tempdir = files.sandbox["scratch"]
+        os.environ["TMPDIR"] = os.environ["PYTEST_DEBUG_TEMPROOT"] = tempfile.tempdir
+        self._job_file = prepare_subprocesses(files.event_log, STARTUP_FOLDER)
         for event in ("subprocess.Popen", "os.system", "os.posix_spawn"):
-            audit.listen(event, lambda *_: self.journal.note("spawned"))
-        self._hook = Hook(place.sandbox["fenced"], CHILD_VARIABLE)
+            audit.listen(event, lambda *_: self.event_log.note("spawned"))
+        self._hook = Hook(files.sandbox["fenced"], CHILD_VARIABLE)
         self._hook.install()
         builtins.__dict__[PROBE] = self._reach
 
     def take(self, job: Job) -> None:
         self.job, self._pid, self._patterns = job, os.getpid(), pattern_count()
         limit_memory(job["megabytes"])
-        setting = self._place.sandbox
-        pass_on(self._handover, job, setting)
-        self._policy = LearnedPolicy(setting, job["terms"], self.journal.note, saves=not setting["fenced"])
+        setting = self._files.sandbox
+        share_job(self._job_file, job, setting)
+        self._policy = LearnedPolicy(setting, job["terms"], self.event_log.note, saves=not setting["fenced"])
         self._hook.check = functools.partial(self._policy.check, self._place_of)
 
     def _place_of(self, frame: FrameType | None) -> str:
@@ -74,11 +78,11 @@ class Trial:
     def _reach(self) -> None:
         if not self._reached:
             self._reached = True
-            self.journal.note("reached")
+            self.event_log.note("reached")
 
     def begin(self, index: int, test: str) -> None:
         self._reached, self._outcome, self._failure = False, "passed", None
-        self.journal.note("begin", index, test)
+        self.event_log.note("begin", index, test)
         limit_time(self.job["importLimit"] if index == IMPORTING else self.job["limits"][index])
         self._started = [clock() for clock in _CLOCKS]
 
@@ -86,7 +90,7 @@ class Trial:
         if os.getpid() != self._pid:
             os._exit(0)  # A test forked, and its child has come back here.
         seconds = max(clock() - started for clock, started in zip(_CLOCKS, self._started))
-        self.journal.note("end", self._outcome, round(seconds, 5), self._failure)
+        self.event_log.note("end", self._outcome, round(seconds, 5), self._failure)
         return seconds
 
     @property
@@ -126,7 +130,7 @@ class Trial:
                 if patience < 0 or (self._failure and self._failure["kind"] == "assertion"):
                     break
         if chosen and not failed and self.job["again"]:
-            self.journal.note("again")
+            self.event_log.note("again")
             if self.job["again"] == "reach":
                 # The first to arrive is the one that fills a cache.
                 for _, position in [*reaching[:1], *sorted(reaching[1:])][:_REACH_TESTS]:
@@ -168,8 +172,8 @@ class Trial:
     def finish(self) -> NoReturn:
         # Later jobs inherit what unchanged code compiles.
         if not self.job["changes"] and pattern_count() > self._patterns:
-            self.journal.note("patterns", compiled_patterns())
-        self.journal.note("done")
+            self.event_log.note("patterns", compiled_patterns())
+        self.event_log.note("done")
         os._exit(0)
 
 

@@ -1,14 +1,14 @@
-"""Prints what `whotests doctor` needs to know of an environment, as one line of JSON.
+"""Prints what `whotests doctor` needs to know of an environment.
 
 The arguments are the workspace and the names of its top-level packages. None of them is imported.
 """
 
 from __future__ import annotations
 
-import json
 import sys
 from importlib import metadata, util
 
+from whotests_core.channel import Channel
 from whotests_sandbox.fence import why_absent
 
 from .project import Project
@@ -41,13 +41,14 @@ def main() -> None:
         if any(entry.group == "pytest11" for entry in package.entry_points)
     }
     facts = {
+        "event": "answer",
         "copies": installed_copies(project, packages),
         "plugins": sorted(plugins),
         "recorder": TRACERS[type(choose_tracer(project, branches=False)).__name__],
         "forks": CAN_FORK,
         "unfenced": why_absent(True),
     }
-    print(f"\n{json.dumps(facts)}")
+    Channel[object]().send(facts)
 
 
 if __name__ == "__main__":

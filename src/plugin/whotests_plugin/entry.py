@@ -1,4 +1,4 @@
-"""The course of a process that WhoTests starts."""
+"""What a process that WhoTests starts does: it reads the set-up, forks, and runs pytest."""
 
 from __future__ import annotations
 
@@ -6,17 +6,22 @@ import atexit
 import os
 import runpy
 import sys
+from typing import TYPE_CHECKING
 
-from whotests_core.channel import Channel, Message
+from whotests_core.channel import Channel
 
 from .supervisor import CAN_FORK, fork, supervise, supervise_by_thread
 
+if TYPE_CHECKING:
+    from .protocol import Done, Event, Setup
+
 OLDEST_PYTEST = 7
+NO_STATUS = -1
 
 
 def main() -> None:
-    channel = Channel()
-    setup = channel.receive()
+    channel: Channel[Event] = Channel()
+    setup: Setup | None = channel.receive()
     if setup is None:
         return
     forks = CAN_FORK and setup["fork"]
@@ -28,17 +33,17 @@ def main() -> None:
             supervise(pid, channel)
             os._exit(0)
 
-    ending: Message = {}
+    done: Done = {"event": "done", "status": NO_STATUS, "patterns": []}
     # Registered first, so that it runs after the handlers of the project and of other plugins.
-    atexit.register(announce_end, channel, ending)
+    atexit.register(announce_end, channel, done)
     from .launch import Launch, waiting
 
-    launch = Launch(setup, channel)
+    launch = Launch(setup["root"], setup["record"], channel)
     waiting.append(launch)
     if request is None:
-        from .warm import Standby
+        from .warm import WarmStart
 
-        launch.standby = Standby(launch, channel, forks, ending)
+        launch.warm_start = WarmStart(launch, channel, forks, done)
     else:
         launch.request = request
         if not forks:
@@ -50,12 +55,12 @@ def main() -> None:
     try:
         runpy.run_module("pytest", run_name="__main__", alter_sys=True)
     except SystemExit as end:
-        ending["status"] = int(end.code) if isinstance(end.code, int) else 1
+        done["status"] = int(end.code) if isinstance(end.code, int) else 1
         channel.send({"event": "exiting"})
         raise
 
 
-def has_pytest(channel: Channel) -> bool:
+def has_pytest(channel: Channel[Event]) -> bool:
     try:
         import pytest
     except ModuleNotFoundError as error:
@@ -70,10 +75,10 @@ def has_pytest(channel: Channel) -> bool:
     return True
 
 
-def announce_end(channel: Channel, ending: Message) -> None:
-    """WhoTests can get on with the results while the interpreter takes itself apart."""
-    if "status" in ending:
+def announce_end(channel: Channel[Event], done: Done) -> None:
+    """Lets WhoTests use the results without waiting for the interpreter to shut down."""
+    if done["status"] != NO_STATUS:
         for stream in (sys.stdout, sys.stderr):
             if stream and not getattr(stream, "closed", False):
                 stream.flush()
-        channel.send({"event": "done", **ending})
+        channel.send(done)

@@ -6,35 +6,30 @@ import faulthandler
 import os
 import signal
 import sys
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
-from whotests_core.channel import Channel, Message, decode
+from whotests_core.channel import Channel, decode
 
 from .bytecode import distrust_racy_bytecode
 from .project import Project
 from .recording.recorder import Recorder
 
 if TYPE_CHECKING:
-    from .warm import Standby
+    from .protocol import Event, Request
+    from .warm import WarmStart
 
 # Tells pytest-xdist's workers how to record.
 WORKER_VARIABLE = "WHOTESTS_WORKER"
 
 
-class Outlet(Protocol):
-    def send(self, message: Message) -> None: ...
-
-    def hold(self, message: Message) -> None: ...
-
-
 class Launch:
-    def __init__(self, setup: Message, channel: Channel | None) -> None:
-        """A worker has no channel."""
+    def __init__(self, root: str, record: str | bool, channel: Channel[Event] | None) -> None:
+        """A pytest-xdist worker has no channel."""
         self.channel = channel
-        self.project = Project(setup["root"])
-        self.record: str | bool = setup["record"]
-        self.request: Message = {}
-        self.standby: Standby | None = None
+        self.project = Project(root)
+        self.record = record
+        self.request: Request = {}
+        self.warm_start: WarmStart | None = None
         self.stack_file = os.dup(2)
         faulthandler.enable(self.stack_file)
         if sys.platform != "win32":
@@ -44,10 +39,11 @@ class Launch:
         self.recorder = Recorder(self.project, self.record == "branches") if self.record else None
 
 
+# Left here for the plugin, which pytest imports by name and so cannot be given arguments.
 waiting: list[Launch] = []
 
 
 def prepare_worker() -> None:
     setup = os.environ.pop(WORKER_VARIABLE, None)
     if setup and not waiting:
-        waiting.append(Launch(decode(setup), None))
+        waiting.append(Launch(**decode(setup), channel=None))

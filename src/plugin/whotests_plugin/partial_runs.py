@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Generator
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from .protocol import Request
 
 import pytest
-from whotests_core.channel import Message
 
 # Options that judge or prune by the whole suite, and the values that turn that off.
 WHOLE_SUITE_OPTIONS = {
@@ -19,7 +21,7 @@ WHOLE_SUITE_OPTIONS = {
 }
 
 
-def is_partial(request: Message) -> bool:
+def is_partial(request: Request) -> bool:
     """Whether something besides its list of tests leaves some out."""
     return any(request.get(name) for name in ("keyword", "marker", "shard", "collectOnly"))
 

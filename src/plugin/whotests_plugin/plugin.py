@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import platform
 from collections.abc import Generator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 from whotests_core.channel import decode
 
 from . import pytest_speedups
-from .launch import Launch, Outlet, prepare_worker, waiting
+from .launch import Launch, prepare_worker, waiting
 from .partial_runs import PartialRun, is_partial
 from .recording.observer import INPUT
 from .recording.phases import Phases
@@ -22,6 +22,9 @@ from .reporting.output_limit import limit_captured_output
 from .reporting.results import Results
 from .selection import Selection, as_arguments, in_suite_order, paths_to_collect, plain_expression
 from .test_ids import Names
+
+if TYPE_CHECKING:
+    from .protocol import Sender
 
 prepare_worker()
 
@@ -35,7 +38,7 @@ def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
 class Run:
     """Applies the request to pytest's configuration, and registers the parts that report."""
 
-    outlet: Outlet
+    sender: Sender
 
     def __init__(self, launch: Launch) -> None:
         self._launch = launch
@@ -49,17 +52,17 @@ class Run:
     def pytest_load_initial_conftests(self, early_config: Any, args: list[str]) -> Generator[None, Any, None]:
         """The last moment before the project's code is imported."""
         launch, options = self._launch, early_config.known_args_namespace
-        if launch.standby:
-            launch.request = launch.standby.await_request(early_config)
+        if launch.warm_start:
+            launch.request = launch.warm_start.await_request(early_config)
         # A listing, or a trial of some order, must leave the user's coverage files as they are.
-        is_aside = launch.request.get("collectOnly") or not launch.record
-        if (self._without_cov or is_aside) and getattr(options, "cov_source", None):
+        keeps_coverage_files = launch.request.get("collectOnly") or not launch.record
+        if (self._without_cov or keeps_coverage_files) and getattr(options, "cov_source", None):
             options.cov_source = []
         if launch.channel is None:
             yield
             return
-        self.outlet = launch.channel
-        self._greet()
+        self.sender = launch.channel
+        self._send_hello()
         self._paths = paths_to_collect(launch.request.get("tests"), launch.project)
         # A folder of our choosing may have a broken conftest.py, which must not stop pytest from starting.
         is_ours = launch.request.get("sequence") in ("suite", "files")
@@ -69,28 +72,28 @@ class Run:
         if workers is not None and hasattr(options, "numprocesses"):
             args.append(f"--numprocesses={workers}")
         elif workers not in (None, 0, 1):
-            self.outlet.send({"event": "noXdist"})
+            self.sender.send({"event": "noXdist"})
         outcome = yield
         if outcome.excinfo and outcome.excinfo[0].__name__ == "ConftestImportFailure":
-            self.outlet.send(load_error("conftest.py", outcome.excinfo[1], "", launch.project))
+            self.sender.send(load_error("conftest.py", outcome.excinfo[1], "", launch.project))
 
-    def _greet(self) -> None:
+    def _send_hello(self) -> None:
         versions = {"python": platform.python_version(), "pytest": pytest.__version__}
         root = self._launch.project.root
-        self.outlet.send({"event": "hello", "pid": os.getpid(), "root": root, "versions": versions})
+        self.sender.send({"event": "hello", "pid": os.getpid(), "root": root, "versions": versions})
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, None]:
         launch, options = self._launch, config.option
         if launch.channel is None:
-            from .xdist_workers import WorkerOutlet
+            from .xdist_workers import WorkerSender
 
             line, text = config.workerinput.pop("whotests")
-            self.outlet, launch.request = WorkerOutlet(line, config.workerinput["workerid"]), decode(text)
+            self.sender, launch.request = WorkerSender(line, config.workerinput["workerid"]), decode(text)
             self._paths = paths_to_collect(launch.request.get("tests"), launch.project)
-            self._greet()
+            self._send_hello()
         request = launch.request
-        self.outlet.hold({"event": "filters", "keyword": options.keyword, "marker": options.markexpr})
+        self.sender.hold({"event": "filters", "keyword": options.keyword, "marker": options.markexpr})
         if self._paths is not None:
             in_order = request.get("sequence") == "suite"
             config.args = in_suite_order(self._paths, config.args) if in_order else self._paths
@@ -106,7 +109,7 @@ class Run:
         if self._without_cov and getattr(options, "cov_source", None):
             options.cov_source = []
             if not options.collectonly:
-                self.outlet.send({"event": "covOff"})
+                self.sender.send({"event": "covOff"})
         if self._paths is not None:
             # Plugins read this to learn whether the user named some tests.
             options.file_or_dir = as_arguments(request["tests"], launch.project)
@@ -114,7 +117,7 @@ class Run:
         config.pluginmanager.register(PartialRun(config, partial))
         outcome = yield
         if outcome.excinfo and issubclass(outcome.excinfo[0], pytest.UsageError):
-            self.outlet.send({"event": "usageError", "message": " ".join(map(str, outcome.excinfo[1].args))})
+            self.sender.send({"event": "usageError", "message": " ".join(map(str, outcome.excinfo[1].args))})
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
@@ -131,9 +134,9 @@ class Run:
         names = Names(project, config)
         selection = Selection(launch.request, project, names, None if config.option.pyargs else self._paths)
         printing = Printing(launch.recorder, project, config) if launch.recorder else None
-        results = Results(self.outlet, project, names, self._phases, printing)
+        results = Results(self.sender, project, names, self._phases, printing)
         parts: list[object] = [selection, self._costs, results]
-        parts.append(Collection(self.outlet, project, names, selection, config.option.collectonly))
+        parts.append(Collection(self.sender, project, names, selection, config.option.collectonly))
         parts.append(pytest_speedups.UnreadTracebacks(config))
         if launch.recorder:
             launch.recorder.follow_subprocesses()
@@ -141,29 +144,29 @@ class Run:
             parts += [self._phases, printing]
         for part in parts:
             plugins.register(part)
-        limit_captured_output(config, self.outlet)
+        limit_captured_output(config, self.sender)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collection_finish(self, session: pytest.Session) -> Generator[None, Any, None]:
-        if self._launch.standby:
-            self._launch.standby.after_collection()
+        if self._launch.warm_start:
+            self._launch.warm_start.after_collection()
         pytest_speedups.remember_hook_proxies(session)
         pytest_speedups.share_locations(session.items)
         yield
 
     def pytest_keyboard_interrupt(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
-        self.outlet.send({"event": "interrupted", "message": excinfo.exconly()[:400]})
+        self.sender.send({"event": "interrupted", "message": excinfo.exconly()[:400]})
 
     def pytest_internalerror(self, excinfo: pytest.ExceptionInfo[BaseException]) -> None:
         from .reporting.failures import describe
 
         failure = describe(excinfo.value, "collect", self._launch.project)
-        self.outlet.send({"event": "internalError", "failure": failure})
+        self.sender.send({"event": "internalError", "failure": failure})
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, Any, None]:
-        self.outlet.send({"event": "finishing", "stopped": bool(session.shouldfail or session.shouldstop)})
+        self.sender.send({"event": "finishing", "stopped": bool(session.shouldfail or session.shouldstop)})
         # After an early stop, this is where shared fixtures are torn down.
         yield
         work = self._phases.rest() if self._phases else None
-        self.outlet.send({"event": "finished", "fixtures": self._costs.report(), "work": work})
+        self.sender.send({"event": "finished", "fixtures": self._costs.report(), "work": work})

@@ -6,10 +6,14 @@ import marshal
 import os
 import re
 from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
-from whotests_core.channel import Channel, Message
+from whotests_core.channel import Channel
 
 from .supervisor import fork, supervise
+
+if TYPE_CHECKING:
+    from .protocol import Event, Request
 
 MADV_POPULATE_READ, MADV_POPULATE_WRITE = 22, 23
 # Copying a large heap would cost more memory than the time is worth.
@@ -18,10 +22,10 @@ MAPPING = r"(?m)^([\da-f]+)-([\da-f]+) r([w-])[x-]p .*\nSize: +(\d+) kB\n(?:.*\n
 
 
 class Prefork:
-    def __init__(self, channel: Channel) -> None:
+    def __init__(self, channel: Channel[Event]) -> None:
         """Returns in both processes: in the new one only with a `request`, once it has been given one."""
         self._channel = channel
-        self.request: Message | None = None
+        self.request: Request | None = None
         reader, self._writer = os.pipe()
         self._pid = fork(channel)
         if self._pid:
@@ -29,25 +33,25 @@ class Prefork:
             return
         os.close(self._writer)
         with suppress(ImportError, OSError):
-            own_the_memory()
+            copy_pages_now()
         with open(reader, "rb") as pipe:
             data = pipe.read()
         if not data:
             os._exit(0)
         self.request = marshal.loads(data)
 
-    def run(self, request: Message) -> None:
+    def run(self, request: Request) -> None:
         """Returns when the run has ended."""
         with suppress(BrokenPipeError), open(self._writer, "wb") as pipe:
-            pipe.write(marshal.dumps(request))
+            pipe.write(marshal.dumps(dict[str, Any](request)))
         supervise(self._pid, self._channel)
 
-    def dismiss(self) -> None:
+    def cancel(self) -> None:
         os.close(self._writer)
         os.waitpid(self._pid, 0)
 
 
-def own_the_memory() -> None:
+def copy_pages_now() -> None:
     """A fork copies each page when it first writes to it, and in Python even reading an object writes."""
     import ctypes
 

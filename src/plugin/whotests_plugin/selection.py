@@ -5,13 +5,15 @@ from __future__ import annotations
 import os
 from collections.abc import Generator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
-from whotests_core.channel import Message
 
 from .project import Project
 from .test_ids import Names, prefixes_of, without_parameters
+
+if TYPE_CHECKING:
+    from .protocol import Request
 
 
 def paths_to_collect(tests: Sequence[str] | None, project: Project) -> list[str] | None:
@@ -61,7 +63,7 @@ def plain_expression(keyword: str) -> str:
 
 
 class Selection:
-    def __init__(self, request: Message, project: Project, names: Names, paths: list[str] | None) -> None:
+    def __init__(self, request: Request, project: Project, names: Names, paths: list[str] | None) -> None:
         """`paths` are those that pytest was told to collect, if we chose them."""
         self._request = request
         self._names = names
@@ -160,7 +162,7 @@ class Selection:
         matches = ((item, [ranks[p] for p in each if p in ranks]) for item, each in zip(items, prefixes))
         return {id(item): min(places) for item, places in matches if places}
 
-    def _arrange(self, items: list[pytest.Item], part: Message | None, seed: int | None) -> None:
+    def _arrange(self, items: list[pytest.Item], part: dict[str, Any] | None, seed: int | None) -> None:
         from .ordering import shard, shuffle
 
         if part:

@@ -10,9 +10,13 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import TYPE_CHECKING, Any
 
 from whotests_core.channel import Channel
 from whotests_core.unpatched import os
+
+if TYPE_CHECKING:
+    from .protocol import Command, Event, Inspect
 
 CAN_FORK = sys.platform == "linux"
 # A test's captured output is kept on disk. Beyond this much, the test is taken never to stop.
@@ -20,28 +24,29 @@ ENDLESS_OUTPUT_BYTES = 4 << 30
 PR_SET_CHILD_SUBREAPER = 36
 
 
-def fork(channel: Channel) -> int:
+def fork(channel: Channel[Event]) -> int:
     """As os.fork. The new process leads a group of its own, and writes to the channel but does not read."""
     sys.stdout.flush()
     sys.stderr.flush()
     pid = os.fork()
     if pid == 0:
         os.setpgid(0, 0)
-        os.close(channel.input)
+        os.close(channel.input.fd)
         channel.adopt()
     return pid
 
 
-def supervise(pid: int, channel: Channel) -> None:
+def supervise(pid: int, channel: Channel[Event]) -> None:
     """Returns when the process from `fork` has ended."""
-    status = _obey_until_ended(pid, channel)
+    status = _serve_until_ended(pid, channel)
     channel.adopt()
     channel.send({"event": "exit", "status": os.waitstatus_to_exitcode(status)})
 
 
-def _obey_until_ended(pid: int, channel: Channel) -> int:
+def _serve_until_ended(pid: int, channel: Channel[Event]) -> int:
     from select import select
 
+    commands = channel.input.fd
     wakeup, waker = os.pipe()
     os.set_blocking(waker, False)
     signal.set_wakeup_fd(waker)
@@ -53,16 +58,16 @@ def _obey_until_ended(pid: int, channel: Channel) -> int:
                 if ended[0] == pid:
                     # Not one of pytest's statuses: it had no chance to end what it started.
                     if os.waitstatus_to_exitcode(ended[1]) not in range(6):
-                        _kill_family(pid)
+                        _kill_tree(pid)
                     return ended[1]
-            ready = [channel.input] if channel.pending() else select([channel.input, wakeup], [], [], 0.2)[0]
+            ready = [commands] if channel.input.has_line() else select([commands, wakeup], [], [], 0.2)[0]
             terminated = wakeup in ready and signal.SIGTERM in os.read(wakeup, 512)
-            message = channel.receive() if channel.input in ready else {}
+            message: Any = channel.receive() if commands in ready else {}
             if message is None or terminated:
-                _kill_family(pid)
+                _kill_tree(pid)
                 os._exit(1)
             if message.get("do") == "stop":
-                _kill_family(pid)
+                _kill_tree(pid)
             elif message.get("do") == "stack":
                 _ask_for_stack(message["pid"])
             elif message.get("do") == "measure":
@@ -91,11 +96,11 @@ def _adopt_orphans() -> None:
             ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
-def _kill_family(pid: int) -> None:
-    family = _descendants()
+def _kill_tree(pid: int) -> None:
+    tree = _descendants()
     with suppress(OSError):
         os.killpg(pid, signal.SIGKILL)
-    for member in family:
+    for member in tree:
         with suppress(OSError):
             os.kill(member, signal.SIGKILL)
 
@@ -104,10 +109,10 @@ def _descendants() -> list[int]:
     children: dict[int, list[int]] = {}
     for child, parent in _parents_in_proc() if sys.platform == "linux" else _parents_by_ps():
         children.setdefault(parent, []).append(child)
-    family = [os.getpid()]
-    for parent in family:
-        family += children.get(parent, ())
-    return family[1:]
+    tree = [os.getpid()]
+    for parent in tree:
+        tree += children.get(parent, ())
+    return tree[1:]
 
 
 def _parents_in_proc() -> Iterator[tuple[int, int]]:
@@ -133,25 +138,25 @@ def _ask_for_stack(pid: int) -> None:
             os.kill(pid, signal.SIGURG)
 
 
-def _measure_output(folder: str | None, message: dict[str, object], channel: Channel) -> None:
+def _measure_output(folder: str | None, message: Inspect, channel: Channel[Event]) -> None:
     with suppress(OSError):
         size = sum(os.stat(f"{folder}/{fd}" if folder else fd).st_size for fd in (1, 2))
         if size > ENDLESS_OUTPUT_BYTES:
-            channel.send({"event": "endlessOutput", "worker": message.get("worker"), "bytes": size})
+            channel.send({"event": "endlessOutput", "worker": message["worker"], "bytes": size})
 
 
-def supervise_by_thread(channel: Channel, stack_file: int) -> None:
+def supervise_by_thread(channel: Channel[Event], stack_file: int) -> None:
     import faulthandler
     from _thread import start_new_thread
 
-    def obey() -> None:
+    def serve() -> None:
+        message: Command
         while (message := channel.receive()) and message["do"] != "stop":
-            ours = message.get("pid") == os.getpid()
-            if message["do"] == "stack" and ours:
+            if message["do"] == "stack" and message["pid"] == os.getpid():
                 faulthandler.dump_traceback(stack_file)
             elif message["do"] == "stack":
                 _ask_for_stack(message["pid"])
-            elif message["do"] == "measure" and ours:
+            elif message["do"] == "measure" and message["pid"] == os.getpid():
                 _measure_output(None, message, channel)
         if sys.platform == "win32":
             os.system(f"taskkill /pid {os.getpid()} /t /f >nul 2>&1")
@@ -165,4 +170,4 @@ def supervise_by_thread(channel: Channel, stack_file: int) -> None:
         # Under a custom command, the group may hold more than what we started.
         os.setpgid(0, 0)
     # Not a threading.Thread, which tests that count threads would see.
-    start_new_thread(obey, ())
+    start_new_thread(serve, ())

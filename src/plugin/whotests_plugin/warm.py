@@ -12,17 +12,21 @@ import re
 import sys
 import threading
 import time
-import warnings
 from contextlib import suppress
 from types import FrameType
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from whotests_core import audit
-from whotests_core.channel import Channel, Message
+from whotests_core.channel import Channel
+from whotests_core.modules import module_files
+from whotests_core.patterns import compile_patterns, compiled_patterns
 
 from .launch import Launch
 from .prefork import MAPPING, Prefork
 from .supervisor import supervise_by_thread
+
+if TYPE_CHECKING:
+    from .protocol import Command, Done, Event, Request
 
 CONFIGURATIONS = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini")
 CONFIGURATIONS_SHARED = ("pyproject.toml", "tox.ini", "setup.cfg")
@@ -30,15 +34,15 @@ CONFIGURATIONS_SHARED = ("pyproject.toml", "tox.ini", "setup.cfg")
 DOTENV = ".env"
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 # Loaded on demand in a cold run.
-OURS = ("whotests_plugin.reporting.failures", "whotests_plugin.ordering", "ctypes", "select")
+PRELOADED = ("whotests_plugin.reporting.failures", "whotests_plugin.ordering", "ctypes", "select")
 
 
-class Standby:
-    def __init__(self, launch: Launch, channel: Channel, forks: bool, ending: Message) -> None:
+class WarmStart:
+    def __init__(self, launch: Launch, channel: Channel[Event], forks: bool, done: Done) -> None:
         self._launch = launch
         self._channel = channel
         self._forks = forks
-        self._ending = ending
+        self._done = done
         self._started = time.time_ns()
         self._watched: dict[str, tuple[int, ...] | None] = {}
         self._patterns_at_start: set[tuple[str, int]] = set()
@@ -46,13 +50,13 @@ class Standby:
         self._files_read: list[str] = []
         audit.listen("open", self._on_open)
 
-    def await_request(self, config: Any) -> Message:
+    def await_request(self, config: Any) -> Request:
         """Returns in the process that is to run the tests."""
         self._is_starting = False
-        if any(self._launch.project.source_of(file) for file in loaded_files()):
+        if any(self._launch.project.source_of(file) for file in module_files().values()):
             # A plugin has imported the project's code, whose import must happen anew for every run.
-            self._give_up({"event": "stale", "lasting": True})
-        for name in OURS:
+            self._give_up(lasting=True)
+        for name in PRELOADED:
             with suppress(ImportError):
                 importlib.import_module(name)
         re.compile(MAPPING)
@@ -61,30 +65,30 @@ class Standby:
         files = [os.path.join(folder, name) for folder in folders for name in names]
         self._watch([*files, *self._files_read, str(config.inipath or sys.executable), sys.executable])
         self._channel.send({"event": "ready"})
-        understudy = None
+        prefork = None
         while True:
             # A fork has none of the threads, but any lock that they hold.
-            if understudy is None and self._forks and threading.active_count() == 1:
-                understudy = Prefork(self._channel)
-                if understudy.request is not None:
-                    return self._begin(understudy.request)
-            message = self._channel.receive()
+            if prefork is None and self._forks and threading.active_count() == 1:
+                prefork = Prefork(self._channel)
+                if prefork.request is not None:
+                    return self._begin(prefork.request)
+            message: Command | None = self._channel.receive()
             if message is None:
                 os._exit(0)
             if message["do"] == "compile":
-                if understudy:
-                    understudy.dismiss()
-                    understudy = None
-                self._compile(message["patterns"])
+                if prefork:
+                    prefork.cancel()
+                    prefork = None
+                compile_patterns(message["patterns"])
             elif message["do"] == "run":
                 if any(status_of(path) != status for path, status in self._watched.items()):
-                    self._give_up({"event": "stale"})
-                if understudy is None:
+                    self._give_up(lasting=False)
+                if prefork is None:
                     self._channel.send({"event": "spent"})
                     supervise_by_thread(self._channel, self._launch.stack_file)
                     return self._begin(message)
-                understudy.run(message)
-                understudy = None
+                prefork.run(message)
+                prefork = None
                 self._channel.send({"event": "ready"})
 
     def _on_open(self, args: tuple[Any, ...], frame: FrameType) -> None:
@@ -95,13 +99,13 @@ class Standby:
             if not path.endswith(".pyc") and self._launch.project.path_of(path):
                 self._files_read.append(path)
 
-    def _give_up(self, message: Message) -> NoReturn:
-        self._channel.send(message)
+    def _give_up(self, lasting: bool) -> NoReturn:
+        self._channel.send({"event": "stale", "lasting": lasting})
         os._exit(0)
 
     def _watch(self, more: list[str]) -> None:
         """Notes all that was loaded and can change."""
-        files = [file for file in loaded_files() if not is_standard(file)]
+        files = [file for file in module_files().values() if not is_standard(file)]
         folders = [entry for entry in sys.path if entry.endswith("-packages")]
         for path in (*more, *files, *folders):
             if path not in self._watched:
@@ -110,16 +114,7 @@ class Standby:
                 racy = status and path not in folders and self._started <= status[0] <= time.time_ns()
                 self._watched[path] = () if racy else status
 
-    def _compile(self, patterns: list[tuple[str, int]]) -> None:
-        """Compiling regular expressions is much of the time that an import takes, and `re` keeps them."""
-        with warnings.catch_warnings():
-            # One that warns stays out of the cache, so that it warns when the project compiles it.
-            warnings.simplefilter("error")
-            for pattern, flags in patterns:
-                with suppress(Exception):
-                    re.compile(pattern, flags)
-
-    def _begin(self, request: Message) -> Message:
+    def _begin(self, request: Request) -> Request:
         # Finders keep listings of folders, and the project's may have changed.
         for folder in list(sys.path_importer_cache):
             if self._launch.project.prefix_of(os.path.abspath(folder)) is not None:
@@ -129,27 +124,7 @@ class Standby:
 
     def after_collection(self) -> None:
         """Learns which regular expressions the next process can compile while it waits."""
-        self._ending["patterns"] = [
-            each for each in compiled_patterns() if each not in self._patterns_at_start
-        ]
-
-
-def loaded_files() -> list[str]:
-    found = []
-    for module in list(sys.modules.values()):
-        try:
-            # Not getattr, which would make a lazy module load.
-            file = object.__getattribute__(module, "__dict__").get("__file__")
-        except AttributeError:
-            continue
-        if isinstance(file, str):
-            found.append(file)
-    return found
-
-
-def compiled_patterns() -> list[tuple[str, int]]:
-    keys = list(getattr(re, "_cache", ()))
-    return [(key[1], int(key[2])) for key in keys if len(key) == 3 and key[0] is str]
+        self._done["patterns"] = [each for each in compiled_patterns() if each not in self._patterns_at_start]
 
 
 def is_standard(file: str) -> bool:

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
-from whotests_core.channel import Channel, Message, encode
+from whotests_core.channel import Channel, encode
 from whotests_core.unpatched import os
 
 from .launch import WORKER_VARIABLE, Launch
 
+if TYPE_CHECKING:
+    from .protocol import Event
+
 
 class Controller:
-    def __init__(self, launch: Launch, channel: Channel) -> None:
+    def __init__(self, launch: Launch, channel: Channel[Event]) -> None:
         self._request = launch.request
         self._channel = channel
         os.environ[WORKER_VARIABLE] = encode({"root": launch.project.root, "record": launch.record})
@@ -29,13 +32,13 @@ class Controller:
             self._channel.send({"event": "workerLost", "worker": node.gateway.id})
 
 
-class WorkerOutlet:
+class WorkerSender:
     def __init__(self, line: Any, worker: str) -> None:
         self._line = line
         self._worker = worker
         self._owner = os.getpid()
 
-    def send(self, message: Message) -> None:
+    def send(self, message: Event) -> None:
         if os.getpid() == self._owner:
             self._line.send(encode({**message, "worker": self._worker}))
 

@@ -1,10 +1,9 @@
-import { once } from 'node:events';
 import { cpSync, existsSync, mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join, posix } from 'node:path';
 import { WhoTestsError } from '../../errors.ts';
+import { askOnce } from '../../runner/channel.ts';
 import { findInterpreter, type Interpreter } from '../../runner/interpreter.ts';
-import { spawnPython } from '../../runner/process.ts';
 import { removeLeftovers } from '../../store/leftovers.ts';
 import { plainText } from '../../text.ts';
 import { isGenerated } from '../../workspace/project-files.ts';
@@ -117,16 +116,15 @@ function copyPackage({ files }: Workspace, name: string, root: string): void {
 }
 
 async function moduleOf(interpreter: Interpreter, source: string, tests: string) {
-  const child = spawnPython(interpreter, ['-m', 'whotests_snippet'], {
+  const { messages, lastLines } = await askOnce<{
+    event: 'answer';
+    module: string | null;
+    relative: boolean;
+  }>(interpreter, ['whotests_snippet'], {
+    request: { source, tests },
     signal: AbortSignal.timeout(NAMING_SECONDS * 1000),
   });
-  let [answer, complaint] = ['', ''];
-  child.stdout.setEncoding('utf8').on('data', (text: string) => (answer += text));
-  child.stderr.setEncoding('utf8').on('data', (text: string) => (complaint += text));
-  child.stdin.end(`${JSON.stringify({ source, tests })}\n`);
-  await once(child, 'close').catch((error: Error) => (complaint = error.message));
-  const line = /^\{"module".*/m.exec(answer)?.[0];
-  if (line) return JSON.parse(line) as { module: string | null; relative: boolean };
-  const cause = `${interpreter.command.join(' ')} did not run: ${complaint.trim().split('\n').at(-1)}`;
+  if (messages[0]) return messages[0];
+  const cause = `${interpreter.command.join(' ')} did not run: ${lastLines(1)}`;
   throw new WhoTestsError('no-python', cause, 'See what `whotests doctor` says.');
 }

@@ -1,16 +1,11 @@
-"""What Node sends on stdin, and the way back. src/generate/protocol.ts is the other side."""
+"""The messages of test generation. src/generate/protocol.ts declares and explains the same ones."""
 
 from __future__ import annotations
 
-import json
-import os
-import sys
-from typing import Any, TypedDict
+from typing import Any, Literal, TypedDict, Union
 
 
 class MutantText(TypedDict):
-    """Lines `first` to `last` replaced by `text`. It can only show in a test that runs `line`."""
-
     id: int
     line: int
     first: int
@@ -19,8 +14,6 @@ class MutantText(TypedDict):
 
 
 class SeenCall(TypedDict):
-    """A call that an existing test made, as source, and the imports that this source needs."""
-
     text: str
     imports: dict[str, str]
 
@@ -28,15 +21,12 @@ class SeenCall(TypedDict):
 class Request(TypedDict):
     stage: str
     scratch: str
-    # A regular expression for the environment variables that the user's code may see.
     keptVariables: str
-    # The `sandbox-allow` setting, the folder that its paths start from, and whether to use the fence.
     allow: list[str]
     root: str
     fence: bool
     module: str
     source: str
-    # Relative to the folder that the process starts in. Without a path, the source is all there is.
     path: str | None
     importRoot: str
     testPath: str
@@ -56,25 +46,36 @@ class Request(TypedDict):
     order: str
 
 
+class Result(TypedDict, total=False):
+    """Each stage gives some of these."""
+
+    drafts: list[dict[str, Any]]
+    imports: dict[str, str]
+    bugs: list[Any]
+    blocked: list[Any]
+    suspectProbes: list[int]
+    survivors: list[int]
+    reasons: dict[str, str]
+    importable: bool
+    exhausted: bool
+    rejected: dict[str, str]
+    failed: list[int]
+    code: str
+    tests: list[Any]
+    broken: str
+
+
+# ruff: noqa: UP013 - one line for each message
+Progress = TypedDict("Progress", {"event": Literal["hello", "imported"]})
+Sandboxed = TypedDict("Sandboxed", {"event": Literal["sandboxed"], "unfenced": str})
+Answer = TypedDict("Answer", {"event": Literal["answer"], "result": Result})
+Problem = TypedDict("Problem", {"event": Literal["refusal"], "code": str, "cause": str, "fix": str})
+Event = Union[Progress, Sandboxed, Answer, Problem]
+
+
 class Refusal(Exception):
     """The job cannot be done, for a reason that the user can act on."""
 
     def __init__(self, code: str, cause: str, fix: str) -> None:
         super().__init__(cause)
-        self.problem = {"code": code, "cause": cause, "fix": fix}
-
-
-class Channel:
-    """Takes the standard streams for itself, so that what the user's code prints or reads goes nowhere."""
-
-    def __init__(self) -> None:
-        self.request: Request = json.loads(sys.stdin.buffer.readline())
-        self._out = os.fdopen(os.dup(1), "w", encoding="ascii")
-        nowhere = os.open(os.devnull, os.O_RDWR)
-        for stream in (0, 1, 2):
-            os.dup2(nowhere, stream)
-        os.close(nowhere)
-
-    def send(self, **message: object) -> None:
-        self._out.write(json.dumps(message) + "\n")
-        self._out.flush()
+        self.problem: Problem = {"event": "refusal", "code": code, "cause": cause, "fix": fix}

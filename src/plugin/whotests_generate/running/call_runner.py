@@ -16,14 +16,15 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Callable
 
+from whotests_core.limits import Timer, TooSlow, limit_memory
+
 from ..cases.probes import Probes
 from ..cases.protocol import Request
-from .guard import Guard, limit_memory
+from .guard import Guard
 from .loading import Loader
 from .module_state import ModuleState
 from .sleeping import Sleep
 from .surroundings import Surroundings
-from .timer import Timer, TooSlow
 
 CALL_CPU_SECONDS = 0.05
 MOST_OUTPUT = 100_000
@@ -72,7 +73,7 @@ class CallRunner:
         self._sleep = Sleep()
         self.out, self.err = Output(), Output()
         self.warned: list[Warning] = []
-        self.timer.start(request["importSeconds"], patient=False)
+        self.timer.start(request["importSeconds"], waits_for_imports=False)
         try:
             self.module = self.loader.load()
         finally:
@@ -82,7 +83,7 @@ class CallRunner:
         self.imported = frozenset(self.probes.hit)
         self.blocked_at_import = self.guard.blocked[:]
         self.guard.is_importing = False
-        limit_memory(512)
+        limit_memory(512, count_mappings=True)
         self._surroundings = Surroundings(request["module"].partition(".")[0])
         self.state = ModuleState(self.module)
         self._environment = dict(os.environ)

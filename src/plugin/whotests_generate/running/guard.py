@@ -12,6 +12,7 @@ from types import FrameType
 from typing import Any, Callable
 
 from whotests_core import audit
+from whotests_core.limits import MEGABYTE, limit, limit_memory
 from whotests_sandbox import effects
 from whotests_sandbox.allowance import resolve_entries
 from whotests_sandbox.confined import Confinement
@@ -19,7 +20,6 @@ from whotests_sandbox.effects import Effect
 
 from ..cases.protocol import Request
 
-MEGABYTE = 1 << 20
 MOST_BLOCKED = 1000
 OWN_DESCRIPTORS_BELOW = 64
 # The kinds that a reply knows. Any other is a write.
@@ -75,7 +75,7 @@ class Guard:
         sys.dont_write_bytecode = True
         limit("RLIMIT_FSIZE", 64 * MEGABYTE)
         limit("RLIMIT_CORE", 0)
-        limit_memory(4096)
+        limit_memory(4096, count_mappings=True)
         audit.listen("open", lambda args, _: self._open(args[0], args[2]))
         for event in ("os.listdir", "os.scandir"):
             audit.listen(event, lambda args, _: self._read(args[0] or "."))
@@ -156,17 +156,3 @@ def _checked(function: Callable[..., Any], check: Callable[..., None]) -> Callab
         return function(*args, **options)
 
     return checked
-
-
-def limit(name: str, value: int) -> None:
-    with suppress(ImportError, ValueError, OSError):
-        import resource
-
-        kind = getattr(resource, name)
-        resource.setrlimit(kind, (value, resource.getrlimit(kind)[1]))
-
-
-def limit_memory(megabytes: int) -> None:
-    """Allows that much more than is in use. Only Linux enforces it; elsewhere time limits bound memory."""
-    with suppress(OSError), open("/proc/self/statm") as status:
-        limit("RLIMIT_AS", int(status.read().split()[0]) * os.sysconf("SC_PAGE_SIZE") + megabytes * MEGABYTE)

@@ -13,12 +13,12 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import spec_from_file_location
 from types import CodeType, ModuleType
 
+from whotests_core.limits import TooSlow
 from whotests_sandbox.hook import Denied
 
 from ..cases.probes import Probes
 from ..cases.protocol import Refusal, Request
 from .bootstrap import configure_pytest, django_is_waiting
-from .timer import TooSlow
 
 ALLOW = "If it is safe, name the path or address in sandbox-allow under [tool.whotests]."
 

@@ -6,7 +6,7 @@ import asyncio
 import time
 from typing import Any
 
-from .timer import TooSlow
+from whotests_core.limits import TooSlow
 
 # A test really sleeps this long.
 MOST_SECONDS = 1.0

@@ -8,11 +8,11 @@ import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import asdict
-from typing import Any, Callable
+from typing import Callable
 
 from ..cases.drafts import choose
 from ..cases.names import Names
-from ..cases.protocol import Request
+from ..cases.protocol import Request, Result
 from ..cases.spelling import Speller
 from ..cases.targets import Targets
 from ..cases.values import Case
@@ -54,7 +54,7 @@ class Search:
     def _until(self, share: float) -> Callable[[], bool]:
         return lambda: time.monotonic() < self._started + share * self._seconds
 
-    def run(self) -> dict[str, Any]:
+    def run(self) -> Result:
         request, corpus, wanted = self._request, self._corpus, set(self._request["wantedLines"])
         self._start_from_examples(self._until(0.35))
         explorer = Explorer(corpus)
@@ -133,7 +133,7 @@ class Search:
             reasons[target.definition] = [*crashed, *ranked, "was not reached in the time"][0]
         return reasons
 
-    def _report(self) -> dict[str, Any]:
+    def _report(self) -> Result:
         findings, sandbox = self._findings, self._sandbox
         at_import = [
             {"definition": "", "kind": kind, "detail": what} for kind, what in sandbox.blocked_at_import

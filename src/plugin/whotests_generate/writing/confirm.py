@@ -8,14 +8,13 @@ import random
 import sys
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 import pytest
 
 from ..cases.drafts import Draft, choose
 from ..cases.names import Names
 from ..cases.probes import FUNCTIONS
-from ..cases.protocol import Request
+from ..cases.protocol import Request, Result
 from ..running.call_runner import CallRunner
 from ..running.trials import Captured
 from .render import render
@@ -109,7 +108,7 @@ class Session:
             self.failures.setdefault(self._key, (crash.message if crash else "did not pass")[:200])
 
 
-def confirm(request: Request) -> dict[str, Any]:
+def confirm(request: Request) -> Result:
     """The first order runs the module as it is. The others measure lines, and one of them on another day."""
     order, ruff = request["order"], Ruff(request["testPath"])
     sandbox = CallRunner(request, instrumented=order != "written")
@@ -152,7 +151,7 @@ def confirm(request: Request) -> dict[str, Any]:
     return {"code": code, "tests": described, "failed": failed, "broken": session.broken}
 
 
-def replay(request: Request) -> dict[str, Any]:
+def replay(request: Request) -> Result:
     """Runs every draft once more, without pytest: a cheap way to try another seed for hashing."""
     sandbox = CallRunner(request, instrumented=False)
     names, failed = Names(request["imports"]), []

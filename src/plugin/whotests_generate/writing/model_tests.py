@@ -15,7 +15,7 @@ from _pytest.runner import runtestprotocol
 from ..cases.drafts import Draft
 from ..cases.formatting import requoted
 from ..cases.names import Names
-from ..cases.protocol import Request
+from ..cases.protocol import Request, Result
 from ..inputs.examples import free_names
 from ..running.call_runner import CallRunner
 from ..running.mutants import Mutants
@@ -58,7 +58,7 @@ class ModelTestChecker(Session):
         self.changed[self._key[0]].update(self._sandbox.state.restore())
 
 
-def judge(request: Request) -> dict[str, Any]:
+def check(request: Request) -> Result:
     sandbox = CallRunner(request)
     names = Names(request["imports"])
     source, tree = _parseable(request["proposal"])

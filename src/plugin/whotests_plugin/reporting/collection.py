@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Generator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
-from whotests_core.channel import Message
 
-from ..launch import Outlet
 from ..project import Project
 from ..selection import Selection
 from ..test_ids import Names
 
+if TYPE_CHECKING:
+    from ..protocol import Event, Sender
+
 
 class Collection:
     def __init__(
-        self, outlet: Outlet, project: Project, names: Names, selection: Selection, listing: bool
+        self, sender: Sender, project: Project, names: Names, selection: Selection, listing: bool
     ) -> None:
-        self._outlet = outlet
+        self._sender = sender
         self._project = project
         self._names = names
         self._selection = selection
@@ -31,18 +32,18 @@ class Collection:
         name = self._names.id_of(collector)
         is_file = isinstance(collector, pytest.File) and not isinstance(collector, pytest.Package)
         if is_file:
-            self._outlet.send({"event": "collecting", "path": name})
+            self._sender.send({"event": "collecting", "path": name})
         outcome = yield
         if outcome.excinfo:
             return
         report = outcome.get_result()
         if report.failed:
             excinfo = getattr(getattr(report, "call", None), "excinfo", None)
-            self._outlet.send(
+            self._sender.send(
                 load_error(name, excinfo and excinfo.value, str(report.longrepr), self._project)
             )
         elif report.skipped:
-            self._outlet.send({"event": "skippedWhole", "id": name, "reason": skip_reason(report)})
+            self._sender.send({"event": "skippedWhole", "id": name, "reason": skip_reason(report)})
         elif is_file:
             self._files.append(name)
 
@@ -57,7 +58,7 @@ class Collection:
             tests.append([test, line, None if test.startswith(f"{path}::") else path])
             if self._listing:
                 tests[-1] += [sorted({mark.name for mark in item.iter_markers()}), keywords_of(item)]
-        self._outlet.send(
+        self._sender.send(
             {
                 "event": "collected",
                 "tests": tests,
@@ -83,7 +84,7 @@ def skip_reason(report: Any) -> str:
     return str(text).removeprefix("Skipped").removeprefix(": ")[:400]
 
 
-def load_error(name: str, error: BaseException | None, text: str, project: Project) -> Message:
+def load_error(name: str, error: BaseException | None, text: str, project: Project) -> Event:
     """The event for a test file or a conftest that could not be imported."""
     from .failures import describe, plain_failure
 

@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
 from whotests_core.unpatched import os
 
-from ..launch import Outlet
+if TYPE_CHECKING:
+    from ..protocol import Sender
+
 
 FLOOD_BYTES, KEPT_BYTES = 32 << 20, 32 << 10
 
 
-def limit_captured_output(config: pytest.Config, outlet: Outlet) -> None:
+def limit_captured_output(config: pytest.Config, sender: Sender) -> None:
     capturing = getattr(config.pluginmanager.get_plugin("capturemanager"), "_global_capturing", None)
     for stream in (getattr(capturing, "out", None), getattr(capturing, "err", None)):
         if type(stream).__name__ == "FDCapture":
-            limit(stream, outlet)
+            limit(stream, sender)
 
 
-def limit(capture: Any, outlet: Outlet) -> None:
+def limit(capture: Any, sender: Sender) -> None:
     file, snap = capture.tmpfile, capture.snap
     descriptor = file.fileno()
 
@@ -28,7 +30,7 @@ def limit(capture: Any, outlet: Outlet) -> None:
         if size == 0:
             return ""
         if size > FLOOD_BYTES:
-            outlet.send({"event": "flood", "bytes": size})
+            sender.send({"event": "flood", "bytes": size})
             file.buffer.seek(size - KEPT_BYTES)
             end = file.buffer.read(KEPT_BYTES)
             file.buffer.seek(KEPT_BYTES)

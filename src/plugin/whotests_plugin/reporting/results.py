@@ -6,17 +6,18 @@ import time
 import weakref
 from collections.abc import Callable
 from contextlib import nullcontext
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pytest
-from whotests_core.channel import Message
 
-from ..launch import Outlet
 from ..project import Project
 from ..recording.phases import Phases
 from ..recording.printing import Printing
 from ..test_ids import Names
 from .collection import skip_reason
+
+if TYPE_CHECKING:
+    from ..protocol import Result, Sender
 
 #: In a tuple, where libraries that freeze time do not look for it.
 _CLOCK = (time.perf_counter,)
@@ -37,15 +38,15 @@ def reference_to(value: object) -> Callable[[], object]:
 
 class Results:
     def __init__(
-        self, outlet: Outlet, project: Project, names: Names, phases: Phases | None, printing: Printing | None
+        self, sender: Sender, project: Project, names: Names, phases: Phases | None, printing: Printing | None
     ) -> None:
-        self._outlet = outlet
+        self._sender = sender
         self._project = project
         self._names = names
         self._phases = phases
         self._unrecorded = printing.unrecorded if printing else nullcontext
         self._items: dict[str, pytest.Item] = {}
-        self._open: dict[str, Message] = {}
+        self._open: dict[str, Result] = {}
         self._raised: dict[str, tuple[BaseException, Any]] = {}
         self._compared: tuple[str, Callable[[], object], Callable[[], object]] | None = None
         self._again = False
@@ -60,7 +61,7 @@ class Results:
         if nodeid not in self._open:
             test = nodeid if item is None else self._names.id_of(item)
             self._open[nodeid] = {"event": "result", "id": test, "outcome": "passed", "seconds": [0, 0, 0]}
-            self._outlet.send({"event": "started", "id": test})
+            self._sender.send({"event": "started", "id": test})
         self._again = False
         self._began = _CLOCK[0]()
         if self._phases:
@@ -85,7 +86,7 @@ class Results:
         outcome, subtest = report.outcome, hasattr(report, "context")
         if outcome == "rerun":
             self._again = True
-            result.update(outcome="passed", reruns=result.get("reruns", 0) + 1, failures=[])
+            result.update({"outcome": "passed", "reruns": result.get("reruns", 0) + 1, "failures": []})
             return
         if not subtest:
             # A fixture that freezes time makes pytest's own figure years long, or negative.
@@ -99,10 +100,10 @@ class Results:
                 result["outcome"] = "xpassed" if outcome == "passed" else "xfailed"
                 result["reason"] = str(report.wasxfail).removeprefix("reason: ")[:400]
             elif outcome == "skipped":
-                result.update(outcome="skipped", reason=skip_reason(report))
+                result.update({"outcome": "skipped", "reason": skip_reason(report)})
 
     def _add_failure(
-        self, result: Message, report: Any, raised: tuple[BaseException, Any] | None, subtest: bool
+        self, result: Result, report: Any, raised: tuple[BaseException, Any] | None, subtest: bool
     ) -> None:
         from .failures import COLOURS, describe, plain_failure
         from .values import clip
@@ -137,4 +138,4 @@ class Results:
         if self._phases:
             result["work"] = self._phases.end_test()
         # The next test's start follows at once, and carries it along.
-        self._outlet.hold(result)
+        self._sender.hold(result)

@@ -1,4 +1,4 @@
-"""Compiling a regular expression can cost more than a test, and every new process would do it again."""
+"""Carries the cache of `re` from one process to the next: compiling a pattern can cost more than a test."""
 
 from __future__ import annotations
 

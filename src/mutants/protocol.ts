@@ -1,0 +1,62 @@
+import type { Terms } from './permissions.ts';
+import type { Change, Trial } from './trial.ts';
+
+// The messages of a worker. src/plugin/whotests_mutants/protocol.py declares and explains the same ones.
+
+export interface Setup {
+  readonly stage: 'collected' | 'bare' | 'spawn';
+  readonly root: string;
+  readonly args: readonly string[];
+  readonly lanes: number;
+  readonly preload: Preload | null;
+  /** `folder` is relative to the interpreter's directory. */
+  readonly sandbox: { readonly folder: string; readonly allow: readonly string[]; readonly fence: boolean };
+}
+
+/** What the `collected` stage tells the `bare` stage to load ahead of its jobs. It is only passed on. */
+export type Preload = Readonly<Record<string, unknown>>;
+
+export interface Job {
+  readonly changes: readonly Change[];
+  readonly tests: readonly string[];
+  readonly limits: readonly number[];
+  readonly importLimit: number;
+  readonly stallLimit: number;
+  readonly megabytes: number;
+  readonly patience: number | null;
+  readonly again: Exclude<Trial['again'], undefined> | null;
+  readonly collectAll: boolean;
+  readonly broken: readonly string[];
+  readonly explain: boolean;
+  readonly terms: Terms;
+}
+
+/** Without a job, it cancels the one that the lane is running. */
+export interface Order {
+  readonly lane: number;
+  readonly job: Job | null;
+}
+
+export interface Hello {
+  readonly event: 'hello';
+  /** Why the sandbox has no kernel fence. Empty when it has one. */
+  readonly unfenced: string;
+  /** There is no fork here, whichever stage was asked for. */
+  readonly spawns?: true;
+  readonly broken?: readonly string[];
+  readonly threads?: boolean;
+  /** It has a file open for writing, or a connection, which a fork would inherit. */
+  readonly hasOpenFiles?: boolean;
+  /** Groups of test functions that get the same value from one of the project's fixtures. */
+  readonly sharing?: readonly (readonly string[])[];
+  readonly preload?: Preload | null;
+  /** A library or a plugin has imported part of the project, which can then not be imported anew. */
+  readonly importedProject?: boolean;
+}
+
+export interface Answer {
+  readonly event: 'answer';
+  readonly lane: number;
+  readonly ending: 'done' | 'timeout' | 'stalled' | 'died' | 'cancelled';
+  readonly events: readonly unknown[];
+}
