@@ -22,6 +22,7 @@ test('says what was found, and warns of a package that is installed as a copy', 
     expect.stringMatching(/^ {2}Python 3\.\d+\.\d+: .*python.* \(from /),
     expect.stringMatching(/^ {2}pytest \d.*pytest-xdist \d/),
     expect.stringMatching(/^ {2}Recorder: (sys.monitoring|coverage.py's tracer)\./),
+    expect.stringMatching(/^ {2}Sandbox: audit hook/),
     expect.stringMatching(/^ {2}Warning: radon is installed as a copy.*pip install -e/),
     'Attribution: none yet. `whotests run` records it.',
   ]);
