@@ -16,7 +16,7 @@ function fill<T extends Element>(element: T, attributes: Attributes, children: r
   return element;
 }
 
-/** An HTML element. A string in the place of attributes is its class. */
+/** Makes an HTML element. If `attributes` is a string, it is the element's class. */
 export function h<Tag extends keyof HTMLElementTagNameMap>(
   tag: Tag,
   attributes: Attributes | string = {},

@@ -139,7 +139,7 @@ function sourceRows(report: Report, file: ReportFile, followed: number): HTMLEle
   });
 }
 
-/** For each later line of a statement, its first. */
+/** Maps each continuation line to the first line of its statement. */
 function statementStarts({ spans }: ReportFile): Map<number, number> {
   return new Map(
     spans.flatMap(([first, last]) => Array.from({ length: last - first }, (_, i) => [first + 1 + i, first])),
@@ -154,7 +154,7 @@ function gutterOf(report: Report, mark: number | undefined): [kind: string, text
   return ['ran', number(report.sizeOf(mark))];
 }
 
-/** Where each stretch that did not run starts, and each line with a survivor or a missing branch. */
+/** The lines to step through: the start of each block that did not run, survivors, and missed branches. */
 function gapsOf({ lines, marks, partial, functions }: ReportFile): number[] {
   const missed = lines.filter((_, i) => marks[i] === MISSED && marks[i - 1] !== MISSED);
   const survivors = functions.flatMap((fn) => fn.survivors?.map(({ line }) => line) ?? []);
@@ -194,7 +194,7 @@ function linePanel(report: Report, file: ReportFile, line: number): Child {
   const fn = file.functions.findLast((each) => each.line <= line && line <= each.lastLine);
   const start = statementStarts(file).get(line) ?? line;
   const own = file.marks[file.lines.indexOf(start)];
-  // A function's header runs on import, and its comments never do, so they stand for its body.
+  // A header runs on import and a comment never runs, so for both show the tests of the function's body.
   const isHeader = fn !== undefined && (fn.line === start || own === undefined);
   const mark = isHeader ? fn.tests || undefined : own;
   const tests = mark !== undefined && mark > 0 ? report.testsOf(mark) : [];

@@ -83,7 +83,7 @@ function show(report: Report, href: string): void {
   for (const link of document.querySelectorAll('.tabs a'))
     link.ariaCurrent = link.id === `tab-${tab}` ? 'page' : null;
   document.title = `${route.subject || report.data.project} · WhoTests`;
-  // A filter redraws the view that it is in, and keeps its place.
+  // Choosing a filter redraws the view, so keep the scroll position and give the focus back to that filter.
   const again = focused.startsWith('key-') && document.getElementById(focused);
   if (!again) scrollTo(0, 0);
   (again || view).focus({ preventScroll: true });

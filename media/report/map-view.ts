@@ -9,7 +9,7 @@ import {
   isFolder,
   sum,
   type Folder,
-  type Placed,
+  type FunctionInFile,
   type Report,
 } from './report.ts';
 import { hrefOf, type Route } from './routes.ts';
@@ -36,7 +36,7 @@ export function mapView(report: Report, { subject, options }: Route): Child {
 function summary(
   report: Report,
   { files }: Folder,
-  functions: readonly Placed[],
+  functions: readonly FunctionInFile[],
   isWhole: boolean,
 ): HTMLElement {
   const { data } = report;
@@ -110,7 +110,7 @@ function summary(
   );
 }
 
-function legend(subject: string, functions: readonly Placed[], only: State | undefined): HTMLElement {
+function legend(subject: string, functions: readonly FunctionInFile[], only: State | undefined): HTMLElement {
   const counts = countStates(functions);
   const keys = ALL_STATES.filter((state) => counts.has(state)).map((state) =>
     h(
@@ -141,13 +141,17 @@ function legend(subject: string, functions: readonly Placed[], only: State | und
   return h('nav', { class: 'legend', 'aria-label': 'Functions by verdict' }, keys, hasGaps && gap);
 }
 
-/** False confidence comes first, then what is least covered. */
-function urgency({ fn }: Placed): number {
+/** Sort order: pseudo-tested functions first, because they look safe, then the least covered. */
+function urgency({ fn }: FunctionInFile): number {
   if (fn.state === 'pseudo-tested') return 1e6 + fn.statements;
   return fn.missed + 2 * (fn.survivors?.length ?? 0);
 }
 
-function attention(report: Report, functions: readonly Placed[], only: State | undefined): HTMLElement {
+function attention(
+  report: Report,
+  functions: readonly FunctionInFile[],
+  only: State | undefined,
+): HTMLElement {
   const listed = functions.filter((placed) => (only ? placed.fn.state === only : urgency(placed) > 0));
   listed.sort((a, b) => urgency(b) - urgency(a));
   const rows = growingList(listed, (placed) => functionRow(placed, finding(report, placed)), 10);

@@ -1,6 +1,6 @@
 import type { ReportSurvivor, ReportTest, State } from '../../src/report/data.ts';
 import { h, refill, type Child } from './dom.ts';
-import { countStates, isFailing, type Placed, type Report } from './report.ts';
+import { countStates, isFailing, type FunctionInFile, type Report } from './report.ts';
 import { hrefOf } from './routes.ts';
 import { ALL_STATES, count, dotted, number, STATES } from './words.ts';
 
@@ -24,7 +24,7 @@ export function badge(state: State): HTMLElement {
 }
 
 /** Functions by verdict, as one bar. */
-export function verdictBar(functions: readonly Placed[]): HTMLElement {
+export function verdictBar(functions: readonly FunctionInFile[]): HTMLElement {
   const counts = countStates(functions);
   const present = ALL_STATES.filter((state) => counts.has(state));
   const label =
@@ -85,7 +85,7 @@ export function breadcrumbs(report: Report, path: string): HTMLElement {
 }
 
 /** What there is to say about a function, in a few words. */
-export function finding(report: Report, { fn }: Placed): string {
+export function finding(report: Report, { fn }: FunctionInFile): string {
   const tests = count(report.sizeOf(fn.tests), 'test');
   if (fn.state === 'pseudo-tested')
     return `${count(report.sizeOf(fn.tests), 'test passes', 'tests pass')} without its body`;
@@ -94,7 +94,7 @@ export function finding(report: Report, { fn }: Placed): string {
   return fn.missed > 0 ? `${tests}; ${fn.missed} of ${fn.statements} statements not run` : tests;
 }
 
-export function functionRow(placed: Placed, aside: Child, test?: string): HTMLElement {
+export function functionRow(placed: FunctionInFile, aside: Child, test?: string): HTMLElement {
   const { file, fn } = placed;
   const href = hrefOf('file', file.path, { line: fn.line, test });
   return h(
@@ -117,7 +117,7 @@ export function outcomeSign(test: ReportTest): HTMLElement {
 }
 
 export function testRow(test: ReportTest, aside?: Child): HTMLElement {
-  // A class goes with the file, or a narrow list would show nothing else. Parameters may hold `::` too.
+  // Show the class name with the file, since in a narrow list it would hide the test's name. Parameters may hold `::`.
   const [, holder, name = test.id] = /^(.*?)::([^:[]+(?:\[.*)?)$/s.exec(test.id) ?? [];
   const named = h('span', 'named', h('code', '', name), holder && h('small', '', holder));
   return h(

@@ -1,6 +1,6 @@
 import type { ReportData, ReportFile, ReportFunction, ReportTest, State } from '../../src/report/data.ts';
 
-export interface Placed {
+export interface FunctionInFile {
   readonly file: ReportFile;
   readonly fn: ReportFunction;
 }
@@ -15,21 +15,21 @@ export interface Folder {
 export const isFolder = (entry: Folder | ReportFile): entry is Folder => 'children' in entry;
 export const filesOf = (entry: Folder | ReportFile): readonly ReportFile[] =>
   isFolder(entry) ? entry.files : [entry];
-export const functionsOf = (files: readonly ReportFile[]): Placed[] =>
+export const functionsOf = (files: readonly ReportFile[]): FunctionInFile[] =>
   files.flatMap((file) => file.functions.map((fn) => ({ file, fn })));
 export const sum = <T>(items: readonly T[], of: (item: T) => number): number =>
   items.reduce((total, item) => total + of(item), 0);
 export const isFailing = ({ outcome }: ReportTest): boolean => outcome === 'failed' || outcome === 'error';
 
-export function countStates(functions: readonly Placed[]): Map<State, number> {
+export function countStates(functions: readonly FunctionInFile[]): Map<State, number> {
   const counts = new Map<State, number>();
   for (const { fn } of functions) counts.set(fn.state, (counts.get(fn.state) ?? 0) + 1);
   return counts;
 }
 
-/** The data, and the questions that the views ask of it. */
+/** The report's data, with the look-ups that the views need. */
 export class Report {
-  readonly functions: readonly Placed[];
+  readonly functions: readonly FunctionInFile[];
   readonly #sizes: number[] = [];
 
   constructor(readonly data: ReportData) {
@@ -44,7 +44,7 @@ export class Report {
     return new Report((await new Response(stream).json()) as ReportData);
   }
 
-  /** The files below `path`. A folder that holds only another folder is one with it. */
+  /** The files below `path`. A folder that holds only one other folder is merged with it. */
   folder(path: string, among = this.data.files): Folder {
     const prefix = path && `${path}/`;
     const files = among.filter((file) => file.path.startsWith(prefix));

@@ -7,7 +7,7 @@ import { dotted, lastName, number, share } from './words.ts';
 const SHOWN = 30;
 
 interface Entry {
-  /** In lower case: its own name, and all that it can be found by. */
+  /** In lower case: its own name, and the whole text that a search matches against. */
   readonly name: string;
   readonly text: string;
   readonly row: () => HTMLElement;
@@ -105,7 +105,7 @@ export function searchBox(report: Report): HTMLElement {
 
   input.oninput = input.onfocus = find;
   input.onblur = () => show(false);
-  // A click must land before the list closes.
+  // Keep the focus in the box, or the list would close before the click arrives.
   list.onmousedown = (event) => event.preventDefault();
   input.onkeydown = (event) => {
     if (event.key === 'ArrowDown' || event.key === 'ArrowUp')

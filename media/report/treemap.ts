@@ -1,7 +1,7 @@
 import type { ReportFile, State } from '../../src/report/data.ts';
 import { h, refill } from './dom.ts';
 import { badge, finding } from './parts.ts';
-import { filesOf, isFolder, sum, type Folder, type Placed, type Report } from './report.ts';
+import { filesOf, isFolder, sum, type Folder, type FunctionInFile, type Report } from './report.ts';
 import { go, hrefOf } from './routes.ts';
 import { squarify, type Box } from './squarify.ts';
 import { dotted, lastName, share } from './words.ts';
@@ -28,7 +28,7 @@ export function treemap(report: Report, folder: Folder, only: State | undefined)
     'aria-label': 'Map of the files. The arrow keys move between them.',
   });
   const tip = h('div', { class: 'tip', hidden: true });
-  const cells = new WeakMap<EventTarget, Placed>();
+  const cells = new WeakMap<EventTarget, FunctionInFile>();
 
   function drawFolder(parent: Folder, area: Box): HTMLElement[] {
     return squarify(parent.children, (child) => sum(filesOf(child), weightOf), area).flatMap(

@@ -1,6 +1,6 @@
 import type { State } from '../../src/report/data.ts';
 
-/** From best to worst. Each has a sign too, so that colour is never all there is to go by. */
+/** From best to worst. Each has a symbol too, for readers who cannot tell the colours apart. */
 export const STATES: Record<State, { label: string; sign: string; meaning: string }> = {
   checked: { label: 'Checked', sign: '✓', meaning: 'Tests noticed every change tried' },
   'partly-checked': { label: 'Partly checked', sign: '◐', meaning: 'Some changes go unnoticed' },

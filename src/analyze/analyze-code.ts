@@ -7,7 +7,7 @@ import { givenSource, type SourceRequest } from '../queries/given-source.ts';
 import { verdictsOf } from '../verdicts/stored-verdicts.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
-interface Standing {
+interface TestStatus {
   readonly verdict: Verdict;
   /** The code or its tests changed after the verdict was reached. */
   readonly stale: boolean;
@@ -21,13 +21,13 @@ export interface CodeAnalysis extends Omit<Analysis, 'definitions'> {
   readonly syntaxErrors: readonly SyntaxProblem[];
   readonly classes: readonly AnalyzedDefinition[];
   /** With methods. Where there are verdicts, what most needs a test comes first; else in source order. */
-  readonly functions: readonly (AnalyzedDefinition & Partial<Standing>)[];
+  readonly functions: readonly (AnalyzedDefinition & Partial<TestStatus>)[];
   /** Why a file's functions have no verdicts. */
   readonly noVerdicts?: string;
 }
 
-/** How little is known to be checked, for each verdict. */
-const DOUBT: Record<Verdict, number> = {
+/** The higher a verdict's weight, the more its function needs a test. */
+const UNCHECKED_WEIGHT: Record<Verdict, number> = {
   untested: 4,
   'import-only': 4,
   'pseudo-tested': 3.5,
@@ -45,12 +45,12 @@ export async function analyzeCode(
   const { source, element, focus } = await givenSource(workspace, request);
   const inFocus = (first: number, last: number): boolean => !focus || (first <= focus[1] && focus[0] <= last);
   const { definitions, annotations, warnings } = analyzeSource(source.text, inFocus);
-  const standings = element && (await standingsIn(workspace, source, job));
-  const known = standings instanceof Map ? standings : undefined;
+  const statuses = element && (await testStatusesIn(workspace, source, job));
+  const known = statuses instanceof Map ? statuses : undefined;
   const need = ({ name, complexity }: AnalyzedDefinition): number => {
-    const standing = known?.get(name);
-    if (!standing) return 0;
-    return complexity * (DOUBT[standing.verdict] + (2 * standing.missed) / (standing.statements || 1));
+    const status = known?.get(name);
+    if (!status) return 0;
+    return complexity * (UNCHECKED_WEIGHT[status.verdict] + (2 * status.missed) / (status.statements || 1));
   };
   return {
     ...(element && { path: source.path }),
@@ -62,16 +62,16 @@ export async function analyzeCode(
       .sort((a, b) => need(b) - need(a)),
     annotations,
     warnings,
-    ...(typeof standings === 'string' && { noVerdicts: standings }),
+    ...(typeof statuses === 'string' && { noVerdicts: statuses }),
   };
 }
 
-/** By function, or why they are not known. */
-async function standingsIn(
+/** Each function's verdict and coverage by name, or a sentence that says why there are none. */
+async function testStatusesIn(
   workspace: Workspace,
   source: SourceFile,
   job: Job,
-): Promise<Map<string, Standing> | string> {
+): Promise<Map<string, TestStatus> | string> {
   const attribution = await workspace.attribution(job).catch((error: unknown) => {
     if (!(error instanceof WhoTestsError)) throw error;
     return error.code === 'no-coverage' ? 'no tests are recorded yet; run them first' : error.message;

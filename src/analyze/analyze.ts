@@ -44,7 +44,7 @@ export function analyzeSource(
   });
 }
 
-/** Each place's annotation. `self`, `cls` and the result of `__init__` need none. */
+/** The annotations of the parameters and the result, leaving out `self`, `cls` and the result of `__init__`. */
 function annotatable({
   kind,
   name,

@@ -9,7 +9,7 @@ export interface Complexity {
   /** The line of `def` or `class`. */
   readonly line: number;
   readonly lastLine: number;
-  /** A function's leaves out the functions and classes within it. A class's is the sum with its methods. */
+  /** For a function, without the definitions nested in it. For a class, including its methods. */
   readonly complexity: number;
   /** Defined inside a function, so no test can call it directly. */
   readonly local: boolean;
@@ -34,7 +34,7 @@ export function complexityOf(text: string): Complexity[] {
     return decisions;
   }
 
-  /** Gives what the definition adds to its parent: a class's figure includes its methods'. */
+  /** Records a definition, and returns the complexity to add to its parent, since a class includes its methods. */
   function define(statement: Statement, name: string, parent: Entry | undefined): number {
     const inClass = parent?.kind === 'class';
     const entry: Entry = {
@@ -53,7 +53,7 @@ export function complexityOf(text: string): Complexity[] {
   function inStatement({ keyword, tokens, body, clauses }: Statement, parent: Entry | undefined): number {
     if (keyword === 'assert') return 1;
     let decisions = inTokens(tokens) + inBlock(body, parent) + inBlock(clauses, parent);
-    // A case counts as the `if` of its guard would, and one that takes everything as an `else` does.
+    // A `case` counts once, like an `if`; a catch-all `case` counts nothing, like an `else`.
     if (keyword === 'case' && !tokens.includes('if')) decisions++;
     if (keyword === 'match' && body.some((each) => TAKES_ALL.test(each.tokens.join(' ')))) decisions--;
     if (keyword !== 'if' && clauses.some((clause) => clause.keyword === 'else')) decisions++;

@@ -10,7 +10,7 @@ export interface Warning {
 interface Check {
   readonly code: string;
   readonly types: readonly string[];
-  /** The message, when the node deserves one. */
+  /** The warning for this node, if there is one. */
   find(node: Node): string | false | undefined;
 }
 
@@ -96,7 +96,7 @@ export function warningsOf(root: Node): Warning[] {
   return [...redefined, ...found].sort((a, b) => a.line - b.line);
 }
 
-/** Only a run of definitions is searched: any other statement may have put the first one to use. */
+/** Looks only at consecutive definitions, because a statement between them may have used the first. */
 function redefinedIn(block: Node): Warning[] {
   const warnings: Warning[] = [];
   const lines = new Map<string, number>();

@@ -18,11 +18,11 @@ export interface Place {
   readonly region: Region;
 }
 
-/** What the answers rest on. */
+/** Where the coverage data came from, and how far it can be trusted. */
 export interface Provenance {
   /** Coverage files' paths, and `.whotests` for our own runs. */
   readonly origins: readonly string[];
-  /** CoverageCaveats about all of the data. */
+  /** Warnings that concern all of the data. */
   readonly warnings: readonly string[];
   /** Files that were recorded from a text which could not be recovered, so that their lines may be off. */
   readonly unverified: ReadonlySet<string>;
@@ -30,13 +30,13 @@ export interface Provenance {
   readonly isChosen: (path: string) => boolean;
   /** Whether a chosen file counts towards the percentage. */
   readonly isReported: (path: string) => boolean;
-  /** Says that the tests never entered the workspace's code, when that is so. No gate passes then. */
+  /** Set when the tests never ran the workspace's own code. Every coverage threshold then fails. */
   readonly unentered?: string | undefined;
   /** Decimal places of a percentage, as `coverage report` is configured. */
   readonly precision: number;
 }
 
-/** A recording, asked in both directions, on today's line numbers. Files are prepared as they are asked for. */
+/** Says which tests run some code, and which code a test runs, on today's line numbers. Files are prepared lazily. */
 export class Attribution {
   readonly #files = new Map<string, FileAttribution>();
   #isTestFile: ((path: string) => boolean) | undefined;
@@ -54,7 +54,7 @@ export class Attribution {
     return this.recording.tests;
   }
 
-  /** Recorded files, in order. Some may have been deleted since: `file` tells. */
+  /** The recorded files, sorted. For one that has been deleted since, `file` gives undefined. */
   paths(): string[] {
     return [...this.recording.files.keys()].sort();
   }
@@ -63,7 +63,7 @@ export class Attribution {
     return (this.#isTestFile ??= testFilesOf(this.recording, this.sources))(path);
   }
 
-  /** Whether a file's changes are gated and its functions verified, even if coverage.py would not find it. */
+  /** Whether a file is included in change coverage and verification, even if coverage.py would not find it. */
   isChosen(path: string): boolean {
     return this.provenance.isChosen(path);
   }
@@ -81,7 +81,7 @@ export class Attribution {
     return this.#files.get(path);
   }
 
-  /** The recording laid on any version of a file, such as an editor's buffer. Nothing ran in an unrecorded one. */
+  /** Maps the recording onto any version of a file, such as an editor's buffer. An unrecorded file has no lines run. */
   on(source: SourceFile): FileAttribution {
     const known = this.#files.get(source.path);
     if (known?.source === source) return known;
@@ -112,8 +112,8 @@ export class Attribution {
   }
 
   /**
-   * The most specific first: tests that run the code themselves before those whose fixtures do, then
-   * those named after `subject`, then those of whose lines it is the largest share.
+   * The tests that run these places, the most specific first: tests that run the code directly before those whose
+   * fixtures do, then tests named after `subject`, then tests that spend most of their lines here.
    */
   testsIn(places: readonly Place[], subject = ''): CoveringTest[] {
     const found = new Map<number, { lines: number; roles: number }>();

@@ -16,7 +16,7 @@ export interface CombineOptions {
 
 const DROPPED = -1;
 
-/** Several recordings as one, oldest first. Files that no later part touches are shared, not copied. */
+/** Combines recordings, given oldest first. Files that no later one touches are shared, not copied. */
 export function combine(parts: readonly Recording[], options: CombineOptions = {}): Recording {
   if (parts.length === 1 && !options.removed?.length) return parts[0]!;
   const { tests, renumberings } = numberTests(parts, options);
@@ -73,7 +73,7 @@ export function combine(parts: readonly Recording[], options: CombineOptions = {
   };
 }
 
-/** For each part, its tests' numbers in the sum. The first part's stay as they are unless one is removed. */
+/** For each part, its tests' indexes in the combined recording. The first part keeps its own unless a test is removed. */
 function numberTests(parts: readonly Recording[], { replace, removed }: CombineOptions) {
   const gone = new Set(removed);
   const numbers = new Map<string, number>();

@@ -3,7 +3,7 @@ import type { FileAttribution } from './file-attribution.ts';
 import { within } from './lines.ts';
 import { testOf } from './recording.ts';
 
-/** What an answer rests on, where that is stale, partial or missing. */
+/** The ways in which the coverage behind an answer is stale, partial or missing. */
 export interface CoverageCaveats {
   /** False when the coverage has lines but no tests. An empty list of tests then says nothing. */
   readonly testsRecorded: boolean;
@@ -18,7 +18,7 @@ export interface CoverageCaveats {
   readonly warnings: readonly string[];
 }
 
-export function doubtsAbout(attribution: Attribution, places: readonly Place[]): CoverageCaveats {
+export function caveatsAbout(attribution: Attribution, places: readonly Place[]): CoverageCaveats {
   const files = [...new Set(places.map(({ file }) => file))];
   const pathsOf = (chosen: (file: FileAttribution) => boolean) =>
     files.filter(chosen).map((file) => file.source.path);

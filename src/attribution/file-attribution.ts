@@ -1,11 +1,11 @@
 import { branchCoverage, statementStarts } from '../python/statements/branches.ts';
 import { definitionsByName } from '../python/definitions.ts';
-import { followLines } from '../python/follow.ts';
+import { followLines } from '../python/follow-lines.ts';
 import type { SourceFile, Structure } from '../python/structure-types.ts';
 import { lowerBound, moveTrace, sortedSet, within, type LineRange } from './lines.ts';
 import { testOf, type Footprint, type RecordedFile, type Trace } from './recording.ts';
 
-/** What running alone can say of code. Mutation testing refines `executed`. */
+/** What coverage alone can say about some code. Mutation testing refines `executed`. */
 export type Reach = 'untested' | 'import-only' | 'executed';
 
 /** The lines that an answer is about. */
@@ -38,7 +38,7 @@ export class FileAttribution {
   /** Every line that anything ran. */
   readonly ran: Uint32Array;
   readonly statements: ArrayLike<number>;
-  /** Statements written since the recording, which says nothing of them. */
+  /** Statements written since the recording, so it is not known whether they run. */
   readonly unrecorded: ReadonlySet<number>;
   readonly #startOf: (line: number) => number;
   #branches: ReturnType<typeof branchCoverage> | undefined;
@@ -73,7 +73,7 @@ export class FileAttribution {
     return (this.#regions ??= regionsOf(this.source.structure, this.#startOf));
   }
 
-  /** Lines as a user names them: one in the middle of a statement stands for the statement. */
+  /** The region for a user's line range. A line in the middle of a statement selects the whole statement. */
   regionOfLines(first: number, last: number): Region {
     return { ranges: [[this.#startOf(first), last]] };
   }
@@ -150,10 +150,10 @@ export class FileAttribution {
     if (this.#branches) return this.#branches;
     const { reported, outside, footprints } = this.recorded;
     // An old JSON report says how many branches were taken, and not which.
-    const isUntold =
+    const hasCountsOnly =
       !!reported?.coveredBranches && ![outside, ...footprints].some(({ arcs }) => arcs?.length);
     return (this.#branches = branchCoverage(
-      isUntold ? { ...this.source.countable, branches: [] } : this.source.countable,
+      hasCountsOnly ? { ...this.source.countable, branches: [] } : this.source.countable,
       [this.outside, ...this.footprints].flatMap((trace) => (trace.arcs ? [trace.arcs] : [])),
     ));
   }

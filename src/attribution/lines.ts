@@ -16,7 +16,7 @@ export function lowerBound(sorted: ArrayLike<number>, value: number): number {
   return low;
 }
 
-/** The lines that lie in the ranges, which must be in order and apart. */
+/** The lines that lie in the ranges, which must be sorted and must not overlap. */
 export function within(sorted: ArrayLike<number>, ranges: readonly LineRange[]): number[] {
   const found: number[] = [];
   for (const [first, last] of ranges) {
@@ -26,7 +26,7 @@ export function within(sorted: ArrayLike<number>, ranges: readonly LineRange[]):
   return found;
 }
 
-/** The same lines as ranges that are in order and apart. */
+/** The same lines as sorted ranges that do not overlap. */
 export function merged(ranges: readonly LineRange[]): LineRange[] {
   const all: [number, number][] = [];
   for (const [first, last] of ranges.filter(([from, to]) => from <= to).sort((a, b) => a[0] - b[0])) {
@@ -53,7 +53,7 @@ export function moveTrace<T extends Trace>(trace: T, map: LineMap): T {
   return { ...trace, lines, arcs: Int32Array.from(arcs) };
 }
 
-/** `lines` as runs, where statements that follow each other in `all` make one run whatever lies between. */
+/** Groups `lines` into ranges. Statements that are consecutive in `all` share a range, even with blank lines between. */
 export function runsOf(lines: readonly number[], all: ArrayLike<number>): LineRange[] {
   const runs: [number, number][] = [];
   for (const line of lines) {

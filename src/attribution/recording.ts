@@ -40,7 +40,7 @@ export interface Trace {
   readonly arcs?: Int32Array;
 }
 
-/** One way through a file, and everyone who took it. A context may be in several of a file's footprints. */
+/** A set of lines in one file, and the contexts that ran that set. A context may be in several footprints of a file. */
 export interface Footprint extends Trace {
   /** Made by `contextOf`. */
   readonly contexts: Uint32Array;
@@ -74,7 +74,7 @@ export const roleOf = (context: number): Role => ROLES[context & 3]!;
 /** `lines` is the size of a footprint that the context took. */
 export type ContextVisitor = (context: number, lines: number) => void;
 
-/** For files read from the store: `eachContext` without making their footprints, which is most of a start. */
+/** For files read from the store: visits contexts without building footprints, which would dominate start-up time. */
 export const packedContexts = new WeakMap<RecordedFile, (visit: ContextVisitor) => void>();
 
 export function eachContext(file: RecordedFile, visit: ContextVisitor): void {

@@ -2,11 +2,11 @@ import { WhoTestsError } from '../errors.ts';
 import type { Definition, SourceFile, SourceTree } from '../python/structure-types.ts';
 import { ambiguous, unknown } from './element-errors.ts';
 import type { LineRange } from './lines.ts';
-import { nearest } from './nearest.ts';
+import { nearest } from './similar-names.ts';
 
 export interface SourceElement {
   readonly kind: 'folder' | 'file' | 'lines' | Definition['kind'];
-  /** A folder's ends in a slash; the workspace's is empty. */
+  /** For a folder it ends in a slash; for the whole workspace it is empty. */
   readonly path: string;
   /** A definition's name within its file. */
   readonly name?: string;
@@ -115,7 +115,7 @@ function byPathEnd(path: string, sources: SourceTree): SourceFile[] {
   return sources.list().flatMap((each) => (endsWith(each, end) && sources.read(each)) || []);
 }
 
-/** `pkg.mod.Class.method`: the longest start that is a module wins. A package passes on its modules' names. */
+/** Resolves `pkg.mod.Class.method` from its longest prefix that is a module. A package also offers its modules' names. */
 function byDottedName(parts: readonly string[], sources: SourceTree): SourceElement[] {
   for (let length = parts.length; length > 0; length--) {
     const module = parts.slice(0, length).join('/');

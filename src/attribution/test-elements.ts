@@ -1,5 +1,5 @@
 import { ambiguous, unknown } from './element-errors.ts';
-import { nearest } from './nearest.ts';
+import { nearest } from './similar-names.ts';
 import type { Confine } from './source-elements.ts';
 import { isUnder, splitTestId, withoutParameters } from './test-ids.ts';
 
@@ -51,7 +51,7 @@ export function resolveTestElement(input: string, tests: readonly string[], conf
   throw unknown(input, 'recorded test', similarTests(asGiven, tests), TEST_FORMS);
 }
 
-/** `tests/test_a.py::TestX::test_y` and `tests.test_a.TestX.test_y` have the same words. */
+/** Splits an id into words, so that `tests/test_a.py::TestX::test_y` equals `tests.test_a.TestX.test_y`. */
 function wordsOf(id: string): string[] {
   return id.replace(/\.py(?=::|$)/, '').split(/::|[./]/);
 }

@@ -7,7 +7,7 @@ const DEFINES_TESTS = /^[ \t]*(?:(?:async +)?def +test|class +Test)|TestCase\b/m
 const TEST_FUNCTION = /^[ \t]*(?:async +)?def +(test\w*)/gm;
 const IMPORTS_PYTEST = /^(?:import|from) +pytest\b/m;
 
-/** Tells a recording's tests and their support from the code under test. */
+/** Gives a function that says whether a path is test code (tests and their helpers) rather than code under test. */
 export function testFilesOf(recording: Recording, sources: SourceTree): (path: string) => boolean {
   return testFileMatcher(recording.files.keys(), recording.tests, misnamedSourceMatcher(recording, sources));
 }

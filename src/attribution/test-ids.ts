@@ -55,7 +55,7 @@ export function testFileMatcher(
   isMisnamedSource: (path: string) => boolean = () => false,
 ): (path: string) => boolean {
   const holders = new Set<string>();
-  /** A file's tests mostly follow each other, and its first settles it. */
+  /** The last file found to hold tests. A file's tests are mostly consecutive, so the rest can be skipped. */
   let settled: string | undefined;
   for (const id of tests) {
     if (settled !== undefined && id.startsWith(settled)) continue;

@@ -2,7 +2,7 @@ import { closeSync, openSync, readSync } from 'node:fs';
 import { bomEncoding, decodeText } from '../text.ts';
 
 /** What the first bytes of a coverage file tell, without SQLite or a JSON reader. */
-export interface Sniffed {
+export interface DetectedFormat {
   readonly kind: 'database' | 'json' | 'empty' | 'other';
   /** Absent for UTF-8 without a BOM, which needs no decoding. */
   readonly encoding?: string;
@@ -19,7 +19,7 @@ const HEAD_BYTES = 1 << 16;
 const CONTEXT_PAGE = 7;
 const INTERIOR_PAGE = 5;
 
-export function sniff(path: string): Sniffed {
+export function detectFormat(path: string): DetectedFormat {
   const descriptor = openSync(path, 'r');
   const buffer = Buffer.alloc(HEAD_BYTES);
   let head: Buffer;

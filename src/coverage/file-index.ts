@@ -5,7 +5,7 @@ import { under } from './paths.ts';
 
 const PROJECT_FILES = ['setup.py', ...PYTEST_FILES];
 
-/** `a/b/c.py`, `b/c.py`, `c.py`. */
+/** Every suffix of a path: `a/b/c.py`, `b/c.py`, `c.py`. */
 export function tailsOf(path: string): string[] {
   return path.split('/').map((_, i, parts) => parts.slice(i).join('/'));
 }

@@ -7,7 +7,7 @@ import { readCoverageConfig, type CoverageConfig, type RunSettings } from './con
 import { globSource } from './configuration/globs.ts';
 import { folderOf, isFolder, nameOf, under, within } from './paths.ts';
 import { missingFile } from './problems.ts';
-import { sniff, type Sniffed } from './detect-format.ts';
+import { detectFormat, type DetectedFormat } from './detect-format.ts';
 
 export interface CoverageFile {
   /** Relative to the workspace. */
@@ -22,7 +22,7 @@ export interface CoverageFile {
 const JSON_PLACES = ['coverage.json', '.coverage.json', 'coverage/coverage.json', 'reports/coverage.json'];
 /** A report that was begun later than this after the database was written may be of another run. */
 const SAME_RUN_MILLISECONDS = 15 * 60_000;
-/** A low estimate of the pace at which `coverage json` writes. */
+/** A low estimate of the speed at which `coverage json` writes. */
 const BYTES_A_MILLISECOND = 4_000;
 
 /**
@@ -77,11 +77,11 @@ function named(root: string, given: string): CoverageFile[] {
 }
 
 function inFolder(root: string, folder: string, config: CoverageConfig | undefined): CoverageFile[] {
-  const sniffed = (file: CoverageFile): Sniffed | undefined => {
+  const detected = (file: CoverageFile): DetectedFormat | undefined => {
     try {
-      return sniff(join(root, file.path));
+      return detectFormat(join(root, file.path));
     } catch (error) {
-      // Gone or unreadable: reading it will say which.
+      // The file is gone or unreadable. The error is reported later, when it is read.
       if (systemCode(error)) return undefined;
       throw error;
     }
@@ -91,23 +91,23 @@ function inFolder(root: string, folder: string, config: CoverageConfig | undefin
       const parallel = siblings(root, path).filter((other) => other.startsWith(`${path}.`));
       return [
         ...described(root, [path]),
-        ...described(root, parallel).filter((file) => sniffed(file)?.kind === 'database'),
+        ...described(root, parallel).filter((file) => detected(file)?.kind === 'database'),
       ];
     },
   );
   const places = [config?.jsonOutput ?? [], JSON_PLACES.map((place) => under(folder, place))].flat();
   const reports = described(root, [...new Set(places)]).filter(
     (report) =>
-      !isOwnExport(root, sniffed(report)) &&
-      !databases.some((database) => supersedes(database, report, sniffed)),
+      !isOwnExport(root, detected(report)) &&
+      !databases.some((database) => supersedes(database, report, detected)),
   );
   return [...databases, ...reports].map((file) =>
     folderOf(file.path) === folder ? file : { ...file, folder },
   );
 }
 
-/** Reading one back would pass old lines off as a new run. */
-function isOwnExport(root: string, json: Sniffed | undefined): boolean {
+/** Our own exports are skipped, because reading one back would treat old coverage as a new run. */
+function isOwnExport(root: string, json: DetectedFormat | undefined): boolean {
   return (
     !!json?.head.includes(`"workspace":"${hashOf(root)}"`) && isFolder(join(root, STORE_FOLDER, 'exports'))
   );
@@ -117,9 +117,9 @@ function isOwnExport(root: string, json: Sniffed | undefined): boolean {
 function supersedes(
   database: CoverageFile,
   report: CoverageFile,
-  sniffed: (file: CoverageFile) => Sniffed | undefined,
+  detected: (file: CoverageFile) => DetectedFormat | undefined,
 ): boolean {
-  const [data, json] = [sniffed(database), sniffed(report)];
+  const [data, json] = [detected(database), detected(report)];
   if (data?.kind !== 'database' || !json || (json.contexts && !data.contexts)) return false;
   if (report.modified < database.modified || json.kind === 'empty') return true;
   const begun = report.modified - report.size / BYTES_A_MILLISECOND;

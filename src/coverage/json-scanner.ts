@@ -76,7 +76,7 @@ export class JsonScanner {
     }
   }
 
-  /** The next value, not decoded. The bytes are good until the scanner is next used. */
+  /** The next value, not decoded. The bytes are valid only until the scanner is next used. */
   bytes(): Buffer {
     const first = this.peek();
     if (first === END || follows(first)) throw this.fault();
@@ -177,7 +177,7 @@ export class JsonScanner {
     [this.at, this.inString] = [at, inString];
   }
 
-  /** A string with one brace often has many, so this goes on to its end, or to its next escape. */
+  /** Skips to the string's end or next escape in one step, since a string with one brace often has many. */
   private leaveString(): void {
     const { window } = this;
     let { at } = this;
@@ -209,7 +209,7 @@ export class JsonScanner {
     return new JsonError(this.peek() === END, this.offset);
   }
 
-  /** Reads on, and keeps what has not been passed yet. */
+  /** Reads more data into the buffer, keeping the bytes that have not been consumed. */
   private refill(): boolean {
     const kept = this.window.length - this.at;
     if (kept * 2 > this.buffer.length) this.buffer = Buffer.allocUnsafe(this.buffer.length * 2);

@@ -5,11 +5,11 @@ import { headOf, type FileIndex } from './file-index.ts';
 import { fits } from './fits-source.ts';
 import { globSource } from './configuration/globs.ts';
 import type { MeasuredFile } from './measured.ts';
-import { followMoves } from './moves.ts';
+import { matchMovedFolders } from './moved-folders.ts';
 import { followLinks, isFile, isUnder, under, upwards, within } from './paths.ts';
 
-/** Where a coverage file is being read. */
-export interface Surroundings {
+/** What is needed of the workspace to match a coverage file's paths to its files. */
+export interface ProjectView {
   readonly root: string;
   /** The project folder that the coverage file belongs to. */
   readonly home: string;
@@ -27,8 +27,8 @@ const slashed = (path: string): string =>
 
 const isAbsolute = (path: string): boolean => /^(\/|[A-Z]:)/.test(path);
 
-/** The workspace's file for each measured one that has one. */
-export function mapPaths(files: readonly MeasuredFile[], around: Surroundings): Map<MeasuredFile, string> {
+/** Matches each measured file to a file of the workspace, where there is one. */
+export function mapPaths(files: readonly MeasuredFile[], around: ProjectView): Map<MeasuredFile, string> {
   const { root, home, sources, index } = around;
   const mapped = new Map<MeasuredFile, string>();
   const relative = new Map<MeasuredFile, string>();
@@ -62,19 +62,19 @@ export function mapPaths(files: readonly MeasuredFile[], around: Surroundings): 
     }
   }
 
-  // Beside a project that was measured in place are other projects, however alike they are.
+  // If the project was measured in place, its sibling folders are other projects and must not be matched to it.
   const beside = madeHere ? roots.map((start) => posix.dirname(start)) : [];
   for (const [file, path] of elsewhere) {
     if (beside.some((parent) => path.startsWith(`${parent}/`))) elsewhere.delete(file);
   }
-  const moved = followMoves(elsewhere, home, index, sources);
+  const moved = matchMovedFolders(elsewhere, home, index, sources);
   return new Map([...mapped, ...moved, ...mapRelative(relative, around, exists)]);
 }
 
 /** Relative paths start where coverage.py was run: mostly where its file is, or above. */
 function mapRelative(
   paths: ReadonlyMap<MeasuredFile, string>,
-  { home, sources, index }: Surroundings,
+  { home, sources, index }: ProjectView,
   exists: (path: string) => boolean,
 ): Map<MeasuredFile, string> {
   const from = (base: string): Map<MeasuredFile, string> =>
@@ -89,9 +89,9 @@ function mapRelative(
     .map(from)
     .reduce((best, next) => (next.size > best.size ? next : best));
   if (direct.size * 2 > paths.size) return direct;
-  const moved = followMoves(paths, home, index, sources);
+  const moved = matchMovedFolders(paths, home, index, sources);
   if (moved.size > direct.size) return moved;
-  // Files combined from several projects of a monorepo each start in their own.
+  // In a file combined from several projects of a monorepo, each path is relative to its own project.
   for (const [file, path] of paths) {
     if (direct.has(file) || !path.includes('/')) continue;
     const [only, ...others] = index.endingWith(path);
@@ -111,7 +111,7 @@ function mapRelative(
 function sourceOfInstalled(
   file: MeasuredFile,
   module: string,
-  { home, configs, sources, index }: Surroundings,
+  { home, configs, sources, index }: ProjectView,
 ): string | undefined {
   const candidates = index.endingWith(module).filter((path) => {
     const folder = headOf(path, module);

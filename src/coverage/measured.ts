@@ -13,7 +13,7 @@ export interface Measured {
 export interface MeasuredFile {
   readonly path: string;
   readonly footprints: readonly MeasuredFootprint[];
-  /** What ran, by whom the file does not say. */
+  /** Lines that ran without a named context. */
   readonly outside?: Trace;
   readonly reported?: ReportedAnalysis;
   /** How many of the lines that are reported as executed are not counted. */
@@ -28,11 +28,11 @@ export interface MeasuredFootprint extends Trace {
 /** Far beyond any source file, and small enough to size a table by. */
 export const LAST_LINE = 10_000_000;
 
-/** In a branch, it may be negative. */
+/** Branches use negative line numbers for entries and exits, so those are valid too. */
 export const isLineNumber = (value: unknown): value is number =>
   Number.isInteger(value) && Math.abs(value as number) <= LAST_LINE;
 
-/** Sorted, each once. Most lists come that way, and then cost no more than the copy. */
+/** Sorts and removes duplicates. Most lists are already so, and are only copied. */
 export function ascending(numbers: readonly number[]): Uint32Array {
   const sorted = new Uint32Array(numbers);
   if (numbers.every((number, i) => i === 0 || number > numbers[i - 1]!)) return sorted;

@@ -20,7 +20,7 @@ function isBefore(release: string | undefined, other: string): boolean {
   return at >= 0 && (own![at] ?? 0) < limit![at]!;
 }
 
-/** A database holds no counts, so these are made as such a release would. Undefined where today's are the same. */
+/** Counts statements as coverage.py before 7.10 did, since a database holds no counts. Undefined if today's rules agree. */
 export function countedWithPragmaOnly(
   { outside, footprints }: RecordedFile,
   { text }: SourceFile,
@@ -44,7 +44,7 @@ export function countedWithPragmaOnly(
   };
 }
 
-/** Their reports list `surplus` lines as executed that they do not count: docstrings, and line 1 of an empty file. */
+/** Removes the `surplus` lines that old reports list as executed without counting: docstrings, line 1 of an empty file. */
 export function withoutSurplus(
   reported: ReportedAnalysis,
   surplus: number,

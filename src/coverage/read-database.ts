@@ -7,9 +7,9 @@ import type { Trace } from '../attribution/recording.ts';
 import { removeLeftovers } from '../store/leftovers.ts';
 import type { CoverageFile } from './find.ts';
 import { ascending, isLineNumber, LAST_LINE, type Measured } from './measured.ts';
-import type { Pace } from './progress.ts';
+import type { TimeSlicer } from './time-slicer.ts';
 import { cutOffFile, damagedFile, emptyFile, foreignFile } from './problems.ts';
-import type { Sniffed } from './detect-format.ts';
+import type { DetectedFormat } from './detect-format.ts';
 
 /** Unchanged since coverage.py 5.0. */
 const SCHEMA = 7;
@@ -18,8 +18,8 @@ const HEADER_BYTES = 100;
 const BATCH_ROWS = 10_000;
 const COPY_PREFIX = 'whotests-coverage-';
 
-/** For each file's id, each way through it (as text) and the ids of the contexts that took it. */
-type Ways = Map<number, Map<string, number[]>>;
+/** For each file's id, each distinct set of lines or arcs (as text), and the ids of the contexts that ran it. */
+type ContextsByTrace = Map<number, Map<string, number[]>>;
 
 /** SQLite has no checksums, so damage may show only in what the rows say. */
 class BadRows extends Error {}
@@ -31,8 +31,8 @@ class BadRows extends Error {}
 export async function readDatabase(
   absolute: string,
   file: CoverageFile,
-  { head }: Sniffed,
-  pace: Pace,
+  { head }: DetectedFormat,
+  slicer: TimeSlicer,
 ): Promise<Measured> {
   const folder = await mkdtemp(join(tmpdir(), `${COPY_PREFIX}${process.pid}-`));
   removeLeftovers(tmpdir(), COPY_PREFIX);
@@ -45,10 +45,10 @@ export async function readDatabase(
       throw cutOffFile(file.path, size);
     }
     database = new sqlite.Database(copy, { readOnly: true });
-    // Takes that lock once, not for every statement.
+    // One transaction, so that SQLite takes its lock once and not for every statement.
     database.exec('BEGIN');
     checkSchema(database, file.path);
-    return await readTables(database, pace);
+    return await readTables(database, slicer);
   } catch (error) {
     const isDamage = error instanceof sqlite.SQLite3Error || error instanceof BadRows;
     throw isDamage ? damagedFile(file.path, error.message) : error;
@@ -70,19 +70,19 @@ function checkSchema(database: Database, path: string): void {
   if (absent) throw damagedFile(path, `it has no table "${absent}"`);
 }
 
-async function readTables(database: Database, pace: Pace): Promise<Measured> {
+async function readTables(database: Database, slicer: TimeSlicer): Promise<Measured> {
   const contexts: string[] = [];
   const indexes = new Map<number, number>();
   for (const { id, context } of rows<{ id: number; context: unknown }>(database, 'SELECT * FROM context')) {
     indexes.set(id, contexts.push(typeof context === 'string' ? context : '') - 1);
-    if (pace.due) await pace.pause();
+    if (slicer.due) await slicer.pause();
   }
   const arcs = database.get(`SELECT value FROM meta WHERE key = 'has_arcs'`)?.['value'];
   const branches = arcs === '1' || arcs === 'True';
   if (database.get(`SELECT 1 FROM ${branches ? 'line_bits' : 'arc'} LIMIT 1`)) {
     throw new BadRows('it is unclear whether it holds lines or branches');
   }
-  const ways = await (branches ? readArcs : readLines)(database, pace);
+  const traces = await (branches ? readArcs : readLines)(database, slicer);
   const indexOf = (id: number): number => {
     const index = indexes.get(id);
     if (index === undefined) throw new BadRows('it has lines of a context that it does not name');
@@ -90,15 +90,15 @@ async function readTables(database: Database, pace: Pace): Promise<Measured> {
   };
   const files = [];
   for (const file of rows<{ id: number; path: unknown }>(database, 'SELECT * FROM file')) {
-    const footprints = Array.from(ways.get(file.id) ?? [], ([way, ids]) => {
-      const { lines, arcs } = branches ? traceOfArcs(way) : traceOfBits(way);
+    const footprints = Array.from(traces.get(file.id) ?? [], ([trace, ids]) => {
+      const { lines, arcs } = branches ? traceOfArcs(trace) : traceOfBits(trace);
       return { lines, arcs, contexts: ids.map(indexOf) };
     });
-    ways.delete(file.id);
+    traces.delete(file.id);
     files.push({ path: String(file.path), footprints });
-    if (pace.due) await pace.pause();
+    if (slicer.due) await slicer.pause();
   }
-  if (ways.size > 0) throw new BadRows('it has lines of a file that it does not name');
+  if (traces.size > 0) throw new BadRows('it has lines of a file that it does not name');
   const release = database.get(`SELECT CAST(value AS TEXT) AS value FROM meta WHERE key = 'version'`)?.[
     'value'
   ];
@@ -111,9 +111,9 @@ async function readTables(database: Database, pace: Pace): Promise<Measured> {
   };
 }
 
-/** In the table's own order, which keeps the reads sequential. SQLite joins rows, as each costs a call. */
-async function readLines(database: Database, pace: Pace): Promise<Ways> {
-  const ways: Ways = new Map();
+/** Reads in the table's own order, which is sequential. Rows are joined in SQL, because each row costs a call into WASM. */
+async function readLines(database: Database, slicer: TimeSlicer): Promise<ContextsByTrace> {
+  const traces: ContextsByTrace = new Map();
   const total = Number(database.get('SELECT max(rowid) AS last FROM line_bits')?.['last']);
   for (let done = 0; done < total;) {
     const batch = database.get(
@@ -125,37 +125,37 @@ async function readLines(database: Database, pace: Pace): Promise<Ways> {
     const cells = batch.cells?.split(',') ?? [];
     if (cells.length !== batch.size * 3 || !(batch.last > done))
       throw new BadRows('its lines are incomplete');
-    for (let i = 0; i + 2 < cells.length; i += 3) note(ways, +cells[i]!, cells[i + 2]!, +cells[i + 1]!);
+    for (let i = 0; i + 2 < cells.length; i += 3) note(traces, +cells[i]!, cells[i + 2]!, +cells[i + 1]!);
     done = Number(batch.last);
-    if (pace.due) await pace.pause(done, total);
+    if (slicer.due) await slicer.pause(done, total);
   }
-  return ways;
+  return traces;
 }
 
 /** The table's unique index holds these columns in this order, so nothing has to be sorted. */
-async function readArcs(database: Database, pace: Pace): Promise<Ways> {
-  const ways: Ways = new Map();
+async function readArcs(database: Database, slicer: TimeSlicer): Promise<ContextsByTrace> {
+  const traces: ContextsByTrace = new Map();
   const total = Number(database.get('SELECT max(rowid) AS last FROM arc')?.['last']);
   let done = 0;
-  for (const row of rows<{ file: number; context: number; way: string; size: number }>(
+  for (const row of rows<{ file: number; context: number; trace: string; size: number }>(
     database,
     `SELECT file_id AS file, context_id AS context, count(*) AS size,
-       '[[' || group_concat(fromno) || '],[' || group_concat(tono) || '],' || count(*) || ']' AS way
+       '[[' || group_concat(fromno) || '],[' || group_concat(tono) || '],' || count(*) || ']' AS trace
      FROM arc GROUP BY file_id, context_id`,
   )) {
-    note(ways, row.file, row.way, row.context);
+    note(traces, row.file, row.trace, row.context);
     done += row.size;
-    if (pace.due) await pace.pause(done, total);
+    if (slicer.due) await slicer.pause(done, total);
   }
-  return ways;
+  return traces;
 }
 
-function note(ways: Ways, file: number, way: string, context: number): void {
-  let ofFile = ways.get(file);
-  if (!ofFile) ways.set(file, (ofFile = new Map<string, number[]>()));
-  const contexts = ofFile.get(way);
+function note(traces: ContextsByTrace, file: number, trace: string, context: number): void {
+  let ofFile = traces.get(file);
+  if (!ofFile) traces.set(file, (ofFile = new Map<string, number[]>()));
+  const contexts = ofFile.get(trace);
   if (contexts) contexts.push(context);
-  else ofFile.set(way, [context]);
+  else ofFile.set(trace, [context]);
 }
 
 /** Bit n is set when line n ran. An empty module sets bit 0. */
@@ -171,8 +171,8 @@ function traceOfBits(hex: string): Trace {
   return { lines: new Uint32Array(lines) };
 }
 
-function traceOfArcs(way: string): Trace {
-  const [from, to] = endsOf(way);
+function traceOfArcs(trace: string): Trace {
+  const [from, to] = endsOf(trace);
   const arcs = new Int32Array(from.length * 2);
   const lines: number[] = [];
   for (let i = 0; i < from.length; i++) {
@@ -182,14 +182,14 @@ function traceOfArcs(way: string): Trace {
   return { lines: ascending(lines), arcs };
 }
 
-function endsOf(way: string): [from: number[], to: number[]] {
+function endsOf(trace: string): [from: number[], to: number[]] {
   try {
-    const [from, to, size] = JSON.parse(way) as [unknown[], unknown[], number];
+    const [from, to, size] = JSON.parse(trace) as [unknown[], unknown[], number];
     if (from.length === size && to.length === size && from.every(isLineNumber) && to.every(isLineNumber)) {
       return [from, to];
     }
   } catch {
-    // A cell holds text.
+    // Not valid JSON: a damaged cell holds text instead of a number.
   }
   throw new BadRows('its branches are not pairs of line numbers');
 }

@@ -9,9 +9,9 @@ import {
   type MeasuredFile,
   type MeasuredFootprint,
 } from './measured.ts';
-import type { Pace } from './progress.ts';
+import type { TimeSlicer } from './time-slicer.ts';
 import { cutOffFile, damagedFile, foreignFile } from './problems.ts';
-import type { Sniffed } from './detect-format.ts';
+import type { DetectedFormat } from './detect-format.ts';
 
 const NEWEST_FORMAT = 3;
 const FILE_FIELDS = ['executed_lines', 'missing_lines', 'excluded_lines', 'executed_branches', 'summary'];
@@ -20,12 +20,12 @@ const FILE_FIELDS = ['executed_lines', 'missing_lines', 'excluded_lines', 'execu
 export async function readJson(
   absolute: string,
   file: CoverageFile,
-  sniffed: Sniffed,
-  pace: Pace,
+  detected: DetectedFormat,
+  slicer: TimeSlicer,
 ): Promise<Measured> {
   const descriptor = openSync(absolute, 'r');
   try {
-    return await new Report(descriptor, file, sniffed, pace).read();
+    return await new Report(descriptor, file, detected, slicer).read();
   } catch (error) {
     if (!(error instanceof JsonError)) throw error;
     if (error.cutOff) throw cutOffFile(file.path, file.size);
@@ -44,8 +44,8 @@ class Report {
   constructor(
     descriptor: number,
     private readonly file: CoverageFile,
-    { encoding }: Sniffed,
-    private readonly pace: Pace,
+    { encoding }: DetectedFormat,
+    private readonly slicer: TimeSlicer,
   ) {
     const source: ByteSource = (buffer, offset) => {
       const read = readSync(descriptor, buffer, offset, buffer.length - offset, this.position);
@@ -86,7 +86,7 @@ class Report {
       else if (FILE_FIELDS.includes(key)) fields[key] = json.value();
       else await this.skip();
     }
-    if (this.pace.due) await this.pause();
+    if (this.slicer.due) await this.pause();
     if (!footprints && !fields['executed_lines']) {
       throw this.foreign(`its entry for ${path} has neither "executed_lines" nor "contexts"`);
     }
@@ -122,7 +122,7 @@ class Report {
         const name = contexts.join();
         if (!groups.has(name)) groups.set(name, { lines: [], contexts });
         previous = { bytes, lines: groups.get(name)!.lines };
-        if (this.pace.due) await this.pause();
+        if (this.slicer.due) await this.pause();
       }
       if (!/^-?\d+$/.test(key) || Number(key) > LAST_LINE) {
         throw damagedFile(this.file.path, `a key in the contexts of ${path} is not a line number`);
@@ -144,11 +144,11 @@ class Report {
 
   private async skip(): Promise<void> {
     const steps = this.json.skip();
-    while (!steps.next().done) if (this.pace.due) await this.pause();
+    while (!steps.next().done) if (this.slicer.due) await this.pause();
   }
 
   private pause(): Promise<void> {
-    return this.pace.pause(this.position, this.file.size);
+    return this.slicer.pause(this.position, this.file.size);
   }
 
   private foreign(cause: string): Error {

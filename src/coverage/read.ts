@@ -14,7 +14,7 @@ import type { CoverageConfig } from './configuration/config.ts';
 import { FileIndex } from './file-index.ts';
 import { configOf, type CoverageFile } from './find.ts';
 import { creditsFirstTestOnly } from './contexts/first-test-only.ts';
-import { mapPaths, type Surroundings } from './map-paths.ts';
+import { mapPaths, type ProjectView } from './map-paths.ts';
 import { ascending, type Measured, type MeasuredFile } from './measured.ts';
 import {
   countedWithPragmaOnly,
@@ -22,7 +22,7 @@ import {
   excludesPragmaOnly,
   withoutSurplus,
 } from './older-releases.ts';
-import { Pace } from './progress.ts';
+import { TimeSlicer } from './time-slicer.ts';
 import { folderOf } from './paths.ts';
 import {
   cutOffFile,
@@ -35,9 +35,9 @@ import {
 } from './problems.ts';
 import { readJson } from './read-json.ts';
 import { resolveContexts } from './contexts/resolve-contexts.ts';
-import { sniff } from './detect-format.ts';
+import { detectFormat } from './detect-format.ts';
 
-export interface ReadingPlace {
+export interface ReadOptions {
   readonly root: string;
   readonly config: CoverageConfig;
   readonly sources: SourceTree;
@@ -46,24 +46,24 @@ export interface ReadingPlace {
 export interface Reading {
   readonly recording: Recording;
   readonly warnings: string[];
-  /** A file's counts as the release of coverage.py has them, once the text that it measured is known. */
+  /** A file's counts as the coverage.py that measured it would give them. It needs the text that was measured. */
   readonly reportedFor: (file: RecordedFile, source: SourceFile) => ReportedAnalysis | undefined;
 }
 
 /** A `.coverage` or `coverage.json` in the workspace's terms, and what the user should know about it. */
 export async function readCoverageFile(
   file: CoverageFile,
-  { root, config, sources }: ReadingPlace,
+  { root, config, sources }: ReadOptions,
   job?: Job,
 ): Promise<Reading> {
-  const pace = new Pace(`Reading ${file.path}`, job);
-  await pace.pause(0, file.size);
-  const measured = await measure(root, file, pace);
+  const slicer = new TimeSlicer(`Reading ${file.path}`, job);
+  await slicer.pause(0, file.size);
+  const measured = await measure(root, file, slicer);
   if (measured.files.length === 0) throw emptyFile(file.path, 'holds no data: no file was measured');
 
   const home = file.folder ?? folderOf(file.path);
   const configs = [home === config.folder ? [] : (configOf(root, home) ?? []), config].flat();
-  const around: Surroundings = { root, home, configs, sources, index: new FileIndex(root, sources.list()) };
+  const around: ProjectView = { root, home, configs, sources, index: new FileIndex(root, sources.list()) };
   const paths = mapPaths(measured.files, around);
   const unmapped = measured.files
     .filter((one) => !paths.has(one))
@@ -71,13 +71,13 @@ export async function readCoverageFile(
   if (paths.size === 0) throw otherProject(file.path, some(unmapped));
 
   const ran = new Set([...paths].flatMap(([one, path]) => (one.footprints.length > 0 ? path : [])));
-  const { tests, contexts, warnings } = await resolveContexts(measured.contexts, around, ran, pace);
+  const { tests, contexts, warnings } = await resolveContexts(measured.contexts, around, ran, slicer);
   const copies = new Map<string, MeasuredFile[]>();
   for (const [one, path] of paths) if (!copies.get(path)?.push(one)) copies.set(path, [one]);
   const files = new Map<string, RecordedFile>();
   for (const [path, same] of copies) {
     files.set(path, recordedFile(same, contexts, measured.branches));
-    if (pace.due) await pace.pause();
+    if (slicer.due) await slicer.pause();
   }
   const { branches } = measured;
   const recording = { ...EMPTY_RECORDING, time: file.modified, tests, files, branches };
@@ -118,16 +118,16 @@ const OTHER_FORMATS: readonly (readonly [RegExp, string])[] = [
   [/^(PK|.\x8b)/s, 'is an archive: unpack it first'],
 ];
 
-async function measure(root: string, file: CoverageFile, pace: Pace): Promise<Measured> {
+async function measure(root: string, file: CoverageFile, slicer: TimeSlicer): Promise<Measured> {
   const absolute = join(root, file.path);
   try {
-    const sniffed = sniff(absolute);
-    if (sniffed.kind === 'json') return await readJson(absolute, file, sniffed, pace);
-    if (sniffed.kind === 'database') {
-      return await (await import('./read-database.ts')).readDatabase(absolute, file, sniffed, pace);
+    const detected = detectFormat(absolute);
+    if (detected.kind === 'json') return await readJson(absolute, file, detected, slicer);
+    if (detected.kind === 'database') {
+      return await (await import('./read-database.ts')).readDatabase(absolute, file, detected, slicer);
     }
-    if (sniffed.kind === 'empty') throw emptyFile(file.path);
-    const start = sniffed.head.toString('latin1', 0, 100);
+    if (detected.kind === 'empty') throw emptyFile(file.path);
+    const start = detected.head.toString('latin1', 0, 100);
     if ('SQLite format 3'.startsWith(start)) throw cutOffFile(file.path, start.length);
     const cause = OTHER_FORMATS.find(([pattern]) => pattern.test(start))?.[1];
     throw foreignFile(file.path, cause ?? "is neither coverage.py's database nor its JSON report");
@@ -138,7 +138,7 @@ async function measure(root: string, file: CoverageFile, pace: Pace): Promise<Me
   }
 }
 
-/** One file from all its copies: a combined coverage file may hold it once for each machine. */
+/** Merges the copies of one file: a combined coverage file may hold it once for each machine. */
 function recordedFile(
   copies: readonly MeasuredFile[],
   resolved: readonly (readonly number[])[],

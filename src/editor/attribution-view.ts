@@ -3,12 +3,12 @@ import { explain } from '../errors.ts';
 import { count } from '../replies/text/reply.ts';
 import type { Location } from '../runner/types.ts';
 import { iconOf } from './code/marks.ts';
-import { reachText, verdictText } from './code/states.ts';
+import { reachText, verdictText } from './code/function-labels.ts';
 import { debounce } from './debounce.ts';
 import type { Mark } from './engine/file-view.ts';
 import type { Overview } from './engine/summary.ts';
 import { describe } from './notices.ts';
-import { type Target, targetOf } from './places.ts';
+import { type Target, targetOf } from './locations.ts';
 import type { Project } from './project.ts';
 import type { Projects } from './projects.ts';
 import { dotted, roleText, testName } from './wording.ts';
@@ -16,7 +16,7 @@ import { dotted, roleText, testName } from './wording.ts';
 /** A row is its own tree item, and the target of the commands in its menu. */
 interface Row extends vscode.TreeItem, Partial<Target> {
   readonly label: string;
-  /** What tells it from its siblings, where the label may not. */
+  /** Distinguishes the row from siblings that have the same label. */
   readonly key?: string;
   readonly children?: (() => Row[] | Promise<Row[]>) | undefined;
 }

@@ -12,7 +12,7 @@ export interface EngineHost {
   onChange(change: Change): void;
   onProgress(progress: Progress): void;
   onOutput(text: string): void;
-  /** It ended without being asked to. */
+  /** Called when the engine's process ends unexpectedly. */
   onDeath(cause: string): void;
   complete(messages: readonly Message[], signal: AbortSignal): Promise<string>;
   token(host: string, needed: boolean): Promise<string | undefined>;

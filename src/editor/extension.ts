@@ -8,7 +8,7 @@ import { showSurvivors } from './code/survivors.ts';
 import type { Context } from './commands/context.ts';
 import { general } from './commands/general.ts';
 import { github } from './commands/github.ts';
-import { improving } from './commands/improving.ts';
+import { verifyGenerateFix } from './commands/verify-generate-fix.ts';
 import { navigation } from './commands/navigation.ts';
 import { running } from './commands/running.ts';
 import { Documents } from './documents.ts';
@@ -53,7 +53,7 @@ export async function activate(extension: vscode.ExtensionContext): Promise<void
     showSurvivors(views, projects),
     showAttributionView(projects, extension.extensionUri),
     offerMcpServers(projects, version),
-    ...Object.entries({ ...general, ...github, ...improving, ...navigation, ...running }).map(
+    ...Object.entries({ ...general, ...github, ...verifyGenerateFix, ...navigation, ...running }).map(
       ([name, command]) =>
         vscode.commands.registerCommand(`whotests.${name}`, async (argument?: unknown) => {
           try {

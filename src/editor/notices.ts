@@ -24,8 +24,8 @@ const isCancellation = (error: unknown): boolean =>
   (error as Error | undefined)?.name === 'AbortError' ||
   explain(error).code === 'cancelled';
 
-/** Buttons for the errors that one command of VS Code's or ours can cure. */
-const CURES: Record<string, [label: string, command: string]> = {
+/** By error code, a button for the command that fixes the error. */
+const FIX_BUTTONS: Record<string, [label: string, command: string]> = {
   untrusted: ['Manage Trust', 'workbench.trust.manage'],
   'no-coverage': ['Run All Tests', 'whotests.runAll'],
   'no-pytest': ['Check Set-up', 'whotests.doctor'],
@@ -36,7 +36,7 @@ const CURES: Record<string, [label: string, command: string]> = {
 export function showError(error: unknown): void {
   if (isCancellation(error)) return;
   logError(error);
-  const [label, command] = CURES[explain(error).code] ?? ['Show Log', 'whotests.showLog'];
+  const [label, command] = FIX_BUTTONS[explain(error).code] ?? ['Show Log', 'whotests.showLog'];
   void vscode.window
     .showErrorMessage(unlinked(describe(error)), label)
     .then((chosen) => chosen && vscode.commands.executeCommand(command));

@@ -16,10 +16,10 @@ import { engineSettings } from './settings.ts';
 export type ProjectChange = Change | { readonly kind: 'engine'; readonly paths?: undefined };
 
 const MOST_DEATHS_A_MINUTE = 3;
-/** Marks need no interpreter, so a slow start of the Python extension holds them up for this long at most. */
-const INTERPRETER_PATIENCE_MS = 5000;
-/** After a save, the engine is to start a continuous run before it is asked to redraw every surface. */
-const HEAD_START_MS = 300;
+/** The longest wait for the Python extension to name an interpreter. Marks need none, so they must not wait for long. */
+const INTERPRETER_WAIT_MS = 5000;
+/** After a save, redrawing waits this long so that the engine can start a continuous run first. */
+const REDRAW_DELAY_MS = 300;
 
 /** A workspace folder with Python in it, and the engine that answers for it. */
 export class Project implements vscode.Disposable {
@@ -70,7 +70,7 @@ export class Project implements vscode.Disposable {
   /** Sends the settings, the chosen interpreter and the workspace's trust. Calls wait for it. */
   configure(): void {
     const interpreter = chosenInterpreter(this.folder.uri);
-    const patience = sleep(INTERPRETER_PATIENCE_MS, undefined, { ref: false });
+    const patience = sleep(INTERPRETER_WAIT_MS, undefined, { ref: false });
     this.configured = Promise.race([interpreter, patience])
       .then((editorPython) => {
         if (!editorPython) void interpreter.then((late) => late && this.configure());
@@ -105,7 +105,7 @@ export class Project implements vscode.Disposable {
     this.configuration = '';
     this.connection = new Connection(this.script, this.folder.uri.fsPath, {
       onChange: (change) =>
-        setTimeout(() => this.changed.fire(change), change.kind === 'source' ? HEAD_START_MS : 0),
+        setTimeout(() => this.changed.fire(change), change.kind === 'source' ? REDRAW_DELAY_MS : 0),
       onProgress: (progress) => this.progressed.fire(progress),
       onOutput: (text) => log().warn(`${this.folder.name}: ${text.trimEnd()}`),
       onDeath: (cause) => this.revive(cause),

@@ -32,7 +32,7 @@ export type RequestOf<Name extends Operation> =
 export type JobOf<Name extends Operation> = Signature<Name> extends [unknown, unknown, infer Own] ? Own : Job;
 export type ResultOf<Name extends Operation> = Awaited<ReturnType<(typeof operations)[Name]>>;
 
-/** Cloning an error drops its code and its fix, so errors cross as data. */
+/** Errors are sent as plain data, because cloning an Error drops its code and its fix. */
 export type Outcome<T> = { value: T } | { error: { code: string; cause: string; fix: string } };
 
 async function settle<T>(work: () => T | PromiseLike<T>): Promise<Outcome<T>> {

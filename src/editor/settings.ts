@@ -34,7 +34,7 @@ export function isOn(name: Switch, scope?: vscode.Uri): boolean {
   return vscode.workspace.getConfiguration('whotests', scope).get(name) === true;
 }
 
-/** Flips a switch where it is set, or else in the user's settings. */
+/** Toggles a setting in the scope where it is set, or else in the user's settings. */
 export async function toggle(name: Switch, scope?: vscode.Uri): Promise<void> {
   const configuration = vscode.workspace.getConfiguration('whotests', scope);
   const set = configuration.inspect(name);

@@ -4,7 +4,7 @@ import { debounce } from './debounce.ts';
 import type { Summary } from './engine/summary.ts';
 import type { Runs } from './explorer/runs.ts';
 import { describe } from './notices.ts';
-import { targetOf } from './places.ts';
+import { targetOf } from './locations.ts';
 import type { Project } from './project.ts';
 import type { Projects } from './projects.ts';
 import { withoutIcons } from './wording.ts';
@@ -43,7 +43,7 @@ export class StatusBar implements vscode.Disposable {
           lines: [],
           command: 'whotests.showLog',
         });
-        // The summary waits for the work in hand, and then takes this text's place.
+        // The summary arrives once the current work ends, and then replaces this text.
         this.outdate(project);
       }),
     );

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
 
-/** Nothing says when VS Code has read the walkthroughs. It takes a few milliseconds. */
+/** VS Code has no event for having read the walkthroughs, so wait this long. It needs a few milliseconds. */
 const READING_MS = 500;
 
 let prepared: Promise<void> | undefined;

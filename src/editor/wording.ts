@@ -1,7 +1,7 @@
 import type { CoveringTest } from '../attribution/attribution.ts';
 import { splitTestId } from '../attribution/test-ids.ts';
 
-// Names and messages come from the user's project. They must stay text wherever VS Code reads more into a string.
+// Names and messages come from the user's project. These escape them wherever VS Code would read them as markup.
 
 /** In Markdown, where icons are on as well: no link, command, emphasis, HTML or icon survives. */
 export function escapeMarkdown(text: string): string {

@@ -1,4 +1,4 @@
-import { doubtsAbout } from '../attribution/coverage-caveats.ts';
+import { caveatsAbout } from '../attribution/coverage-caveats.ts';
 import { WHOLE_FILE } from '../attribution/file-attribution.ts';
 import { cobertura } from './cobertura.ts';
 import { coverageJson } from './coverage-json.ts';
@@ -6,7 +6,7 @@ import { coveredIn, type Covered } from './covered.ts';
 import { json } from './json.ts';
 import { junit, type Outcomes } from './junit.ts';
 import { lcov } from './lcov.ts';
-import { Pace } from '../coverage/progress.ts';
+import { TimeSlicer } from '../coverage/time-slicer.ts';
 import { WhoTestsError } from '../errors.ts';
 import type { Job } from '../job.ts';
 import type { ExportContent } from './formats.ts';
@@ -18,8 +18,8 @@ type Content = (workspace: Workspace, job: Job) => Promise<ExportContent>;
 const ofCoverage =
   (write: (covered: Covered, root: string) => Iterable<string>): Content =>
   async (workspace, job) => {
-    const { covered, doubts } = await coverageIn(workspace, job);
-    return { pieces: write(covered, workspace.root), holds: { file: covered.files.length }, doubts };
+    const { covered, caveats } = await coverageIn(workspace, job);
+    return { pieces: write(covered, workspace.root), holds: { file: covered.files.length }, caveats };
   };
 
 export const lcovContent = ofCoverage(lcov);
@@ -40,18 +40,18 @@ export const junitContent: Content = async (workspace) => {
 
 export const jsonContent: Content = async (workspace, job) => {
   const outcomes = await outcomesIn(workspace);
-  const { covered, doubts } =
+  const { covered, caveats } =
     (await coverageIn(workspace, job).catch((error: unknown) => {
       if (outcomes && error instanceof WhoTestsError && error.code === 'no-coverage') return undefined;
       throw error;
     })) ?? {};
   return {
-    pieces: json(outcomes, covered, doubts),
+    pieces: json(outcomes, covered, caveats),
     holds: {
       ...(outcomes && { result: outcomes.results.length }),
       ...(covered && { file: covered.files.length }),
     },
-    doubts,
+    caveats,
     notes: outcomes?.notes,
   };
 };
@@ -62,9 +62,12 @@ export const strykerContent: Content = async (workspace) => {
 };
 
 async function coverageIn(workspace: Workspace, job: Job) {
-  const covered = await coveredIn(await workspace.attribution(job), new Pace('Exporting coverage', job));
+  const covered = await coveredIn(
+    await workspace.attribution(job),
+    new TimeSlicer('Exporting coverage', job),
+  );
   const places = covered.files.map(({ file }) => ({ file, region: WHOLE_FILE }));
-  return { covered, doubts: doubtsAbout(covered.attribution, places) };
+  return { covered, caveats: caveatsAbout(covered.attribution, places) };
 }
 
 async function outcomesIn(workspace: Workspace): Promise<(Outcomes & { notes: string[] }) | undefined> {

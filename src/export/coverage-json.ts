@@ -6,8 +6,8 @@ import type { Covered, CoveredFile } from './covered.ts';
 import { MARK } from './mark.ts';
 
 /**
- * What `coverage json --show-contexts` writes, in format 2. Format 3 adds only `functions` and `classes`,
- * which is where its gigabytes come from.
+ * What `coverage json --show-contexts` writes, in format 2. Format 3 adds only `functions` and `classes`, which can
+ * make a file gigabytes long.
  */
 export function* coverageJson(covered: Covered, root: string): Generator<string> {
   const { attribution, files, total, branches } = covered;

@@ -1,7 +1,7 @@
 import type { Attribution } from '../attribution/attribution.ts';
 import { WHOLE_FILE, type FileAttribution, type Tally } from '../attribution/file-attribution.ts';
 import { sumOf } from '../attribution/percentage.ts';
-import type { Pace } from '../coverage/progress.ts';
+import type { TimeSlicer } from '../coverage/time-slicer.ts';
 
 /** The files that count in the percentage, as every format of coverage needs them. */
 export interface Covered {
@@ -26,7 +26,7 @@ export interface CoveredLine {
   readonly exits: readonly { readonly to: number; readonly taken: boolean }[];
 }
 
-export async function coveredIn(attribution: Attribution, pace: Pace): Promise<Covered> {
+export async function coveredIn(attribution: Attribution, slicer: TimeSlicer): Promise<Covered> {
   const { recording } = attribution;
   // The first format of coverage.json counts branches, and does not say which they are.
   const branches =
@@ -45,7 +45,7 @@ export async function coveredIn(attribution: Attribution, pace: Pace): Promise<C
       return { line, ran: !missing.has(line), exits: exits.map((to) => ({ to, taken: taken.includes(to) })) };
     });
     files.push({ path, file, tally: file.tally(WHOLE_FILE, branches), lines });
-    if (pace.due) await pace.pause(files.length, paths.length);
+    if (slicer.due) await slicer.pause(files.length, paths.length);
   }
   return { attribution, files, total: sumOf(files.map(({ tally }) => tally)), branches };
 }

@@ -1,6 +1,6 @@
 import { resolve } from 'node:path';
 import type { CoverageCaveats } from '../attribution/coverage-caveats.ts';
-import { checkTarget, writeWhole } from './write.ts';
+import { checkTarget, writeAtomically } from './write.ts';
 import { isFolder, under, within } from '../coverage/paths.ts';
 import { WhoTestsError } from '../errors.ts';
 import type { Job } from '../job.ts';
@@ -46,10 +46,17 @@ export async function exportResults(
   const path = targetOf(workspace, request, file);
   const absolute = resolve(workspace.root, path);
   checkTarget(absolute, path, request.force ?? false);
-  const { pieces, holds, doubts, notes = [] } = await content(workspace, job);
+  const { pieces, holds, caveats, notes = [] } = await content(workspace, job);
   // Also tells the search for coverage files that this workspace has made exports.
   workspace.store.writeCache('exports/.gitignore', '*\n');
-  return { format, path, bytes: await writeWhole(absolute, pieces, job.signal), holds, doubts, notes };
+  return {
+    format,
+    path,
+    bytes: await writeAtomically(absolute, pieces, job.signal),
+    holds,
+    doubts: caveats,
+    notes,
+  };
 }
 
 function targetOf({ root, files }: Workspace, { path, anywhere }: ExportRequest, file: string): string {

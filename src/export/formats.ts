@@ -7,7 +7,7 @@ export interface ExportContent {
   readonly pieces: Iterable<string>;
   /** Counts by singular noun: `{file: 12}`. */
   readonly holds: Readonly<Record<string, number>>;
-  readonly doubts?: CoverageCaveats;
+  readonly caveats?: CoverageCaveats;
   readonly notes?: readonly string[];
 }
 

@@ -6,7 +6,7 @@ import type { Outcomes } from './junit.ts';
 import { MARK } from './mark.ts';
 
 /** Our own format, described in docs/files.md: results, coverage, and the tests of each function. */
-export function* json(outcomes?: Outcomes, covered?: Covered, doubts?: CoverageCaveats): Generator<string> {
+export function* json(outcomes?: Outcomes, covered?: Covered, caveats?: CoverageCaveats): Generator<string> {
   yield `{"generator":"${MARK}","version":1`;
   if (outcomes) {
     const { results, problems } = outcomes;
@@ -15,7 +15,7 @@ export function* json(outcomes?: Outcomes, covered?: Covered, doubts?: CoverageC
   }
   if (covered) {
     const { attribution, files, total } = covered;
-    yield `,\n"coverage":${JSON.stringify({ percent: percentOf(total), ...total, ...doubts })},\n"tests":`;
+    yield `,\n"coverage":${JSON.stringify({ percent: percentOf(total), ...total, ...caveats })},\n"tests":`;
     yield* list(attribution.tests, (id) => id);
     yield ',\n"files":';
     yield* list(files, (one) => ({

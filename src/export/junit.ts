@@ -3,7 +3,7 @@ import { secondsOf, tally, type RunProblem } from '../history/run.ts';
 import type { Failure, TestResult } from '../runner/types.ts';
 import { tag, XML_START, xmlText } from './xml.ts';
 
-/** Each test's latest result, and what kept the last run from being a full account of its tests. */
+/** Each test's latest result, and the problems that left the last run incomplete. */
 export interface Outcomes {
   readonly results: readonly TestResult[];
   readonly problems: readonly RunProblem[];

@@ -1,4 +1,4 @@
-/** Near the start of every export, by which a later one knows that it may replace the file. */
+/** Written near the start of every export, so that a later export knows that it may replace the file. */
 export const MARK = 'WhoTests';
 
 /** The mark as each format carries it. */

@@ -4,13 +4,13 @@ import { basename, dirname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { WhoTestsError } from '../errors.ts';
 import { removeLeftovers } from '../store/leftovers.ts';
-import { sniff } from '../coverage/detect-format.ts';
+import { detectFormat } from '../coverage/detect-format.ts';
 import { MARKED } from './mark.ts';
 
 const BATCH_CHARACTERS = 1 << 18;
 const DRAFT = '.whotests-';
 
-/** Throws unless writing to `absolute` would lose nothing but an earlier export, or what `force` gives up. */
+/** Throws unless `absolute` is new, empty or an earlier export. `force` allows any other plain file, except source. */
 export function checkTarget(absolute: string, shown: string, force: boolean): void {
   const refuse = (cause: string, fix = 'Name another file, or none.'): never => {
     throw new WhoTestsError('export-refused', `${shown} ${cause}.`, fix);
@@ -20,7 +20,12 @@ export function checkTarget(absolute: string, shown: string, force: boolean): vo
   const stats = lstatOf(absolute);
   if (stats === 'blocked') refuse('is below a file, not a folder');
   else if (stats && !stats.isFile()) refuse('is not a plain file');
-  else if (stats && !force && stats.size > 0 && !MARKED.test(sniff(absolute).head.toString('utf8', 0, 400))) {
+  else if (
+    stats &&
+    !force &&
+    stats.size > 0 &&
+    !MARKED.test(detectFormat(absolute).head.toString('utf8', 0, 400))
+  ) {
     refuse(
       'exists, and is not an earlier export',
       'Name another file, or replace it with `whotests export --force`.',
@@ -39,8 +44,8 @@ function lstatOf(path: string) {
   }
 }
 
-/** The file appears whole or not at all. Gives its size. */
-export async function writeWhole(
+/** Writes to a temporary file and renames it, so that no reader sees half a file. Returns the size. */
+export async function writeAtomically(
   absolute: string,
   pieces: Iterable<string>,
   signal?: AbortSignal,

@@ -12,7 +12,7 @@ export const OWN_REPOSITORY: NodeJS.ProcessEnv = {
   GIT_COMMON_DIR: undefined,
 };
 
-/** A git command that only reads. A partial clone's configuration could otherwise start a fetch of its choosing. */
+/** Runs a git command that only reads. It never fetches, as a partial clone's configuration could otherwise make it do. */
 export function readGit(directory: string, args: readonly string[], input?: string): Promise<Buffer> {
   const env = { ...OWN_REPOSITORY, GIT_NO_LAZY_FETCH: '1', GIT_ALLOW_PROTOCOL: 'none' };
   // Named outright, since `safe.bareRepository` may forbid git to discover a bare one.

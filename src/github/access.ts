@@ -42,7 +42,7 @@ export function addressOf(workspace: Workspace, repoUrl: string): Address {
   return parseAddress(repoUrl, workspace.root, process.env);
 }
 
-/** The commit that is meant; for a folder with files of its own and no ref, the folder. */
+/** Opens the commit that is named. For a local working folder and no ref, opens the folder as it is. */
 export async function openRepository(
   workspace: Workspace,
   address: Address,
@@ -80,7 +80,7 @@ export async function hostedAddressOf(
   const address = addressOf(workspace, repoUrl);
   if (address.kind === 'hosted') return { address, prefix: '' };
   const url = await askGit(address.path, ['config', '--get', 'remote.origin.url']);
-  // A credential that a clone keeps in its address is not ours to use.
+  // A clone's remote URL may hold a credential, which must not be used here.
   const origin = url
     ? parseAddress(url.replace(/^(https?:\/\/)[^/]*@/, '$1'), address.path, process.env)
     : undefined;

@@ -9,7 +9,7 @@ const RETRY_DELAYS_MS = [250, 1000];
 /** A rate limit that lifts within this time is waited for. MCP clients give up after a minute. */
 const LONGEST_WAIT_SECONDS = 15;
 
-/** GitHub's answer was no. Callers that expect a status catch it with `unless`. */
+/** An error status from GitHub. Callers that expect a status catch it with `unless`. */
 class Refusal extends WhoTestsError {
   constructor(
     readonly status: number,
@@ -74,7 +74,7 @@ export class GitHubApi {
     return this.send(action, request, true);
   }
 
-  /** For a request whose reply may be lost after it took effect. */
+  /** For a request that must not be repeated, because it may have taken effect even if its reply was lost. */
   callOnce<T>(action: string, request: Request<T>): Promise<T> {
     return this.send(action, request, false);
   }

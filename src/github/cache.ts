@@ -52,11 +52,11 @@ function prune(): void {
     .sort((a, b) => b.used - a.used);
   for (const { path, used } of entries.slice(KEPT_ENTRIES)) {
     if (Date.now() - used < GRACE_MS) continue;
-    // Renamed first: a folder that is half deleted must not pass for an entry.
-    const doomed = `${path}-old`;
+    // Rename before deleting, so that a half-deleted folder is never taken for a valid entry.
+    const renamed = `${path}-old`;
     try {
-      renameSync(path, doomed);
-      rmSync(doomed, { recursive: true, force: true });
+      renameSync(path, renamed);
+      rmSync(renamed, { recursive: true, force: true });
     } catch {
       // Another process has it open, or has removed it already.
     }

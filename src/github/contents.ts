@@ -64,7 +64,7 @@ async function writeBlobs(revision: Revision, entries: readonly Entry[], folder:
       mkdirSync(dirname(join(folder, path)), { recursive: true });
       writeFileSync(join(folder, path), output.subarray(start, start + size));
     } catch (error) {
-      // A name that this file system cannot hold costs that one file.
+      // Skip a file whose name this file system does not allow, and go on with the rest.
       if (
         !['ENAMETOOLONG', 'EINVAL', 'ENOENT', 'EEXIST', 'ENOTDIR', 'EISDIR'].includes(systemCode(error) ?? '')
       )

@@ -160,7 +160,7 @@ export class Remote {
   }
 }
 
-/** ssh asks on the terminal, where nobody may be. A user's own SSH command is left as it is. */
+/** Stops ssh from prompting, since there may be no terminal. A user's own SSH command is left as it is. */
 async function sshWithoutPrompts(): Promise<NodeJS.ProcessEnv> {
   if (process.env.GIT_SSH_COMMAND || process.env.GIT_SSH) return {};
   const own = await git(tmpdir(), ['config', '--default=', 'core.sshCommand'], { env: OWN_REPOSITORY });

@@ -4,7 +4,7 @@ import { isNumber, isString, nesting } from '../python/lines.ts';
 import { definedName, type Statement } from '../python/outline.ts';
 import type { Import, SourceFile } from '../python/structure-types.ts';
 import { isName } from '../python/tokens.ts';
-import { outlineOf } from '../python/versions.ts';
+import { outlineOf } from '../python/outline-cache.ts';
 import { assignmentOf, boundBy, dottedAt, headerOf, targetsOf } from './bindings.ts';
 
 /**

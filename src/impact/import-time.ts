@@ -1,7 +1,7 @@
 import { flatten } from '../python/align.ts';
 import { definedName, type Statement } from '../python/outline.ts';
 import type { SourceFile } from '../python/structure-types.ts';
-import { outlineOf } from '../python/versions.ts';
+import { outlineOf } from '../python/outline-cache.ts';
 import { boundBy } from './bindings.ts';
 import { bodyLinesOf, linesOf, nameOf, type ImportTimeEdit } from './edits.ts';
 import { importsOf, isImport, isPlainClass, isQuiet, looksUpNames, reachOf, type Reach } from './effects.ts';

@@ -2,7 +2,7 @@ import { isString } from '../python/lines.ts';
 import { codeOf } from '../python/fingerprint.ts';
 import { definedName, type Statement } from '../python/outline.ts';
 import type { SourceFile } from '../python/structure-types.ts';
-import { outlineOf } from '../python/versions.ts';
+import { outlineOf } from '../python/outline-cache.ts';
 import { headerOf, namesIn } from './bindings.ts';
 import type { Traces } from './traces.ts';
 

@@ -2,11 +2,11 @@ import type { Recording } from '../attribution/recording.ts';
 import { definedName, type Statement } from '../python/outline.ts';
 import type { Import, SourceFile, SourceTree } from '../python/structure-types.ts';
 import { flatten } from '../python/align.ts';
-import { outlineOf } from '../python/versions.ts';
+import { outlineOf } from '../python/outline-cache.ts';
 import { boundBy } from './bindings.ts';
 import type { Surroundings } from './effects.ts';
 import { sitesIn } from './mentions.ts';
-import { Modules } from '../python/modules/import-graph.ts';
+import { ImportGraph } from '../python/modules/import-graph.ts';
 import { Suite } from './suite.ts';
 import { Traces } from './traces.ts';
 
@@ -22,7 +22,7 @@ const lastPart = (name: string): string => name.split(/::|\./).at(-1)!;
 export class RecordedProject implements Surroundings {
   readonly traces: Traces;
   readonly suite: Suite;
-  private graph?: Modules;
+  private graph?: ImportGraph;
   private readonly classes = new Map<string, Statement[]>();
 
   /** `paths` are the Python files of today, which imports may name though the recording does not. */
@@ -35,8 +35,8 @@ export class RecordedProject implements Surroundings {
     this.suite = new Suite(recording.tests);
   }
 
-  get modules(): Modules {
-    return (this.graph ??= new Modules(
+  get modules(): ImportGraph {
+    return (this.graph ??= new ImportGraph(
       [...this.recording.files.keys(), ...this.paths],
       (path) => this.traces.source(path) ?? this.sources.read(path),
     ));

@@ -5,7 +5,7 @@ import { splitTestId } from '../attribution/test-ids.ts';
 import { definedName, type Statement } from '../python/outline.ts';
 import { PYTEST_FILES } from '../python/pytest-files.ts';
 import type { SourceFile } from '../python/structure-types.ts';
-import { outlineOf } from '../python/versions.ts';
+import { outlineOf } from '../python/outline-cache.ts';
 import { followCaches, spotsNaming } from './caches.ts';
 import { followDocstring } from './docstrings.ts';
 import { bodyLinesOf, editsBetween, nameOf, type BodyEdit } from './edits.ts';

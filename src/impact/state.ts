@@ -4,7 +4,7 @@ import { codeOf } from '../python/fingerprint.ts';
 import { isString, nesting } from '../python/lines.ts';
 import { definedName, type Statement } from '../python/outline.ts';
 import type { SourceFile } from '../python/structure-types.ts';
-import { outlineOf } from '../python/versions.ts';
+import { outlineOf } from '../python/outline-cache.ts';
 import { assignmentOf, boundBy, dottedAt, headerOf, localsOf, namesIn, targetsOf } from './bindings.ts';
 import { bodyLinesOf, linesOf, nameOf } from './edits.ts';
 import { QUIET_MODULES } from './effects.ts';

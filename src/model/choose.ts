@@ -4,7 +4,7 @@ import { openAiModel } from './openai.ts';
 
 const provided = new WeakMap<object, Model>();
 
-/** Hands a workspace the editor's model, or takes it away. An endpoint in the environment comes first. */
+/** Sets or clears the editor's model for a workspace. An endpoint named in the environment takes precedence. */
 export function provideModel(workspace: object, model: Model | undefined): void {
   if (model) provided.set(workspace, model);
   else provided.delete(workspace);
@@ -42,7 +42,7 @@ export function chooseModel(workspace: object, useAi: boolean | undefined, env =
   }
 }
 
-/** A model's failure as a sentence for the reply, which goes on with what the other layers gave. */
+/** A model's failure as a sentence for the reply, which still has the results found without the model. */
 export function modelFailure(error: unknown): string {
   if (error instanceof WhoTestsError) return `${error.message} ${error.fix}`;
   return `The model failed: ${error instanceof Error ? error.message : String(error)}`;

@@ -5,10 +5,10 @@ import type { Message, Model } from './model.ts';
 export interface Endpoint {
   readonly apiKey?: string | undefined;
   readonly baseUrl?: string | undefined;
-  /** Without one, a server of the user's own is asked for the first model that it lists. */
+  /** The model's name. If absent, a server of the user's own is asked for the first model that it lists. */
   readonly name?: string | undefined;
   readonly timeoutSeconds?: number | undefined;
-  /** A small local model may ramble until it is stopped. */
+  /** A limit on the answer's length, since a small local model may never stop by itself. */
   readonly maxTokens?: number | undefined;
 }
 

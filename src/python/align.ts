@@ -5,7 +5,7 @@ import { definedName, docstringOf, eachStatement, type Statement } from './outli
 export type Pair = readonly [before: Statement, after: Statement];
 type Block = readonly Statement[];
 
-/** Beyond this many differences in one block, only statements with a text of their own are paired. */
+/** Beyond this many differences in one block, only statements whose text is unique are paired. */
 const MAX_EDITS = 500;
 
 /** Pairs items in order by their keys. Hands each stretch between pairs to `between`. */
@@ -73,7 +73,7 @@ export function alignStatements(before: Block, after: Block): Map<Statement, Sta
     const [oldDocstring, newDocstring] = [docstringOf(old), docstringOf(now)];
     if (oldDocstring && newDocstring) pair([oldDocstring, newDocstring]);
     alignBlock(codeOf(old), codeOf(now));
-    // A definition is itself wherever in its scope it stands.
+    // Pair definitions by name even if they moved to another place in the scope.
     const [oldInside, newInside] = [flatten(old).filter(definedName), flatten(now).filter(definedName)];
     const decorated = (each: Statement): string =>
       [definedName(each), ...each.decorators.map(ownSyntax)].join();

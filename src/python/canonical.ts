@@ -11,7 +11,7 @@ const LEADING = new Set(
 /** After these, a bare tuple means what one in parentheses does. */
 const TAKES_TUPLE = new Set(['=', 'return', 'with', 'del', 'for', 'in', 'except', 'import', 'yield']);
 
-/** Finding idle brackets costs a pass for each level. In a longer statement, a change to them counts as an edit. */
+/** Finding redundant brackets takes a pass for each level. In a longer statement, a change to them counts as an edit. */
 const MAX_TIDIED_TOKENS = 20_000;
 
 /** A statement's own tokens as text that is the same however a formatter lays them out. */
@@ -19,7 +19,7 @@ export function canonical(statement: Statement): string {
   const { tokens, keyword } = statement;
   const kept: string[] = [];
   const dropped =
-    tokens.length > 2 && tokens.length <= MAX_TIDIED_TOKENS ? idleTokens(tokens, keyword) : undefined;
+    tokens.length > 2 && tokens.length <= MAX_TIDIED_TOKENS ? redundantTokens(tokens, keyword) : undefined;
   for (let i = 0; i < tokens.length; i++) {
     if (dropped?.has(i)) continue;
     const token = tokens[i]!;
@@ -50,8 +50,8 @@ export function documentation(body: readonly Statement[]): string {
 }
 
 /** Trailing commas and parentheses that mean nothing. */
-function idleTokens(tokens: readonly string[], keyword: string): Set<number> | undefined {
-  let idle: Set<number> | undefined;
+function redundantTokens(tokens: readonly string[], keyword: string): Set<number> | undefined {
+  let redundant: Set<number> | undefined;
   const loopIn = keyword === 'for' ? findOutside(tokens, 'in') : -1;
   const open: number[] = [];
   for (let close = 0; close < tokens.length; close++) {
@@ -64,31 +64,32 @@ function idleTokens(tokens: readonly string[], keyword: string): Set<number> | u
     const isApplied = follows && (isName(before) || nesting(before) < 0 || isString(before));
     const hasTrailingComma = tokens[close - 1] === ',';
     const isGroup = tokens[at] === '(' && !isApplied;
-    if (keyword === 'class' && open.length === 0 && close === at + 1) (idle ??= new Set()).add(at).add(close);
+    if (keyword === 'class' && open.length === 0 && close === at + 1)
+      (redundant ??= new Set()).add(at).add(close);
     if (!hasTrailingComma && !isGroup) continue;
 
     const inner = tokens.slice(at + 1, hasTrailingComma ? close - 1 : close);
     const isList = findOutside(inner, ',') >= 0;
     const isItems = before === 'import' || (before === 'with' && close === tokens.length - 1);
     const commaMakesTuple = !isList && !isItems && (isGroup || (tokens[at] === '[' && isApplied));
-    if (hasTrailingComma && !commaMakesTuple) (idle ??= new Set()).add(close - 1);
+    if (hasTrailingComma && !commaMakesTuple) (redundant ??= new Set()).add(close - 1);
     if (!isGroup || inner.length === 0 || findOutside(inner, 'for') >= 0) continue;
 
     const endsSlot = close === tokens.length - 1 || close + 1 === loopIn;
     const startsSlot = at === 0 || at - 1 === loopIn || (at <= 2 && LEADING.has(before!));
-    let isIdle: boolean;
+    let isRedundant: boolean;
     if (isList || hasTrailingComma) {
       const isWhole = open.length === 0 && (endsSlot || tokens[close + 1] === '=');
-      isIdle = isWhole && (at === 0 || (TAKES_TUPLE.has(before!) && (before !== 'in' || startsSlot)));
+      isRedundant = isWhole && (at === 0 || (TAKES_TUPLE.has(before!) && (before !== 'in' || startsSlot)));
     } else {
-      isIdle =
+      isRedundant =
         isItems ||
         isAtom(inner) ||
         ((startsSlot || LOOSE_BEFORE.test(before!)) && (endsSlot || LOOSE_AFTER.has(tokens[close + 1]!)));
     }
-    if (isIdle) (idle ??= new Set()).add(at).add(close);
+    if (isRedundant) (redundant ??= new Set()).add(at).add(close);
   }
-  return idle;
+  return redundant;
 }
 
 function isAtom(tokens: readonly string[]): boolean {

@@ -5,7 +5,7 @@ import { definedName, docstringOf, type Statement } from './outline.ts';
 const headers = new WeakMap<Statement, string>();
 const wholes = new WeakMap<Statement, string>();
 
-/** A statement's own syntax: for a clause, its header. Remembered, for comparing versions. */
+/** A statement's syntax without its body: for a clause, its header. Cached, since comparing versions asks often. */
 export function ownSyntax(statement: Statement): string {
   let text = headers.get(statement);
   if (text === undefined) headers.set(statement, (text = canonical(statement)));

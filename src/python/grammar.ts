@@ -5,9 +5,9 @@ import { parseUntil } from './parser.ts';
 import { closerOf, KEYWORDS, splitOutside } from './tokens.ts';
 
 /**
- * Statements are parsed by shape: with every name, number and string replaced by one stand-in. A project has
- * a tenth as much text in distinct shapes as in source, and what the grammar says of a shape holds for each
- * statement that has it, token for token.
+ * To save time, a statement is parsed as its "shape": its tokens, with each name, number and string replaced by a
+ * placeholder. Many statements share a shape, so only a tenth of the text is parsed, and the result for a shape
+ * holds token for token for each statement that has it.
  */
 
 /** The first token and the one past the last. */
@@ -15,7 +15,7 @@ export type TokenRange = readonly [from: number, to: number];
 
 /** What the grammar makes of a statement. */
 export interface Reading {
-  /** The token at which it stops being Python. */
+  /** The index of the first token with a syntax error. */
   readonly problem?: number;
   /** A class's bases, or the one name that a decorator applies. */
   readonly names?: readonly TokenRange[];
@@ -46,8 +46,8 @@ const PLAIN: Reading = {};
 const readings = new Map<string, Reading>();
 
 /**
- * Reads the statements of a file. All shapes that are new and hold no parts of interest share one parse.
- * Those that cannot be parsed in the time given are taken to be sound.
+ * Parses the statements of a file. New shapes from which nothing is extracted are parsed together, in one text.
+ * Statements that cannot be parsed in the time given are assumed to be valid.
  */
 export function readStatements(statements: readonly Statement[], milliseconds: number): Reading[] {
   let faulty = 0;
@@ -69,7 +69,7 @@ export function readStatements(statements: readonly Statement[], milliseconds: n
   });
   if (unchecked.size > 0) {
     const programs = [...unchecked].map(([shape, statement]) => settingOf(statement).join(shape));
-    // The grammar reads on past a line's end where a statement is incomplete, and no operand can be `pass`.
+    // `pass` between the statements stops the grammar from reading an incomplete one on into the next.
     const isSound = readTree(programs.join('\npass\n') + '\n', deadline, (root) => !root.hasError);
     deadline = performance.now() + milliseconds / 2;
     for (const [shape, statement] of unchecked) {
@@ -120,7 +120,7 @@ function hideTypeDefaults(shape: string[], open: number): void {
 
 function readShape(shape: string, statement: Statement, deadline: number): Reading | undefined {
   const [before, after] = settingOf(statement);
-  // With a token a line, a token's index is its line less one.
+  // The shape is laid out one token to a line, so a token's index is its line number minus one.
   const lineAt = lineFinder(shape.replaceAll(' ', '\n'));
   const tokenAt = (index: number): number => lineAt(Math.max(0, index - before.length)) - 1;
   const rangeOf = (node: Node): TokenRange => [tokenAt(node.startIndex), tokenAt(node.endIndex) + 1];

@@ -21,7 +21,7 @@ const CLOSER: Record<string, string> = { '(': ')', '[': ']', '{': '}' };
 const MAX_NESTED_STRINGS = 200;
 /** Python's own limit. */
 const MAX_NESTED_BRACKETS = 200;
-/** Each may have been followed to the end of the file. After this many, the rest is read as one. */
+/** Finding an unterminated string may scan to the end of the file. After this many, the rest is read as one string. */
 const MAX_UNTERMINATED_STRINGS = 100;
 
 const isDigit = (code: number): boolean => code >= 48 && code <= 57;
@@ -72,7 +72,7 @@ export function scanLines(
   const lines: LogicalLine[] = [];
   let at = 0;
   /** Once one bracket has run to the end of the file, looking that far again would take quadratic time. */
-  let impatient = false;
+  let skipsLookahead = false;
   let unterminated = 0;
 
   function skipIndent(): number {
@@ -93,7 +93,7 @@ export function scanLines(
     let broken = false;
     let isTooDeep = false;
     /** Where the statement ends if its bracket turns out to be unclosed. */
-    let retreat: { at: number; tokens: number } | undefined;
+    let fallbackEnd: { at: number; tokens: number } | undefined;
 
     while (at < text.length) {
       const code = text.charCodeAt(at);
@@ -106,8 +106,8 @@ export function scanLines(
         const isOutdented = skipIndent() <= indent && !')]}#\n'.includes(text[at] ?? '\n');
         STATEMENT_START.lastIndex = at;
         const isStatement = STATEMENT_START.test(text);
-        if (isOutdented || isStatement) retreat ??= { at: here, tokens: tokens.length };
-        if (isStatement || (impatient && retreat)) break;
+        if (isOutdented || isStatement) fallbackEnd ??= { at: here, tokens: tokens.length };
+        if (isStatement || (skipsLookahead && fallbackEnd)) break;
       } else {
         const start = at;
         at = endOfToken(text, at, 0);
@@ -136,14 +136,14 @@ export function scanLines(
     if (open.length > 0) {
       if (!broken) report(open[0]!, `"${text[open[0]!]}" was never closed`);
       broken = true;
-      impatient ||= at >= text.length;
-      if (retreat) {
-        at = retreat.at;
-        tokens.length = offsets.length = retreat.tokens;
+      skipsLookahead ||= at >= text.length;
+      if (fallbackEnd) {
+        at = fallbackEnd.at;
+        tokens.length = offsets.length = fallbackEnd.tokens;
       }
     }
     if (isTooDeep) {
-      // As one token: whatever looks for matching brackets would take quadratic time.
+      // Collapse the line to one token, because matching this many nested brackets would take quadratic time.
       tokens.splice(0, Infinity, JSON.stringify(text.slice(offsets[0], at)));
       offsets.length = 1;
     }

@@ -2,7 +2,7 @@ import type { Node, Parser, Tree } from 'web-tree-sitter';
 import { assetPath } from '../assets.ts';
 import { millisecondsFor, tooComplex, withinTime } from './time-limit.ts';
 
-/** Reading a tree this small cannot be slow, and a time limit costs a thread. */
+/** A text this short is always quick, so it skips the time limit, which has to start a thread. */
 const SMALL_TEXT = 10_000;
 
 let parser: Parser | undefined;

@@ -6,7 +6,7 @@ export interface Countable {
   readonly excluded: readonly number[];
   /** First and last line of each logical line that spans several. */
   readonly spans: readonly (readonly [first: number, last: number])[];
-  /** The lines with more than one way on, ascending, as coverage.py counts them. */
+  /** The lines from which control can go to more than one place, ascending, as coverage.py counts them. */
   readonly branches: readonly Branch[];
 }
 
@@ -63,7 +63,7 @@ export interface SyntaxProblem {
   readonly message: string;
 }
 
-/** What the project's version of Python does otherwise than 3.12 and 3.13. */
+/** How the project's version of Python differs from 3.12 and 3.13. */
 export interface Compiler {
   /** Python 3.14 or later, where a class's `name: type` is no statement. */
   readonly lazyAnnotations?: boolean;

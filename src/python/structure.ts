@@ -1,7 +1,7 @@
 import { readCountable } from './statements/countable.ts';
 import { wholeSyntax } from './fingerprint.ts';
 import { readStatements, type Reading, type TokenRange } from './grammar.ts';
-import { findMisuse } from './misuse.ts';
+import { findCompileErrors } from './compile-errors.ts';
 import {
   definedName,
   eachStatement,
@@ -35,7 +35,7 @@ export function readStructure(text: string, exclusions: Exclusions = {}): Struct
   });
 
   const flawed = new Set(syntaxErrors.map(({ line }) => line));
-  findMisuse(outline.body, ({ on, from }, message) => {
+  findCompileErrors(outline.body, ({ on, from }, message) => {
     if (!flawed.has(on.first)) syntaxErrors.push(outline.problemAt(on.offsets[from]!, message));
   });
 

@@ -4,7 +4,7 @@ import { WhoTestsError } from '../errors.ts';
 /** Far more than any file written by hand or by a generator needs, on a busy machine too. */
 export const millisecondsFor = (text: string): number => 4000 + Math.ceil(text.length / 250);
 
-/** `text` is shown by its start, since the readers of Python know no paths. */
+/** The message quotes the start of `text`, because the parser is not told the file's path. */
 export function tooComplex(text: string): WhoTestsError {
   return new WhoTestsError(
     'too-complex',

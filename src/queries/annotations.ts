@@ -1,5 +1,5 @@
 import type { Attribution, CoveringTest } from '../attribution/attribution.ts';
-import { doubtsAbout, type CoverageCaveats } from '../attribution/coverage-caveats.ts';
+import { caveatsAbout, type CoverageCaveats } from '../attribution/coverage-caveats.ts';
 import { WHOLE_FILE, type FileAttribution, type Reach } from '../attribution/file-attribution.ts';
 import { byTestFunction, isUnder, splitTestId } from '../attribution/test-ids.ts';
 import type { Definition, SourceFile } from '../python/structure-types.ts';
@@ -55,7 +55,7 @@ export async function annotate(
     lines: isRecorded ? lineMarks(attribution, file) : [],
     definitions: isRecorded ? definitionMarks(attribution, file) : [],
     tests: testMarks(attribution, source),
-    ...doubtsAbout(attribution, [{ file, region: WHOLE_FILE }]),
+    ...caveatsAbout(attribution, [{ file, region: WHOLE_FILE }]),
   };
 }
 

@@ -1,5 +1,5 @@
 import type { Attribution, Place } from '../attribution/attribution.ts';
-import { doubtsAbout, type CoverageCaveats } from '../attribution/coverage-caveats.ts';
+import { caveatsAbout, type CoverageCaveats } from '../attribution/coverage-caveats.ts';
 import { merged, runsOf, within, type LineRange } from '../attribution/lines.ts';
 import { displayPercent } from '../attribution/percentage.ts';
 import { elementId } from '../attribution/source-elements.ts';
@@ -91,7 +91,7 @@ export async function changeCoverage(
     gaps,
     unmeasured,
     unentered,
-    ...doubtsAbout(attribution, places),
+    ...caveatsAbout(attribution, places),
   };
 }
 

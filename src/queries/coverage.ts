@@ -1,5 +1,5 @@
 import type { Attribution, Place } from '../attribution/attribution.ts';
-import { doubtsAbout, type CoverageCaveats } from '../attribution/coverage-caveats.ts';
+import { caveatsAbout, type CoverageCaveats } from '../attribution/coverage-caveats.ts';
 import { WHOLE_FILE, type Tally } from '../attribution/file-attribution.ts';
 import { runsOf, type LineRange } from '../attribution/lines.ts';
 import { displayPercent, percentOf, sumOf } from '../attribution/percentage.ts';
@@ -56,7 +56,7 @@ export async function coverageOf(workspace: Workspace, input?: string, job?: Job
     files,
     gaps: places.flatMap(gapsIn).sort((a, b) => isTest(a) - isTest(b) || b.missed - a.missed),
     unentered: attribution.provenance.unentered !== undefined,
-    ...doubtsAbout(attribution, places),
+    ...caveatsAbout(attribution, places),
   };
 }
 

@@ -1,5 +1,5 @@
 import type { Attribution, Place } from '../attribution/attribution.ts';
-import { doubtsAbout, type CoverageCaveats } from '../attribution/coverage-caveats.ts';
+import { caveatsAbout, type CoverageCaveats } from '../attribution/coverage-caveats.ts';
 import type { FileAttribution } from '../attribution/file-attribution.ts';
 import { roleOf, testOf, type Footprint } from '../attribution/recording.ts';
 import { elementId } from '../attribution/source-elements.ts';
@@ -59,7 +59,7 @@ export async function codeCoveredBy(workspace: Workspace, input: string, job?: J
     { file, region: { ranges: [] } },
     ...functions.map(({ name }) => ({ file, region: file.regions.get(name)! })),
   ]);
-  const doubts = doubtsAbout(attribution, [...places, ...ownPlaces(attribution, tests)]);
+  const doubts = caveatsAbout(attribution, [...places, ...ownPlaces(attribution, tests)]);
   return {
     test: id,
     testCount: tests.length,

@@ -1,5 +1,5 @@
 import type { CoveringTest, Place } from '../attribution/attribution.ts';
-import { doubtsAbout, type CoverageCaveats } from '../attribution/coverage-caveats.ts';
+import { caveatsAbout, type CoverageCaveats } from '../attribution/coverage-caveats.ts';
 import { runsOf, type LineRange } from '../attribution/lines.ts';
 import { sumOf } from '../attribution/percentage.ts';
 import type { SourceElement } from '../attribution/source-elements.ts';
@@ -30,7 +30,7 @@ export async function testsCovering(workspace: Workspace, input: string, job?: J
   const places = placesOf(attribution, element);
   const subject = element.name?.split('::').at(-1) ?? '';
   const tests = attribution.testsIn(places, subject);
-  const doubts = doubtsAbout(attribution, places);
+  const doubts = caveatsAbout(attribution, places);
   const { statements, covered } = sumOf(places.map(({ file, region }) => file.tally(region, false)));
   const reaches = new Set(places.map((place) => attribution.reach(place, tests.length)));
   const reach = (['executed', 'import-only'] as const).find((each) => reaches.has(each)) ?? 'untested';

@@ -10,7 +10,7 @@ import { sitesIn } from '../impact/mentions.ts';
 import { functionAt } from '../impact/nearest-test.ts';
 import { definedName } from '../python/outline.ts';
 import type { SourceTree } from '../python/structure-types.ts';
-import { outlineOf } from '../python/versions.ts';
+import { outlineOf } from '../python/outline-cache.ts';
 import { placesOf, resolveSource } from './elements.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 

@@ -60,7 +60,7 @@ export function collect({ project, commit, attribution, files, summary, runs: pa
   };
 }
 
-/** Whatever would make the figures say less than they seem to. */
+/** Warnings for anything that makes the figures incomplete or out of date. */
 function warningsAbout(attribution: Attribution, { broken }: Summary, last: Run | undefined): string[] {
   const changed = attribution.paths().filter((path) => {
     const file = attribution.file(path);
@@ -70,12 +70,12 @@ function warningsAbout(attribution: Attribution, { broken }: Summary, last: Run 
     paths[0] + (paths.length > 1 ? ` and ${paths.length - 1} more` : '');
   const reasons = [...attribution.recording.outdated.values()];
   const outdated = reasons.filter((reason) => reason !== UNCOLLECTED).length;
-  // The attribution's own warnings name those.
-  const isTold = outdated < reasons.length;
+  // The attribution's own warnings already name the files that could not be collected.
+  const isAlreadyWarned = outdated < reasons.length;
   const problem = last?.problems.find(({ warning }) => !warning);
   return [
     broken.size > 0 &&
-      !isTold &&
+      !isAlreadyWarned &&
       `pytest could not collect ${some([...broken.keys()])}, so tests are missing here.`,
     last &&
       statusOf(last) === 'incomplete' &&
@@ -141,14 +141,14 @@ function functionsOf(
       statements: own.length,
       missed: own.filter((each) => !ran.has(each)).length,
       tests: sets.of(tests),
-      ...judge(attribution.reach({ file, region }, tests.size), file.isEdited(name), verdicts.get(name)),
+      ...stateOf(attribution.reach({ file, region }, tests.size), file.isEdited(name), verdicts.get(name)),
     });
   }
   return functions.reverse();
 }
 
-/** A verdict that may no longer hold is told, and not painted. */
-function judge(
+/** A function's state in the report. A stale verdict is mentioned in the note, and does not set the colour. */
+function stateOf(
   reach: Reach,
   edited: boolean,
   stored: FunctionVerdict | undefined,

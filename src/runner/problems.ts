@@ -1,5 +1,5 @@
 import { constants } from 'node:os';
-import { nearest } from '../attribution/nearest.ts';
+import { nearest } from '../attribution/similar-names.ts';
 import { splitTestId, testFileMatcher, withoutParameters } from '../attribution/test-ids.ts';
 import type { Interpreter } from './interpreter.ts';
 import type { Exit } from './channel.ts';

@@ -1,7 +1,7 @@
 import { splitTestId } from '../attribution/test-ids.ts';
 import { hashOf } from '../hash.ts';
 import { decode, encode } from '../history/history.ts';
-import { followLines } from '../python/follow.ts';
+import { followLines } from '../python/follow-lines.ts';
 import type { SourceFile } from '../python/structure-types.ts';
 import { environmentFingerprint } from '../runner/environment.ts';
 import { findInterpreter } from '../runner/interpreter.ts';

@@ -12,7 +12,7 @@ export function removeLeftovers(folder: string, prefix = ''): void {
   }
 }
 
-/** It may be another user's, or open elsewhere on Windows. A later sweep tries again. */
+/** Ignores failure: the file may be another user's, or open elsewhere on Windows. A later sweep tries again. */
 export function removeIfPossible(path: string): void {
   try {
     rmSync(path, { force: true, recursive: true });

@@ -3,7 +3,7 @@ import type { Recording } from '../attribution/recording.ts';
 import { decodeRecording, encodeRecording, type Stored } from './recording-file.ts';
 import type { Store } from './store.ts';
 
-export const JOURNAL_FOLDER = 'recordings';
+export const RECORDINGS_FOLDER = 'recordings';
 
 /** After this many partial runs, their sum is written so that later starts need not add them again. */
 const RUNS_PER_CHECKPOINT = 8;
@@ -15,14 +15,14 @@ const CHECKPOINT = '.state';
 interface Notes {
   /** Tests that no longer exist. */
   readonly removed: readonly string[];
-  /** For a full run or a checkpoint: the entries that it makes needless. */
+  /** For a full run or a checkpoint: the earlier entries that it replaces. */
   readonly covers: readonly string[];
 }
 
 /**
- * Our own runs, as immutable files. The state is the newest full run or checkpoint, with every run
- * that it does not cover laid over it in order. Two writers never need to agree: a run that one's
- * checkpoint missed is still there to be added.
+ * The recordings of our own runs, as immutable files. The state is the newest full run or checkpoint, with every run
+ * that it does not cover applied in order. Writers need no lock: if a checkpoint misses another process's run, that
+ * run's file is still there and is applied on loading.
  */
 export class RecordingLog {
   #state: Recording | undefined;
@@ -44,13 +44,13 @@ export class RecordingLog {
   }
 
   load(): Recording | undefined {
-    const names = this.store.list(JOURNAL_FOLDER);
+    const names = this.store.list(RECORDINGS_FOLDER);
     const base = names.findLast(isBase);
     const late = this.#missing(names).some((name) => name < (this.#added.at(-1) ?? ''));
     if (base !== this.#base || late || this.#added.some((name) => !names.includes(name))) {
       const entry = base === undefined ? undefined : this.#read(base);
       // Another process has just replaced it.
-      if (base !== undefined && !entry && !this.store.has(`${JOURNAL_FOLDER}/${base}`)) return this.load();
+      if (base !== undefined && !entry && !this.store.has(`${RECORDINGS_FOLDER}/${base}`)) return this.load();
       this.#restart(base, entry);
     }
     for (const name of this.#missing(names)) this.#add(name, this.#read(name));
@@ -62,39 +62,39 @@ export class RecordingLog {
     if (run.complete) return this.replace(run);
     this.load();
     const entry = { recording: run, extra: { removed, covers: [] } };
-    this.#add(this.store.append(JOURNAL_FOLDER, encodeRecording(entry), PARTIAL), entry);
+    this.#add(this.store.append(RECORDINGS_FOLDER, encodeRecording(entry), PARTIAL), entry);
     if (this.#added.length >= RUNS_PER_CHECKPOINT) this.#checkpoint();
   }
 
-  /** Makes `state` all there is. */
+  /** Replaces everything stored with `state`. */
   replace(state: Recording): void {
-    const entry = { recording: state, extra: { removed: [], covers: this.store.list(JOURNAL_FOLDER) } };
-    this.#restart(this.store.append(JOURNAL_FOLDER, encodeRecording(entry), FULL), entry);
+    const entry = { recording: state, extra: { removed: [], covers: this.store.list(RECORDINGS_FOLDER) } };
+    this.#restart(this.store.append(RECORDINGS_FOLDER, encodeRecording(entry), FULL), entry);
     this.#tidy();
   }
 
   #checkpoint(): void {
     const recording = this.load();
     if (!recording || this.#added.length === 0) return;
-    const present = new Set(this.store.list(JOURNAL_FOLDER));
+    const present = new Set(this.store.list(RECORDINGS_FOLDER));
     const seen = [...this.#covered, this.#base ?? '', ...this.#added]
       .filter((name) => present.has(name))
       .sort();
     const entry = { recording, extra: { removed: [], covers: seen } };
-    // Named after the last entry that it holds, so that a slow writer cannot outrank a later state.
+    // Named after the last entry that it holds, so that a checkpoint written late never sorts after a newer state.
     const name = `${seen.at(-1)}${CHECKPOINT}`;
-    this.store.write(`${JOURNAL_FOLDER}/${name}`, encodeRecording(entry));
+    this.store.write(`${RECORDINGS_FOLDER}/${name}`, encodeRecording(entry));
     this.#restart(name, entry);
     this.#tidy();
   }
 
   #tidy(): void {
-    for (const name of this.store.list(JOURNAL_FOLDER)) {
+    for (const name of this.store.list(RECORDINGS_FOLDER)) {
       const outranked = name.endsWith(CHECKPOINT) && name < this.#base!;
       if (outranked || (isBase(name) && this.#covered.has(name)))
-        this.store.remove(`${JOURNAL_FOLDER}/${name}`);
+        this.store.remove(`${RECORDINGS_FOLDER}/${name}`);
     }
-    this.store.sweep(JOURNAL_FOLDER, (name) => !this.#covered.has(name));
+    this.store.sweep(RECORDINGS_FOLDER, (name) => !this.#covered.has(name));
   }
 
   #missing(names: readonly string[]): string[] {
@@ -127,9 +127,9 @@ export class RecordingLog {
     this.#state = { ...sum, files: new Map([...sum.files].filter(([path]) => run.files.has(path))) };
   }
 
-  /** Which tests a damaged run replaced, added or left waiting is lost, so nothing is sure until a full run. */
+  /** Skips a damaged run. It is not known which tests it held, so all results are uncertain until the next full run. */
   #passOver(name: string): void {
-    if (!this.#state || !this.store.has(`${JOURNAL_FOLDER}/${name}`)) return;
+    if (!this.#state || !this.store.has(`${RECORDINGS_FOLDER}/${name}`)) return;
     const doubted = this.#state.tests.map(
       (id) => [id, 'was recorded before a run whose file is damaged'] as const,
     );
@@ -141,7 +141,7 @@ export class RecordingLog {
   }
 
   #read(name: string): Stored<Notes> | undefined {
-    const bytes = this.store.read(`${JOURNAL_FOLDER}/${name}`);
+    const bytes = this.store.read(`${RECORDINGS_FOLDER}/${name}`);
     return bytes && decodeRecording<Notes>(bytes);
   }
 }

@@ -50,7 +50,7 @@ export class Store {
   }
 
   read(name: string): Buffer | undefined {
-    return unlessMissing(() => patiently(() => readFileSync(this.path(name))));
+    return unlessMissing(() => retryWhileLocked(() => readFileSync(this.path(name))));
   }
 
   /** A folder's names in order, which for `append`'s is the oldest first. */
@@ -63,14 +63,14 @@ export class Store {
     const draft = this.path(`tmp/${process.pid}-${randomName()}`);
     const put = () => {
       writeFileSync(draft, content);
-      patiently(() => renameSync(draft, this.path(name)));
+      retryWhileLocked(() => renameSync(draft, this.path(name)));
       return true;
     };
     try {
       if (this.#prepared && unlessMissing(put)) return;
       this.#prepare();
       mkdirSync(dirname(this.path(name)), { recursive: true });
-      // A process in another container cannot see that this one lives, and may take the draft for a leftover.
+      // Try twice: a process in another container cannot see this one, and may delete its temporary file as a leftover.
       if (!unlessMissing(put)) put();
     } catch (error) {
       removeIfPossible(draft);
@@ -78,7 +78,7 @@ export class Store {
     }
   }
 
-  /** Writes what can be made again: a full disk must not cost the user the answer. */
+  /** Writes a file that can be made again. Failure is ignored, so that a full disk does not fail the request. */
   writeCache(name: string, content: string | Uint8Array): void {
     try {
       this.write(name, content);
@@ -108,7 +108,7 @@ export class Store {
     }
   }
 
-  /** Removes the drafts of processes that were killed. */
+  /** Removes the temporary files of processes that were killed. */
   sweepDrafts(): void {
     if (!this.readOnly) removeLeftovers(this.path('tmp'));
     this.sweep('tmp', () => false);
@@ -138,7 +138,7 @@ function copyNew(from: Store, to: Store, folder = '.'): boolean {
 }
 
 /** Windows refuses a file for a moment while another process, such as a virus scanner, has it open. */
-function patiently<T>(access: () => T): T {
+function retryWhileLocked<T>(access: () => T): T {
   for (let pause = 1; process.platform === 'win32' && pause < 1000; pause *= 2) {
     try {
       return access();

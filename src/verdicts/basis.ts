@@ -3,7 +3,7 @@ import type { FileAttribution } from '../attribution/file-attribution.ts';
 import { testOf } from '../attribution/recording.ts';
 import { splitTestId, withoutParameters } from '../attribution/test-ids.ts';
 import { hashOf } from '../hash.ts';
-import { Modules } from '../python/modules/import-graph.ts';
+import { ImportGraph } from '../python/modules/import-graph.ts';
 import { codeOf, ownSyntax } from '../python/fingerprint.ts';
 import { definedName, docstringOf, readOutline, type Statement } from '../python/outline.ts';
 
@@ -48,7 +48,7 @@ export class DependencyHashes {
       outside.lines.length + footprints.length > 0 ? (attribution.file(path) ?? []) : [],
     );
     const sources = new Map(files.map(({ source }) => [source.path, source]));
-    const modules = new Modules(sources.keys(), (path) => sources.get(path));
+    const modules = new ImportGraph(sources.keys(), (path) => sources.get(path));
     const testModules = new Map<string, number[]>();
     for (const [id, family] of this.families) {
       const { path } = splitTestId(id);

@@ -20,8 +20,8 @@ export interface ActiveRun {
 export const activeRuns = (workspace: Workspace): ActiveRuns => new ActiveRuns(workspace.store);
 
 /**
- * This process's runs. They take turns, because two runs of one suite would fight over its ports, databases
- * and files. A run that outlasts its caller leaves its progress in the store, where any process can find it by its id.
+ * This process's runs. They are queued, because two runs of one suite would clash over its ports, databases and
+ * files. A run that outlasts its caller writes its progress to the store, where any process can find it by id.
  */
 class ActiveRuns {
   readonly #runs = new Map<string, { active: ActiveRun; done: Promise<unknown> }>();

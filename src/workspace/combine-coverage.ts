@@ -2,7 +2,7 @@ import { Attribution } from '../attribution/attribution.ts';
 import { combine, type Follow } from '../attribution/combine.ts';
 import { hasRun, UNCOLLECTED, type Recording } from '../attribution/recording.ts';
 import { testFilesOf } from '../attribution/test-files.ts';
-import { findUnentered, isToolScript } from '../attribution/unentered.ts';
+import { findBypassedSource, isToolScript } from '../attribution/bypassed-source.ts';
 import { findsUnimported, measures, reports, type CoverageConfig } from '../coverage/configuration/config.ts';
 import { RECORD_COMMAND } from '../coverage/problems.ts';
 import { WhoTestsError } from '../errors.ts';
@@ -14,15 +14,15 @@ import type { Sources } from './sources.ts';
 export const RECORD_FIX = `Record with run_tests, \`whotests run\`, or \`${RECORD_COMMAND}\`.`;
 
 /**
- * Coverage files and our own runs as one attribution. Coverage files add up. Between them and our runs,
- * the newer has the last word on each test, and a full run of ours outdates every file before it.
+ * Coverage files and our own runs as one attribution. Coverage files add up. Between them and our runs, the newer
+ * data for a test replaces the older, and a full run of ours replaces every coverage file before it.
  */
-export function blend(
+export function combineCoverage(
   imported: ImportedFiles,
   own: Recording | undefined,
   { sources, configs, follow }: { sources: Sources; configs: CoverageConfigs; follow: Follow },
 ): Attribution {
-  // Lines without tests would only blur a recording that has them.
+  // Once some data names its tests, leave out coverage files that do not, since their lines belong to no test.
   const hasTests = own !== undefined || imported.files.some(({ recording }) => recording.tests.length > 0);
   const used = imported.files.filter(
     ({ recording }) =>
@@ -54,7 +54,7 @@ export function blend(
   }
 
   const paths = theirs ? [] : [...own!.files.keys()];
-  // Nothing to count would read as 100%.
+  // If the configuration selects no file at all, the percentage would be a false 100%.
   const isMisdirected = paths.length > 0 && !paths.some((path) => isCounted(configs.of(path), path, true));
   if (isMisdirected) {
     warnings.push(
@@ -64,7 +64,7 @@ export function blend(
 
   const recording = combine(parts, { follow, replace: true });
   const isTestFile = lazily(() => testFilesOf(recording, sources));
-  const unentered = theirs ? undefined : findUnentered(recording, sources, isTestFile);
+  const unentered = theirs ? undefined : findBypassedSource(recording, sources, isTestFile);
   if (unentered) warnings.unshift(unentered.message);
   const isNearTestedCode = lazily(() => nearTestedCode(own!));
   const isChosen = (path: string): boolean => {

@@ -12,7 +12,7 @@ import type { Sources } from './sources.ts';
 
 const CACHE = 'cache/imported';
 
-/** A coverage file as read, with the source that it measured pinned. */
+/** A coverage file as read, with the version of each source file that it measured. */
 export interface Imported {
   readonly recording: Recording;
   readonly extra: {
@@ -31,7 +31,7 @@ export interface ImportedFiles {
   readonly gone: boolean;
 }
 
-interface Surroundings {
+interface ProjectView {
   readonly files: ProjectFiles;
   readonly sources: Sources;
   readonly store: Store;
@@ -44,11 +44,11 @@ export class ImportedCoverage {
   #good = new Map<string, Imported>();
   #bad = new Map<string, { stamp: string; problem: WhoTestsError }>();
 
-  async load(found: readonly CoverageFile[], around: Surroundings, job: Job): Promise<ImportedFiles> {
+  async load(found: readonly CoverageFile[], around: ProjectView, job: Job): Promise<ImportedFiles> {
     const good = new Map<string, Imported>();
     const bad = new Map<string, { stamp: string; problem: WhoTestsError }>();
     const { paths, exclusions } = around.config;
-    // Not the Python's version: an editor and a shell may differ on it, and would take turns to read the file.
+    // Python's version is left out: an editor and a shell may differ on it, and would invalidate each other's cache.
     const conditions = hashOf(
       JSON.stringify([
         this.#version,
@@ -113,10 +113,10 @@ async function read(
   file: CoverageFile,
   stamp: string,
   earlier: Imported | undefined,
-  around: Surroundings,
+  around: ProjectView,
   job: Job,
 ): Promise<Imported> {
-  const [{ readCoverageFile }, { pinSources }] = await Promise.all([
+  const [{ readCoverageFile }, { attachMeasuredSources }] = await Promise.all([
     import('../coverage/read.ts'),
     import('./recorded-source.ts'),
   ]);
@@ -127,7 +127,7 @@ async function read(
   const settled = [...(same?.recording.files ?? [])].filter(
     ([path]) => !same?.extra.unverified.includes(path),
   );
-  const { recording, unverified } = await pinSources(
+  const { recording, unverified } = await attachMeasuredSources(
     reading,
     new Map(settled.map(([path, { source }]) => [path, source])),
     around,

@@ -51,7 +51,7 @@ export class ProjectFiles {
     return join(this.root, path);
   }
 
-  /** A user's spelling of a path as ours. It need not exist. */
+  /** Makes a user's path relative to the workspace, with forward slashes. It need not exist. */
   relative(given: string): string {
     const spelled = given.replaceAll('\\', '/');
     const onOtherSystem = /^[a-z]:\//i.test(spelled) && !isAbsolute(spelled);
@@ -114,7 +114,7 @@ export class ProjectFiles {
             .join('/'),
         );
       }
-      // Reading a pipe would hang, and reading gigabytes would cost more than the tests that it spares.
+      // Use size and time for a pipe, which would hang, and for a huge file, which would take too long to read.
       return hashOf(
         stats.isFile() && stats.size < 64 << 20 ? readFileSync(file) : `${stats.size} ${stats.mtimeMs}`,
       );

@@ -6,19 +6,19 @@ import { git } from '../git/git.ts';
 import { sourcesAt } from '../impact/since.ts';
 import type { SourceFile } from '../python/structure-types.ts';
 import type { Store } from '../store/store.ts';
-import { keepText } from '../store/texts.ts';
+import { keepText } from '../store/source-texts.ts';
 import type { ProjectFiles } from './project-files.ts';
 import type { Sources } from './sources.ts';
 
-/** Copying a project can give its files times in any order, this far apart. */
+/** Files this much newer than the recording count as unedited, because copying reorders modification times. */
 const CLOCK_SLACK_MS = 5;
 
 /**
- * A coverage file does not say which text it measured. This settles it for each source file, and keeps
- * that text: today's when it was saved before the recording, else git's of that time when the recorded
- * lines fit it. Files for which neither holds are returned as unverified. `settled` has known hashes.
+ * A coverage file does not say which version of each source file it measured. This finds and stores it: today's text
+ * if it was saved before the recording, or else git's text of that time if the recorded lines fit it. Other files
+ * are returned as unverified. `settled` holds the hashes that are already known.
  */
-export async function pinSources(
+export async function attachMeasuredSources(
   { recording, reportedFor }: Reading,
   settled: ReadonlyMap<string, string | undefined>,
   { files, sources, store }: { files: ProjectFiles; sources: Sources; store: Store },
@@ -35,7 +35,7 @@ export async function pinSources(
     [...doubtful].map((file) => file.path),
   );
   const unverified: string[] = [];
-  const pinned = present.map((today): [string, RecordedFile] => {
+  const withSource = present.map((today): [string, RecordedFile] => {
     const recorded = recording.files.get(today.path)!;
     const tiedTo = (hash: string | undefined, source?: SourceFile): [string, RecordedFile] => [
       today.path,
@@ -53,7 +53,7 @@ export async function pinSources(
     keepText(store, hash, kept);
     return tiedTo(hash, source ?? today);
   });
-  return { recording: { ...recording, files: new Map(pinned) }, unverified };
+  return { recording: { ...recording, files: new Map(withSource) }, unverified };
 }
 
 /** The files as last committed before `time`. Without git or such a commit there are none. */

@@ -3,10 +3,10 @@ import { join, resolve } from 'node:path';
 import { combine, type Follow } from '../attribution/combine.ts';
 import type { Recording } from '../attribution/recording.ts';
 import { WhoTestsError } from '../errors.ts';
-import { followLines } from '../python/follow.ts';
+import { followLines } from '../python/follow-lines.ts';
 import { RecordingLog } from '../store/recording-log.ts';
 import { GRACE_MS, Store, STORE_FOLDER } from '../store/store.ts';
-import { keepText, keptText, sweepTexts } from '../store/texts.ts';
+import { keepText, keptText, sweepTexts } from '../store/source-texts.ts';
 import { sweepImported } from './imported-coverage.ts';
 import type { ProjectFiles } from './project-files.ts';
 import { isWrittenSince, stamp, type Snapshot } from './snapshot.ts';
@@ -26,7 +26,7 @@ export interface MergeOptions {
 
 /** The workspace's own runs: adding to them, joining other checkouts' to them, and keeping the store small. */
 export class Recordings {
-  readonly #journal: RecordingLog;
+  readonly #log: RecordingLog;
   #sources: Sources | undefined;
 
   constructor(
@@ -34,10 +34,10 @@ export class Recordings {
     private readonly store: Store,
     private readonly sources: () => Promise<Sources>,
   ) {
-    this.#journal = new RecordingLog(store, this.follow);
+    this.#log = new RecordingLog(store, this.follow);
   }
 
-  /** Good once `current` has been called. */
+  /** Can be used only after `current` has been called. */
   readonly follow: Follow = (path, from, to) => {
     const [before, after] = [this.#sources?.version(path, from), this.#sources?.version(path, to)];
     const followed = before && after && followLines(before, after);
@@ -46,7 +46,7 @@ export class Recordings {
 
   async current(): Promise<Recording | undefined> {
     this.#sources = await this.sources();
-    return this.#journal.load();
+    return this.#log.load();
   }
 
   async add(run: Recording, snapshot: Snapshot, { existing }: RecordOptions): Promise<void> {
@@ -56,11 +56,11 @@ export class Recordings {
     const ran = new Set(run.tests);
     const known = new Set([...(earlier?.tests ?? []), ...(earlier?.outdated.keys() ?? [])]);
     const removed = existing ? [...known].filter((id) => !ran.has(id) && !existing(id)) : [];
-    this.#journal.append(stamp(run, snapshot, earlier, { files: this.files, store: this.store }), removed);
+    this.#log.append(stamp(run, snapshot, earlier, { files: this.files, store: this.store }), removed);
     await this.tidy();
   }
 
-  /** Lays other checkouts' states over ours, oldest first. */
+  /** Adds other checkouts' recordings to ours, oldest first. */
   async merge(folders: readonly string[], { complete = false, ran }: MergeOptions): Promise<void> {
     const own = await this.current();
     const parts: Recording[] = [];
@@ -85,12 +85,12 @@ export class Recordings {
       const removed = [...recording.tests, ...recording.outdated.keys()].filter(isOld);
       parts.push(combine([recording], { removed }));
     }
-    // What covers the whole suite also knows which tests are gone.
+    // If the merged runs cover the whole suite, replace our state, so that deleted tests are dropped.
     const isReplaced = ran && (complete || parts.some((part) => part.complete));
     if (own && !isReplaced) parts.unshift(own);
     parts.sort((a, b) => a.time - b.time);
     const sum = combine(parts, { follow: this.follow, replace: true });
-    this.#journal.replace({ ...sum, complete: sum.complete || complete });
+    this.#log.replace({ ...sum, complete: sum.complete || complete });
   }
 
   /** Now and then, removes the source versions that nothing refers to any more. */
@@ -102,7 +102,7 @@ export class Recordings {
     this.store.sweepDrafts();
     await this.current();
     const today = this.files.pythonFiles().map((path) => this.files.hash(path));
-    const wanted = [...today, ...this.#journal.versions(), ...sweepImported(this.store, this.files)];
+    const wanted = [...today, ...this.#log.versions(), ...sweepImported(this.store, this.files)];
     sweepTexts(this.store, new Set(wanted), BUILD);
   }
 }

@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { isFile } from '../coverage/paths.ts';
 import { readText } from '../text.ts';
 
-/** `[tool.whotests]` in pyproject.toml, under the editor's settings and the command line's options. */
+/** `[tool.whotests]` in pyproject.toml. The editor's settings and the command line's options override it. */
 export interface Settings {
   /** The interpreter, or a virtual environment's folder. */
   readonly python?: string;

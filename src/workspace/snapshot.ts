@@ -8,9 +8,9 @@ import {
   type Recording,
 } from '../attribution/recording.ts';
 import { PYTEST_FILES } from '../python/pytest-files.ts';
-import { JOURNAL_FOLDER } from '../store/recording-log.ts';
+import { RECORDINGS_FOLDER } from '../store/recording-log.ts';
 import type { Store } from '../store/store.ts';
-import { keepText } from '../store/texts.ts';
+import { keepText } from '../store/source-texts.ts';
 import type { ProjectFiles } from './project-files.ts';
 
 /** The Python files as they were when a run started. */
@@ -38,7 +38,7 @@ export function takeSnapshot(files: ProjectFiles, store: Store): Snapshot {
     const hash = keep(files, store, path);
     if (hash) hashes.set(path, hash);
   }
-  const isFirst = store.list(JOURNAL_FOLDER).length === 0;
+  const isFirst = store.list(RECORDINGS_FOLDER).length === 0;
   const options = projects
     .flatMap((folder) => PYTEST_FILES.map((name) => inputKey(posix.join(folder, name), 'pytest')))
     .map((key) => [key, files.hash(key)] as const)

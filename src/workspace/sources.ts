@@ -3,13 +3,13 @@ import { readCountable } from '../python/statements/countable.ts';
 import { isParserLoaded } from '../python/parser.ts';
 import { readStructure } from '../python/structure.ts';
 import type { Countable, Exclusions, SourceFile, SourceTree, Structure } from '../python/structure-types.ts';
-import { retire } from '../python/versions.ts';
+import { markReplaced } from '../python/outline-cache.ts';
 import type { Store } from '../store/store.ts';
-import { cachedStructure, keptText } from '../store/texts.ts';
+import { cachedStructure, keptText } from '../store/source-texts.ts';
 import { plainText } from '../text.ts';
 import type { ProjectFiles, SourceText } from './project-files.ts';
 
-/** A hash of the code that reads Python, set by the build. Caches hold for one. */
+/** A hash of the code that parses Python, set by the build. A cache is valid only for the build that wrote it. */
 declare const READER_BUILD: string | undefined;
 export const BUILD = typeof READER_BUILD === 'string' ? READER_BUILD : 'source';
 
@@ -34,7 +34,7 @@ export class Sources implements SourceTree {
     const saved = /\.pyw?$/.test(path) ? this.files.text(path) : undefined;
     const known = this.#current.get(path);
     if (known?.hash === saved?.hash) return known;
-    if (known) retire(this.#remember(known).text);
+    if (known) markReplaced(this.#remember(known).text);
     if (saved) this.#current.set(path, this.#file(path, saved, true));
     else this.#current.delete(path);
     return this.#current.get(path);
@@ -47,7 +47,7 @@ export class Sources implements SourceTree {
     return text === undefined ? undefined : this.#remember(this.#file(path, { text, hash }, true));
   }
 
-  /** Any text as that file: an editor's buffer, a version from git. Nothing of it is stored. */
+  /** Treats any text as a version of that file, such as an editor's buffer or a text from git. It is not stored. */
   parse(path: string, text: string): SourceFile {
     const plain = plainText(text);
     const saved = this.read(path);

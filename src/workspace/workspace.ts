@@ -7,9 +7,9 @@ import { WhoTestsError } from '../errors.ts';
 import type { Job } from '../job.ts';
 import { loadParser } from '../python/parser.ts';
 import type { SourceFile } from '../python/structure-types.ts';
-import { JOURNAL_FOLDER } from '../store/recording-log.ts';
+import { RECORDINGS_FOLDER } from '../store/recording-log.ts';
 import { Store } from '../store/store.ts';
-import { blend, isCounted } from './combine-coverage.ts';
+import { combineCoverage, isCounted } from './combine-coverage.ts';
 import { Configuration, CONFIGURING_FILES } from './configuration.ts';
 import { ImportedCoverage } from './imported-coverage.ts';
 import { ProjectFiles } from './project-files.ts';
@@ -38,10 +38,10 @@ export interface Change {
 
 /** How often coverage files and the store are looked at. Events are lost on network and container mounts. */
 const POLL_MS = 400;
-/** How long the list of project folders is trusted, which spares a warm query the walk. */
+/** How long the list of project folders is cached, so that repeated queries need not walk the tree. */
 const LAYOUT_MS = 5000;
 
-/** One folder's state, shared by every face. Features are functions that take it. */
+/** One folder's state, shared by the command line, the MCP server and the editor. Features are functions that take it. */
 export class Workspace {
   readonly files: ProjectFiles;
   readonly store: Store;
@@ -53,7 +53,7 @@ export class Workspace {
   #options: OpenOptions;
   #configured?: Configuration;
   #projects?: { time: number; folders: readonly string[] };
-  #blended?: { inputs: readonly unknown[]; attribution: Attribution };
+  #combined?: { inputs: readonly unknown[]; attribution: Attribution };
   #loading: Promise<unknown> = Promise.resolve();
 
   private constructor(
@@ -117,7 +117,7 @@ export class Workspace {
     return attribution;
   }
 
-  /** The same, for counting statements and branches alone. That spares a run the loading of tree-sitter. */
+  /** The same, but only for counting statements and branches, so that a run need not load tree-sitter. */
   attributionToCount(job: Job = {}): Promise<Attribution> {
     // One at a time, so that a second caller waits for a large file rather than reading it again.
     const loaded = this.#loading.then(() => this.#load(job));
@@ -188,18 +188,18 @@ export class Workspace {
     const own = await this.recording();
     // A file that a full run has outdated is not worth reading.
     const found = (await this.#coverageFiles()).filter((file) => !own?.complete || file.modified > own.time);
-    // Telling which text a coverage file measured takes whole structures.
+    // Finding which text a coverage file measured needs the full parser.
     if (found.length > 0) await loadParser();
     const { configs, sources } = await this.#configuration().reading();
     const around = { files: this.files, store: this.store, sources, config: configs.in('') };
     const imported = await this.#imported.load(found, around, { ...job, onProgress });
     const inputs = [own, sources, imported.gone, ...imported.files, ...imported.problems];
-    const last = this.#blended;
+    const last = this.#combined;
     if (last?.inputs.length === inputs.length && last.inputs.every((input, i) => input === inputs[i])) {
       return last.attribution;
     }
-    const attribution = blend(imported, own, { sources, configs, follow: this.#recordings.follow });
-    this.#blended = { inputs, attribution };
+    const attribution = combineCoverage(imported, own, { sources, configs, follow: this.#recordings.follow });
+    this.#combined = { inputs, attribution };
     await this.#recordings.tidy();
     return attribution;
   }
@@ -231,13 +231,13 @@ export class Workspace {
     this.#stops.push(
       () => watcher.close(),
       this.#poll('attribution', coverage, true),
-      this.#poll('attribution', stored(JOURNAL_FOLDER)),
+      this.#poll('attribution', stored(RECORDINGS_FOLDER)),
       this.#poll('results', stored('results')),
       this.#poll('verdicts', stored('verdicts')),
     );
   }
 
-  /** Emits when `look` changes. With `settle`, only once it has stopped changing: the file is being written. */
+  /** Emits when `look` changes. With `settle`, waits until it stops changing, since the file may still be being written. */
   #poll(kind: Change['kind'], look: () => string | Promise<string>, settle = false): () => void {
     let told: string | undefined;
     let previous: string | undefined;

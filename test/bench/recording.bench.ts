@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { mkdirSync, readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { JOURNAL_FOLDER } from '../../src/store/recording-log.ts';
+import { RECORDINGS_FOLDER } from '../../src/store/recording-log.ts';
 import { checkout, HOME, withPlugins } from './corpus.ts';
 import { median, ROUNDS, spread, table, WHOTESTS } from './measure.ts';
 import { compareLines, compareOutcomes, stored } from './recording/equality.ts';
@@ -130,7 +130,7 @@ export default async function recording(projects) {
     const ours = await stored(plain);
     const outcomes = compareOutcomes(ours, plain);
     const lines = cov ? compareLines(ours, cov) : undefined;
-    const size = bytesIn(join(plain.root, '.whotests', JOURNAL_FOLDER));
+    const size = bytesIn(join(plain.root, '.whotests', RECORDINGS_FOLDER));
     sameness.push({
       project,
       tests: outcomes.tests,

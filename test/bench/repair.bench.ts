@@ -3,7 +3,7 @@ import { appendFileSync, cpSync, existsSync, readFileSync, rmSync, writeFileSync
 import { join } from 'node:path';
 import { isFailure } from '../../src/history/run.ts';
 import { statementStarts } from '../../src/python/statements/branches.ts';
-import { followLines } from '../../src/python/follow.ts';
+import { followLines } from '../../src/python/follow-lines.ts';
 import { fixCode } from '../../src/repair/fix-code.ts';
 import { runTests } from '../../src/runs/run-tests.ts';
 import { suspectsOf } from '../../src/repair/suspects/find-suspects.ts';

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { followLines } from '../../src/python/follow.ts';
+import { followLines } from '../../src/python/follow-lines.ts';
 import { dedent, project } from '../support/project.ts';
 import { SAMPLES } from './samples.ts';
 

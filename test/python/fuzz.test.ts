@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { editsBetween } from '../../src/impact/edits.ts';
 import { decodeSource } from '../../src/python/decode.ts';
-import { followLines } from '../../src/python/follow.ts';
+import { followLines } from '../../src/python/follow-lines.ts';
 import { readOutline } from '../../src/python/outline.ts';
 import { loadParser } from '../../src/python/parser.ts';
 import { readStructure } from '../../src/python/structure.ts';

@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
 import { contextOf, EMPTY_RECORDING, NO_LINES, testOf } from '../../src/attribution/recording.ts';
-import { RecordingLog, JOURNAL_FOLDER } from '../../src/store/recording-log.ts';
+import { RecordingLog, RECORDINGS_FOLDER } from '../../src/store/recording-log.ts';
 import { decodeRecording, encodeRecording } from '../../src/store/recording-file.ts';
 import { Store } from '../../src/store/store.ts';
 import { project } from '../support/project.ts';
@@ -26,7 +26,7 @@ function linesOf(state) {
 }
 
 const shiftByTenWithoutThree = () => (line) => (line === 3 ? undefined : line + 10);
-const journalOn = (store) => new RecordingLog(store, shiftByTenWithoutThree);
+const logOn = (store) => new RecordingLog(store, shiftByTenWithoutThree);
 
 it('gives every process the same state, whoever wrote which run', () => {
   const test = fc.constantFrom('a', 'b', 'c', 'd', 'e');
@@ -44,19 +44,18 @@ it('gives every process the same state, whoever wrote which run', () => {
   fc.assert(
     fc.property(fc.array(step, { maxLength: 40, size: 'max' }), (steps) => {
       const store = Store.of(project().root);
-      const journals = [0, 1, 2].map(() => journalOn(store));
+      const logs = [0, 1, 2].map(() => logOn(store));
       let expected = {};
       for (const { writer, tests, removed, complete } of steps) {
         const gone = removed.filter((id) => !(id in tests));
-        journals[writer].append(run(tests, complete), gone);
+        logs[writer].append(run(tests, complete), gone);
         expected = { ...(complete ? {} : expected), ...tests };
         for (const id of gone) delete expected[id];
       }
-      for (const journal of [...journals, journalOn(store)])
-        expect(linesOf(journal.load())).toEqual(expected);
-      expect(store.list(JOURNAL_FOLDER).filter((name) => !name.endsWith('.run')).length).toBeLessThanOrEqual(
-        1,
-      );
+      for (const log of [...logs, logOn(store)]) expect(linesOf(log.load())).toEqual(expected);
+      expect(
+        store.list(RECORDINGS_FOLDER).filter((name) => !name.endsWith('.run')).length,
+      ).toBeLessThanOrEqual(1);
     }),
     { seed: 1, numRuns: 40 },
   );
@@ -64,38 +63,38 @@ it('gives every process the same state, whoever wrote which run', () => {
 
 it('keeps a run that lands after a checkpoint which is newer', () => {
   const store = Store.of(project().root);
-  const journal = journalOn(store);
-  journal.append(run({ slow: [1] }), []);
-  const [name] = store.list(JOURNAL_FOLDER);
-  const bytes = store.read(`${JOURNAL_FOLDER}/${name}`);
-  store.remove(`${JOURNAL_FOLDER}/${name}`);
-  for (let i = 0; i < 10; i++) journal.append(run({ quick: [2] }), []);
-  store.write(`${JOURNAL_FOLDER}/${name}`, bytes);
-  expect(linesOf(journalOn(store).load())).toEqual({ slow: [1], quick: [2] });
+  const log = logOn(store);
+  log.append(run({ slow: [1] }), []);
+  const [name] = store.list(RECORDINGS_FOLDER);
+  const bytes = store.read(`${RECORDINGS_FOLDER}/${name}`);
+  store.remove(`${RECORDINGS_FOLDER}/${name}`);
+  for (let i = 0; i < 10; i++) log.append(run({ quick: [2] }), []);
+  store.write(`${RECORDINGS_FOLDER}/${name}`, bytes);
+  expect(linesOf(logOn(store).load())).toEqual({ slow: [1], quick: [2] });
 });
 
 it('moves the lines of tests that did not run, and outdates those that lose one', () => {
-  const journal = journalOn(Store.of(project().root));
-  journal.append(run({ kept: [1], hit: [2, 3], rerun: [3] }, true), []);
-  journal.append(run({ rerun: [13] }, false, 'v2'), []);
-  expect(linesOf(journal.load())).toEqual({ kept: [11], hit: [12], rerun: [13] });
-  expect([...journal.load().outdated]).toEqual([['hit', 'a.py changed']]);
-  journal.append(run({ hit: [12] }, false, 'v2'), []);
-  expect(journal.load().outdated.size).toBe(0);
+  const log = logOn(Store.of(project().root));
+  log.append(run({ kept: [1], hit: [2, 3], rerun: [3] }, true), []);
+  log.append(run({ rerun: [13] }, false, 'v2'), []);
+  expect(linesOf(log.load())).toEqual({ kept: [11], hit: [12], rerun: [13] });
+  expect([...log.load().outdated]).toEqual([['hit', 'a.py changed']]);
+  log.append(run({ hit: [12] }, false, 'v2'), []);
+  expect(log.load().outdated.size).toBe(0);
 });
 
 it('passes over a damaged run, and refuses a later format by name', () => {
   const store = Store.of(project().root);
-  journalOn(store).append(run({ a: [1] }, true), []);
-  journalOn(store).append(run({ a: [2] }), []);
+  logOn(store).append(run({ a: [1] }, true), []);
+  logOn(store).append(run({ a: [2] }), []);
   const path = store.path(
-    `${JOURNAL_FOLDER}/${store.list(JOURNAL_FOLDER).find((name) => name.endsWith('.run'))}`,
+    `${RECORDINGS_FOLDER}/${store.list(RECORDINGS_FOLDER).find((name) => name.endsWith('.run'))}`,
   );
   writeFileSync(path, readFileSync(path).subarray(0, 40));
-  expect(linesOf(journalOn(store).load())).toEqual({ a: [1] });
-  expect(journalOn(store).load()).toMatchObject({ complete: false, outdated: { size: 1 } });
+  expect(linesOf(logOn(store).load())).toEqual({ a: [1] });
+  expect(logOn(store).load()).toMatchObject({ complete: false, outdated: { size: 1 } });
   writeFileSync(path, 'WHOT\x09');
-  expect(() => journalOn(store).load()).toThrow(/format 9/);
+  expect(() => logOn(store).load()).toThrow(/format 9/);
 });
 
 it('reads back all of a recording', () => {

@@ -129,7 +129,7 @@ function addWriting(repo: Command, terminal: Terminal): void {
 }
 
 async function readInput(root: string, name: string): Promise<string> {
-  const { decodeFile } = await import('../../github/text.ts');
+  const { decodeFile } = await import('../../github/decode-file.ts');
   try {
     return decodeFile(name, name === '-' ? await buffer(process.stdin) : readFileSync(resolve(root, name)));
   } catch (error) {

@@ -37,13 +37,13 @@ export const commands: Commands = (program, terminal) => {
       terminal.answer(async (workspace, job) => {
         const { verifyTests } = await import('../../verify/verify-tests.ts');
         const { verifyReply } = await import('../../replies/verify.ts');
-        const { checkTarget, writeWhole } = await import('../../export/write.ts');
+        const { checkTarget, writeAtomically } = await import('../../export/write.ts');
         const target = options.export && resolve(workspace.root, options.export);
         if (target) checkTarget(target, options.export, false);
         const verification = await verifyTests(workspace, { ...options, elements }, job);
         if (target) {
           const { mutationReport } = await import('../../verdicts/mutation-report.ts');
-          await writeWhole(target, [await mutationReport(workspace, verification.functions)]);
+          await writeAtomically(target, [await mutationReport(workspace, verification.functions)]);
         }
         return verifyReply(verification, options, options.failUnder);
       }),

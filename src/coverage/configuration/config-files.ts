@@ -12,12 +12,12 @@ export interface ConfigFile {
   readonly sections: Readonly<Record<string, Options | undefined>>;
 }
 
-/** Where coverage.py looks, in its order. It takes the first that has something to say. */
+/** coverage.py's configuration files, in the order that it tries them. It takes the first that has settings for it. */
 export const CONFIG_FILES = ['.coveragerc', '.coveragerc.toml', 'setup.cfg', 'tox.ini', 'pyproject.toml'];
 
 /** `named` is pytest-cov's `--cov-config`, relative to `folder`. */
 export function findConfigFile(root: string, folder: string, named?: string): ConfigFile | undefined {
-  // To coverage.py, its default name is the same as none.
+  // coverage.py treats `--cov-config=.coveragerc` as if no file were named.
   const chosen =
     named && named !== '.coveragerc' ? resolve(root, folder, named) : process.env['COVERAGE_RCFILE'];
   for (const name of chosen ? [chosen, ...CONFIG_FILES] : CONFIG_FILES) {
@@ -26,7 +26,7 @@ export function findConfigFile(root: string, folder: string, named?: string): Co
     if (!path) continue;
     const dedicated = name === chosen || name.startsWith('.coveragerc');
     const text = readText(join(root, path));
-    // A file shared with other tools is none of our business, broken or not, until it mentions coverage.py.
+    // Skip a file shared with other tools unless it mentions coverage.py, so that errors elsewhere in it do not matter.
     if (!dedicated && !/\[coverage:|tool\W+coverage|^[ \t]*coverage\./m.test(text)) continue;
     const sections = (path.endsWith('.toml') ? tomlSections : iniSections)(path, text, dedicated);
     if (dedicated || Object.values(sections).some((options) => Object.keys(options).length > 0)) {

@@ -16,7 +16,7 @@ export interface CoverageConfig {
   readonly folder: string;
   /** The file that the settings came from. */
   readonly file?: string;
-  /** Whether the folder says anything, there or in pytest-cov's options. */
+  /** Whether this folder has settings of its own, in a file or in pytest-cov's options. */
   readonly isOwn: boolean;
   /** Folders to measure; `''` is the root. */
   readonly source: readonly string[];
@@ -140,7 +140,7 @@ function packageAround({ root, folder }: CoverageConfig, name: string, path: str
 
 const compiled = new WeakMap<readonly string[], RegExp>();
 
-/** Matching takes time to the power of the stars in a pattern, so with more than these it gets a time limit. */
+/** Matching time grows exponentially with the stars in a pattern, so a pattern with this many gets a time limit. */
 const MANY_STARS = /(?:\*[^*]+){5}/;
 const MATCH_MS = 2000;
 

@@ -23,7 +23,7 @@ function segmentSource(segment: string): string {
   });
 }
 
-/** False for a range that runs backwards, such as `[my-app]`: that is a name. */
+/** False for a range that runs backwards, such as `[my-app]`, which is then matched as literal text. */
 function isClass(piece: string): boolean {
   return [...piece.matchAll(/([^[])-([^\]])/g)].every(([, from, to]) => from! <= to!);
 }

@@ -59,7 +59,7 @@ function addoptsOf(name: string, text: string): unknown {
     const table = (name === 'pyproject.toml' ? tables(top['tool']) : top)['pytest'];
     return table?.['addopts'] ?? tables(table)['ini_options']?.['addopts'];
   } catch (error) {
-    // pytest says what is wrong with its own configuration.
+    // Ignore a broken file here: pytest reports it when it runs.
     if (error instanceof WhoTestsError) return undefined;
     throw error;
   }

@@ -26,7 +26,7 @@ export function pythonMinorOf(root: string, folder: string, choice: PythonChoice
   return undefined;
 }
 
-/** Of an environment's folder or an interpreter, which in a conda environment on Windows is at the top. */
+/** The minor version for an environment's folder or its interpreter. Conda on Windows keeps python.exe at the top. */
 function minorOf(path: string): string | undefined {
   if (!/(?:python|pypy)[\d.]*[tw]?(?:\.exe)?$/i.test(path)) return minorIn(path);
   const named = /python3\.?(\d+)t?(?:[\\/]python)?(?:\.exe)?$/im;

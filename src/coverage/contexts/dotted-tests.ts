@@ -29,7 +29,7 @@ export class DottedTests {
     private readonly inheritance: Inheritance,
   ) {}
 
-  /** None for a function that is only called like a test, such as the fixture `test_client`. */
+  /** The node ids for a dotted name; none for a function that is only named like a test, such as a fixture `test_client`. */
   idsOf(dotted: readonly string[]): string[] {
     const ids = this.resolve(dotted);
     if (ids.length > 1) this.shared.add(dotted.join('.'));
@@ -55,7 +55,7 @@ export class DottedTests {
     if (kind === 'method') {
       // coverage.py names a method after the class that defines it, which pytest may not collect at all.
       const method = name.slice(name.lastIndexOf('::'));
-      const ids = this.heirsOf(id.slice(0, -method.length))
+      const ids = this.collectedSubclassesOf(id.slice(0, -method.length))
         .map((heir) => `${heir.path}::${heir.definition.name}${method}`)
         .filter((test) => this.inheritance.locate(test)?.definition === found.definition);
       if (ids.length > 0) return ids;
@@ -69,7 +69,7 @@ export class DottedTests {
   }
 
   /** The classes that pytest collects and that are, or derive from, this one. */
-  private heirsOf(base: string): Located[] {
+  private collectedSubclassesOf(base: string): Located[] {
     if (!this.heirs) {
       this.heirs = new Map();
       for (const path of this.sources.list().filter(isTestFile)) {

@@ -2,7 +2,7 @@ import { testOf, type RecordedFile, type Recording } from '../../attribution/rec
 import type { SourceFile, SourceTree } from '../../python/structure-types.ts';
 import { fits } from '../fits-source.ts';
 
-/** So many tests hardly ever run without sharing a line. */
+/** In a suite of this many tests, some line is almost always run by more than one. */
 const SIZEABLE_SUITE = 20;
 /** Each xdist worker has a first test of its own, so a line may have as many tests as there are workers. */
 const MOST_WORKERS = 64;
@@ -10,7 +10,7 @@ const FILES_EXAMINED = 8;
 
 type TestsByLine = Map<number, Set<number>>;
 
-/** Whether a recording looks like the work of coverage.py's sys.monitoring core, which sees a line only once. */
+/** Whether a recording seems to come from coverage.py's sys.monitoring core, which credits a line to its first test only. */
 export function creditsFirstTestOnly({ tests, files }: Recording, sources: SourceTree): boolean {
   const all = [...files];
   if (all.some(([, file]) => hasCrowdedLine(file))) return false;

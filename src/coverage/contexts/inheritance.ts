@@ -6,7 +6,7 @@ export interface Located {
   readonly definition: Definition;
 }
 
-/** Follows base classes through a workspace's imports. It remembers: make a new one after an edit. */
+/** Follows base classes through a workspace's imports. It caches its answers, so make a new one after an edit. */
 export class Inheritance {
   private readonly lineages = new Map<Definition, Located[]>();
   private readonly names = new Map<string, Map<string, Definition>>();
@@ -24,7 +24,7 @@ export class Inheritance {
   lineage(start: Located): Located[] {
     const known = this.lineages.get(start.definition);
     if (known) return known;
-    // Stops a class that is, by name, its own base.
+    // Prevents endless recursion for a class whose base has its own name.
     this.lineages.set(start.definition, []);
     const bases = start.definition.bases.flatMap((base) => this.base(start, base) ?? []);
     const all = [start, ...bases.flatMap((base) => this.lineage(base))];

@@ -2,8 +2,8 @@ import { contextOf, type Role } from '../../attribution/recording.ts';
 import { parseContext, type NodeContext } from './parse-context.ts';
 import { DottedTests, presumedSplit } from './dotted-tests.ts';
 import { Inheritance } from './inheritance.ts';
-import type { Surroundings } from '../map-paths.ts';
-import type { Pace } from '../progress.ts';
+import type { ProjectView } from '../map-paths.ts';
+import type { TimeSlicer } from '../time-slicer.ts';
 import { some } from '../problems.ts';
 import { TestFiles } from './test-files.ts';
 
@@ -11,16 +11,16 @@ export interface ResolvedContexts {
   readonly tests: string[];
   /** For each context of the coverage file, the recording's contexts; none when it is outside every test. */
   readonly contexts: (readonly number[])[];
-  /** Each goes on from the coverage file's name. */
+  /** Each is the rest of a sentence that starts with the coverage file's name. */
   readonly warnings: string[];
 }
 
 /** Turns a coverage file's contexts into node ids relative to the workspace. */
 export async function resolveContexts(
   spelled: readonly string[],
-  around: Surroundings,
+  around: ProjectView,
   ran: ReadonlySet<string>,
-  pace: Pace,
+  slicer: TimeSlicer,
 ): Promise<ResolvedContexts> {
   const parsed = spelled.map(parseContext);
   const named = parsed.flatMap((one) => (one && 'dotted' in one ? presumedSplit(one.dotted) : (one ?? [])));
@@ -43,7 +43,7 @@ export async function resolveContexts(
     if (!one) contexts.push([]);
     else if ('file' in one) contexts.push([number(idOf(one), one.role)]);
     else contexts.push(dotted.idsOf(one.dotted).map((id) => number(id, 'run')));
-    if (pace.due) await pace.pause();
+    if (slicer.due) await slicer.pause();
   }
 
   const statics = new Set(spelled.flatMap((context, i) => (parsed[i] ? context.split('|', 1) : [])));

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { headOf, tailsOf } from '../file-index.ts';
-import type { Surroundings } from '../map-paths.ts';
+import type { ProjectView } from '../map-paths.ts';
 import { upwards } from '../paths.ts';
 
 /**
@@ -8,12 +8,12 @@ import { upwards } from '../paths.ts';
  * and a coverage file records neither.
  */
 export class TestFiles {
-  /** The folders that explain the most names; the one nearest to the coverage file first. */
+  /** The folders from which the most names resolve to files, the one nearest to the coverage file first. */
   private readonly starts: string[];
   private readonly candidates = new Map<string, { usual: string[]; all: string[] }>();
 
   constructor(
-    private readonly around: Surroundings,
+    private readonly around: ProjectView,
     /** Each file's name, and the name of one test in it. */
     samples: ReadonlyMap<string, string>,
     /** The workspace's files that ran. */
@@ -26,7 +26,7 @@ export class TestFiles {
       const word = /[^.:[]+(?=::|\[|$)/.exec(test)?.[0] ?? test;
       for (const path of index.endingWith(name)) {
         const folder = headOf(path, name);
-        // That a file ran outweighs that it exists.
+        // A file that ran is stronger evidence than one that only exists.
         if (ran.has(path)) votes.set(folder, (votes.get(folder) ?? 0) + 3);
         else if (near.includes(folder) || sources.read(path)?.text.includes(word)) {
           votes.set(folder, (votes.get(folder) ?? 0) + 1);
@@ -45,7 +45,7 @@ export class TestFiles {
   find(name: string, defines: (path: string) => boolean): string[] {
     const { usual, all } = this.candidatesFor(name);
     if (all.length === 1 && usual.length === 1) return all;
-    // A namesake in another folder has to prove itself: the file that was meant may have been deleted.
+    // A file of that name in another folder must define the test, because the right file may have been deleted.
     let found = all.filter((path) => usual.includes(path) || defines(path));
     const prefer = (test: (path: string) => boolean): void => {
       if (found.length > 1 && found.some(test)) found = found.filter(test);
@@ -57,7 +57,7 @@ export class TestFiles {
     return found;
   }
 
-  /** Where a file would be that is not among the workspace's Python files. */
+  /** The likely path for a name that matches none of the workspace's Python files. */
   presume(name: string): string {
     return posix.join(this.starts[0]!, name);
   }

@@ -24,7 +24,7 @@ export function diagnosticsOf(
   };
   const survivors = functions.flatMap(({ name, line, verified }) => {
     const all = verified?.survivors ?? [];
-    // Once the whole body can go, each smaller change would only say so again.
+    // If no test notices the whole body being replaced, the smaller survivors add nothing, so show only one.
     if (verified?.verdict === 'pseudo-tested' && all[0]) {
       const body = all.find(({ operator }) => operator === 'body') ?? all[0];
       return diagnostic(

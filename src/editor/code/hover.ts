@@ -3,12 +3,12 @@ import { clip, count } from '../../replies/text/reply.ts';
 import type { Verdict } from '../../verdicts/verdict.ts';
 import type { FunctionView, Mark, ShownTest } from '../engine/file-view.ts';
 import { signalOf } from '../notices.ts';
-import { targetOf } from '../places.ts';
+import { targetOf } from '../locations.ts';
 import { PYTHON_FILES } from '../projects.ts';
 import { isOn } from '../settings.ts';
 import { commandLink, escapeMarkdown, roleText } from '../wording.ts';
 import type { DocumentView, FileViews } from './file-views.ts';
-import { verdictText } from './states.ts';
+import { verdictText } from './function-labels.ts';
 
 const MOST_TESTS = 6;
 const COMMANDS = ['goTo', 'showTests', 'runCovering', 'runAll', 'verify', 'generate'] as const;
@@ -35,11 +35,11 @@ export function showHovers(views: FileViews): vscode.Disposable {
         { signal: signalOf(token) },
       );
       const subject = view.functions.find((each) => each.line === line);
-      // Every import and class statement would say this, under the language server's own hover.
+      // Otherwise every import and class statement would get this note, under the language server's own hover.
       if (mark === 'import-only' && !subject) return undefined;
       const link: Link = (label, command, element = subject?.element ?? `${path}:${line}`) =>
         commandLink(label, `whotests.${command}`, targetOf(project, element));
-      // With unsaved edits, this line's number is another in the file that commands read.
+      // Commands read the saved file, so with unsaved edits this line number would point elsewhere.
       const exact = !!subject || !document.isDirty;
       const paragraphs =
         found.total > 0 ? covered(found, mark, subject, exact, link) : uncovered(view, mark, subject, link);

@@ -2,11 +2,11 @@ import * as vscode from 'vscode';
 import { count } from '../../replies/text/reply.ts';
 import type { FunctionView } from '../engine/file-view.ts';
 import type { Basis } from '../engine/summary.ts';
-import { lineStart, targetOf } from '../places.ts';
+import { lineStart, targetOf } from '../locations.ts';
 import { PYTHON_FILES } from '../projects.ts';
 import { isOn } from '../settings.ts';
 import type { FileViews } from './file-views.ts';
-import { reachText, verdictText } from './states.ts';
+import { reachText, verdictText } from './function-labels.ts';
 
 type Lens = readonly [title: string, command: string];
 

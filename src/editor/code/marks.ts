@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { Mark } from '../engine/file-view.ts';
-import { lineStart } from '../places.ts';
+import { lineStart } from '../locations.ts';
 import { isOn } from '../settings.ts';
 import type { FileViews } from './file-views.ts';
 
@@ -40,7 +40,7 @@ export function showMarks(views: FileViews, extension: vscode.Uri): vscode.Dispo
     const { version } = document;
     const wanted = isOn('gutterMarks', document.uri) && !vscode.debug.activeDebugSession;
     const marks = [...((wanted ? await views.of(document) : undefined)?.marks ?? [])];
-    // Until the next round, VS Code moves the marks that are there along with the text.
+    // The answer is out of date. Until the next update, VS Code moves the existing marks along with the text.
     if (started !== round || version !== document.version) return;
     for (const { mark, type } of types) {
       editor.setDecorations(

@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import { debounce } from '../debounce.ts';
 import type { FileSurvivors } from '../engine/survivors.ts';
 import { logError } from '../notices.ts';
-import { targetOf } from '../places.ts';
+import { targetOf } from '../locations.ts';
 import type { Project } from '../project.ts';
 import { PYTHON_FILES, type Projects } from '../projects.ts';
 import { isOn, onSettingsChange } from '../settings.ts';
@@ -15,7 +15,7 @@ export function showSurvivors(views: FileViews, projects: Projects): vscode.Disp
   return vscode.Disposable.from(inOpenFiles(views), inClosedFiles(projects));
 }
 
-/** These follow their lines as the user types. */
+/** Survivors in open files, which follow their lines as the user types. */
 function inOpenFiles(views: FileViews): vscode.Disposable {
   const problems = vscode.languages.createDiagnosticCollection('whotests');
   const update = async (document: vscode.TextDocument): Promise<void> => {
@@ -57,7 +57,7 @@ function inClosedFiles(projects: Projects): vscode.Disposable {
       }
     }
   }, 100);
-  // This checks every verdict of a project, so it waits until what a save started has had its turn.
+  // This checks every verdict of a project, which is slow, so let the test run that a save starts go first.
   const fetch = debounce(async () => {
     for (const project of projects.all.filter((each) => outdated.has(each))) {
       outdated.delete(project);

@@ -2,7 +2,7 @@ import * as vscode from 'vscode';
 import { WhoTestsError } from '../../errors.ts';
 import type { Documents } from '../documents.ts';
 import type { Explorer } from '../explorer/explorer.ts';
-import type { Target } from '../places.ts';
+import type { Target } from '../locations.ts';
 import type { Project } from '../project.ts';
 import type { Projects } from '../projects.ts';
 import type { Proposals } from '../proposals.ts';
@@ -16,7 +16,7 @@ export interface Context {
   explorerOf(project: Project): Explorer;
 }
 
-/** By name, less `whotests.`. The argument is whatever the lens, link or menu hands over. */
+/** Commands by id, without the `whotests.` prefix. The argument is whatever the lens, link or menu passes. */
 export type Commands = Record<string, (context: Context, argument?: unknown) => unknown>;
 
 export interface Subject extends Omit<Target, 'folder'> {

@@ -18,7 +18,7 @@ const asDocument =
   };
 
 export const general: Commands = {
-  /** The status bar's. */
+  /** The menu that a click on the status bar opens. */
   async menu(context) {
     const project = context.projects.current;
     const watching = project && context.explorerOf(project).runs.watching;
@@ -63,7 +63,7 @@ export const general: Commands = {
     tell(`Copied: ${RECORD_COMMAND}`);
   },
 
-  /** Over stdio: this window's own server has a new port and token in each session. */
+  /** The configuration uses stdio, because this window's HTTP server gets a new port and token at each start. */
   async copyMcpConfiguration({ projects, extension }) {
     const { folder } = await projects.choose();
     const args = [vscode.Uri.joinPath(extension, 'dist/cli.js').fsPath, '-C', folder.uri.fsPath, 'mcp'];

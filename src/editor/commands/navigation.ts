@@ -3,7 +3,7 @@ import { splitTestId } from '../../attribution/test-ids.ts';
 import { count } from '../../replies/text/reply.ts';
 import type { Location } from '../../runner/types.ts';
 import { tell } from '../notices.ts';
-import { lineStart } from '../places.ts';
+import { lineStart } from '../locations.ts';
 import type { Project } from '../project.ts';
 import { dotted, roleText, testName, withoutIcons } from '../wording.ts';
 import { answer, type Commands, given, subjectOf } from './context.ts';

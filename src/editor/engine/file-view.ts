@@ -2,7 +2,7 @@ import type { CoveringTest } from '../../attribution/attribution.ts';
 import type { FileAttribution } from '../../attribution/file-attribution.ts';
 import { testOf } from '../../attribution/recording.ts';
 import { elementId } from '../../attribution/source-elements.ts';
-import { followLines } from '../../python/follow.ts';
+import { followLines } from '../../python/follow-lines.ts';
 import type { FunctionVerdict, Verdict } from '../../verdicts/verdict.ts';
 import type { DefinitionMark, LineMark, TestMark } from '../../queries/annotations.ts';
 import { annotate, testsOnLine } from '../../queries/annotations.ts';
@@ -40,7 +40,7 @@ export interface FileView {
 
 export interface OpenFile {
   readonly path: string;
-  /** As the editor has it, which may be ahead of the file or behind it. Absent: as it is saved. */
+  /** The editor's text, which may differ from the saved file. Absent: use the saved file. */
   readonly text?: string | undefined;
 }
 
@@ -75,7 +75,7 @@ export async function fileView(
   }
   const failed = await failingTests(workspace);
   const fails = (test: number): boolean => failed.has(attribution.tests[test]!);
-  // Laying the recording on a buffer again is the dearest step, so it is done only when it is of use.
+  // Mapping the recording onto a buffer is the slowest step, so do it only when failures or branches need it.
   const file = failed.size > 0 || attribution.recording.branches ? attribution.on(source) : undefined;
   const marks = lineMarks(annotations.lines, file, fails, attribution.recording.branches);
   const verdicts = await verdictsOf(workspace, source.path);

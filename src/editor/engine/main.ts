@@ -6,7 +6,7 @@ import { Workspace } from '../../workspace/workspace.ts';
 import { type EngineCalls, type HostCalls, Jobs, request, type StreamingJob } from '../protocol.ts';
 import { operations } from './operations.ts';
 
-// The editor's way to start us with its own binary. The user's tests must not inherit it.
+// The editor sets this to run its own binary as Node. The user's tests must not inherit it.
 delete process.env.ELECTRON_RUN_AS_NODE;
 
 const PROGRESS_INTERVAL_MS = 100;

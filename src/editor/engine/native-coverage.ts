@@ -11,7 +11,7 @@ interface Count {
 
 export interface Statement {
   readonly line: number;
-  /** By how many tests; or whether at all, for a line that ran outside them. */
+  /** The number of tests that run the line; for a line that ran outside tests, whether it ran. */
   readonly executed: number | boolean;
   readonly branches: readonly { readonly label: string; readonly taken: boolean }[];
 }
@@ -61,7 +61,7 @@ export async function coverageByFile(
   return { tests: attribution.tests, files };
 }
 
-/** `alone` leaves out the lines that only the import ran, which are neither these tests' doing nor missed. */
+/** `alone` leaves out the lines that ran only at import, since these tests neither ran nor missed them. */
 export async function coverageDetails(
   workspace: Workspace,
   { path, tests, alone }: Limit & { readonly path: string; readonly alone?: boolean },

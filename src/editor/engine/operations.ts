@@ -70,7 +70,7 @@ export const operations = {
   resultsExcept,
   debugLaunches,
 
-  /** An element in a test file asks what that test catches. */
+  /** For an element in a test file, reports which mutants that test catches. */
   async verify(w: Workspace, request: VerifyRequest, job: Job) {
     const { element } = request;
     const { path } = splitTestId(element ?? '');

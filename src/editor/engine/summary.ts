@@ -34,7 +34,7 @@ export async function failingTests(workspace: Workspace): Promise<Set<string>> {
 export interface Summary {
   readonly coverage?: { readonly percent: string; readonly tests: number; readonly basis: Basis };
   readonly failing: number;
-  /** CoverageCaveats about the data, as sentences. */
+  /** Warnings about the data, as sentences. */
   readonly notes: readonly string[];
 }
 

@@ -2,7 +2,7 @@ import type { Survivor, Verdict } from '../../verdicts/verdict.ts';
 import { assessmentsOf } from '../../verdicts/stored-verdicts.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 
-/** What the problems of one file are made from. */
+/** One file's survivors, for the Problems panel. */
 export interface FileSurvivors {
   readonly path: string;
   readonly text: string;

@@ -13,7 +13,7 @@ import { runTests, type TestEvent, type TestRequest } from '../../runs/run-tests
 import type { Workspace } from '../../workspace/workspace.ts';
 import type { StreamingJob } from '../protocol.ts';
 
-/** A run's end, without the results that have crossed already as events. */
+/** A run's outcome, without the results that were already sent as events. */
 export interface RunEnd {
   readonly kind: 'end';
   readonly status: ReturnType<typeof statusOf>;

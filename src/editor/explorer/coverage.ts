@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { Statement } from '../engine/native-coverage.ts';
-import { lineStart } from '../places.ts';
+import { lineStart } from '../locations.ts';
 import type { Project } from '../project.ts';
 import type { TestTree } from './tree.ts';
 

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import type { Failure, Location, Problem, RunEvent, TestResult } from '../../runner/types.ts';
-import { lineStart, locationOf } from '../places.ts';
+import { lineStart, locationOf } from '../locations.ts';
 import type { Project } from '../project.ts';
 import type { TestTree } from './tree.ts';
 
@@ -29,7 +29,7 @@ export class Reporter {
   }
 
   print(text: string, item?: vscode.TestItem): void {
-    // The results panel is a terminal.
+    // The results panel is a terminal, so it needs CRLF line ends.
     this.run.appendOutput(`${text.trimEnd()}\n`.replace(/\r?\n/g, '\r\n'), undefined, item);
   }
 

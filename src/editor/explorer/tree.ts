@@ -1,7 +1,7 @@
 import * as vscode from 'vscode';
 import { splitTestId } from '../../attribution/test-ids.ts';
 import type { CollectedTest, Location } from '../../runner/types.ts';
-import { lineStart } from '../places.ts';
+import { lineStart } from '../locations.ts';
 import type { Project } from '../project.ts';
 import { withoutIcons } from '../wording.ts';
 

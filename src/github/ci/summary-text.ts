@@ -6,7 +6,7 @@ import type { Annotation } from './workflow-commands.ts';
 import { codeBlock, codeSpan, fitting, paragraphs } from '../markdown.ts';
 import { resultsMarkdown, resultsOfRun } from '../comments/results-text.ts';
 
-/** GitHub takes 1 MiB from a step. Five sections of this many characters stay below that in any script. */
+/** GitHub accepts 1 MiB from a step. Five sections of this many characters fit, even at three bytes a character. */
 const SECTION_LIMIT = 60_000;
 const LISTED = 50;
 
@@ -17,7 +17,7 @@ export interface Review {
   readonly change?: ChangedLines | undefined;
   /** Verdicts that hold now, of the changed functions or of all. */
   readonly verdicts: readonly FunctionVerdict[];
-  /** How many functions, of the same, are run by tests and have no such verdict. */
+  /** How many of those functions are run by tests and have no current verdict. */
   readonly unverified: number;
   readonly warnings: readonly string[];
 }
@@ -146,6 +146,6 @@ export function reviewAnnotations({ run, change, verdicts }: Review): Annotation
       return { level: 'notice', path, line: one.line, title: 'Unnoticed change', message };
     }),
   );
-  // Both kinds of warning get their share.
+  // GitHub shows ten warnings, so keep room for uncovered lines as well as pseudo-tested functions.
   return [...failures, ...pseudo.slice(0, 5), ...gaps, ...pseudo.slice(5), ...survivors];
 }

@@ -1,5 +1,5 @@
 import type { Attribution } from '../../attribution/attribution.ts';
-import { doubtsAbout, isStale } from '../../attribution/coverage-caveats.ts';
+import { caveatsAbout, isStale } from '../../attribution/coverage-caveats.ts';
 import { WHOLE_FILE, type FileAttribution } from '../../attribution/file-attribution.ts';
 import { WhoTestsError } from '../../errors.ts';
 import type { Annotation } from './workflow-commands.ts';
@@ -29,7 +29,7 @@ export async function ciSummary(
   job: Job = {},
 ): Promise<CiSummary> {
   const run = await runOfThisCode(workspace);
-  // A run that broke before it recorded anything needs its summary most of all.
+  // A run that broke before recording has no coverage, and must still get a summary.
   const attribution = await workspace.attribution(job).catch((error: unknown) => {
     if (run && error instanceof WhoTestsError && error.code === 'no-coverage') return undefined;
     throw error;
@@ -46,7 +46,7 @@ export async function ciSummary(
   return { markdown: reviewMarkdown(review), annotations };
 }
 
-/** A cache brings runs of other commits, whose results must not pass for this one's. */
+/** The last run, if it was of this code. A CI cache may restore runs of other commits. */
 async function runOfThisCode(workspace: Workspace): Promise<Run | undefined> {
   for (const run of workspace.service(history).runs()) {
     if (run.snippet) continue;
@@ -81,15 +81,15 @@ async function judge(
       else if (attribution.reach({ file, region: file.regions.get(name)! }) === 'executed') unverified++;
     }
   }
-  const doubts = doubtsAbout(
+  const caveats = caveatsAbout(
     attribution,
     files.map((file) => ({ file, region: WHOLE_FILE })),
   );
-  const stale = isStale(doubts) ? ['Some of this code has changed since its tests last ran.'] : [];
-  return { verdicts, unverified, warnings: [...doubts.warnings, ...stale] };
+  const stale = isStale(caveats) ? ['Some of this code has changed since its tests last ran.'] : [];
+  return { verdicts, unverified, warnings: [...caveats.warnings, ...stale] };
 }
 
-/** Those with a changed line, and those that only lost a statement or a decorator. */
+/** The functions with a changed line, and those that only lost a statement or a decorator. */
 function changedFunctions(
   sources: Sources,
   { source }: FileAttribution,

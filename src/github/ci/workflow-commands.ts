@@ -15,7 +15,7 @@ export interface Annotation {
 }
 
 /** Text that the runner will not take for a command: it looks for `::` at a line's start, and `##[` anywhere. */
-function inert(text: string): string {
+function withoutCommands(text: string): string {
   return printableLines(text).replace(/^(\s*:)(?=:)|##(?=\[)/gm, '$&\u200b');
 }
 
@@ -28,8 +28,8 @@ export function workflowCommands(annotations: readonly Annotation[]): string[] {
     .filter(({ level }) => ++shown[level] <= PER_LEVEL)
     .map(({ level, path, line, endLine = line, title, message }) => {
       const properties = Object.entries({ file: path, line, endLine, title }).map(
-        ([name, value]) => `${name}=${percentEncoded(inert(String(value)), /[%\n:,]/g)}`,
+        ([name, value]) => `${name}=${percentEncoded(withoutCommands(String(value)), /[%\n:,]/g)}`,
       );
-      return `::${level} ${properties.join(',')}::${percentEncoded(inert(message.slice(0, LONGEST_MESSAGE)), /[%\n]/g)}`;
+      return `::${level} ${properties.join(',')}::${percentEncoded(withoutCommands(message.slice(0, LONGEST_MESSAGE)), /[%\n]/g)}`;
     });
 }

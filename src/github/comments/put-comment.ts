@@ -3,7 +3,7 @@ import { unless, type GitHubApi } from '../api.ts';
 import { BODY_LIMIT } from '../markdown.ts';
 import type { Upstream } from '../pull-request/open-pull-request.ts';
 
-/** Starts our comment, where a quotation of it cannot have it. */
+/** Identifies our comment. It is matched at the very start, so that a comment quoting ours does not match. */
 const MARKER = '<!-- whotests:results -->\n';
 const PAGE_SIZE = 100;
 

@@ -98,7 +98,7 @@ function causesMarkdown({ failures }: Results, limit: number): string {
   return fitting(blocks, limit, '\n\n');
 }
 
-/** Text is shown as it is. Only a first line that is plainly ours gets a verdict above it. */
+/** Shows text as it is. A pass or fail heading is added only if the first line is clearly from `whotests run`. */
 export function textMarkdown(text: string, whole: Results | undefined, limit: number): string {
   if (text.trim() === '') {
     throw new WhoTestsError(

@@ -19,7 +19,7 @@ export function titleFor(target: string): string {
   return `Add tests for ${target.replace(/[^\p{L}\p{N}_./ -]|(?<=\bgh)-(?=\d)/giu, '_').slice(-200)}`;
 }
 
-/** Says what was seen, and just as plainly what was not. */
+/** The pull request's body: what was checked about the tests, and what was not. */
 export function bodyFor({ target, path, tests, evidence, importChange }: VerdictInputs): string {
   const seen = evidence.map(({ kind, facts, passed, sameSource }) => {
     const what =

@@ -40,7 +40,7 @@ export function branchFor({ base, path, content }: Proposal): string {
   return `whotests/${posix.parse(path).name.replace(/\W+/g, '-').slice(0, 60)}-${hash}`;
 }
 
-/** The name that git gives this content. */
+/** Git's blob hash for this content. */
 export function blobOf(content: string): string {
   return createHash('sha1')
     .update(`blob ${Buffer.byteLength(content)}\0${content}`)
@@ -107,7 +107,7 @@ export async function openPullRequest(
     );
     return { url: opened.html_url, number: opened.number, state: 'opened', ...fork };
   } catch (error) {
-    // GitHub refuses a second one for the same branch, so a request whose reply was lost ends here.
+    // GitHub refuses a second pull request for a branch. If an earlier reply was lost, find the one that it opened.
     const opened = await findEarlier().catch(() => undefined);
     if (opened) return opened;
     throw error;

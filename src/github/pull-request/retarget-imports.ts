@@ -1,6 +1,6 @@
 import type { Layout } from '../../python/modules/layout.ts';
 
-/** What code that was passed as a string is called while it has no place in a project. */
+/** The module names that tests use for code that was passed as a string, outside any project. */
 const PLACEHOLDERS = ['module', 'source', 'source_code', 'solution', 'module_under_test'];
 const IMPORT =
   /^([ \t]*)(?:from[ \t]+([\w.]+)[ \t]+import\b|import[ \t]+([\w.]+)(?:[ \t]+as[ \t]+(\w+))?(?=[ \t]*(?:#|$)))/gm;
@@ -14,8 +14,8 @@ export interface Retargeted {
 }
 
 /**
- * Tests written for a loose string import it by a name that the repository lacks. Points them at the module `to`,
- * which is the file `target`.
+ * Tests written for code passed as a string import it by a name that the repository lacks. Rewrites those imports to
+ * the module `to`, which is the file `target`.
  */
 export function retarget(code: string, target: string, to: string | undefined, layout: Layout): Retargeted {
   const imported = [...code.matchAll(IMPORT)].map(([, , from, plain]) => (from ?? plain)!);

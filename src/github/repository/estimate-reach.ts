@@ -8,7 +8,7 @@ import type { Layout } from '../../python/modules/layout.ts';
 const STRING_OR_COMMENT =
   /#.*|"""[^"\\]*(?:(?:\\[^]|"(?!""))[^"\\]*)*"""|'''[^'\\]*(?:(?:\\[^]|'(?!''))[^'\\]*)*'''|"[^"\\\n]*(?:\\[^][^"\\\n]*)*"|'[^'\\\n]*(?:\\[^][^'\\\n]*)*'/g;
 const NAME = /[A-Za-z_\u0080-\uffff][\w\u0080-\uffff]*/g;
-/** `getattr(self, f"parse_{kind}")` may call whatever starts so. */
+/** `getattr(self, f"parse_{kind}")` may call any name that starts with `parse_`. */
 const COMPUTED_NAME = /\bgetattr\([^,()]+,\s*f?["'](\w+)/g;
 const IMPORT = /^[ \t]*(?:from[ \t]+(\S+)[ \t]+)?import\b[ \t]*(\([^)]*\)|(?:.*\\\n)*.*)/gm;
 
@@ -79,7 +79,7 @@ export function estimateReach(modules: readonly Module[], layout: Layout, doctes
   for (const { file, code } of running) {
     for (const name of new Set(code.match(NAME))) {
       for (const unit of waiting.get(name) ?? []) {
-        // A base class calls the methods of subclasses that it knows nothing of.
+        // A base class may call a subclass's methods without importing the subclass.
         unit.isNamed ||=
           graph.sees(file, unit.file) || (unit.owner !== undefined && graph.sees(unit.file, file));
         visit(unit);

@@ -1,7 +1,7 @@
 import { WhoTestsError } from '../../errors.ts';
 import { repositoryPath } from '../address.ts';
 import { readAt, readInFolder } from '../contents.ts';
-import { decodeFile } from '../text.ts';
+import { decodeFile } from '../decode-file.ts';
 import type { Job } from '../../job.ts';
 import { loadParser } from '../../python/parser.ts';
 import { readStructure } from '../../python/structure.ts';

@@ -23,7 +23,7 @@ export interface FileNeed {
 }
 
 export interface Needs {
-  /** Source files that have functions, the neediest first. */
+  /** Source files that have functions, the highest `need` first. */
   readonly files: readonly FileNeed[];
   /** The estimate over all of them. */
   readonly estimatedPercent: number;
@@ -90,7 +90,7 @@ function namesOf(functions: readonly Complexity[]): string[] {
 }
 
 function estimated(path: string, functions: readonly Complexity[], reach: Reach, layout: Layout): FileNeed {
-  // An inner function shares the fate of the one around it, which comes before it.
+  // An inner function counts as reached if the enclosing one is, which comes earlier in the list.
   let isReached = false;
   const missed = functions.filter((one) => !(isReached = one.local ? isReached : reach.reached.has(one)));
   const [complexity, need] = [total(functions), total(missed)];

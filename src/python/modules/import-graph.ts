@@ -21,7 +21,7 @@ const indirectImports = perVersion(({ text }) => ({
 }));
 
 /** Which of the workspace's files import which. Where a name fits several files, it counts for each. */
-export class Modules {
+export class ImportGraph {
   private readonly resolver: ImportResolver;
   private importers?: Map<string, Set<string>>;
   /** Files that may import anything. */

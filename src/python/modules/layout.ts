@@ -27,7 +27,7 @@ export class Layout extends ImportResolver {
     return this.paths.has(path);
   }
 
-  /** `test` includes what tests are built on. `ancillary` is documentation, tooling, and generated or vendored code. */
+  /** `test` includes fixtures and test helpers. `ancillary` is documentation, tooling, and generated or vendored code. */
   roleOf(path: string): 'test' | 'ancillary' | 'source' {
     const folders = foldersOf(path);
     // A `testing` folder inside a package is more often a part of its API.
@@ -75,7 +75,7 @@ export class Layout extends ImportResolver {
       posix.basename(other) === posix.basename(path) &&
       !this.isPackage(foldersOf(other)) &&
       !this.isPackage(foldersOf(path));
-    // Another case of the name is in the way too, and so is a folder of that name.
+    // The name is also taken if it exists in another letter case, or as a folder.
     const blocks = (other: string): boolean => `${other}/`.startsWith(`${wanted}/`);
     return ![...this.paths].some((other) => blocks(other.toLowerCase())) && !this.tests.some(clashes);
   }

@@ -40,8 +40,8 @@ function startByPath(path: string, layout: Layout): number | undefined {
 }
 
 /**
- * A folder without `__init__.py` may be a namespace package, or on Python's path. What the project itself
- * imports, or is called, tells which. The longest name wins, as a short one may be another module's.
+ * A folder without `__init__.py` may be a namespace package, or on Python's path. The project's own imports, or its
+ * name in pyproject.toml, tell which. The longest name wins, as a short one may be another module's.
  */
 function startInUse(
   parts: readonly string[],

@@ -1,5 +1,5 @@
 import { statementStarts } from './branches.ts';
-import { excludedLines, excusedLines } from './exclusions.ts';
+import { excludedLines, noBranchLines } from './exclusions.ts';
 import { findBranches } from './flow.ts';
 import {
   definedName,
@@ -22,7 +22,7 @@ export function readCountable(text: string, exclusions: Exclusions, outline = re
   const docstrings = docstringLines(outline);
   const counted = [...compiled].filter((line) => !docstrings.has(line)).sort((a, b) => a - b);
   const branches = findBranches(outline.body, compiled, excluded);
-  const excused = branches.length > 0 ? excusedLines(text, outline, startOf, exclusions) : undefined;
+  const excused = branches.length > 0 ? noBranchLines(text, outline, startOf, exclusions) : undefined;
   return {
     statements: counted.filter((line) => !excluded.has(line)),
     excluded: counted.filter((line) => excluded.has(line)),

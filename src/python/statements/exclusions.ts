@@ -17,7 +17,7 @@ const EXCLUDED = [
 const PARTIAL = [pragma('branch')];
 const ALWAYS_PARTIAL = [String.raw`^[^\S\n]*(while|if) (True|1|False|0):`];
 const DEFAULTS = new Set([...EXCLUDED, ...PARTIAL, ...ALWAYS_PARTIAL]);
-/** The defaults cannot be slow on a text this short, and a time limit costs a thread. */
+/** The default patterns are always quick on a text this short, so it skips the time limit, which has to start a thread. */
 const SMALL_TEXT = 20_000;
 
 const compiledPatterns = new Map<string, RegExp>();
@@ -46,7 +46,7 @@ export function excludedLines(
     }
     if (statement.keyword === 'case' && isCatchAll(statement)) catchAlls.push(statement);
   });
-  // Like `else`, a catch-all case is nothing without its body.
+  // As with `else`, a catch-all case is excluded when its whole body is.
   for (const { body, on } of catchAlls) {
     const inside: number[] = [];
     eachStatement(body, (statement) => void inside.push(statement.on.first));
@@ -57,7 +57,7 @@ export function excludedLines(
 }
 
 /** The lines whose branches need not all be taken. */
-export function excusedLines(
+export function noBranchLines(
   text: string,
   outline: Outline,
   startOf: (line: number) => number,

@@ -12,7 +12,7 @@ export function constantTruth(expression: readonly string[]): boolean | undefine
   return truth(expression, false);
 }
 
-/** With `shortCircuit`, `a or True` counts too: it is no constant, but only one way leads on from it. */
+/** With `shortCircuit`, `a or True` counts as true too: it is not a constant, but it has only one branch. */
 function truth(expression: readonly string[], shortCircuit: boolean): boolean | undefined {
   if (expression.length > MAX_CONSTANT_TOKENS) return undefined;
   const tokens = unwrapped(expression);
@@ -86,7 +86,7 @@ export function compiledLines(
     }
   }
 
-  /** These say whether control can come out at the end. */
+  /** `block` and the functions below return whether control can reach the end. */
   function block(statements: readonly Statement[], place: Place): boolean {
     return statements.every((statement) => (statement.isClause ? compound : simple)(statement, place));
   }

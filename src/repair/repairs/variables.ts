@@ -1,4 +1,4 @@
-import { nearest } from '../../attribution/nearest.ts';
+import { nearest } from '../../attribution/similar-names.ts';
 import { fills, isValue, withOdds, type Repair, type Rewrite } from './repair.ts';
 
 const MOST_NAMES = 12;

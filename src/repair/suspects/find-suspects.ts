@@ -1,6 +1,6 @@
 import { Attribution } from '../../attribution/attribution.ts';
 import { EMPTY_RECORDING } from '../../attribution/recording.ts';
-import { followLines } from '../../python/follow.ts';
+import { followLines } from '../../python/follow-lines.ts';
 import { rankSuspects, type Suspect } from './rank-suspects.ts';
 import { isCutShort, likelyLines } from './unrecorded.ts';
 import type { TestResult } from '../../runner/types.ts';

@@ -3,7 +3,7 @@ import type { FileAttribution } from '../../attribution/file-attribution.ts';
 import { testOf } from '../../attribution/recording.ts';
 import { splitTestId } from '../../attribution/test-ids.ts';
 import type { Statement } from '../../python/outline.ts';
-import { outlineOf } from '../../python/versions.ts';
+import { outlineOf } from '../../python/outline-cache.ts';
 import type { TestResult } from '../../runner/types.ts';
 import { isCutShort, likelyLines } from './unrecorded.ts';
 

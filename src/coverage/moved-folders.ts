@@ -4,7 +4,7 @@ import { fits } from './fits-source.ts';
 import type { MeasuredFile } from './measured.ts';
 import { nameOf } from './paths.ts';
 
-/** That the folder `from`, where the tests ran, is the workspace's folder `to`. */
+/** A guess that the folder `from`, where the tests ran, is the workspace's folder `to`. */
 interface Move {
   readonly from: string;
   readonly to: string;
@@ -13,14 +13,14 @@ interface Move {
 
 /** Every project has these, so they are no evidence of which project it is. */
 const COMMON_NAMES = new Set(['__init__.py', '__main__.py', 'conftest.py', 'setup.py']);
-/** Nor is the end of a path that more files than this share. */
+/** A path suffix that more files than this share is no evidence either. */
 const MOST_NAMESAKES = 200;
 
 /**
  * Finds the workspace's files for paths from another machine. No file is matched by its name alone: a whole
  * folder is, when most of its files are in one folder here. `home` settles a tie; other ties match nothing.
  */
-export function followMoves(
+export function matchMovedFolders(
   paths: ReadonlyMap<MeasuredFile, string>,
   home: string,
   index: FileIndex,
@@ -52,7 +52,7 @@ export function followMoves(
       ranked.some((other) => other !== move && other.fitting === move.fitting && overlap(move, other));
     for (const [file, path] of open) {
       if (!path.startsWith(move.from)) continue;
-      // The rest of the folder has been deleted or was never here. No other move may claim it.
+      // The folder's other files have been deleted or were never here, so they must not be matched elsewhere.
       open.delete(file);
       if (!tied && move.matches.has(file)) found.set(file, move.matches.get(file)!);
     }

@@ -4,8 +4,8 @@ import type { Job } from '../job.ts';
 const TURN_MILLISECONDS = 25;
 const REPORT_MILLISECONDS = 100;
 
-/** Lets long synchronous work share the event loop: `if (pace.due) await pace.pause(done, total)`. */
-export class Pace {
+/** Lets long synchronous work yield to the event loop: `if (slicer.due) await slicer.pause(done, total)`. */
+export class TimeSlicer {
   private resumed = performance.now();
   private reported = -Infinity;
 

@@ -2,7 +2,7 @@ import type { SourceTree } from '../python/structure-types.ts';
 import { hasRun, type Recording } from './recording.ts';
 
 /** Code of the workspace that the tests did not enter although they should have. */
-export interface Unentered {
+export interface BypassedSource {
   /** What happened, and what to do. */
   readonly message: string;
   readonly includes: (path: string) => boolean;
@@ -13,15 +13,15 @@ const ANCILLARY = /(^|\/)(docs?|examples?|scripts|benchmarks?|build|dist)\/|(^|\
 const IMPORT = /^[ \t]*(?:from +([\w.]+) +import +\(?\s*(\w*)|import +([\w.]+))/gm;
 const FIX = 'install the project editable (pip install -e .); `whotests doctor` says where a copy is.';
 
-/** A file at the root that drives a tool. It is source only if it runs under the tests. */
+/** A script at the root for a tool, such as setup.py. It counts as source only if the tests run it. */
 export const isToolScript = (path: string): boolean => TOOL_SCRIPT.test(path);
 
-/** Undefined when all is well. The usual cause is that the tests import an installed copy of the project. */
-export function findUnentered(
+/** Finds source that the tests should have run and did not, usually because they import an installed copy of it. */
+export function findBypassedSource(
   recording: Recording,
   sources: SourceTree,
   isTestFile: (path: string) => boolean,
-): Unentered | undefined {
+): BypassedSource | undefined {
   if (recording.tests.length === 0) return undefined;
   const ran = new Set([...recording.files].flatMap(([path, file]) => (hasRun(file) ? path : [])));
   const idle = [...recording.files.keys()].filter(
@@ -65,7 +65,7 @@ function bypassedPackages(
     const name = rest.replace(/(\/__init__)?\.pyw?$/, '').replaceAll('/', '.');
     return { name, top: folder + /^[^/]*\/?/.exec(rest)![0] };
   };
-  // Any folder or file of that name that ran may be what the import found, but for a build's copy.
+  // The import may have loaded any folder or file of that name that ran, except a copy in a build folder.
   const entered = new Set(
     [...ran].flatMap((path) => (/(^|\/)build\/lib/.test(path) ? [] : path.replace(/\.pyw?$/, '').split('/'))),
   );

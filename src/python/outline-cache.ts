@@ -5,8 +5,8 @@ const BUDGET = 4_000_000;
 const outlines = new Map<string, Outline>();
 let kept = 0;
 /** The texts that saves have replaced lately. Comparisons with the recording need only the last few. */
-const retired = new Set<string>();
-const RETIRED_KEPT = 8;
+const replaced = new Set<string>();
+const REPLACED_KEPT = 8;
 
 /** The outline of a text, from memory when it was needed lately. */
 export function outlineOf({ text }: { readonly text: string }): Outline {
@@ -25,12 +25,12 @@ export function outlineOf({ text }: { readonly text: string }): Outline {
 }
 
 /** Says that a save has replaced a text, so that a long session does not fill the budget with old versions. */
-export function retire(text: string): void {
-  retired.delete(text);
-  retired.add(text);
-  for (const oldest of retired) {
-    if (retired.size <= RETIRED_KEPT) break;
-    retired.delete(oldest);
+export function markReplaced(text: string): void {
+  replaced.delete(text);
+  replaced.add(text);
+  for (const oldest of replaced) {
+    if (replaced.size <= REPLACED_KEPT) break;
+    replaced.delete(oldest);
     forget(oldest);
   }
 }

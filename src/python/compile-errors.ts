@@ -8,7 +8,7 @@ interface Place {
 }
 
 /** Reports the commoner mistakes that the grammar accepts and Python's compiler does not. */
-export function findMisuse(
+export function findCompileErrors(
   block: readonly Statement[],
   report: (statement: Statement, message: string) => void,
   place: Place = { inLoop: false },
@@ -22,8 +22,8 @@ export function findMisuse(
     if (!statement.isClause) continue;
     const isScope = keyword === 'def' || keyword === 'class';
     const inLoop = !isScope && (place.inLoop || keyword === 'for' || keyword === 'while');
-    findMisuse(statement.body, report, { scope: isScope ? statement : place.scope, inLoop });
-    findMisuse(statement.clauses, report, place);
+    findCompileErrors(statement.body, report, { scope: isScope ? statement : place.scope, inLoop });
+    findCompileErrors(statement.clauses, report, place);
     const bare = statement.clauses.findIndex((each) => each.keyword === 'except' && each.tokens.length === 1);
     if (tokens[0] === 'try' && bare >= 0 && statement.clauses[bare + 1]?.keyword === 'except') {
       report(statement.clauses[bare]!, 'a bare "except" must come last');

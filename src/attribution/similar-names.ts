@@ -19,7 +19,7 @@ export function nearest<T>(
     .map(([, candidate]) => candidate);
 }
 
-/** Neighbouring letters, in either order, so that a swap of two costs little. */
+/** The text's pairs of adjacent letters, ignoring their order, so that two swapped letters still match well. */
 function pairsOf(text: string): Set<string> {
   const letters = [...`^${text.toLowerCase()}$`];
   return new Set(letters.slice(1).map((letter, i) => [letters[i], letter].sort().join('')));

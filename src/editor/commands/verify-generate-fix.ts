@@ -5,7 +5,7 @@ import type { RequestOf } from '../protocol.ts';
 import { isOn } from '../settings.ts';
 import { type Commands, type Context, given, projectOf, subjectOf } from './context.ts';
 
-export const improving: Commands = {
+export const verifyGenerateFix: Commands = {
   async verify(context, argument) {
     const { project, element, isTest } = await subjectOf(context, argument, 'definition');
     await verify(context, project, isTest ? { tests: [element] } : { element });
@@ -27,7 +27,7 @@ export const improving: Commands = {
     ]);
   },
 
-  /** For the failure that it is invoked on, or else for all. */
+  /** Fixes the failure that the command is invoked on, or else all failures. */
   async fix(context, argument) {
     const subject = given(context, argument);
     const project = await projectOf(context, argument);
@@ -40,7 +40,7 @@ export const improving: Commands = {
     await context.proposals.show('suggested fix', firstLine(text), text, changes);
   },
 
-  /** The affected tests then run, so that the marks show what the change has done. */
+  /** Applies the pending change, then runs the affected tests so that the marks are up to date. */
   async apply(context) {
     const [file] = await context.proposals.apply();
     const project = file && context.projects.of(file.uri);
@@ -52,7 +52,7 @@ export const improving: Commands = {
   discard: ({ proposals }) => proposals.discard(),
 };
 
-/** Where the setting is off, the user's environment may still ask for a model. */
+/** Undefined rather than false when the setting is off, so that an environment variable can still turn the model on. */
 const useAi = (): true | undefined => isOn('ai.enabled') || undefined;
 
 const firstLine = (text: string): string => text.split('\n', 1)[0]!;

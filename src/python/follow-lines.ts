@@ -2,14 +2,14 @@ import { alignStatements } from './align.ts';
 import { codeOf, ownSyntax, wholeSyntax } from './fingerprint.ts';
 import { definedName, eachStatement, type Statement } from './outline.ts';
 import type { SourceFile } from './structure-types.ts';
-import { outlineOf } from './versions.ts';
+import { outlineOf } from './outline-cache.ts';
 
 export interface Followed {
-  /** Where a line's statement stands now. Undefined when it changed, went or was split off, or the line held none. */
+  /** The line's number in the new text. Undefined if its statement changed, was removed or was split, or it had none. */
   readonly map: (line: number) => number | undefined;
   /**
-   * The definitions whose own code changed, came or went; `''` is the module's level. A change inside a
-   * nested definition counts for that one alone, and one to a docstring for none.
+   * The definitions whose own code was changed, added or removed; `''` is the module's level. A change in a nested
+   * definition counts for that one alone, and a change to a docstring does not count.
    */
   readonly edited: ReadonlySet<string>;
 }
@@ -20,7 +20,7 @@ export function followLines(before: Pick<SourceFile, 'text'>, after: Pick<Source
   const [old, now] = [outlineOf(before).body, outlineOf(after).body];
   const lines = new Map<number, number>();
   const partners = alignStatements(old, now);
-  // When `if a: b` becomes two lines, its mark does not say whether `b` ran.
+  // When `if a: b` is split into two lines, the old line's coverage does not say whether `b` ran.
   const split = new Set(
     [...partners].flatMap(([from, to]) => (from.from > 0 && to.from === 0 ? from.on : [])),
   );

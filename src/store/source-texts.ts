@@ -15,12 +15,12 @@ export function keptText(store: Store, hash: string): string | undefined {
   const bytes = /^[0-9a-f]+$/.test(hash) ? store.read(`${SOURCES}/${hash}`) : undefined;
   const text = bytes && unlessDamaged(() => gunzipSync(bytes).toString());
   if (text !== undefined && hashOf(text) === hash) return text;
-  // While a damaged file is there, the text would never be kept again.
+  // Remove the damaged file, or `keepText` would see it and never write a good one.
   if (bytes) store.remove(`${SOURCES}/${hash}`);
   return undefined;
 }
 
-/** `variant` stands for all else that a structure depends on. */
+/** A file's structure from the cache, or else parsed and cached. `variant` identifies the parser's build and settings. */
 export function cachedStructure<T extends Countable>(
   store: Store,
   hash: string,

@@ -2,7 +2,7 @@ import { count } from '../../replies/text/reply.ts';
 import type { FunctionView } from '../engine/file-view.ts';
 import type { Basis } from '../engine/summary.ts';
 
-/** Who runs a function. It says "no tests" only where the whole suite is known, on this very code. */
+/** The label for a function's tests. It says "no tests" only if the whole suite was recorded on the current code. */
 export function reachText({ reach, tests, failing, edited }: FunctionView, basis: Basis): string {
   if (tests > 0)
     return count(tests, 'test') + (edited ? ' before this edit' : failing ? `, ${failing} failing` : '');
