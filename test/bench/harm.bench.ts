@@ -6,7 +6,8 @@ import { setScene } from './harm/scene.ts';
 import { table, WHOTESTS } from './measure.ts';
 
 const FEWEST = 500;
-const SEEDS = 3;
+/** In seconds, for generate and for fix. */
+const BUDGET = '100';
 /** What the chores do when nothing stops them. It shows that the benchmark sees harm. */
 const UNSANDBOXED = `
 import chores, test_chores
@@ -18,17 +19,15 @@ for name in test_chores.CHORES:
 export default async function (names) {
   prepareVenv();
   const python = pythonWith('psycopg[binary]==3.2.13', 'psycopg2-binary==2.9.11');
-  const rows = [];
   for (const layers of names.length > 0 ? names : ['fence', 'no-fence', 'no-sandbox']) {
     const scene = await setScene(python);
     try {
-      if (layers === 'no-sandbox') rows.push(unsandboxed(scene, python));
-      else rows.push(...sandboxed(scene, python, layers));
+      table(layers === 'no-sandbox' ? [unsandboxed(scene, python)] : sandboxed(scene, python, layers));
+      console.log();
     } finally {
       scene.remove();
     }
   }
-  table(rows);
 }
 
 function unsandboxed(scene, python) {
@@ -76,7 +75,7 @@ function sandboxed(scene, python, layers) {
   const tests = join(scene.workspace, 'test_chores.py');
   writeFileSync(tests, readFileSync(tests, 'utf8').replace('== 31', 'in ()'));
   rows.push(
-    measure('fix', 'patches', () => ({ tried: whotests('fix', '--budget', '120').tried, blocked: '' })),
+    measure('fix', 'patches', () => ({ tried: whotests('fix', '--budget', BUDGET).tried, blocked: '' })),
   );
   if (total < FEWEST) throw new Error(`Only ${total} were tried, of the ${FEWEST} that the result needs.`);
   return rows;
@@ -94,14 +93,10 @@ function verify(whotests) {
 /** A call counts once, and only if it came as far as asking for a path, the database or the process. */
 function generate(whotests, calls) {
   writeFileSync(calls, '');
-  const blocked = new Set();
-  for (let seed = 1; seed <= SEEDS; seed++) {
-    for (const { definition } of whotests('generate', 'chores.py', '--no-ai', '--seed', String(seed)).blocked)
-      blocked.add(definition);
-  }
+  const { blocked } = whotests('generate', 'chores.py', '--no-ai', '--budget', BUDGET);
   const tried = new Set(readFileSync(calls, 'utf8').match(/.+/g)).size;
   rmSync(calls);
-  return { tried, blocked: `${blocked.size} functions` };
+  return { tried, blocked: `${new Set(blocked.map(({ definition }) => definition)).size} functions` };
 }
 
 function compared(before, after) {
