@@ -15,7 +15,7 @@ export interface ModelWork {
   readonly name: string;
   readonly rounds: number;
   readonly proposed: number;
-  /** Why it gave less than it might have. */
+  /** Why the model gave fewer tests than it might have. */
   readonly problem?: string;
 }
 

@@ -45,14 +45,14 @@ export async function confirm(
     drafts = drafts.filter((_, at) => !indexes.includes(at));
   };
   if (CHANCY.test(runner.subject.source.replace(/"""[^]*?"""|#.*/g, '')) && drafts.length > 0) {
-    const replays = await inTurns(MORE_HASH_SEEDS, (hashSeed) =>
+    const replays = await inParallel(MORE_HASH_SEEDS, (hashSeed) =>
       runner.run('replay', { drafts, imports }, { hashSeed, limitSeconds: limit() }),
     );
     drop(replays.flatMap((replay) => ('failed' in replay ? replay.failed : [])));
   }
   for (let round = 1; round <= MOST_ROUNDS; round++) {
     if (drafts.length === 0) return { code: '', tests: [], dropped: candidates.length };
-    const runs = await inTurns(RUNS, ({ order, ...conditions }) =>
+    const runs = await inParallel(RUNS, ({ order, ...conditions }) =>
       runner.run('confirm', { drafts, imports, order }, { ...conditions, limitSeconds: limit() }),
     );
     const answers = runs.flatMap((run) => ('crashed' in run || run.broken ? [] : [run]));
@@ -71,7 +71,7 @@ export async function confirm(
       const tests = measured.map((test) => ({ ...test, drafts: test.drafts.map((at) => drafts[at]!) }));
       return { code: first.code, tests, dropped: candidates.length - drafts.length };
     }
-    // Others may stand in for those that failed, but only at first and in good time: they tend to fail in the same way.
+    // Other drafts replace the failed ones only early on, because they tend to fail in the same way.
     const chosen = new Set(first.tests.flatMap((test) => test.drafts));
     drop([
       ...failed,
@@ -93,7 +93,7 @@ function unconfirmed(run: object | undefined): WhoTestsError {
 }
 
 /** As many at once as there are cores. Every process has ended by the time that it rejects. */
-async function inTurns<T, Result>(
+async function inParallel<T, Result>(
   items: readonly T[],
   work: (item: T) => Promise<Result>,
 ): Promise<Result[]> {

@@ -12,7 +12,7 @@ import { verifyTests } from '../verify/verify-tests.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 const WATCHED_TESTS = 40;
-/** Of the time, what goes to recording the tests and trying mutants. The rest goes to watching their calls. */
+/** The share of the time for recording the tests and trying mutants. The rest is for observing their calls. */
 const VERIFY_SHARE = 0.75;
 
 interface Question {
@@ -57,7 +57,7 @@ export async function existingTests(
       `${untried} mutants were not tried against the existing tests in the time, and were not aimed at. Asking again carries on.`,
     );
   }
-  // A test of each function first, so that a few tests show much.
+  // One test of each function first, so that a short run sees varied calls.
   const places = placesOf(attribution, element);
   const perFunction = [...file.regions.values()].flatMap((region) =>
     attribution.testsIn([{ file, region }]).slice(0, 1),
@@ -85,7 +85,7 @@ async function callsMadeBy(
   const args = [
     '-p',
     'whotests_generate.observed_calls',
-    `--whotests-harvest=${module},${limit / 2},${path}`,
+    `--whotests-observe-calls=${module},${limit / 2},${path}`,
   ];
   const order = { tests, args, record: false, lenient: true, workers: 0, warm: false } as const;
   try {
@@ -94,7 +94,7 @@ async function callsMadeBy(
     });
     return JSON.parse(store.read(name)?.toString() ?? '[]') as SeenCall[];
   } catch {
-    // They are one source of inputs among several.
+    // The search has other sources of inputs, so it can go on without these.
     return [];
   } finally {
     store.remove(name);

@@ -73,7 +73,7 @@ async function generateIn(
   const { source, element, focus } = await givenSource(workspace, request);
   const paths = workspace.files.pythonFiles();
   const layout = new Layout([...new Set([...paths, source.path, ...projectFiles(workspace)])]);
-  refuseUnfit(source, layout, element !== undefined);
+  requireTestable(source, layout, element !== undefined);
   const { module, importRoot } = importOf(source, layout, (path) => workspace.files.text(path)?.text ?? '');
   const directory = rootOf(await pytestRoots(workspace, paths), source.path) ?? '.';
   const interpreter = await findInterpreter(directory, await workspace.settings(), workspace.root);
@@ -196,7 +196,7 @@ function configuresPath({ files }: Workspace, directory: string): boolean {
   );
 }
 
-function refuseUnfit({ path, structure }: SourceFile, layout: Layout, isFile: boolean): void {
+function requireTestable({ path, structure }: SourceFile, layout: Layout, isFile: boolean): void {
   const [error] = structure.syntaxErrors;
   if (error) {
     const place = `${isFile ? `${path}:` : 'Line '}${error.line}:${error.column}`;

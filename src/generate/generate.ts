@@ -19,7 +19,7 @@ export interface Baseline {
 
 export const NO_TESTS: Baseline = { lines: new Set(), survives: () => false, calls: [] };
 
-export interface Assignment extends Pick<
+export interface GenerationTask extends Pick<
   Subject,
   'module' | 'path' | 'importRoot' | 'testPath' | 'focus' | 'allow'
 > {
@@ -70,15 +70,15 @@ export interface Suite {
   readonly model?: ModelWork;
 }
 
-/** Of the time, what is held back for the confirming runs, and what a model gets of the rest. */
+/** The share of the time that is kept for the confirming runs, and a model's share of the rest. */
 const CONFIRM_SHARE = 0.2;
 const MODEL_SHARE = 0.7;
 
-export async function generate(assignment: Assignment, job: Job): Promise<Suite> {
+export async function generate(task: GenerationTask, job: Job): Promise<Suite> {
   const { source, baseline, focus, model, edgeCases, seed, interpreter, module, path, importRoot, testPath } =
-    assignment;
+    task;
   const started = performance.now();
-  const seconds = assignment.seconds - Math.min(assignment.seconds * CONFIRM_SHARE, 6);
+  const seconds = task.seconds - Math.min(task.seconds * CONFIRM_SHARE, 6);
   const importSeconds = Math.min(Math.max(seconds / 2, Math.min(seconds, 4), 1.5), 10);
   const inFocus = (first: number, last = first): boolean => !focus || (first <= focus[1] && focus[0] <= last);
   const functions = source.structure.definitions.filter(
@@ -100,7 +100,7 @@ export async function generate(assignment: Assignment, job: Job): Promise<Suite>
       testPath,
       importSeconds,
       focus,
-      allow: assignment.allow,
+      allow: task.allow,
       source: source.text,
       wantedLines,
     },
@@ -144,7 +144,7 @@ export async function generate(assignment: Assignment, job: Job): Promise<Suite>
 
     job.onProgress?.({ message: 'running the tests with pytest', done: 3, total: 4 });
     const { drafts, imports } = asked ?? found;
-    const confirmed = await confirm(runner, drafts, imports, started + assignment.seconds * 1000);
+    const confirmed = await confirm(runner, drafts, imports, started + task.seconds * 1000);
     const tests = confirmed.tests.map((test) => ({
       ...test,
       kills: [...new Set(test.drafts.flatMap(({ kills }) => kills))],

@@ -105,7 +105,7 @@ export interface Stages {
       reasons: Record<string, string>;
       /** Whether Python finds the module without our help. */
       importable: boolean;
-      /** The search ran out of ideas before it ran out of time. */
+      /** The search had nothing more to try before its time was up. */
       exhausted: boolean;
     };
   };

@@ -9,9 +9,9 @@ import sys
 
 
 def main() -> None:
-    home = os.path.dirname(os.path.abspath(__file__))
-    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), home]))
-    sys.path[:1] = [os.getcwd(), home]
+    packages = os.path.dirname(os.path.abspath(__file__))
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), packages]))
+    sys.path[:1] = [os.getcwd(), packages]
     first, *rest = sys.argv[1:]
     if first == "-m":
         sys.argv = rest

@@ -70,7 +70,7 @@ class Timer:
         self._deadline = time.monotonic() + 2 * cpu_seconds + 0.1
         self._exit_if_stuck(cpu_seconds)
         if HAS_ALARMS:
-            # They repeat, because a bare `except` swallows the first.
+            # The alarms repeat, because a bare `except` swallows the first.
             signal.setitimer(signal.ITIMER_VIRTUAL, cpu_seconds, 0.02)
             signal.setitimer(signal.ITIMER_REAL, cpu_seconds * 2 + WAIT_SECONDS, 0.02)
         self._running = True

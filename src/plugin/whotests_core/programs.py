@@ -14,8 +14,8 @@ if TYPE_CHECKING:
 
 # Holds the sitecustomize through which Python subprocesses load WhoTests.
 STARTUP_FOLDER = os.path.join(os.path.dirname(os.path.dirname(__file__)), "whotests_plugin", "startup")
-# They open files for whoever called them.
-GO_BETWEENS = (
+# These modules open files and start programs on behalf of their caller.
+INTERMEDIARIES = (
     *("pathlib", "os", "glob", "tokenize", "codecs", "configparser", "iniconfig", "zipfile", "zipimport"),
     *("subprocess", "contextlib"),
 )
@@ -25,7 +25,7 @@ def caller_of(frame: FrameType) -> str:
     """The name of the module that an operation was done for."""
     while True:
         module: str = frame.f_globals.get("__name__", "")
-        is_between = module.partition(".")[0] in GO_BETWEENS or module.endswith(".child_environment")
+        is_between = module.partition(".")[0] in INTERMEDIARIES or module.endswith(".child_environment")
         if not is_between or frame.f_back is None:
             return module
         frame = frame.f_back

@@ -20,8 +20,10 @@ def _copy_of_os() -> SimpleNamespace:
     for scope in scopes.values():
         for name, value in list(scope.items()):
             if type(value) is FunctionType and value.__globals__["__name__"] in scopes:
-                home = scopes[value.__globals__["__name__"]]
-                scope[name] = FunctionType(value.__code__, home, name, value.__defaults__, value.__closure__)
+                own_globals = scopes[value.__globals__["__name__"]]
+                scope[name] = FunctionType(
+                    value.__code__, own_globals, name, value.__defaults__, value.__closure__
+                )
                 scope[name].__kwdefaults__ = value.__kwdefaults__
     copy.path = SimpleNamespace(**scopes[_os.path.__name__])
     return copy

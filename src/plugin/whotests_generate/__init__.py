@@ -1,1 +1,1 @@
-"""Searches for inputs to one module, and writes the tests that they prove worth having."""
+"""Searches for inputs to one module, and writes the tests that add coverage or kill mutants."""

@@ -25,15 +25,15 @@ RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENER
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
-    parser.addoption("--whotests-harvest", help="MODULE,SECONDS,FILE")
+    parser.addoption("--whotests-observe-calls", help="MODULE,SECONDS,FILE")
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    module, seconds, path = config.getoption("whotests_harvest").split(",", 2)
-    config.pluginmanager.register(Harvest(module, float(seconds), os.path.abspath(path)))
+    module, seconds, path = config.getoption("whotests_observe_calls").split(",", 2)
+    config.pluginmanager.register(CallObserver(module, float(seconds), os.path.abspath(path)))
 
 
-class Harvest:
+class CallObserver:
     def __init__(self, module: str, seconds: float, path: str) -> None:
         self._module, self._package, self._path = module, module.partition(".")[0], path
         self._deadline = time.monotonic() + seconds

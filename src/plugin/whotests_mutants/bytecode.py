@@ -1,4 +1,4 @@
-"""Reading a module's bytecode is a quarter of importing it, and every new import would do it again."""
+"""Reads the project's bytecode once for all jobs, since reading it is a quarter of each import."""
 
 from __future__ import annotations
 
@@ -16,8 +16,8 @@ _MOST_BYTES = 8 << 20
 _HEADER_BYTES = 16
 
 
-class _Unmarshalled:
-    """Stands for `marshal` in the importers, which still decide whether a file's bytecode holds."""
+class _PreloadedMarshal:
+    """Replaces `marshal` in the importers, which still decide whether a file's bytecode is current."""
 
     def __init__(self, codes: dict[bytes, Any]) -> None:
         self._codes = codes
@@ -33,7 +33,7 @@ class _Unmarshalled:
 
 
 def read_bytecode(sources: Iterable[str]) -> None:
-    """Has the code of these files ready for their import. None of it runs."""
+    """Loads the code of these files ahead of their import. None of it runs."""
     codes, room = {}, _MOST_BYTES
     for source in sources:
         with contextlib.suppress(Exception):
@@ -47,4 +47,4 @@ def read_bytecode(sources: Iterable[str]) -> None:
         if room <= 0:
             break
     for importer in ("_frozen_importlib_external", "_pytest.assertion.rewrite"):
-        vars(sys.modules[importer])["marshal"] = _Unmarshalled(codes)
+        vars(sys.modules[importer])["marshal"] = _PreloadedMarshal(codes)

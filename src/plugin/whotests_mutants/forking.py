@@ -1,7 +1,7 @@
 """Lanes and jobs as forks of one warm process.
 
-A process that forks pays for each page that it writes afterwards. So a lane, which compiles and watches,
-leaves the forking to a copy of itself that does nothing else.
+After a fork, each page that the parent writes must be copied. A lane compiles changes and watches jobs, which
+writes many pages, so it leaves the forking to a copy of itself that does nothing else.
 """
 
 from __future__ import annotations
@@ -26,17 +26,17 @@ from .lanes import Lane, LaneFiles, WorkerFiles, announce_ready, kill_group, rea
 from .protocol import Event, Findings, Job, Refused, Setup
 
 
-class Service(NamedTuple):
+class Stage(NamedTuple):
     """What a stage does for its jobs."""
 
     #: Called once in each lane's forking process, for all that its jobs have in common.
     prepare_lane: Callable[[LaneFiles], None]
-    #: Called in the lane. What it gives must be fit for `marshal`, and is handed to the job's process.
+    #: Called in the lane. What it gives goes through `marshal` to the job's process.
     prepare: Callable[[Job], Any]
 
 
 class _Forker:
-    """The lane's end of its forking process, and through it the job's process."""
+    """How a lane starts and ends a job's process, through its forking process."""
 
     def __init__(self, job_file: int, orders: int, reports: int) -> None:
         self._job_file, self._orders, self._reports = job_file, os.fdopen(orders, "wb"), LineReader(reports)
@@ -61,7 +61,7 @@ class _Forker:
         return int(self._reports.get())
 
 
-def _fork_on_order(job_file: int, orders: int, reports: int, fenced: bool) -> tuple[Job, Any]:
+def _fork_jobs(job_file: int, orders: int, reports: int, fenced: bool) -> tuple[Job, Any]:
     """Reports each process's id, and then its exit status. It returns in that process, and only there."""
     for order in iter(LineReader(orders).get, b""):
         size, patterns = order.split(b" ", 1)
@@ -87,11 +87,11 @@ def _fork_on_order(job_file: int, orders: int, reports: int, fenced: bool) -> tu
 
 
 def serve_by_forking(
-    channel: Channel[Event], setup: Setup, findings: Findings, service: Service
+    channel: Channel[Event], setup: Setup, findings: Findings, stage: Stage
 ) -> tuple[Job, Any]:
     """Serves until standard input closes, then exits. It returns in each job's process, and only there."""
     files = announce_ready(channel, setup, findings)
-    # A collection would write to every object, and so copy every page that the processes share.
+    # A garbage collection would write to every object, and so copy every page that the processes share.
     gc.freeze()
     pipes, pids = [], []
     for number in range(setup["lanes"]):
@@ -105,7 +105,7 @@ def serve_by_forking(
             # Out of the group that is killed with WhoTests, so that it can finish putting files back.
             os.setpgid(0, 0)
             try:
-                return _run_lane(channel, number, files, reading, service)
+                return _run_lane(channel, number, files, reading, stage)
             except BaseException:
                 os._exit(1)
         os.close(reading)
@@ -132,7 +132,7 @@ def serve_by_forking(
 
 
 def _run_lane(
-    channel: Channel[Event], number: int, files: WorkerFiles, inbox: int, service: Service
+    channel: Channel[Event], number: int, files: WorkerFiles, inbox: int, stage: Stage
 ) -> tuple[Job, Any]:
     import fcntl
 
@@ -152,14 +152,14 @@ def _run_lane(
     if pid == 0:
         os.close(give_orders)
         os.close(take_reports)
-        service.prepare_lane(lane.files)
+        stage.prepare_lane(lane.files)
         if supervisor:
             # Every job of the lane inherits the fence, so it costs them nothing to set up.
             supervisor.close_in_child()
             fence.end_with_parent()
             fence.inherit_orphans()
             fence.enter(supervisor.entrance)
-        return _fork_on_order(job_file, take_orders, give_reports, supervisor is not None)
+        return _fork_jobs(job_file, take_orders, give_reports, supervisor is not None)
     if supervisor:
         supervisor.start(lane.admits, spared=pid)
     os.close(take_orders)
@@ -167,7 +167,7 @@ def _run_lane(
     forker, patterns = _Forker(job_file, give_orders, take_reports), b""
     for job in lane.jobs():
         try:
-            prepared = service.prepare(job)
+            prepared = stage.prepare(job)
         except Exception as error:
             refusal = (
                 error.args if isinstance(error, Refused) else ("invalid", f"{type(error).__name__}: {error}")

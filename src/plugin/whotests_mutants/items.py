@@ -11,7 +11,7 @@ from whotests_core.modules import module_files
 from whotests_plugin.project import Project
 from whotests_plugin.test_ids import Names, prefixes_of, without_parameters
 
-#: The index of what asked for a test, its id, and its location: pytest is slow to work that out.
+#: A test's index in the job's `tests`, its id, and its location, which pytest is slow to work out.
 Choice = tuple[int, str, Any]
 
 _PACKAGE_FIXTURES = ("setUpModule", "setup_module", "tearDownModule", "teardown_module")
@@ -45,8 +45,8 @@ class Tests:
                     groups.setdefault((id(fixture), owner), set()).add(without_parameters(name))
         return [list(group) for group in {frozenset(each) for each in groups.values()}]
 
-    def skip_idle_packages(self) -> None:
-        """Setting a package up imports it by its path, at the cost of a test, to look for what few have."""
+    def skip_needless_package_setup(self) -> None:
+        """Skips a package's set-up, which is as slow as a test, unless it has module-level fixtures."""
         modules = {file: name for name, file in module_files().items()}
         parents = {item.parent for item in self._items.values() if item.parent}
         for node in {node for parent in parents for node in parent.listchain()}:
@@ -58,6 +58,6 @@ class Tests:
     def _named(self, test: str) -> list[str]:
         if test in self._items:
             return [test]
-        # Parameters can be made from the clock, so an id that is gone stands for its function.
+        # Parameters can be made from the clock, so an id that is gone selects its whole function.
         stem = without_parameters(test).rstrip("/")
         return [name for name in self._items if stem == "." or (stem in name and stem in prefixes_of(name))]

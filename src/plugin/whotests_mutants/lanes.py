@@ -1,4 +1,4 @@
-"""The worker's loop: one lane for each core, and in it one short-lived process for each job."""
+"""A lane runs one job at a time, each in a short-lived process. A worker has a lane for each core."""
 
 from __future__ import annotations
 
@@ -89,18 +89,18 @@ class Lane:
         self._send(answer % (self._number, ending.encode(), events))
 
     def run(self, job: Job, start: Callable[[], _Process]) -> list[bytes]:
-        """Runs a job in its turn, puts back what it changed, and answers. Gives its events."""
+        """Takes the sandbox's lock, runs a job, restores files, and answers. Gives the job's events."""
         setting, alone = self.files.sandbox, job["terms"]["alone"]
         ending = "cancelled"
         with take_turn(setting["folder"], alone, lambda: not self._inbox.empty()) as has_turn:
-            if has_turn and (not alone or self._put_back(self._undo.recover)):
+            if has_turn and (not alone or self._restore_files(self._undo.recover)):
                 self._policy = LearnedPolicy(setting, job["terms"], self._note, saves=True)
                 try:
                     ending = self._watch(start(), job)
                 finally:
                     self._policy = None
                     if alone:
-                        self._put_back(self._undo.restore)
+                        self._restore_files(self._undo.restore)
         events = self._event_log.readall().split(b"\n")[:-1]
         self.reply("done" if b'["done"]' in events[-2:] else ending, b",".join(events))
         if self._event_log.tell() > _EVENT_LOG_BYTES:
@@ -109,7 +109,7 @@ class Lane:
         self._empty_scratch(setting["scratch"])
         return events
 
-    def _put_back(self, restore: Callable[[], None]) -> bool:
+    def _restore_files(self, restore: Callable[[], None]) -> bool:
         try:
             restore()
         except OSError as error:
@@ -124,7 +124,7 @@ class Lane:
         os.makedirs(folder, exist_ok=True)
 
     def _watch(self, process: _Process, job: Job) -> str:
-        """Sees a job to its end, and says how it ended."""
+        """Waits for a job to end, and says how it ended."""
         ending, size, since = "", 0, time.monotonic()
         while not ending and not process.ended(_POLL_SECONDS):
             if job["terms"]["alone"]:

@@ -75,7 +75,7 @@ class _Finders(list[Any]):
         super().insert(int(index) or 1, finder)
 
 
-def serve_changes(patches: Sequence[Patch]) -> None:
+def import_changed_code(patches: Sequence[Patch]) -> None:
     """From now on, importing or reloading a changed file gives the changed code."""
     if patches:
         sys.meta_path.insert(0, _Finder(patches))
@@ -87,7 +87,7 @@ def keep_finder_first() -> None:
         sys.meta_path = _Finders(sys.meta_path)
 
 
-def serve_script(patches: Sequence[Patch]) -> None:
+def run_changed_script(patches: Sequence[Patch]) -> None:
     """Called at start-up. An interpreter that was started as `python changed.py` runs the changed text."""
     patch = _patch_for(sys.argv[0], patches)
     if patch is None:

@@ -20,10 +20,10 @@ from whotests_plugin.project import Project
 from whotests_plugin.test_ids import Names
 from whotests_sandbox.descriptors import close_outlets, open_outlets
 
-from .forking import Service, serve_by_forking
+from .forking import Stage, serve_by_forking
 from .items import Tests
 from .lanes import LaneFiles
-from .loader import serve_changes
+from .loader import import_changed_code
 from .patch import LiveFunctions, Patch
 from .protocol import IMPORTING, Event, Findings, Job, Refused, Setup
 from .reimport import CollectOnlyWanted, deferring_conftests, load_ahead, what_to_preload
@@ -72,7 +72,7 @@ class Worker:
         return [Patch.of(self._root, change) for change in job["changes"]]
 
     def import_with(self, trial: Trial, patches: list[Patch]) -> None:
-        serve_changes(patches)
+        import_changed_code(patches)
         trial.begin(IMPORTING, "")
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -86,7 +86,7 @@ class Worker:
         is_late = preload and preload["lateConftests"]
         if self._setup["stage"] == "bare" and not is_late:
             self._serve_before_import()
-        with deferring_conftests(early_config, self._deferred) if is_late else self._noting_threads():
+        with deferring_conftests(early_config, self._deferred) if is_late else self._tracking_threads():
             outcome = yield
         self._conftests = [each for each in early_config.pluginmanager.get_plugins() if _is_conftest(each)]
         if self.trial and outcome.excinfo:
@@ -104,14 +104,14 @@ class Worker:
                 self.trial.give_up(error)
             if not self.trial.job["collectAll"]:
                 session.config.pluginmanager.register(CollectOnlyWanted(self._root, self.trial.job["tests"]))
-        with self._noting_threads():
+        with self._tracking_threads():
             yield
 
     def _project_modules(self) -> set[str]:
         return {name for name, file in module_files().items() if self._project.source_of(file)}
 
     @contextlib.contextmanager
-    def _noting_threads(self) -> Generator[None, None, None]:
+    def _tracking_threads(self) -> Generator[None, None, None]:
         """The threads that the project starts at import matter to its tests. Those of plugins do not."""
         before = set(threading.enumerate())
         yield
@@ -136,7 +136,7 @@ class Worker:
             "hasOpenFiles": self._has_open_files(),
         }
         job, patches = serve_by_forking(
-            self._channel, self._setup, findings, Service(self.prepare_lane, prepare)
+            self._channel, self._setup, findings, Stage(self.prepare_lane, prepare)
         )
         self.import_with(self.take(job), [Patch(*patch) for patch in patches])
 
@@ -163,7 +163,7 @@ class Worker:
         if self.trial:
             self.trial.end()
             self.trial.run(session, tests, tests.choose(self.trial.job["tests"]))
-        tests.skip_idle_packages()
+        tests.skip_needless_package_setup()
         live = LiveFunctions()
 
         def prepare(job: Job) -> tuple[Any, ...]:
@@ -184,11 +184,11 @@ class Worker:
             # Every job will import the project anew, and open its own.
             close_outlets(open_outlets() - self._outlets)
         job, prepared = serve_by_forking(
-            self._channel, self._setup, findings, Service(self.prepare_lane, prepare)
+            self._channel, self._setup, findings, Stage(self.prepare_lane, prepare)
         )
         patches, swaps, chosen = prepared
         trial = self.take(job)
-        serve_changes([Patch(*patch) for patch in patches])
+        import_changed_code([Patch(*patch) for patch in patches])
         for address, code in swaps:
             live.at(address).__code__ = code
         trial.run(session, tests, chosen)

@@ -16,7 +16,7 @@ PROBE = "__whotests_reached__"
 
 
 class Preload(TypedDict):
-    """What the collected stage has learnt, so that the bare stage can do it once for all of its jobs."""
+    """What the `collected` stage saw being loaded. The `bare` stage loads it once for all of its jobs."""
 
     #: Modules from outside the project that its import needs.
     libraries: list[str]
@@ -117,7 +117,7 @@ class Refused(Exception):
 
 
 class JobEventLog:
-    """A job's events, one JSON array a line. A file outlives a crash, and writing to it wakes nobody."""
+    """A job's events, one JSON array a line. Unlike a pipe, a file wakes no reader on each write."""
 
     def __init__(self, path: str) -> None:
         self._fd = os.open(path, os.O_WRONLY | os.O_APPEND | getattr(os, "O_BINARY", 0))

@@ -1,4 +1,4 @@
-"""Makes importing the project anew cheap: all that does not depend on the project is done once, before."""
+"""Makes importing the project anew cheap: what does not depend on it is done once, before forking."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ _EARLY = re.compile(r"pytest_(plugins|addoption|addhooks|configure|sessionstart|
 
 
 def what_to_preload(environment: dict[str, str], conftests: list[ModuleType], project: Project) -> Preload:
-    """Taken after collection. `environment` is from before the first conftest.py, and these are the first."""
+    """Called after collection. `environment` is from before pytest's initial `conftests` were loaded."""
     paths = sysconfig.get_paths()
     installed = (paths["purelib"], paths["platlib"])
     # A conftest.py that sets variables may be configuring the libraries and plugins that come after it.

@@ -8,7 +8,7 @@ import json
 import os
 from typing import TYPE_CHECKING
 
-from .loader import keep_finder_first, serve_changes, serve_script
+from .loader import import_changed_code, keep_finder_first, run_changed_script
 from .patch import Patch
 from .protocol import PROBE, Job, JobEventLog
 
@@ -19,7 +19,7 @@ CHILD_VARIABLE = "WHOTESTS_MUTANT"
 
 
 def prepare_subprocesses(event_log: str, startup_folder: str) -> int:
-    """Runs without changes get the same set-up, so that it cannot be what fails a test.
+    """Unchanged code gets the same set-up, so that a failure that it causes is not taken for a kill.
 
     Gives the descriptor of the file through which each job is passed on.
     """
@@ -55,6 +55,6 @@ def mutate_this_subprocess() -> None:
             LearnedPolicy(setting, terms, event_log.note, True).check, lambda _: ""
         )
     patches = [Patch.of(setting["root"], change) for change in changes]
-    serve_changes(patches)
+    import_changed_code(patches)
     keep_finder_first()
-    serve_script(patches)
+    run_changed_script(patches)

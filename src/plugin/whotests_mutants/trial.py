@@ -70,7 +70,7 @@ class Trial:
         self._hook.check = functools.partial(self._policy.check, self._place_of)
 
     def _place_of(self, frame: FrameType | None) -> str:
-        """The innermost line of the project's."""
+        """The innermost line of the project's code on the stack."""
         while frame and not self._project.source_of(frame.f_code.co_filename):
             frame = frame.f_back
         return f"{self._project.source_of(frame.f_code.co_filename)}:{frame.f_lineno}" if frame else ""
@@ -132,7 +132,7 @@ class Trial:
         if chosen and not failed and self.job["again"]:
             self.event_log.note("again")
             if self.job["again"] == "reach":
-                # The first to arrive is the one that fills a cache.
+                # The first test that reached the change is always rerun: it may have filled a cache.
                 for _, position in [*reaching[:1], *sorted(reaching[1:])][:_REACH_TESTS]:
                     self._run(tests, chosen[position], None)
             else:
@@ -161,7 +161,7 @@ class Trial:
         except BaseException as error:  # KeyboardInterrupt and pytest.exit end a plain run too.
             self.give_up(error)
         if doctest:
-            doctest.globs.update(names)  # Its run has cleared them.
+            doctest.globs.update(names)  # Running a doctest clears its globals.
         return self.end()
 
     def give_up(self, error: BaseException) -> NoReturn:

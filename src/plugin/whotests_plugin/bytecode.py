@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
     from .project import Project
 
-# A .pyc that was written this long after its source's second began cannot share it with a later edit.
+# After this long, a later edit of the source would get a different time in whole seconds.
 SETTLED_SECONDS = 2
 
 

@@ -31,7 +31,7 @@ class Links:
         if status.st_nlink < 2 or not stat.S_ISREG(status.st_mode):
             return None
         # uv and conda make every library's files hard links, so the workspace is not walked for those.
-        candidates = self._namesakes(file) if LINK_TREE in file else self._with_same_import_path(file)
+        candidates = self._with_same_name(file) if LINK_TREE in file else self._with_same_import_path(file)
         return next((other for other in candidates if same_file(file, other)), None)
 
     def _with_same_import_path(self, file: str) -> Iterator[str]:
@@ -47,7 +47,7 @@ class Links:
                 if other != file:
                     yield other
 
-    def _namesakes(self, file: str) -> list[str]:
+    def _with_same_name(self, file: str) -> list[str]:
         if self._files_by_name is None:
             self._files_by_name = {}
             folders = [self._root]

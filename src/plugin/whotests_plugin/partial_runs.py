@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 import pytest
 
-# Options that judge or prune by the whole suite, and the values that turn that off.
+# Options that check or delete on the assumption that all tests ran, and the values that turn that off.
 WHOLE_SUITE_OPTIONS = {
     # syrupy
     "warn_unused_snapshots": True,
@@ -51,7 +51,12 @@ class PartialRun:
         came_to_end = exitstatus in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
         was_cut_short = session.shouldfail or session.shouldstop or not came_to_end
         if self._partial or was_cut_short:
-            for spare in (set_options, spare_syrupy, spare_inline_snapshot, spare_snapshottest):
+            for spare in (
+                set_options,
+                keep_syrupy_snapshots,
+                keep_inline_snapshots,
+                keep_snapshottest_snapshots,
+            ):
                 spare(self._config)
         yield
 
@@ -71,14 +76,14 @@ def set_options(config: pytest.Config) -> None:
     options.update({name: value for name, value in WHOLE_SUITE_OPTIONS.items() if name in options})
 
 
-def spare_syrupy(config: pytest.Config) -> None:
+def keep_syrupy_snapshots(config: pytest.Config) -> None:
     """Older releases have no option that keeps unused snapshots during an update."""
     session = getattr(config, "_syrupy", None)
     if session is not None:
         session.remove_unused_snapshots = lambda *args, **kwargs: None
 
 
-def spare_inline_snapshot(config: pytest.Config) -> None:
+def keep_inline_snapshots(config: pytest.Config) -> None:
     """`trim` removes the values and external files that no test of this run used."""
     current = getattr(sys.modules.get("inline_snapshot.pytest_plugin"), "state", None)
     if current is not None:
@@ -88,7 +93,7 @@ def spare_inline_snapshot(config: pytest.Config) -> None:
             state.flags = set(state.flags) - {"trim"}
 
 
-def spare_snapshottest(config: pytest.Config) -> None:
+def keep_snapshottest_snapshots(config: pytest.Config) -> None:
     module = sys.modules.get("snapshottest.module")
     if module is not None:
         module.SnapshotModule.delete_unvisited = lambda self: None

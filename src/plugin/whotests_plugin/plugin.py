@@ -30,7 +30,7 @@ prepare_worker()
 
 
 def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
-    # Taken, so that a pytest that a test runs in this process is left alone.
+    # Removed from the list, so that a pytest that a test runs in this process is left alone.
     if waiting:
         pluginmanager.register(Run(waiting.pop()), "whotests")
 
@@ -123,7 +123,7 @@ class Run:
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         launch, config = self._launch, session.config
         plugins, project = config.pluginmanager, launch.project
-        pytest_speedups.spare_the_terminal(config)
+        pytest_speedups.drop_progress_line(config)
         if launch.recorder and config.inipath and (path := project.path_of(str(config.inipath))):
             launch.recorder.note(INPUT, f"{path}?pytest")
         if launch.channel and plugins.has_plugin("dsession"):

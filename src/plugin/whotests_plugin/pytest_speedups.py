@@ -1,7 +1,7 @@
-"""Wins back time that pytest spends on what no one will see.
+"""Saves the time that pytest spends on output that no one reads, and on repeated look-ups.
 
-No saving may be visible to a test, so none touches the garbage collector or what is imported. Each leans on a
-detail of pytest, and is left out where that detail is not as expected.
+No saving may be visible to a test, so none touches the garbage collector or what is imported. Each relies on
+a detail of pytest, and is left out where that detail is not as expected.
 """
 
 from __future__ import annotations
@@ -21,11 +21,18 @@ REPORT_HOOKS = (
     "terminal_summary",
     "sessionfinish",
 )
-# They do nothing with it, or not unless an option asks them to.
-BLIND_PLUGINS = ("_pytest.", "whotests_", "xdist.", "pytest_cov.", "pytest_asyncio.", "anyio.")
+# These plugins do not read a traceback, unless an option asks them to.
+PLUGINS_THAT_IGNORE_TRACEBACKS = (
+    "_pytest.",
+    "whotests_",
+    "xdist.",
+    "pytest_cov.",
+    "pytest_asyncio.",
+    "anyio.",
+)
 
 
-def spare_the_terminal(config: Any) -> None:
+def drop_progress_line(config: Any) -> None:
     """Drops the line of progress. The terminal's summary, and what other plugins add to it, stay."""
     reporter = config.pluginmanager.get_plugin("terminalreporter")
     if type(reporter).__module__ != "_pytest.terminal" or not hasattr(reporter, "_add_stats"):
@@ -87,7 +94,7 @@ def may_read_tracebacks(config: Any) -> bool:
         return True
     hooks = (hook for name in REPORT_HOOKS for hook in getattr(config.hook, f"pytest_{name}").get_hookimpls())
     modules = (getattr(hook.function, "__module__", None) or "" for hook in hooks)
-    return not all(module.startswith(BLIND_PLUGINS) for module in modules)
+    return not all(module.startswith(PLUGINS_THAT_IGNORE_TRACEBACKS) for module in modules)
 
 
 def remember_hook_proxies(session: Any) -> None:

@@ -43,7 +43,7 @@ def as_arguments(tests: Sequence[str], project: Project) -> list[str]:
 
 
 def in_suite_order(paths: list[str], starts: Sequence[str]) -> list[str]:
-    """As pytest comes to them when it collects `starts`: its arguments, or the testpaths."""
+    """Sorts paths as pytest reaches them when it collects `starts`: its arguments, or the testpaths."""
     tops = [Path(os.path.abspath(start.partition("::")[0])) for start in starts]
     files_first = pytest.version_tuple[0] == 7
 

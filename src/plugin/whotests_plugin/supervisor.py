@@ -1,4 +1,4 @@
-"""Obeys WhoTests while tests run, and ends them when it has gone, even by `kill -9` or outside a container.
+"""Handles commands while tests run, and ends the tests when WhoTests has gone, even by `kill -9`.
 
 Where forking is safe the supervisor is the tests' parent: it works whatever state they are in, and they see
 no extra thread. Elsewhere it is a thread.
@@ -53,10 +53,10 @@ def _serve_until_ended(pid: int, channel: Channel[Event]) -> int:
     handlers = {number: signal.signal(number, lambda *_: None) for number in (signal.SIGCHLD, signal.SIGTERM)}
     try:
         while True:
-            # Orphans are handed to this process too.
+            # Orphaned processes become children of this one too.
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 if ended[0] == pid:
-                    # Not one of pytest's statuses: it had no chance to end what it started.
+                    # Not one of pytest's statuses, so it crashed and may have left children.
                     if os.waitstatus_to_exitcode(ended[1]) not in range(6):
                         _kill_tree(pid)
                     return ended[1]

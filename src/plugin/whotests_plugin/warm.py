@@ -33,7 +33,7 @@ CONFIGURATIONS_SHARED = ("pyproject.toml", "tox.ini", "setup.cfg")
 # Libraries look for it as they are imported, and open it only if it is there.
 DOTENV = ".env"
 STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
-# Loaded on demand in a cold run.
+# A cold run imports these only when it needs them.
 PRELOADED = ("whotests_plugin.reporting.failures", "whotests_plugin.ordering", "ctypes", "select")
 
 
@@ -67,7 +67,7 @@ class WarmStart:
         self._channel.send({"event": "ready"})
         prefork = None
         while True:
-            # A fork has none of the threads, but any lock that they hold.
+            # Fork only without other threads: a lock that one holds would never be released.
             if prefork is None and self._forks and threading.active_count() == 1:
                 prefork = Prefork(self._channel)
                 if prefork.request is not None:

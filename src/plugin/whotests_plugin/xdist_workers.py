@@ -22,9 +22,9 @@ class Controller:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        line = node.gateway.newchannel()
-        line.setcallback(self._channel.send_text)
-        node.workerinput["whotests"] = (line, encode(self._request))
+        connection = node.gateway.newchannel()
+        connection.setcallback(self._channel.send_text)
+        node.workerinput["whotests"] = (connection, encode(self._request))
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_testnodedown(self, node: Any, error: object) -> None:
@@ -33,14 +33,14 @@ class Controller:
 
 
 class WorkerSender:
-    def __init__(self, line: Any, worker: str) -> None:
-        self._line = line
+    def __init__(self, connection: Any, worker: str) -> None:
+        self._connection = connection
         self._worker = worker
         self._owner = os.getpid()
 
     def send(self, message: Event) -> None:
         if os.getpid() == self._owner:
-            self._line.send(encode({**message, "worker": self._worker}))
+            self._connection.send(encode({**message, "worker": self._worker}))
 
-    # A worker may wait long for its next test.
+    # Nothing is held back, because a worker may wait long for its next test.
     hold = send

@@ -23,7 +23,7 @@ class Parameter:
     required: bool
     default: Any = EMPTY
     annotation: Any = UNKNOWN
-    # Whether the annotation says all there is to say: `Any` and callables leave much open.
+    # Whether the annotation fully describes the value, which `Any` and callables do not.
     is_precise: bool = False
     shapes: list[Shape] = field(default_factory=list)
     constants: list[Any] = field(default_factory=list)
@@ -67,7 +67,7 @@ class Target:
             given = [each for each in given if each.required or each.passing in ("either", "keyword")]
         fields = []
         for at, each in enumerate(given):
-            # A bare `True` says nothing.
+            # A positional `True` is hard to read, so it goes by keyword.
             is_flag = (
                 at > 0 and each is given[-1] and each.passing == "either" and values[each.name].kind == "bool"
             )
@@ -108,7 +108,7 @@ class Target:
         )
         if annotated != ANY:
             parameter.is_precise = not re.search(r"'(any|callable)'", repr(annotated))
-            # A bare `dict` or `list` leaves it to the body to say what is inside.
+            # For a bare `dict` or `list`, the function's body shows what the items are.
             vague = annotated.of[-1:] == (ANY,)
             shapes = [
                 *[each for each in shapes if vague and each.kind in ("record", annotated.kind)],

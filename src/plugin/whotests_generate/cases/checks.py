@@ -115,7 +115,7 @@ class Checks:
 
 
 def _attributes(thing: Any, classes: list[type]) -> list[str]:
-    """What a base class from another package keeps for itself is left out."""
+    """Leaves out the attributes of a base class from another package."""
     names = list(getattr(thing, "__dict__", ())) if not isinstance(thing, type) else []
     foreign = [cls for cls in type(thing).__mro__ if cls not in classes and cls.__module__ != "builtins"]
     if classes and foreign:

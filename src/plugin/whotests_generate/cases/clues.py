@@ -76,7 +76,7 @@ class Clues:
             if fields:
                 merged = Shape(kind, tuple(fields.values()), tuple(fields))
                 found = [merged if shape.kind == kind else shape for shape in found]
-        # `len(x)` says a list of anything; a loop over it or a string's method says more.
+        # `len(x)` only suggests some list. A loop over it or a string's method is better evidence.
         vague = [Shape("list", (ANY,)), Shape("dict", (STR, ANY))]
         return [*[shape for shape in found if shape not in vague] * 4, *[s for s in vague if s in found]][:24]
 

@@ -1,4 +1,4 @@
-"""A candidate test: its body, what it rests on, and what it was seen to add."""
+"""A candidate test: its body, the basis of its expectation, and the lines and kills that it adds."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ HELPERS = {"collect": "async def collect(items):\n    return [item async for ite
 @dataclass(eq=False)
 class Draft:
     definition: str
-    # The test is named `test_{stem}_{detail}`. `more` tells it from a namesake.
+    # The test is named `test_{stem}_{detail}`. `more` is added when two tests would have that name.
     stem: str
     detail: str
     more: list[str]
@@ -47,7 +47,7 @@ class Draft:
 
 
 def choose(drafts: list[Draft], wanted_lines: set[int]) -> list[Draft]:
-    """The few that between them add all that any adds. Each runs a line or kills a mutant that is new."""
+    """A small set with all the drafts' wanted lines and kills. Each adds a line or a kill."""
 
     def gains(draft: Draft) -> set[object]:
         new: set[object] = {*wanted_lines.intersection(draft.lines), *(f"kills {id}" for id in draft.kills)}

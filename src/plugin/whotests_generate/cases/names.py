@@ -71,13 +71,13 @@ class Names:
         if re.search(r"(^|\.)(test_\w*|\w*_test|conftest|__main__)$", module):
             raise LookupError(module)
         first, *rest = path.split(".")
-        # The public home comes first: `pathlib` for `pathlib._local`, `io` for `_io`.
-        for home in (re.sub(r"\._.*|^_", "", module), module):
-            found: Any = vars(sys.modules[home]).get(first) if home in sys.modules else None
+        # Prefer the public module: `pathlib` for `pathlib._local`, `io` for `_io`.
+        for location in (re.sub(r"\._.*|^_", "", module), module):
+            found: Any = vars(sys.modules[location]).get(first) if location in sys.modules else None
             for name in rest:
                 found = getattr(found, name, None)
             if found is thing:
-                return path if home == "builtins" else ".".join([self.member(home, first), *rest])
+                return path if location == "builtins" else ".".join([self.member(location, first), *rest])
         raise LookupError(path)
 
 

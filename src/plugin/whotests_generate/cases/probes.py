@@ -15,7 +15,7 @@ LATER = datetime.timedelta(days=439, hours=7, minutes=13, seconds=17)
 
 class Probe(NamedTuple):
     line: int
-    # "line" is a statement. "branch" is a way on that no statement marks. "part" is within an expression.
+    # "line" is a statement. "branch" is an arm that has no statement. "part" is within an expression.
     kind: str
     # The line of the outermost `def` around it; 0 outside functions.
     function: int
@@ -46,7 +46,7 @@ class Probes(ast.NodeTransformer):
         return value
 
     def _clock(self, value: Any) -> Any:
-        """Shows another day, so that what depends on today's date is found out today."""
+        """Shifts the date, so that a test that depends on today's date fails now and is dropped."""
         if self.later and isinstance(value, datetime.date):
             return value + LATER
         if self.later and type(value) in (int, float) and value > 1e9:

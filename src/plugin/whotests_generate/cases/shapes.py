@@ -38,7 +38,7 @@ CONTAINERS: list[tuple[str, tuple[Any, ...]]] = [
 
 
 class Annotations:
-    """Evaluates annotations one at a time, so that one that cannot be resolved spoils no other."""
+    """Evaluates annotations one at a time, so that one that cannot be resolved does not affect the others."""
 
     def __init__(self) -> None:
         self._scopes: dict[str, dict[str, Any]] = {}

@@ -27,7 +27,7 @@ class Speller:
     def __init__(self, names: Names, local_paths: list[str]) -> None:
         self.names = names
         self._local_paths = local_paths
-        # Objects whose making was seen, by id.
+        # The constructor call that made each observed object, by its id.
         self.known: dict[int, str] = {}
 
     def argument(self, thing: Any) -> str:

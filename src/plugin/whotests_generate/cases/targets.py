@@ -63,7 +63,7 @@ class Targets:
         return list(filter(wanted, targets))
 
     def _is_public(self, name: str, member: Any) -> bool:
-        """Or asked for by name."""
+        """A private name counts too when it was asked for."""
         asked = self._focus and self.nodes.get(self._focus[0])
         return not name.startswith("_") or bool(asked and asked is self._node(member) and name[:2] != "__")
 
@@ -197,7 +197,7 @@ class Targets:
     def _add(self, target: Target, function: Any, skip: int, follow_wrapped: bool = True) -> Target:
         """`skip` is 1 when Python passes the first argument."""
         target.node = target.node or self._node(function)
-        # A dataclass's constructor is written by no one, and its annotations are the class's.
+        # A dataclass's constructor is generated, so its annotations are read from the class.
         written = function if target.node or not target.builds else target.builds
         target.module = getattr(written, "__module__", None) or self.module.__name__
         inherited = target.key.rpartition(":")[2].replace(".", "::")

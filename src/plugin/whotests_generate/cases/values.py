@@ -17,7 +17,7 @@ class Value(NamedTuple):
     # file (its content is the part), built (a variable, made by the case `plain`).
     kind: str
     plain: Any = None
-    # A dict's keys and values take turns.
+    # For a dict, keys and values alternate.
     parts: tuple[Value, ...] = ()
     call: Call | None = None
 
@@ -93,7 +93,7 @@ def quoted(text: str | bytes) -> str:
 
 
 def _is_plain(text: str) -> bool:
-    """Whether a reader can tell every character by its looks."""
+    """Whether every character is recognisable without an escape."""
     return all(character.isascii() or "\xc0" <= character <= "\u024f" for character in text)
 
 

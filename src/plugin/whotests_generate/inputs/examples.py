@@ -111,7 +111,7 @@ class Examples:
         return call
 
     def _nested(self, node: ast.expr) -> Value:
-        """Inside another value there is no room for statements."""
+        """A value inside another must be one expression."""
         value = self._value(node)
         if value.kind == "built" or (value.call and Case(None, (value.call,)).built()):
             raise LookupError(value.text)

@@ -21,7 +21,7 @@ WELL_KNOWN = [datetime.date, datetime.datetime, datetime.timedelta, pathlib.Path
 
 
 class Source(Protocol):
-    """The part of the inventor that objects are made with."""
+    """The methods of `InputMaker` that making objects needs."""
 
     chance: Any
 

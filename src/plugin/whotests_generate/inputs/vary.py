@@ -7,27 +7,27 @@ from typing import Any
 from ..cases.calling import Target
 from ..cases.shapes import ANY
 from ..cases.values import SCALARS, SEQUENCES, Call, Case, Value, collection, scalar
-from .invent import Inventor
+from .input_maker import InputMaker
 from .places import Place, places
 
 LONGEST_TEXT = 60
-# These are better made anew than nudged.
+# Values of these kinds are replaced whole, and not changed a little.
 OPAQUE = ("other", "call", "wrap", "file", "none")
 
 
 class Variations:
-    def __init__(self, inventor: Inventor) -> None:
-        self._inventor, self._targets, self._chance = inventor, inventor.targets, inventor.chance
+    def __init__(self, input_maker: InputMaker) -> None:
+        self._input_maker, self._targets, self._chance = input_maker, input_maker.targets, input_maker.chance
 
     def vary(self, case: Case, target: Target, compared: list[tuple[Any, Any]]) -> Case:
         for _ in range(self._chance.choice((1, 1, 1, 2, 3))):
-            if case.subject and self._inventor.sometimes(0.35):
+            if case.subject and self._input_maker.sometimes(0.35):
                 case = self._vary_steps(case, target)
                 continue
             spots = places(case, self._targets)
             solved = (
                 self._solve(spots, *self._chance.choice(compared))
-                if compared and self._inventor.sometimes(0.3)
+                if compared and self._input_maker.sometimes(0.3)
                 else None
             )
             if solved or spots:
@@ -38,12 +38,12 @@ class Variations:
         *before, last = case.steps
         at, roll = self._chance.randint(0, len(before)), self._chance.random()
         if roll < 0.2:
-            return case._replace(subject=self._inventor.subject(target.owner) or case.subject)
+            return case._replace(subject=self._input_maker.subject(target.owner) or case.subject)
         if roll < 0.35 and before:
             del before[at - 1]
         elif len(before) < 6:
-            step = self._chance.choice(case.steps) if roll < 0.5 else self._inventor.step(target.owner)
-            before.insert(at, self.borrow(step, case) if self._inventor.sometimes(0.5) else step)
+            step = self._chance.choice(case.steps) if roll < 0.5 else self._input_maker.step(target.owner)
+            before.insert(at, self.borrow(step, case) if self._input_maker.sometimes(0.5) else step)
         return case._replace(steps=(*before, last))
 
     def borrow(self, call: Call, case: Case) -> Call:
@@ -58,9 +58,9 @@ class Variations:
         return call._replace(values=((call.values[0][0], self._chance.choice(held)), *call.values[1:]))
 
     def _vary_place(self, place: Place, spots: list[Place]) -> Case:
-        value, inventor, roll = place.value, self._inventor, self._chance.random()
+        value, input_maker, roll = place.value, self._input_maker, self._chance.random()
         if place.parameter and (value is None or roll < (0.8 if value.kind in OPAQUE else 0.35)):
-            return place.put(inventor.argument(place.parameter))
+            return place.put(input_maker.argument(place.parameter))
         if value is None or (place.removable and roll > 0.88):
             return place.put(None)
         if roll < 0.48 and value.kind != "spread":
@@ -71,17 +71,17 @@ class Variations:
             ]
             if alike and roll > 0.3:
                 return place.put(self._chance.choice(alike))
-            if inventor.rarely(0.15):
-                return place.put(inventor.value(ANY, "", 1))
+            if input_maker.rarely(0.15):
+                return place.put(input_maker.value(ANY, "", 1))
         return place.put(self._nudge(value))
 
     def _nudge(self, value: Value) -> Value:
-        inventor, choice, plain = self._inventor, self._chance.choice, value.plain
+        input_maker, choice, plain = self._input_maker, self._chance.choice, value.plain
         if value.kind == "bool":
             return scalar(not plain)
         if value.kind in ("int", "float"):
-            options = [plain + 1, plain - 1, plain + 2, plain * 2, plain * 10, inventor.plain(type(plain))]
-            number = choice([*options, -plain, 0, plain + 0.5] if inventor.rarely(0.4) else options)
+            options = [plain + 1, plain - 1, plain + 2, plain * 2, plain * 10, input_maker.plain(type(plain))]
+            number = choice([*options, -plain, 0, plain + 0.5] if input_maker.rarely(0.4) else options)
             return scalar(round(number, 6)) if abs(number) < 1e12 else value
         if value.kind == "str":
             return scalar(self._text(plain))
@@ -92,36 +92,40 @@ class Variations:
             return collection("dict", [*value.parts, self._nudge(key), self._nudge(item)])
         if value.kind in SEQUENCES:
             parts = list(value.parts)
-            if value.kind != "spread" and inventor.rarely(0.15):
-                return collection(choice(("list", "tuple", "iter")), parts if inventor.sometimes(0.7) else [])
-            if len(parts) > 1 and inventor.sometimes(0.25):
+            if value.kind != "spread" and input_maker.rarely(0.15):
+                return collection(
+                    choice(("list", "tuple", "iter")), parts if input_maker.sometimes(0.7) else []
+                )
+            if len(parts) > 1 and input_maker.sometimes(0.25):
                 self._chance.shuffle(parts)
             elif len(parts) < 9:
                 item = choice(parts) if parts else scalar(1)
                 parts.insert(
                     self._chance.randint(0, len(parts)),
-                    self._nudge(item) if inventor.sometimes(0.7) else item,
+                    self._nudge(item) if input_maker.sometimes(0.7) else item,
                 )
             return collection(value.kind, parts)
         if value.kind == "built":
             steps = value.plain.steps
             return value._replace(plain=value.plain._replace(steps=(*steps[-6:], choice(steps))))
-        return value if value.kind in ("call", "wrap", "file") else inventor.value(ANY, "", 1)
+        return value if value.kind in ("call", "wrap", "file") else input_maker.value(ANY, "", 1)
 
     def _text(self, text: str) -> str:
-        chance, inventor = self._chance, self._inventor
-        near = [each for each in inventor.constants if isinstance(each, str)]
+        chance, input_maker = self._chance, self._input_maker
+        near = [each for each in input_maker.constants if isinstance(each, str)]
         piece = (
-            chance.choice(near) if near and inventor.sometimes(0.6) else chance.choice(" -_./:,=1A\n\"'\\%(<")
+            chance.choice(near)
+            if near and input_maker.sometimes(0.6)
+            else chance.choice(" -_./:,=1A\n\"'\\%(<")
         )
-        piece = inventor.plain(str) if inventor.sometimes(0.25) else piece
+        piece = input_maker.plain(str) if input_maker.sometimes(0.25) else piece
         start = chance.randint(0, len(text))
         end = chance.randint(start, len(text))
         options = [
             text + piece,
             piece + text,
             text[:start] + piece + text[start:],
-            inventor.plain(str),
+            input_maker.plain(str),
             piece,
         ]
         options += [text[:start] + piece + text[end:], text[:start] + text[end:], text + piece + text]

@@ -22,7 +22,7 @@ class BeforeCollection:
 
 
 def configure_pytest(directory: str, test_path: str) -> None:
-    """What fails here is left unsaid: the module's own import tells whether it mattered."""
+    """Errors are ignored here. If they matter, importing the module fails and reports them."""
     folder = os.path.dirname(test_path)
     arguments = [folder] * os.path.isdir(folder) + ["-p", "no:cacheprovider", "--capture=no"]
     # It would erase the project's .coverage, which the guard blocks.

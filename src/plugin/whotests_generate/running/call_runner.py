@@ -1,4 +1,4 @@
-"""Runs one piece of the user's code under the guard and the timer, and tidies up after it."""
+"""Runs one piece of the user's code under the guard and the timer, and cleans up after it."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class Run:
     error: BaseException | None
     message: str
     # Why no test can be made of it, in words for the user; empty when one can.
-    spoiled: str
+    unusable: str
     blocked: list[tuple[str, str]]
     seconds: float
     slept: float
@@ -123,8 +123,10 @@ class CallRunner:
         self._sleep.skipped = None
         blocked = guard.blocked[:]
         probes, used_files = frozenset(self.probes.hit), guard.used_files
-        spoiled = self._spoiled(error) or ("leaves a thread running" * (threading.active_count() > threads))
-        spoiled = self._tidy() or spoiled
+        unusable = self._why_unusable(error) or (
+            "leaves a thread running" * (threading.active_count() > threads)
+        )
+        unusable = self._clean_up() or unusable
         used_random = random.getstate() != self._random
         if used_random:
             random.setstate(self._random)
@@ -132,7 +134,7 @@ class CallRunner:
             probes,
             error,
             message,
-            spoiled,
+            unusable,
             blocked,
             seconds,
             slept,
@@ -143,7 +145,7 @@ class CallRunner:
         )
 
     def _message(self, error: BaseException) -> str:
-        """An exception's `__str__` is the user's code too, and its lines are none that a test has run."""
+        """An exception's `__str__` is the user's code too, but its lines must not count as covered."""
         hit = self.probes.hit.copy()
         try:
             return str(error)
@@ -157,7 +159,7 @@ class CallRunner:
         if not isinstance(warning, ResourceWarning) and "never awaited" not in str(warning):
             self.warned.append(warning)
 
-    def _spoiled(self, error: BaseException | None) -> str:
+    def _why_unusable(self, error: BaseException | None) -> str:
         if self.guard.blocked:
             return "does what the guard blocks"
         if self.timer.expired or isinstance(error, TooSlow):
@@ -176,21 +178,21 @@ class CallRunner:
             with suppress(OSError):
                 (shutil.rmtree if entry.is_dir(follow_symlinks=False) else os.remove)(entry.path)
 
-    def _tidy(self) -> str:
-        folder, spoiled = self.guard.folder, ""
+    def _clean_up(self) -> str:
+        folder, unusable = self.guard.folder, ""
         moved = True
         with suppress(OSError):
             moved = os.getcwd() != folder
         if moved or self.guard.used_files:
             self.empty_folder()
-            spoiled = "changes the working folder" * moved
+            unusable = "changes the working folder" * moved
         if _raw_environment() != self._variables:
             os.environ.clear()
             os.environ.update(self._environment)
-            spoiled = "changes environment variables"
+            unusable = "changes environment variables"
         if sys.stdout is not self.out or sys.stderr is not self.err or self.out.closed or self.err.closed:
-            spoiled = "replaces or closes a standard stream"
-        return spoiled
+            unusable = "replaces or closes a standard stream"
+        return unusable
 
 
 class NoInput(io.StringIO):

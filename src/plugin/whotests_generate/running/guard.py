@@ -87,7 +87,7 @@ class Guard:
             audit.listen(event, self._look_up)
         confinement().enter(self._on_effect)
         self._own_descriptors = set(filter(_is_open, range(OWN_DESCRIPTORS_BELOW)))
-        self._cover_unaudited()
+        self._wrap_unaudited()
 
     def _on_effect(self, effect: Effect, is_admitted: bool) -> None:
         if not is_admitted:
@@ -124,7 +124,7 @@ class Guard:
             # An invented path such as "/" shows this machine, which no test should pin.
             self.read_elsewhere = True
 
-    def _cover_unaudited(self) -> None:
+    def _wrap_unaudited(self) -> None:
         """These raise no audit event."""
 
         def start_program(*_: object) -> None:

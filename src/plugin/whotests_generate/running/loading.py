@@ -56,7 +56,7 @@ class Loader(SourceFileLoader):
         return compile(self._source, self.path, "exec", dont_inherit=True)
 
     def load(self) -> ModuleType:
-        self._make_room()
+        self._forget_same_name()
         sys.path.insert(0, self._root)
         sys.meta_path.insert(0, self)
         sys.argv[1:] = []
@@ -75,7 +75,7 @@ class Loader(SourceFileLoader):
             configure_pytest(*self._project)
         return importlib.import_module(self.name)
 
-    def _make_room(self) -> None:
+    def _forget_same_name(self) -> None:
         top = self.name.partition(".")[0]
         if top not in sys.modules:
             return

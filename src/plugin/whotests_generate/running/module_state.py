@@ -18,7 +18,7 @@ IGNORED = ("__builtins__", "__warningregistry__", "__slotnames__", "__annotation
 class ModuleState:
     def __init__(self, module: ModuleType) -> None:
         holders: dict[str, Any] = {"": module}
-        # Classes and objects of the module's own making, at its top level or as a class's attributes.
+        # Classes and objects that the module defines, at its top level or as a class's attributes.
         members = list(vars(module).items())
         for name, value in members:
             kind = value if isinstance(value, type) else type(value)

@@ -8,7 +8,7 @@ from typing import Any
 
 from whotests_core.limits import TooSlow
 
-# A test really sleeps this long.
+# The most that a call may sleep, since its test will really wait.
 MOST_SECONDS = 1.0
 
 

@@ -32,7 +32,7 @@ class Surroundings:
 
         def read_variable(environment: Any, name: Any) -> Any:
             frame: FrameType | None = sys._getframe(1)
-            # Past `os.getenv` and `Mapping.get`. What a library reads for itself is seldom in the result.
+            # Find the caller of `os.getenv` or `get`. What a library reads seldom shows in the result.
             while frame and frame.f_globals.get("__name__") in LOOKUPS:
                 frame = frame.f_back
             ours = frame and str(frame.f_globals.get("__name__")).partition(".")[0] == package

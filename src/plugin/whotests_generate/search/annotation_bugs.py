@@ -1,4 +1,4 @@
-"""Notices a result that is not what the function's annotation promises."""
+"""Notices a result that does not match the function's annotation."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from ..cases.calling import Target
 from ..cases.conformance import Conformance
 from ..cases.shapes import UNKNOWN
 from ..cases.values import Case, Value
-from ..running.trials import Outcome, Trials
+from ..running.case_runner import CaseRunner, Outcome
 from .checkpoint import Findings
 
 # A call, a property or a subscript. An operator may give something else than its method does.
@@ -19,13 +19,13 @@ DIRECT = re.compile(r"[\w.{}]+(\({args}\)|\[\{0\}\])?")
 TRANSPARENT = re.compile(r"method|property|cache|overr")
 
 
-class Promises:
-    def __init__(self, trials: Trials, findings: Findings) -> None:
-        self._trials, self._findings = trials, findings
-        self._probes, self._targets = trials.sandbox.probes.all, trials.targets
+class AnnotationBugs:
+    def __init__(self, case_runner: CaseRunner, findings: Findings) -> None:
+        self._case_runner, self._findings = case_runner, findings
+        self._probes, self._targets = case_runner.runner.probes.all, case_runner.targets
 
-    def is_broken(self, case: Case, outcome: Outcome, target: Target) -> bool:
-        """No test is made of such a call. It is a suspected bug only if its arguments kept their side."""
+    def is_violated(self, case: Case, outcome: Outcome, target: Target) -> bool:
+        """Such a call gives no test. It is a suspected bug only if its arguments are well typed."""
         node, result = target.node, outcome.result
         if target.returns is UNKNOWN or node is None or not DIRECT.fullmatch(target.form):
             return False
@@ -38,7 +38,7 @@ class Promises:
             return False
         own = {probe for probe in outcome.run.probes if self._probes[probe].function == node.lineno}
         if self._conforms(result, target):
-            self._findings.kept.setdefault(target.key, set()).update(own)
+            self._findings.conforming.setdefault(target.key, set()).update(own)
             return False
         # A body of `...` or `pass` is there to be overridden.
         stub = all(
@@ -49,12 +49,12 @@ class Promises:
         falls_off = result is None and not self._passes_none(case)
         if (
             stub
-            or own <= self._findings.broken.get(target.key, set())
+            or own <= self._findings.violating.get(target.key, set())
             or not (falls_off or self._is_annotated(case))
         ):
             return not stub
-        if self._trials.is_well_typed(case):
-            self._findings.broken.setdefault(target.key, set()).update(own)
+        if self._case_runner.is_well_typed(case):
+            self._findings.violating.setdefault(target.key, set()).update(own)
             got = "None" if result is None else f"the {type(result).__name__} {_shown(result)}"
             promised = ast.unparse(node.returns).strip("'") if node.returns else target.returns
             bug: dict[str, object] = {

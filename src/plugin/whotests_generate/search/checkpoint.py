@@ -25,11 +25,11 @@ class Findings:
     blocked: dict[tuple[str, str], dict[str, str]] = field(default_factory=dict)
     # The probes of functions that contradict a doctest.
     contradicting: set[int] = field(default_factory=set)
-    # By target, the probes that ran when it kept its annotation's promise, and when it broke it.
-    kept: dict[str, set[int]] = field(default_factory=dict)
-    broken: dict[str, set[int]] = field(default_factory=dict)
-    # Why each definition's calls came to nothing.
-    setbacks: dict[str, Counter[str]] = field(default_factory=dict)
+    # By target, the probes that ran when its result matched its annotation, and when it did not.
+    conforming: dict[str, set[int]] = field(default_factory=dict)
+    violating: dict[str, set[int]] = field(default_factory=dict)
+    # Why each definition's calls gave no test.
+    failures: dict[str, Counter[str]] = field(default_factory=dict)
     # What was running each time that a process ended.
     crashes: Counter[str] = field(default_factory=Counter)
     # Mutants that were killed, or that cannot be tried.
@@ -38,7 +38,7 @@ class Findings:
     def suspect_probes(self) -> set[int]:
         """A test that runs one of these would pin a suspected bug."""
         return self.contradicting.union(
-            *(ran - self.kept.get(key, set()) for key, ran in self.broken.items())
+            *(ran - self.conforming.get(key, set()) for key, ran in self.violating.items())
         )
 
 
@@ -53,9 +53,9 @@ class SearchCheckpoint:
             marks.truncate(MARK_SIZE)
             # Writing to mapped memory costs next to nothing, and outlasts the process.
             self._mark = mmap.mmap(marks.fileno(), MARK_SIZE)
-        culprit = self._mark[:].partition(b"\0")[0].decode(errors="replace")
-        if culprit:
-            self.findings.crashes[culprit] += 1
+        last_running = self._mark[:].partition(b"\0")[0].decode(errors="replace")
+        if last_running:
+            self.findings.crashes[last_running] += 1
         self._due = 0.0
         self.save()
 
@@ -64,7 +64,7 @@ class SearchCheckpoint:
         self._mark[: len(text)] = text
 
     def save(self) -> None:
-        """Does nothing when the last time was a moment ago."""
+        """Saves at most about three times a second."""
         if time.monotonic() < self._due:
             return
         with open(f"{self._path}.new", "wb") as file:

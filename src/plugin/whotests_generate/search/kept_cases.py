@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 from ..cases.calling import Target
 from ..cases.drafts import Draft
 from ..cases.values import SCALARS, Case
-from ..inputs.invent import Inventor
+from ..inputs.input_maker import InputMaker
 from ..inputs.shrink import shrink
 from ..inputs.vary import Variations
-from ..running.trials import Outcome, Trials
+from ..running.case_runner import CaseRunner, Outcome
 from ..writing.naming import is_edge
 from ..writing.write_case import write
-from .annotation_bugs import Promises
+from .annotation_bugs import AnnotationBugs
 from .checkpoint import SearchCheckpoint
 
 PREDICATE = re.compile(r"(^|::)(is|has|can|should)_\w+$")
@@ -32,23 +32,27 @@ class Entry(NamedTuple):
     testable: bool
 
 
-class Corpus:
+class KeptCases:
     def __init__(
-        self, trials: Trials, inventor: Inventor, checkpoint: SearchCheckpoint, edge_cases: bool
+        self, case_runner: CaseRunner, input_maker: InputMaker, checkpoint: SearchCheckpoint, edge_cases: bool
     ) -> None:
-        self.trials, self.inventor, self.checkpoint, self.findings = (
-            trials,
-            inventor,
+        self.case_runner, self.input_maker, self.checkpoint, self.findings = (
+            case_runner,
+            input_maker,
             checkpoint,
             checkpoint.findings,
         )
-        self.variations = Variations(inventor)
-        self._promises = Promises(trials, self.findings)
-        self._targets, self._probes, self._edge_cases = trials.targets, trials.sandbox.probes, edge_cases
+        self.variations = Variations(input_maker)
+        self._annotation_bugs = AnnotationBugs(case_runner, self.findings)
+        self._targets, self._probes, self._edge_cases = (
+            case_runner.targets,
+            case_runner.runner.probes,
+            edge_cases,
+        )
         self.entries: dict[Target, list[Entry]] = defaultdict(list)
         self.cases: dict[Draft, Case] = {}
-        # What drafts do, and what any case did, even one that failed: that may be a step on the way.
-        self.reached: set[object] = set(trials.sandbox.imported)
+        # `reached` is what drafts run. `_touched` adds what failed cases ran, since varying those may help.
+        self.reached: set[object] = set(case_runner.runner.imported)
         self._touched: set[object] = set(self.reached)
         self._suspects: set[int] = set()
         self._misses: Counter[object] = Counter()
@@ -58,19 +62,19 @@ class Corpus:
 
     def attempt(self, case: Case, replaying: bool = False) -> bool:
         """Whether it did something new."""
-        outcome = self.last = self.trials.run(case)
-        if outcome.reached == 0 and not outcome.run.spoiled:
+        outcome = self.last = self.case_runner.run(case)
+        if outcome.reached == 0 and not outcome.run.unusable:
             target = self._targets.by_key[case.steps[-1].target]
-            if target.owner and not self.inventor.makers[target.owner]:
-                self.set_back(target, NO_OBJECT)
+            if target.owner and not self.input_maker.makers[target.owner]:
+                self.note_failure(target, NO_OBJECT)
             return False
         case = case._replace(steps=case.steps[: max(outcome.reached, 1)])
         target = self._targets.by_key[case.steps[-1].target]
         for kind, detail in outcome.run.blocked[:1]:
             call = {"definition": target.definition, "kind": kind, "detail": detail}
             self.findings.blocked.setdefault((target.definition, kind), call)
-        if outcome.run.spoiled:
-            self.set_back(target, outcome.run.spoiled)
+        if outcome.run.unusable:
+            self.note_failure(target, outcome.run.unusable)
             return False
         features = self._features(outcome, target)
         testable = self.is_testable(case, outcome, target)
@@ -86,7 +90,7 @@ class Corpus:
         return True
 
     def remember(self, case: Case, target: Target, testable: bool, replaying: bool = False) -> None:
-        outcome = self.trials.run(case)
+        outcome = self.case_runner.run(case)
         lines = self._probes.lines(outcome.run.probes)
         self.entries[target].append(Entry(case, lines, self._compared(), testable))
         if not replaying:
@@ -96,26 +100,29 @@ class Corpus:
 
     def _keep(self, case: Case, outcome: Outcome, target: Target, new: set[object]) -> Case:
         def still(other: Case) -> bool:
-            result = self.trials.run(other)
+            result = self.case_runner.run(other)
             if type(result.run.error) is not type(outcome.run.error):
                 return False
             return new <= self._features(result, target) and self.is_testable(other, result, target)
 
-        case = shrink(self.trials, case, still, 25)
+        case = shrink(self.case_runner, case, still, 25)
         draft = self.draft(case)
         self._misses.update(new)
         self.reached |= {feature for feature in new if draft or self._misses[feature] > 2}
         if draft is None:
-            self.set_back(target, "gives nothing steady to assert on")
+            self.note_failure(target, "gives nothing steady to assert on")
         return case
 
-    def draft(self, case: Case, rival: Outcome | None = None) -> Draft | None:
-        draft, target = write(self.trials, case, rival), self._targets.by_key[case.steps[-1].target]
+    def draft(self, case: Case, mutant_outcome: Outcome | None = None) -> Draft | None:
+        draft, target = (
+            write(self.case_runner, case, mutant_outcome),
+            self._targets.by_key[case.steps[-1].target],
+        )
         if draft is None:
             return None
         # A method is best tested on the class that defines it.
         draft.cost += 8 * (not target.definition.startswith(target.section))
-        if not self.trials.is_well_typed(case):
+        if not self.case_runner.is_well_typed(case):
             draft.cost += 200 if draft.basis == "pinned" else 30
         if draft.basis == "pinned":
             # A function's first test should be an ordinary use of it.
@@ -132,10 +139,10 @@ class Corpus:
         if body in self._by_body:
             return self._by_body[body]
         try:
-            run = self.trials.passes(draft, 1 if draft.basis == "doctest" else None)
+            run = self.case_runner.passes(draft, 1 if draft.basis == "doctest" else None)
         except SyntaxError:
             return None
-        if run.error or run.spoiled or self.trials.sandbox.warned:
+        if run.error or run.unusable or self.case_runner.runner.warned:
             return None
         probes = self._probes.all
         draft.lines = sorted(self._probes.lines(run.probes))
@@ -166,23 +173,23 @@ class Corpus:
 
     def is_testable(self, case: Case, outcome: Outcome, target: Target) -> bool:
         error = outcome.run.error
-        if outcome.run.spoiled or outcome.reached < len(case.steps):
+        if outcome.run.unusable or outcome.reached < len(case.steps):
             return False
         if error is None:
-            broken = self._promises.is_broken(case, outcome, target)
-            return self._suspects_now().isdisjoint(outcome.run.probes) and not broken
-        if self.trials.is_deliberate(outcome, target):
+            broken = self._annotation_bugs.is_violated(case, outcome, target)
+            return self._current_suspects().isdisjoint(outcome.run.probes) and not broken
+        if self.case_runner.is_deliberate(outcome, target):
             return self._edge_cases
-        self.set_back(target, f"raises {type(error).__name__} for every input tried")
+        self.note_failure(target, f"raises {type(error).__name__} for every input tried")
         return False
 
-    def _suspects_now(self) -> set[int]:
+    def _current_suspects(self) -> set[int]:
         """What was reached only by way of a newly suspected bug has to be reached again."""
         suspects = self.findings.suspect_probes()
         if not suspects <= self._suspects:
             goals = {goal for draft in self.allowed_drafts() for goal in draft.goals}
             self.reached = {each for each in self.reached if f"probe {each}" in goals}
-            self.reached |= self.trials.sandbox.imported
+            self.reached |= self.case_runner.runner.imported
         self._suspects = suspects
         return suspects
 
@@ -210,8 +217,8 @@ class Corpus:
         return [(left, right) for left, right in pairs if right != ()]
 
     def _learn(self, case: Case, outcome: Outcome, target: Target) -> None:
-        """What was accepted once is worth passing again, and what was returned is an object to work with."""
-        inventor, last, result = self.inventor, case.steps[-1], outcome.result
+        """Remembers accepted arguments to pass again, and returned objects to call methods on."""
+        input_maker, last, result = self.input_maker, case.steps[-1], outcome.result
         for parameter in target.parameters:
             value = dict(last.values).get(parameter.name)
             if (
@@ -221,35 +228,37 @@ class Corpus:
                 and len(value.text) < 80
             ):
                 parameter.accepted.append(value)
-                inventor.by_name[parameter.name] += [value] * (value.kind != "spread")
-        if case.subject and not inventor.makers[target.owner] and not case.built():
-            inventor.makers[target.owner].append(case.subject)
+                input_maker.by_name[parameter.name] += [value] * (value.kind != "spread")
+        if case.subject and not input_maker.makers[target.owner] and not case.built():
+            input_maker.makers[target.owner].append(case.subject)
         one_expression = len(case.steps) == 1 and not case.files() and not case.built()
         if not one_expression or outcome.wrappers[-1] != "{}" or not last.form.endswith(")"):
             return
         closure = self._targets.closure(result, target)
         owner: Any = closure.key if closure else type(result)
         if closure:
-            self.discovered += [closure] * (not inventor.makers[owner])
+            self.discovered += [closure] * (not input_maker.makers[owner])
         elif owner.__module__ == self._targets.module.__name__:
             self.discovered += [each for each in self._targets.adopt(owner) if each.own]
         else:
             return
-        # An object is best made by its constructor, or else in the fewest words.
+        # Prefer a constructor or a plain call to a method's result, and keep it short.
         maker = last._replace(on=case.subject).value()
-        if len(maker.text) < 120 and (closure or not case.subject or not inventor.makers[owner]):
-            inventor.makers[owner].append(maker)
+        if len(maker.text) < 120 and (closure or not case.subject or not input_maker.makers[owner]):
+            input_maker.makers[owner].append(maker)
 
     @contextmanager
-    def contained(self, target: Target) -> Iterator[None]:
+    def catching_errors(self, target: Target) -> Iterator[None]:
         """Even asking for an object's class or size can run the user's code, and raise."""
         try:
             yield
         except Exception as error:
-            self.set_back(target, f"gives an object that raises {type(error).__name__} when it is looked at")
+            self.note_failure(
+                target, f"gives an object that raises {type(error).__name__} when it is looked at"
+            )
 
-    def set_back(self, target: Target, reason: str) -> None:
-        self.findings.setbacks.setdefault(target.definition, Counter())[reason] += 1
+    def note_failure(self, target: Target, reason: str) -> None:
+        self.findings.failures.setdefault(target.definition, Counter())[reason] += 1
 
 
 def _is_small(value: Any) -> bool:

@@ -16,7 +16,7 @@ from ..cases.names import Names
 from ..cases.probes import FUNCTIONS
 from ..cases.protocol import Request, Result
 from ..running.call_runner import CallRunner
-from ..running.trials import Captured
+from ..running.case_runner import Captured
 from .render import render
 from .ruff import Ruff
 
@@ -24,8 +24,8 @@ from .ruff import Ruff
 class Session:
     """A pytest plugin: limits each test, and notes how it ended and what it ran."""
 
-    def __init__(self, sandbox: CallRunner, order: str) -> None:
-        self._sandbox, self._order = sandbox, order
+    def __init__(self, runner: CallRunner, order: str) -> None:
+        self._runner, self._order = runner, order
         # By the test's function and row.
         self.failures: dict[tuple[str, int], str] = {}
         self.lines: dict[tuple[str, int], set[int]] = {}
@@ -36,7 +36,7 @@ class Session:
         self._keys: dict[pytest.Item, tuple[str, int]] = {}
 
     def run(self, code: str) -> None:
-        guard = self._sandbox.guard
+        guard = self._runner.guard
         folder = os.path.join(guard.scratch, f"tests-{os.getpid()}")
         os.makedirs(folder, exist_ok=True)
         path, config = os.path.join(folder, "test_generated.py"), os.path.join(folder, "pytest.ini")
@@ -84,23 +84,23 @@ class Session:
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Iterator[None]:
         self._key = self._keys[item]
-        self._sandbox.probes.hit.clear()
-        self._sandbox.guard.blocked.clear()
+        self._runner.probes.hit.clear()
+        self._runner.guard.blocked.clear()
         yield
-        self.lines[self._key] = self._sandbox.probes.lines(frozenset(self._sandbox.probes.hit))
-        self.probes[self._key[0]] |= self._sandbox.probes.hit
-        # It would leave them in the user's project.
-        if os.listdir(self._sandbox.guard.folder):
+        self.lines[self._key] = self._runner.probes.lines(frozenset(self._runner.probes.hit))
+        self.probes[self._key[0]] |= self._runner.probes.hit
+        # A test that leaves files here would leave them in the user's project.
+        if os.listdir(self._runner.guard.folder):
             self.failures[self._key] = "leaves files in the working folder: use tmp_path"
-            self._sandbox.empty_folder()
-        for kind, detail in self._sandbox.guard.blocked[:1]:
+            self._runner.empty_folder()
+        for kind, detail in self._runner.guard.blocked[:1]:
             self.failures[self._key] = f"blocked ({kind}: {detail})"
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_pyfunc_call(self) -> Iterator[None]:
-        self._sandbox.timer.start(self.cpu_seconds)
+        self._runner.timer.start(self.cpu_seconds)
         yield
-        self._sandbox.timer.stop()
+        self._runner.timer.stop()
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         if not report.passed or hasattr(report, "wasxfail"):
@@ -111,8 +111,8 @@ class Session:
 def confirm(request: Request) -> Result:
     """The first order runs the module as it is. The others measure lines, and one of them on another day."""
     order, ruff = request["order"], Ruff(request["testPath"])
-    sandbox = CallRunner(request, instrumented=order != "written")
-    sandbox.probes.later = order == "reversed"
+    runner = CallRunner(request, instrumented=order != "written")
+    runner.probes.later = order == "reversed"
     drafts = [Draft(**each) for each in request["drafts"]]
     chosen = choose(drafts, set(request["wantedLines"]))
     if not chosen:
@@ -121,7 +121,7 @@ def confirm(request: Request) -> Result:
         chosen, Names(request["imports"]), request["module"], _definitions(ast.parse(request["source"]))
     )
     code = ruff.tidy(code)
-    session = Session(sandbox, order)
+    session = Session(runner, order)
     session.run(code)
     failed = []
     for test in tests:
@@ -134,7 +134,7 @@ def confirm(request: Request) -> Result:
             )
             if not keys or any(key in session.failures or key not in session.lines for key in keys):
                 failed.append(drafts.index(draft))
-    # When all fail, it is the fixture that copies the module's state: do without those that need it.
+    # If all fail, the cause is the fixture that copies the module's state. Drop the tests that need it.
     if len(failed) == len(chosen):
         failed = [at for at in failed if drafts[at].changed_state] or failed
     described = [
@@ -153,11 +153,11 @@ def confirm(request: Request) -> Result:
 
 def replay(request: Request) -> Result:
     """Runs every draft once more, without pytest: a cheap way to try another seed for hashing."""
-    sandbox = CallRunner(request, instrumented=False)
+    runner = CallRunner(request, instrumented=False)
     names, failed = Names(request["imports"]), []
     for at, draft in enumerate(Draft(**each) for each in request["drafts"]):
-        scope = {**names.scope, "capsys": Captured(sandbox)}
-        if draft.basis != "model" and sandbox.run(lambda: exec(draft.body(), scope), 1).error:  # noqa: B023
+        scope = {**names.scope, "capsys": Captured(runner)}
+        if draft.basis != "model" and runner.run(lambda: exec(draft.body(), scope), 1).error:  # noqa: B023
             failed.append(at)
     return {"failed": failed}
 

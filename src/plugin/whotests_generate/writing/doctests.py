@@ -18,7 +18,7 @@ from ..cases.probes import FUNCTIONS
 from ..cases.values import Case, quoted
 from ..inputs.examples import Examples, free_names, import_global
 from ..running.call_runner import Run
-from ..running.trials import Trials
+from ..running.case_runner import CaseRunner
 
 LENIENT = doctest.ELLIPSIS | doctest.NORMALIZE_WHITESPACE
 EXAMPLE_CPU_SECONDS = 0.5
@@ -71,21 +71,21 @@ def docstrings(source: str) -> list[Docstring]:
     return found
 
 
-def read(trials: Trials, docstring: Docstring) -> Reading:
-    first, second = _replay(trials, docstring, False), _replay(trials, docstring, True)
-    examples, contradiction = Examples(trials.targets), None
+def read(case_runner: CaseRunner, docstring: Docstring) -> Reading:
+    first, second = _replay(case_runner, docstring, False), _replay(case_runner, docstring, True)
+    examples, contradiction = Examples(case_runner.targets), None
     cases: list[Case] = []
     statements: list[str] = []
     for example, shown, again in zip(docstring.examples, first, second):
         error = shown.run.error
-        if shown.run.spoiled or isinstance(error, (NameError, ImportError, SyntaxError)) or shown.warned:
+        if shown.run.unusable or isinstance(error, (NameError, ImportError, SyntaxError)) or shown.warned:
             break
         tree = ast.parse(example.source)
         if not tree.body:
             continue
         node = tree.body[0]
         if isinstance(node, (ast.Import, ast.ImportFrom)):
-            if not _hoist(trials, node):
+            if not _hoist(case_runner, node):
                 break
             continue
         cases += examples.cases(node)
@@ -100,15 +100,15 @@ def read(trials: Trials, docstring: Docstring) -> Reading:
         if unsteady or echoes:
             break
         try:
-            statements.append(_statement(trials, example, node, shown, statements))
+            statements.append(_statement(case_runner, example, node, shown, statements))
         except LookupError:
             break
-    return Reading(_drafts(trials, docstring, statements), cases, contradiction)
+    return Reading(_drafts(case_runner, docstring, statements), cases, contradiction)
 
 
-def _replay(trials: Trials, docstring: Docstring, later: bool) -> list[Shown]:
-    sandbox, shown = trials.sandbox, []
-    scope = {**vars(sandbox.module), "__name__": "__main__"}
+def _replay(case_runner: CaseRunner, docstring: Docstring, later: bool) -> list[Shown]:
+    runner, shown = case_runner.runner, []
+    scope = {**vars(runner.module), "__name__": "__main__"}
     values: list[Any] = []
     printed: list[Any] = []
 
@@ -128,32 +128,32 @@ def _replay(trials: Trials, docstring: Docstring, later: bool) -> list[Shown]:
         else:
             values.append(eval(code, scope))
 
-    sandbox.probes.later = later
+    runner.probes.later = later
     for example in docstring.examples:
         values.clear()
-        run = sandbox.run(lambda source=example.source: evaluate(source), EXAMPLE_CPU_SECONDS)  # type: ignore[misc]
+        run = runner.run(lambda source=example.source: evaluate(source), EXAMPLE_CPU_SECONDS)  # type: ignore[misc]
         value = values[0] if values else None
-        result = Shown(run, value, "" if sandbox.out.closed else sandbox.out.take(), bool(sandbox.warned))
+        result = Shown(run, value, "" if runner.out.closed else runner.out.take(), bool(runner.warned))
         result = result._replace(printed_text=[type(each) for each in printed] == [str])
         # Later examples may change the value, so its text is taken now.
-        shown.append(result._replace(value=None if value is None else Frozen(trials, value)))
-        # The sandbox undoes these after each example, so later ones would not see what the docstring means.
-        if run.spoiled or run.changed_state or run.used_files or run.used_random:
+        shown.append(result._replace(value=None if value is None else Frozen(case_runner, value)))
+        # The runner undoes these after each example, so later ones would not see what the docstring means.
+        if run.unusable or run.changed_state or run.used_files or run.used_random:
             break
-    sandbox.probes.later = False
+    runner.probes.later = False
     return shown
 
 
 class Frozen:
-    def __init__(self, trials: Trials, value: Any) -> None:
+    def __init__(self, case_runner: CaseRunner, value: Any) -> None:
         self.text, self.kind = "", type(value)
         self.checks: list[Check] = []
 
         def look() -> None:
             self.text = repr(value)
-            self.checks = Checks(trials.speller, "").of("", value, depth=2)
+            self.checks = Checks(case_runner.speller, "").of("", value, depth=2)
 
-        trials.sandbox.run(look)
+        case_runner.runner.run(look)
 
     def __repr__(self) -> str:
         return self.text
@@ -186,11 +186,11 @@ def _may_differ(example: doctest.Example, shown: Shown) -> bool:
     return re.search(r"0x[0-9a-f]{4}", example.want + shown.text()) is not None
 
 
-def _hoist(trials: Trials, node: ast.Import | ast.ImportFrom) -> bool:
+def _hoist(case_runner: CaseRunner, node: ast.Import | ast.ImportFrom) -> bool:
     start = f"from {node.module} import" if isinstance(node, ast.ImportFrom) else "import"
     return all(
         alias.name != "*"
-        and trials.names.adopt(
+        and case_runner.names.adopt(
             (alias.asname or alias.name).partition(".")[0], f"{start} {ast.unparse(alias)}"
         )
         for alias in node.names
@@ -198,7 +198,7 @@ def _hoist(trials: Trials, node: ast.Import | ast.ImportFrom) -> bool:
 
 
 def _statement(
-    trials: Trials, example: doctest.Example, node: ast.stmt, shown: Shown, earlier: list[str]
+    case_runner: CaseRunner, example: doctest.Example, node: ast.stmt, shown: Shown, earlier: list[str]
 ) -> str:
     value = node.value if isinstance(node, ast.Expr) else None
     source = requoted(ast.unparse(node))
@@ -208,7 +208,7 @@ def _statement(
     source = re.sub(r"(?m)^(class \w+)\(object\):", r"\1:", source)
     bare = f"_ = {source}" if value and not isinstance(value, ast.Call) else source
     if shown.run.error:
-        return f"with pytest.raises({trials.names.of(type(shown.run.error))}):\n    " + bare.replace(
+        return f"with pytest.raises({case_runner.names.of(type(shown.run.error))}):\n    " + bare.replace(
             "\n", "\n    "
         )
     if not example.want:
@@ -239,13 +239,13 @@ def _printing(source: str, bare: str, value: ast.expr | None, shown: Shown, earl
     return f"{forget}{bare}\nassert capsys.readouterr().out == {quoted(shown.printed)}"
 
 
-def _drafts(trials: Trials, docstring: Docstring, statements: list[str]) -> list[Draft]:
+def _drafts(case_runner: CaseRunner, docstring: Docstring, statements: list[str]) -> list[Draft]:
     while statements and not re.search(r"(?m)^(assert |with pytest)", statements[-1]):
         statements.pop()
     body = renamed("\n".join(statements), {"l": "items", "O": "value", "I": "value"})
     tree = ast.parse(body)
     if not statements or not all(
-        name == "capsys" or import_global(trials.targets, name) for name in free_names(tree)
+        name == "capsys" or import_global(case_runner.targets, name) for name in free_names(tree)
     ):
         return []
     used = {

@@ -18,7 +18,7 @@ def import_block(statements: list[str], module: str) -> str:
     for statement in statements:
         words = statement.split(" ", 3)
         top = words[1].partition(".")[0]
-        section = 2 if top == module.partition(".")[0] else 0 if _is_standard(top) else _home_of(top)
+        section = 2 if top == module.partition(".")[0] else 0 if _is_standard(top) else _section_of(top)
         if words[0] == "import":
             plain[section].add(statement)
         else:
@@ -26,17 +26,17 @@ def import_block(statements: list[str], module: str) -> str:
     sections = []
     for section in sorted({*plain, *members}):
         lines = sorted(plain[section], key=str.lower)
-        for home, found in sorted(members[section].items(), key=lambda pair: pair[0].lower()):
+        for origin, found in sorted(members[section].items(), key=lambda pair: pair[0].lower()):
             ordered = sorted(found, key=_isort_key)
             for group in filter(
                 None,
                 [[name for name in ordered if " " not in name], *([name] for name in ordered if " " in name)],
             ):
-                line = f"from {home} import {', '.join(group)}"
+                line = f"from {origin} import {', '.join(group)}"
                 lines.append(
                     line
                     if len(line) <= WIDTH
-                    else f"from {home} import (\n" + "".join(f"    {name},\n" for name in group) + ")"
+                    else f"from {origin} import (\n" + "".join(f"    {name},\n" for name in group) + ")"
                 )
         sections.append("\n".join(lines))
     return "\n\n".join(sections)
@@ -56,5 +56,5 @@ def _is_standard(top: str) -> bool:
     )
 
 
-def _home_of(top: str) -> int:
+def _section_of(top: str) -> int:
     return 1 if "-packages" in (getattr(sys.modules.get(top), "__file__", None) or "") else 2

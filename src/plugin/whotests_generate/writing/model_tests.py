@@ -1,4 +1,4 @@
-"""Judges the tests that a model wrote: each is run by pytest, and then against the mutants on its lines."""
+"""Checks the tests that a model wrote: each is run by pytest, and then against the mutants on its lines."""
 
 from __future__ import annotations
 
@@ -25,8 +25,8 @@ MOST_TESTS = 40
 
 
 class ModelTestChecker(Session):
-    def __init__(self, sandbox: CallRunner, mutants: Mutants) -> None:
-        super().__init__(sandbox, "written")
+    def __init__(self, runner: CallRunner, mutants: Mutants) -> None:
+        super().__init__(runner, "written")
         self._mutants = mutants
         self.kills: dict[str, set[int]] = defaultdict(set)
         self.changed: dict[str, set[str]] = defaultdict(set)
@@ -44,22 +44,22 @@ class ModelTestChecker(Session):
                 ):
                     continue
                 if self._mutants.usable(id):
-                    self._sandbox.guard.blocked.clear()
+                    self._runner.guard.blocked.clear()
                     self.cpu_seconds = 0.1
                     with self._mutants.applied(id):
                         reports = runtestprotocol(item, log=False)
-                    self._sandbox.state.restore()
+                    self._runner.state.restore()
                     if any(each.failed for each in reports) and not (
-                        self._sandbox.timer.expired or self._sandbox.guard.blocked
+                        self._runner.timer.expired or self._runner.guard.blocked
                     ):
                         self.kills[key[0]].add(id)
 
     def pytest_runtest_logfinish(self) -> None:
-        self.changed[self._key[0]].update(self._sandbox.state.restore())
+        self.changed[self._key[0]].update(self._runner.state.restore())
 
 
 def check(request: Request) -> Result:
-    sandbox = CallRunner(request)
+    runner = CallRunner(request)
     names = Names(request["imports"])
     source, tree = _parseable(request["proposal"])
     lines = source.split("\n")
@@ -80,12 +80,12 @@ def check(request: Request) -> Result:
         elif isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Assign)):
             name = getattr(node.targets[0], "id", "") if isinstance(node, ast.Assign) else node.name
             # Models like to repeat the code under test. A test of the copy would prove nothing.
-            if name not in vars(sandbox.module) and not name.startswith("Test"):
+            if name not in vars(runner.module) and not name.startswith("Test"):
                 helpers[name] = node
 
     rejected, drafts = {}, {}
     for name, test in list(tests.items())[:MOST_TESTS]:
-        needed, missing = _needs(test, helpers, names, sandbox)
+        needed, missing = _needs(test, helpers, names, runner)
         if missing:
             rejected[name] = f"uses {missing}, which cannot be imported"
         elif not any(map(_is_check, ast.walk(test))):
@@ -94,7 +94,7 @@ def check(request: Request) -> Result:
             needs = [text(node) for node in helpers.values() if node in needed]
             drafts[name] = Draft("", name[5:], "", [], "model", text(test), cost=len(text(test)), needs=needs)
 
-    session = ModelTestChecker(sandbox, Mutants(request["source"], sandbox.loader.path, request["mutants"]))
+    session = ModelTestChecker(runner, Mutants(request["source"], runner.loader.path, request["mutants"]))
     shared = dict.fromkeys(need for draft in drafts.values() for need in draft.needs)
     if drafts:
         session.run(
@@ -134,9 +134,9 @@ def _parseable(source: str) -> tuple[str, ast.Module]:
 
 
 def _needs(
-    test: ast.AST, helpers: dict[str, ast.stmt], names: Names, sandbox: CallRunner
+    test: ast.AST, helpers: dict[str, ast.stmt], names: Names, runner: CallRunner
 ) -> tuple[list[ast.AST], str]:
-    """The helpers and fixtures that a test uses, and the first name that is nowhere to be had."""
+    """The helpers and fixtures that a test uses, and the first name that is not defined."""
     needed = [test]
     for node in needed:
         fixtures = [each.arg for each in ast.walk(node) if isinstance(each, ast.arg) and each.arg in helpers]
@@ -144,7 +144,7 @@ def _needs(
             if name in helpers:
                 needed += [helpers[name]] * (helpers[name] not in needed)
             elif name not in names.imports and not hasattr(builtins, name):
-                module = sandbox.module.__name__
+                module = runner.module.__name__
                 statements = [f"from {module} import {name}", *[f"import {name}"] * (name == module)]
                 if not any(names.adopt(name, statement) for statement in statements):
                     return needed, name

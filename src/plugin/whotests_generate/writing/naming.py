@@ -30,7 +30,7 @@ def detail_of(case: Case, targets: Targets) -> str:
 
 
 def distinctions(case: Case, targets: Targets) -> list[str]:
-    """Ways to tell a test from a namesake, the best first."""
+    """Words that tell apart two tests with the same name, the best first."""
     made = case.subject.call if case.subject else None
     values = [*case.steps[-1].values, *(made.values if made else ())]
     found = [f"for_{edge}_{snake_case(name)}" for name, value in values if (edge := _edge(value))]

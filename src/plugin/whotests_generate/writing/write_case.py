@@ -11,8 +11,8 @@ from ..cases.names import free_name, snake_case
 from ..cases.operators import is_statement
 from ..cases.spelling import Unspellable
 from ..cases.values import Call, Case, Value, quoted
-from ..inputs.shrink import oddness
-from ..running.trials import ARGUMENT, RESULT, SUBJECT, Outcome, Trials
+from ..inputs.shrink import reading_cost
+from ..running.case_runner import ARGUMENT, RESULT, SUBJECT, CaseRunner, Outcome
 from . import naming
 
 STATEFUL = re.compile(r"IO\(|Random\(|deque\(|bytearray\(|Dict\(|Counter\(|iter\(|[\[{]|set\(")
@@ -21,25 +21,29 @@ WITH = "with {}"
 VACUOUS = ("None", "0", *naming.EMPTY)
 
 
-def write(trials: Trials, case: Case, rival: Outcome | None = None) -> Draft | None:
-    """None when no honest test can be made. `rival` is what a mutant did, which the test should notice."""
-    target, probes = trials.targets.by_key[case.steps[-1].target], trials.sandbox.probes
-    first = trials.run(case, watch=True)
+def write(case_runner: CaseRunner, case: Case, mutant_outcome: Outcome | None = None) -> Draft | None:
+    """None when there is nothing steady to assert. The test should fail on `mutant_outcome`."""
+    target, probes = case_runner.targets.by_key[case.steps[-1].target], case_runner.runner.probes
+    first = case_runner.run(case, watch=True)
     probes.later = True
-    second = trials.run(case, watch=True)
+    second = case_runner.run(case, watch=True)
     probes.later = False
-    if first.run.spoiled or first.early_warning or first.reached < len(case.steps):
+    if first.run.unusable or first.early_warning or first.reached < len(case.steps):
         return None
     if (type(first.run.error), first.wrappers) != (type(second.run.error), second.wrappers):
         return None
     try:
-        writer = Writer(trials, case, target, first)
+        writer = Writer(case_runner, case, target, first)
         if first.run.error:
             return writer.raising(first.run.error, second.run.message)
         has_state = any(RESULT not in check.left for check in first.checks)
-        before = trials.run(case, watch=True, last_step=False).checks if has_state else []
+        before = case_runner.run(case, watch=True, last_step=False).checks if has_state else []
         changed = [check for check in first.checks if check not in before]
-        telling = [check for check in first.checks if rival and rival.checks and check not in rival.checks]
+        telling = [
+            check
+            for check in first.checks
+            if mutant_outcome and mutant_outcome.checks and check not in mutant_outcome.checks
+        ]
         wanted = changed if set(telling) & set(changed) else changed + telling[:1]
         checks = [check for check in wanted if check in second.checks]
         if not any(RESULT in check.left for check in checks):
@@ -50,14 +54,14 @@ def write(trials: Trials, case: Case, rival: Outcome | None = None) -> Draft | N
 
 
 class Writer:
-    def __init__(self, trials: Trials, case: Case, target: Target, outcome: Outcome) -> None:
-        self._trials, self._target, self._outcome = trials, target, outcome
+    def __init__(self, case_runner: CaseRunner, case: Case, target: Target, outcome: Outcome) -> None:
+        self._case_runner, self._target, self._outcome = case_runner, target, outcome
         self._last = case.steps[-1]
         self._wrapper = outcome.wrappers[len(case.steps) - 1 :][:1] and outcome.wrappers[-1] or "{}"
-        names, targets = trials.names, trials.targets
+        names, targets = case_runner.names, case_runner.targets
         values = [value for step in case.steps for _, value in step.values]
-        cost = sum(map(oddness, values)) + 12 * len(case.steps) + 4 * len(values)
-        cost += oddness(case.subject) if case.subject else 0
+        cost = sum(map(reading_cost, values)) + 12 * len(case.steps) + 4 * len(values)
+        cost += reading_cost(case.subject) if case.subject else 0
         detail, more = naming.detail_of(case, targets), naming.distinctions(case, targets)
         self._draft = Draft(target.definition, target.stem, detail, more, "pinned", "", cost=cost)
         self._draft.section = target.section
@@ -86,7 +90,7 @@ class Writer:
         return name
 
     def _call(self, call: Call, variables: dict[int, str] | None = None, unchanged: bool = False) -> str:
-        """A row of a parametrized test is made once, so only what nothing can change may go there."""
+        """A row of a parametrized test is made once, so only immutable values may go there."""
         texts = []
         for at, (name, value) in enumerate(call.values):
             if variables and at in variables:
@@ -106,8 +110,8 @@ class Writer:
 
     def _expecting(self, error: BaseException, message: str) -> str:
         """The arguments of `pytest.raises` or `pytest.warns`."""
-        kind = self._trials.names.of(type(error))
-        if message and self._trials.speller.is_portable(message):
+        kind = self._case_runner.names.of(type(error))
+        if message and self._case_runner.speller.is_portable(message):
             pattern = re.sub(r"([.^$*+?{}\[\]\\|()])", r"\\\1", message)
             return f'{kind}, match=r"{pattern}"' if "\\" in pattern else f"{kind}, match={quoted(pattern)}"
         if type(error) in (Exception, BaseException):
@@ -138,7 +142,7 @@ class Writer:
         self._draft.cost += 60 * (not any(check.operator in ("==", "is") for check in checks))
         # A result of nothing, with nothing changed, would also come from a function that did nothing.
         self._draft.cost += 45 * (not effects and all(check.right in VACUOUS for check in own))
-        # A constructor's class is no news when there is more to say.
+        # Drop the `isinstance` check of a constructor's result when there are other checks.
         own = own[1:] if made and len(own) > 1 and own[0].left.startswith("isinstance") else own
         result = self._name(snake_case(made.__name__) if made else "entered" if wrapper == WITH else "result")
 

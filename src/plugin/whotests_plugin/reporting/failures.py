@@ -57,7 +57,7 @@ def describe(error: BaseException, phase: str, project: Project, compared: Compa
     stack = list(walk_tb(error.__traceback__))
     shown = [(frame, line) for frame, line in stack if not _is_hidden(frame, project)]
     if isinstance(error, RecursionError):
-        shown = _one_turn(shown)
+        shown = _first_cycle(shown)
     if len(shown) > MOST_FRAMES:
         deepest_own = [entry for entry in shown[8:-16] if project.path_of(entry[0].f_code.co_filename)][-1:]
         shown[8:-16] = deepest_own
@@ -91,8 +91,8 @@ def describe(error: BaseException, phase: str, project: Project, compared: Compa
     return failure
 
 
-def _one_turn(stack: list[tuple[FrameType, int]]) -> list[tuple[FrameType, int]]:
-    """Up to where the recursion first comes round. Where the stack happened to run out tells nothing."""
+def _first_cycle(stack: list[tuple[FrameType, int]]) -> list[tuple[FrameType, int]]:
+    """The frames up to the first repeat. Where the stack happened to run out tells nothing."""
     places = [(id(frame.f_code), line) for frame, line in stack]
     counts = Counter(places)
     start = next((i for i, place in enumerate(places) if counts[place] > MOST_FRAMES), None)

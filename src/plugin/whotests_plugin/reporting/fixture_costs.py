@@ -30,7 +30,7 @@ class FixtureCosts:
         found = []
         for fixture, (setups, seconds) in self._costs.items():
             code = getattr(getattr(fixture.func, "__wrapped__", fixture.func), "__code__", None)
-            # Parameters are fixtures to pytest.
+            # pytest makes a fixture of each parameter, and those are not reported.
             if code is None or code.co_name == "get_direct_param_fixture_func":
                 continue
             cost = {"name": fixture.argname, "scope": fixture.scope, "setups": setups, "seconds": seconds}

@@ -1,4 +1,4 @@
-"""Folds pytest's reports of a test's phases, subtests and reruns into one result."""
+"""Combines pytest's reports of a test's phases, subtests and reruns into one result."""
 
 from __future__ import annotations
 
@@ -137,5 +137,5 @@ class Results:
         result = self._open.pop(nodeid)
         if self._phases:
             result["work"] = self._phases.end_test()
-        # The next test's start follows at once, and carries it along.
+        # Sent together with the next test's start, which follows at once.
         self._sender.hold(result)

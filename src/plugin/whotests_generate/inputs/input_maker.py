@@ -32,13 +32,13 @@ ANYTHING = [
 ]
 
 
-class Inventor:
+class InputMaker:
     def __init__(self, targets: Targets, speller: Speller, seed: int, edge_cases: bool) -> None:
         self.targets = targets
         self._objects = Objects(self, targets, speller)
         self.chance = random.Random(seed)
         # How far from typical the next values are: 0 for a target's first cases.
-        self.daring = 1.0
+        self.variety = 1.0
         self._edge_cases = edge_cases
         # Expressions known to give an object of a class, or a closure.
         self.makers: dict[Any, list[Value]] = defaultdict(list)
@@ -67,7 +67,7 @@ class Inventor:
         return self.chance.random() < probability
 
     def rarely(self, probability: float) -> bool:
-        return self._edge_cases and self.chance.random() < probability * self.daring
+        return self._edge_cases and self.chance.random() < probability * self.variety
 
     def case(self, target: Target) -> Case | None:
         self._turn = 0
@@ -78,7 +78,7 @@ class Inventor:
             return None
         steps = [
             self.step(target.owner)
-            for _ in range(self.chance.choice((0, 0, 1, 1, 2, 3, 4)) if self.daring else 0)
+            for _ in range(self.chance.choice((0, 0, 1, 1, 2, 3, 4)) if self.variety else 0)
         ]
         return Case(subject, (*steps, self.call(target)))
 
@@ -90,7 +90,7 @@ class Inventor:
     def subject(self, owner: Any, depth: int = 0) -> Value | None:
         known = self.makers[owner]
         constructor = self.targets.constructor(owner) if isinstance(owner, type) else None
-        if known and not self.daring:
+        if known and not self.variety:
             return known[0]
         if known and (not constructor or depth > 1 or self.sometimes(0.7)):
             return self.chance.choice(known)
@@ -98,7 +98,7 @@ class Inventor:
 
     def call(self, target: Target, depth: int = 0) -> Call:
         optional = (
-            self.chance.choice((0.1, 0.3, 0.6)) * self.daring / (1 + depth + len(target.parameters) // 6)
+            self.chance.choice((0.1, 0.3, 0.6)) * self.variety / (1 + depth + len(target.parameters) // 6)
         )
         chosen = [
             p
@@ -109,7 +109,7 @@ class Inventor:
         return target.call({parameter.name: self.argument(parameter, depth) for parameter in chosen})
 
     def argument(self, parameter: Parameter, depth: int = 0) -> Value:
-        if parameter.examples and not self.daring:
+        if parameter.examples and not self.variety:
             return parameter.examples[0]
         # An object is far harder to invent than a number.
         if parameter.examples and self.sometimes(
@@ -125,7 +125,7 @@ class Inventor:
             return scalar(not parameter.default)
         value = self._single(parameter, depth)
         return (
-            self._used(value, parameter.name) if depth == 0 and self.sometimes(0.4 * self.daring) else value
+            self._used(value, parameter.name) if depth == 0 and self.sometimes(0.4 * self.variety) else value
         )
 
     def _used(self, value: Value, name: str) -> Value:
@@ -145,7 +145,7 @@ class Inventor:
 
     def _single(self, parameter: Parameter, depth: int) -> Value:
         name, free = parameter.name, parameter.annotation is UNKNOWN or not parameter.shapes
-        if parameter.constants and self.sometimes(0.3 * self.daring):
+        if parameter.constants and self.sometimes(0.3 * self.variety):
             constant = self.chance.choice(parameter.constants)
             if type(constant) in (int, float) and self._edge_cases:
                 constant += self.chance.choice((0, 0, 1, -1))
@@ -153,7 +153,7 @@ class Inventor:
                 shape.kind not in ("list", "dict", "record", "instance") for shape in parameter.shapes
             ):
                 return scalar(constant)
-        if free and self.by_name[name] and self.sometimes(0.25 if parameter.shapes or self.daring else 0.7):
+        if free and self.by_name[name] and self.sometimes(0.25 if parameter.shapes or self.variety else 0.7):
             return self.chance.choice(self.by_name[name])
         if (
             name in ("other", "rhs")
@@ -167,7 +167,7 @@ class Inventor:
             return self.value(ANY, "", depth)
         shapes = [shape for shape in parameter.shapes if shape != ANY]
         if shapes:
-            return self.value(self.chance.choice(shapes) if self.daring else shapes[0], name, depth)
+            return self.value(self.chance.choice(shapes) if self.variety else shapes[0], name, depth)
         if words.DATE_NAME.search(name) and self.sometimes(0.8):
             return self.value(Shape("instance", data=datetime.datetime), name, depth)
         if words.CALLABLE_NAME.search(name) and self.sometimes(0.3 if name == "key" else 0.9):
@@ -175,7 +175,7 @@ class Inventor:
         if words.PLURAL_NAME.search(name) and self.sometimes(0.7):
             return self.value(Shape("list", (ANY,)), name, depth)
         samples = words.samples_for(name)
-        if samples and not self.sometimes(0.15 * self.daring) and not self.rarely(0.4):
+        if samples and not self.sometimes(0.15 * self.variety) and not self.rarely(0.4):
             return self.value(Shape(SCALARS[type(samples[0])]), name, depth)
         return self.value(ANY if self.rarely(0.6) else self.chance.choice(SIMPLE), name, depth)
 
@@ -183,13 +183,13 @@ class Inventor:
         """Typical cases take the options in turn, so that their arguments differ from one another."""
         self._turn += 1
         return (
-            self.chance.choice(options) if self.daring else options[(self._turn - 1) % min(len(options), 3)]
+            self.chance.choice(options) if self.variety else options[(self._turn - 1) % min(len(options), 3)]
         )
 
     def plain(self, kind: type, name: str = "") -> Any:
         kinds = (int, float) if kind is float else (kind,)
         near = [each for each in self.constants if type(each) in kinds]
-        if near and self.sometimes(0.25 * self.daring):
+        if near and self.sometimes(0.25 * self.variety):
             return kind(self.chance.choice(near))
         if kind is str and self.patterns and self.sometimes(0.3):
             return words.matching_text(self.chance.choice(self.patterns), self.chance)
@@ -197,22 +197,22 @@ class Inventor:
             return kind(self.chance.choice(words.ODD_TEXTS if kind is str else words.ODD_NUMBERS))
         named = [each for each in words.samples_for(name) if type(each) in kinds]
         if named and not self.rarely(0.3):
-            return kind(self.chance.choice(named) if self.daring else named[0])
+            return kind(self.chance.choice(named) if self.variety else named[0])
         usual: list[Any] = words.WORDS if kind is str else words.NUMBERS if kind is int else words.FRACTIONS
         return self.pick(usual)
 
     def value(self, shape: Shape, name: str, depth: int) -> Value:
         kind, choice = shape.kind, self.chance.choice
         if kind == "any":
-            if self._imported and self.sometimes(0.2 * self.daring):
+            if self._imported and self.sometimes(0.2 * self.variety):
                 return self.value(choice(self._imported), name, depth)
-            if self.targets.classes and depth < 2 and self.sometimes(0.1 * self.daring):
+            if self.targets.classes and depth < 2 and self.sometimes(0.1 * self.variety):
                 return self.subject(choice(self.targets.classes), depth + 1) or NONE
-            return self.value(choice(SIMPLE if depth > 2 or not self.daring else ANYTHING), name, depth)
+            return self.value(choice(SIMPLE if depth > 2 or not self.variety else ANYTHING), name, depth)
         if kind == "union":
             some = [each for each in shape.of if each.kind != "none"] or list(shape.of)
             return self.value(
-                choice(shape.of if self.rarely(0.5) else some) if self.daring else some[0], name, depth
+                choice(shape.of if self.rarely(0.5) else some) if self.variety else some[0], name, depth
             )
         if kind in ("int", "float", "str"):
             return scalar(self.plain({"int": int, "float": float, "str": str}[kind], name))
@@ -260,7 +260,7 @@ class Inventor:
             ]
             return collection("dict", [part for key in keys for part in (key, self.value(of[1], "", depth))])
         items = [
-            self.value(of[0], singular if self.daring else "", depth)
+            self.value(of[0], singular if self.variety else "", depth)
             for _ in range(size if of[0].kind in SCALARS.values() else min(size, 2))
         ]
         lazy = kind == "iterator" or (kind == "iterable" and self.rarely(0.15))

@@ -1,4 +1,4 @@
-"""Runs a case, and sees what it does."""
+"""Runs a case, and notes its result and its effects."""
 
 from __future__ import annotations
 
@@ -57,33 +57,33 @@ class Outcome:
 class Captured:
     """Stands in for pytest's `capsys`."""
 
-    def __init__(self, sandbox: CallRunner) -> None:
-        self._sandbox = sandbox
+    def __init__(self, runner: CallRunner) -> None:
+        self._runner = runner
 
     def readouterr(self) -> Captured:
-        self.out, self.err = self._sandbox.out.take(), self._sandbox.err.take()
+        self.out, self.err = self._runner.out.take(), self._runner.err.take()
         return self
 
 
-class Trials:
-    def __init__(self, sandbox: CallRunner, targets: Targets, speller: Speller) -> None:
-        self.sandbox, self.targets, self.names, self.speller = sandbox, targets, targets.names, speller
+class CaseRunner:
+    def __init__(self, runner: CallRunner, targets: Targets, speller: Speller) -> None:
+        self.runner, self.targets, self.names, self.speller = runner, targets, targets.names, speller
         self._package = targets.package
         self._checks = Checks(speller, self._package)
         self.cpu_seconds = CALL_CPU_SECONDS
 
     def passes(self, draft: Draft, cpu_seconds: float | None = None) -> Run:
-        code, scope = _compiled(draft.body(), "exec"), {**self.names.scope, "capsys": Captured(self.sandbox)}
-        return self.sandbox.run(lambda: exec(code, scope), cpu_seconds or self.cpu_seconds)
+        code, scope = _compiled(draft.body(), "exec"), {**self.names.scope, "capsys": Captured(self.runner)}
+        return self.runner.run(lambda: exec(code, scope), cpu_seconds or self.cpu_seconds)
 
     def run(self, case: Case, watch: bool = False, last_step: bool = True) -> Outcome:
         """Without its last step, a watched case shows the state that this step starts from."""
         outcome = Outcome()
-        outcome.run = self.sandbox.run(lambda: self._steps(case, outcome, watch, last_step), self.cpu_seconds)
+        outcome.run = self.runner.run(lambda: self._steps(case, outcome, watch, last_step), self.cpu_seconds)
         return outcome
 
     def _steps(self, case: Case, outcome: Outcome, watch: bool, last_step: bool) -> None:
-        scope, sandbox = self.names.scope.copy(), self.sandbox
+        scope, runner = self.names.scope.copy(), self.runner
         for name, content in case.files().items():
             with open(name.strip('"'), "w", encoding="utf-8") as file:
                 file.write(str(content.plain))
@@ -99,8 +99,8 @@ class Trials:
         changeable = [at for at, (_, value) in enumerate(last.values) if watch and value.kind in CHANGEABLE]
         for at in changeable:
             scope[f"_{at}"], texts[at] = eval(_compiled(texts[at]), scope), f"_{at}"
-        outcome.early_warning = bool(sandbox.warned)
-        outcome.earlier_output = bool(sandbox.out.take() + sandbox.err.take())
+        outcome.early_warning = bool(runner.warned)
+        outcome.earlier_output = bool(runner.out.take() + runner.err.take())
         outcome.reached += 1
         if last_step:
             try:
@@ -108,7 +108,7 @@ class Trials:
                     last.form, last.form.format(*texts, it="_it"), scope, outcome, watch, last.target
                 )
             finally:
-                outcome.warning = sandbox.warned[0] if sandbox.warned else None
+                outcome.warning = runner.warned[0] if runner.warned else None
         if watch:
             self._effects(scope, outcome, changeable)
 
@@ -161,25 +161,25 @@ class Trials:
             outcome.weak_checks = self._checks.kind(RESULT, result)
 
     def _effects(self, scope: dict[str, Any], outcome: Outcome, changeable: list[int]) -> None:
-        checks, sandbox = outcome.checks, self.sandbox
+        checks, runner = outcome.checks, self.runner
         printed = [
-            (name, text) for name, text in (("out", sandbox.out.take()), ("err", sandbox.err.take())) if text
+            (name, text) for name, text in (("out", runner.out.take()), ("err", runner.err.take())) if text
         ]
         for name, text in printed[:1]:
             checks += [each for each in self._checks.of(f"capsys.readouterr().{name}", text) if each.operator]
-        warned = len(sandbox.warned)
+        warned = len(runner.warned)
         if "_it" in scope and not inspect.isfunction(scope["_it"]):
             checks += self._checks.state(SUBJECT, scope["_it"])
         for at in changeable:
             checks += self._checks.state(f"{ARGUMENT}{at}{ARGUMENT}", scope[f"_{at}"])
-        outcome.early_warning |= len(sandbox.warned) > warned
-        for name in sorted(os.listdir())[:2] if sandbox.guard.used_files else []:
+        outcome.early_warning |= len(runner.warned) > warned
+        for name in sorted(os.listdir())[:2] if runner.guard.used_files else []:
             with contextlib.suppress(OSError, ValueError, Unspellable), open(name, encoding="ascii") as file:
                 path = f"{self.names.member('pathlib', 'Path')}({self.speller.argument(name)})"
                 checks.append(Check(f"{path}.read_text()", "==", self.speller.expected(file.read(1000))))
 
     def is_deliberate(self, outcome: Outcome, target: Target) -> bool:
-        """Whether the code means to raise this, rather than tripping over an invented argument."""
+        """Whether the code means to raise this, rather than failing on an unsuitable argument."""
         error = outcome.run.error
         if error is None or error.__traceback__ is None or isinstance(error, KeyboardInterrupt):
             return False
@@ -190,14 +190,14 @@ class Trials:
         if ours and last.tb_frame.f_code.co_code[last.tb_lasti] == RAISE:
             return True
         frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
-        entered = any(frame.f_code.co_filename == self.sandbox.loader.path for frame in frames)
+        entered = any(frame.f_code.co_filename == self.runner.loader.path for frame in frames)
         if not entered or isinstance(error, (TypeError, AttributeError, NameError)):
             return False
         if isinstance(error, LookupError) and re.search(r"(item__|pop\w*|remove|peek)$", target.definition):
             return True
         if type(error) is SystemExit or (type(error) is StopIteration and target.form == "next({it})"):
             return True
-        reraised = not outcome.run.probes.isdisjoint(self.sandbox.probes.reraises)
+        reraised = not outcome.run.probes.isdisjoint(self.runner.probes.reraises)
         return reraised or type(error).__name__ in target.doc
 
     def is_well_typed(self, case: Case) -> bool:
@@ -222,7 +222,7 @@ class Trials:
                 if not conformance.holds(eval(_compiled(text), self.names.scope.copy()), annotation, module):
                     raise TypeError
 
-        return not annotated or self.sandbox.run(check, 1).error is None
+        return not annotated or self.runner.run(check, 1).error is None
 
 
 @functools.lru_cache(maxsize=4096)
