@@ -4,6 +4,7 @@ import { readFileSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { CLI, project } from '../support/project.ts';
+import { lacksLinux } from '../support/skips.ts';
 
 const BASE = {
   'pytest.ini': '[pytest]\npythonpath = .\n',
@@ -58,7 +59,7 @@ test('a file pattern that backtracks without end is named', () => {
   expect(made.whotests('run').stdout).toContain('too many stars');
 });
 
-describe.runIf(process.platform === 'linux')('on Linux', () => {
+describe.skipIf(lacksLinux())('on Linux', () => {
   test('pipes, devices and link loops are passed over', () => {
     const made = project(BASE);
     execFileSync('mkfifo', ['pipe.py', 'pyproject.toml', 'setup.cfg', '.coveragerc'], { cwd: made.root });

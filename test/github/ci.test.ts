@@ -5,6 +5,7 @@ import { expect, test } from 'vitest';
 import { workflowCommands } from '../../src/github/ci/workflow-commands.ts';
 import { CLI, project } from '../support/project.ts';
 import { PYTHON, REPOSITORY } from '../support/python.ts';
+import { lacksPosix } from '../support/skips.ts';
 import { outsideCode } from './markdown.ts';
 import { SHOP } from './shop.ts';
 
@@ -64,7 +65,7 @@ function committed(repository, files, ...checkout) {
   repository.git('commit', '-qm', 'Change');
 }
 
-test.skipIf(process.platform === 'win32')(
+test.skipIf(lacksPosix())(
   'the documented workflow runs affected tests in shards and reviews the change',
   () => {
     const origin = project();

@@ -5,10 +5,11 @@ import { describe, expect, test, vi } from 'vitest';
 import { fileReply } from '../../src/replies/repository.ts';
 import { analyzeRepository, getRepoFile } from '../../src/github/repository/analyze-repository.ts';
 import { project } from '../support/project.ts';
+import { lacksPosix } from '../support/skips.ts';
 import { failureOf, SHOP, workspaceOf } from './shop.ts';
 import { standIn, TOKENS } from './stand-in/server.ts';
 
-const onPosix = test.skipIf(process.platform === 'win32');
+const onPosix = test.skipIf(lacksPosix());
 const read = async (repoUrl, filePath, ref) =>
   (await getRepoFile(workspaceOf(), { repoUrl, filePath, ref })).content;
 const filesUnder = (folder) =>

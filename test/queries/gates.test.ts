@@ -2,6 +2,7 @@ import { linkSync, mkdirSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { expect, test } from 'vitest';
 import { project } from '../support/project.ts';
+import { lacksPosix } from '../support/skips.ts';
 
 const QUICK = '[pytest]\naddopts = -p no:xdist -p no:cov -p no:asyncio -p no:anyio\n';
 const ROOTED = { 'pytest.ini': `${QUICK}pythonpath = .\n`, '.gitignore': '__pycache__\n' };
@@ -120,7 +121,7 @@ test.each([
   }
 });
 
-test.skipIf(process.platform === 'win32').each([
+test.skipIf(lacksPosix()).each([
   ['symbolic', 'build/__editable__.fee-1-py3-none-any', symlinkSync],
   ['hard', 'build/__editable__.fee-1-py3-none-any', linkSync],
   ['hard', 'site-packages', linkSync],

@@ -5,6 +5,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { assetPath } from '../../src/assets.ts';
 import { project } from '../support/project.ts';
 import { PYTHON, venvProgram } from '../support/python.ts';
+import { lacksPosix } from '../support/skips.ts';
 import { codes, failureOf, isRunning, outcomes, PATIENTLY, run } from './support.ts';
 
 const between = (body) => ({
@@ -130,7 +131,7 @@ describe.each(['1', '0'])('with WHOTESTS_FORK=%s', (fork) => {
   });
 });
 
-test.skipIf(process.platform === 'win32').each(['1', '0'])(
+test.skipIf(lacksPosix()).each(['1', '0'])(
   'a hang in C that holds the interpreter still shows its place, with WHOTESTS_FORK=%s',
   async (fork) => {
     vi.stubEnv('WHOTESTS_FORK', fork);

@@ -8,6 +8,7 @@ import { spawnPython } from '../../src/runner/process.ts';
 import { findPytestRoots, rootOf } from '../../src/runner/roots.ts';
 import { project } from '../support/project.ts';
 import { PYTHON } from '../support/python.ts';
+import { lacksPosix } from '../support/skips.ts';
 import { linesOf, run } from './support.ts';
 
 beforeEach(() => {
@@ -24,7 +25,7 @@ function withPrograms(programs, files = {}) {
 }
 const environments = (...names) => Object.fromEntries(names.map((name) => [`${name}/bin/python`, '']));
 
-describe.skipIf(process.platform === 'win32')('finding the interpreter', () => {
+describe.skipIf(lacksPosix())('finding the interpreter', () => {
   test('each source gives way to the one before it', async () => {
     const p = withPrograms(
       {

@@ -6,6 +6,7 @@ import { environmentFingerprint } from '../../src/runner/environment.ts';
 import { howItEnded } from '../../src/runner/problems.ts';
 import { dumpedStack } from '../../src/runner/stack.ts';
 import { project } from '../support/project.ts';
+import { lacksPosix } from '../support/skips.ts';
 import { outcomes, run } from './support.ts';
 
 // What only Windows or macOS would meet, as far as it can be staged anywhere.
@@ -63,7 +64,7 @@ test('a joined command line keeps a path with spaces whole', () => {
   ]);
 });
 
-test.skipIf(process.platform === 'win32')('folders in another case are spelled as on the disk', () => {
+test.skipIf(lacksPosix())('folders in another case are spelled as on the disk', () => {
   const p = project({ 'Work/src/lib.py': '' });
   // A disk that ignores case, for the copy of `os` that the plugin uses.
   const ignoring = `
@@ -75,7 +76,7 @@ m.os.stat, m.os.listdir = lambda path: os.stat(fold(path)), lambda path: os.list
   );
 });
 
-test.skipIf(process.platform === 'win32')('a workspace below a link, as /tmp is on macOS', () => {
+test.skipIf(lacksPosix())('a workspace below a link, as /tmp is on macOS', () => {
   const p = project();
   mkdirSync(join(p.root, 'private/work'), { recursive: true });
   symlinkSync(join(p.root, 'private'), join(p.root, 'tmp'));
@@ -84,7 +85,7 @@ test.skipIf(process.platform === 'win32')('a workspace below a link, as /tmp is 
   expect(evaluate(p, 'project', paths)).toEqual(['a.py', null]);
 });
 
-test.skipIf(process.platform === 'win32')('ps tells who started whom', () => {
+test.skipIf(lacksPosix())('ps tells who started whom', () => {
   expect(evaluate(project(), 'supervisor', 'dict(m._parents_by_ps())[os.getpid()]')).toBe(process.pid);
 });
 

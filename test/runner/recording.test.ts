@@ -2,6 +2,7 @@ import { existsSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { project } from '../support/project.ts';
+import { lacks, lacksPosix } from '../support/skips.ts';
 import { codes, linesOf, outcomes, PYTHON_MINOR, run } from './support.ts';
 
 const LIBRARY = ['a', 'b', 'c', 'd', 'e'].map((name) => `def ${name}(*_):\n    return 1\n`).join('');
@@ -141,7 +142,7 @@ describe.each([
     expect(bodies('test_exit run')).toEqual([2]);
     expect(linesOf(result, 'script.py')).toEqual({ 'test_script run': [1] });
     expect(bodies('test_pool[spawn] run')).toEqual([2, 4]);
-    if (process.platform !== 'win32') expect(bodies('test_pool[fork] run')).toEqual([2, 4]);
+    if (!lacksPosix()) expect(bodies('test_pool[fork] run')).toEqual([2, 4]);
     expect([bodies('test_own_environment run'), bodies('test_own_path run')]).toEqual([[8], [10]]);
     expect(bodies('TestServer::test_two indirect')).toEqual([6]);
     expect(Object.keys(lines).filter((key) => key.startsWith('test_nothing'))).toEqual([]);
@@ -303,7 +304,9 @@ test('a test that takes the trace function is opaque, and the next is recorded',
   expect(linesOf(result, 'lib.py')).toEqual({ 'test_b run': [2] });
 });
 
-test('pytest-cov goes on beside sys.monitoring, and is off where both need the trace function', async () => {
+test('pytest-cov goes on beside sys.monitoring, and is off where both need the trace function', async ({
+  skip,
+}) => {
   const p = project({
     'pytest.ini': '[pytest]\naddopts = --cov=lib --cov-fail-under=99',
     'lib.py': LIBRARY,
@@ -313,7 +316,7 @@ test('pytest-cov goes on beside sys.monitoring, and is off where both need the t
   const branches = await run(p, { plugins: true, record: 'branches' });
   expect([codes(branches), linesOf(branches, 'lib.py')]).toEqual([['not-recorded'], expected]);
   expect(existsSync(join(p.root, '.coverage'))).toBe(false);
-  if (PYTHON_MINOR < 12) return;
+  skip(lacks('Python 3.12', PYTHON_MINOR >= 12), 'The rest needs sys.monitoring.');
   const whole = await run(p, { plugins: true });
   expect(linesOf(whole, 'lib.py')).toEqual(expected);
   expect(whole.output).toMatch(/lib\.py +10 +4 +60%/);
@@ -321,7 +324,7 @@ test('pytest-cov goes on beside sys.monitoring, and is off where both need the t
   expect(codes(await run(p, { plugins: true, tests: ['test_a.py::test_a'] }))).toEqual([]);
 });
 
-test.skipIf(process.platform === 'win32')('a workspace that is reached through a link', async () => {
+test.skipIf(lacksPosix())('a workspace that is reached through a link', async () => {
   const p = project({
     'real/pytest.ini': '[pytest]',
     'real/lib.py': LIBRARY,

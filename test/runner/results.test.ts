@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { project } from '../support/project.ts';
+import { lacks } from '../support/skips.ts';
 import { failureOf, outcomes, PYTEST_MAJOR, run } from './support.ts';
 
 test('outcomes, reasons, locations, events and fixture costs', async () => {
@@ -221,7 +222,7 @@ describe('beside other plugins', () => {
     expect(result.output).toContain('own report: True');
   });
 
-  test.runIf(PYTEST_MAJOR >= 9)('subtests', async () => {
+  test.skipIf(lacks('pytest 9', PYTEST_MAJOR >= 9))('subtests', async () => {
     const p = project({
       'test_a.py': `
         import unittest

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { WarmRunner } from '../../src/runner/warm.ts';
 import { project } from '../support/project.ts';
+import { lacksLinux } from '../support/skips.ts';
 import { isRunning, linesOf, outcomes, PATIENTLY, run } from './support.ts';
 
 function warmRunner(options) {
@@ -124,7 +125,7 @@ test("changes to the configuration and to the project's own plugin are seen", as
   expect(outcomes(await run(p, { warm }))).toEqual({ check_b: 'passed' });
 });
 
-test.runIf(process.platform === 'linux')('one process serves every run, and ends when idle', async () => {
+test.skipIf(lacksLinux())('one process serves every run, and ends when idle', async () => {
   const [{ look }, warm] = [withPackage(), warmRunner({ idleSeconds: 3 })];
   const { parent } = await look(warm);
   expect((await look(warm)).parent).toBe(parent);

@@ -8,6 +8,7 @@ import { expect, test, vi } from 'vitest';
 import { connect } from '../support/mcp.ts';
 import { CLI } from '../support/project.ts';
 import { tokens } from '../support/tokens.ts';
+import { lacksPosix } from '../support/skips.ts';
 import { opened, SHOP } from './support.ts';
 
 test("the command gates, and exports a report that fits Stryker's schema", () => {
@@ -75,13 +76,11 @@ test('over MCP a reply is short, and a warm worker never runs old code', async (
   );
 });
 
-test.skipIf(process.platform === 'win32')(
-  'kill -9 leaves the files alone, the results so far, and no process',
-  async () => {
-    const { p } = opened({
-      'm.py': 'def first():\n    return 1\n\ndef second():\n    return 2\n',
-      'pyproject.toml': '[tool.whotests]\nsandbox-allow = ["draft", "pid"]\n',
-      'test_m.py': `
+test.skipIf(lacksPosix())('kill -9 leaves the files alone, the results so far, and no process', async () => {
+  const { p } = opened({
+    'm.py': 'def first():\n    return 1\n\ndef second():\n    return 2\n',
+    'pyproject.toml': '[tool.whotests]\nsandbox-allow = ["draft", "pid"]\n',
+    'test_m.py': `
       import os, time, m
       def test_first():
           assert m.first() == 1
@@ -91,26 +90,25 @@ test.skipIf(process.platform === 'win32')(
               os.rename("draft", "pid")
               time.sleep(600)
     `,
-    });
-    const source = p.read('m.py');
-    const command = spawn(process.execPath, [CLI, 'verify', '--jobs', '1'], {
-      cwd: p.root,
-      env: p.env,
-      stdio: 'ignore',
-    });
-    const folder = join(p.root, '.whotests/verdicts');
-    await vi.waitUntil(
-      () => existsSync(join(p.root, 'pid')) && existsSync(folder) && readdirSync(folder).length > 0,
-      100_000,
-    );
-    command.kill('SIGKILL');
-    await vi.waitFor(() => expect(() => process.kill(Number(p.read('pid')), 0)).toThrow(), 30_000);
-    expect(p.read('m.py')).toBe(source);
-    const { tried, counts } = JSON.parse(p.whotests('--json', 'verify').stdout);
-    expect(counts.assertion + counts.survived).toBe(3);
-    expect(tried).toBeLessThan(3);
-  },
-);
+  });
+  const source = p.read('m.py');
+  const command = spawn(process.execPath, [CLI, 'verify', '--jobs', '1'], {
+    cwd: p.root,
+    env: p.env,
+    stdio: 'ignore',
+  });
+  const folder = join(p.root, '.whotests/verdicts');
+  await vi.waitUntil(
+    () => existsSync(join(p.root, 'pid')) && existsSync(folder) && readdirSync(folder).length > 0,
+    100_000,
+  );
+  command.kill('SIGKILL');
+  await vi.waitFor(() => expect(() => process.kill(Number(p.read('pid')), 0)).toThrow(), 30_000);
+  expect(p.read('m.py')).toBe(source);
+  const { tried, counts } = JSON.parse(p.whotests('--json', 'verify').stdout);
+  expect(counts.assertion + counts.survived).toBe(3);
+  expect(tried).toBeLessThan(3);
+});
 
 test('a test file that cannot be collected is named, and a failing test does not make a repeat run anything', () => {
   const { p } = opened({
