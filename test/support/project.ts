@@ -1,5 +1,6 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdirSync, mkdtempSync, readFileSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { onTestFinished } from 'vitest';
@@ -13,7 +14,8 @@ export const CLI = join(REPOSITORY, 'dist/cli.js');
 /** A project in a temporary folder that goes when the test ends. Texts are dedented; buffers stay as they are. */
 export function project(files = {}, python = PYTHON) {
   const root = realpathSync(mkdtempSync(join(tmpdir(), 'whotests-')));
-  onTestFinished(() => rmSync(root, { recursive: true, force: true, maxRetries: 3 }));
+  // Awaited, so that Vitest's worker hears its replies between tests that never yield: it gives up after a minute.
+  onTestFinished(() => rm(root, { recursive: true, force: true, maxRetries: 3 }));
   const env = { ...process.env, WHOTESTS_PYTHON: python, COVERAGE_CORE: 'ctrace' };
   const run = (program, args) => spawnSync(program, args, { cwd: root, env, encoding: 'utf8' });
   const self = {
