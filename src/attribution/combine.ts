@@ -65,6 +65,7 @@ export function combine(parts: readonly Recording[], options: CombineOptions = {
     tests,
     files: new Map([...pieces].map(([path, files]) => [path, joinFiles(files)])),
     inputs: new Map([...inputs].filter(([, input]) => input.outside || input.tests.length > 0)),
+    hasLookups: parts.every((part) => part.hasLookups),
     opaque,
     outdated,
     environments: new Map(parts.flatMap((part) => [...part.environments])),

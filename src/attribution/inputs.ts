@@ -13,8 +13,15 @@ const KINDS = {
   exists: { use: 'looks for %', change: '% was created, removed or replaced' },
   /** The names in a folder, other than Python files, for tests whose programs cannot be recorded. */
   names: { use: 'starts a program that may use a file added to or removed from %', change: '% changed' },
-  /** An environment variable. */
-  variable: { use: 'reads the environment variable %', change: 'the environment variable % changed' },
+  /** The run created this path itself, so looking for it was no input. It is never stored. */
+  made: { use: 'creates %', change: '% changed' },
+  /** An environment variable. Like `secret`, it is hashed with a key that each machine has for itself. */
+  variable: {
+    use: 'reads the environment variable %',
+    change: 'the environment variable % changed or was recorded on another machine',
+  },
+  /** The content of a file that holds secrets. */
+  secret: { use: 'reads %', change: '% changed or was recorded on another machine' },
 } as const;
 const CONTENT = { use: 'reads %', change: '% changed' };
 
@@ -27,6 +34,8 @@ export interface Input {
 }
 
 export const inputKey = (subject: string, kind: InputKind): string => `${subject}?${kind}`;
+
+export const isDotenv = (path: string): boolean => /(^|\/)\.env$/.test(path);
 
 export function parseInput(key: string): Input {
   const at = key.lastIndexOf('?');

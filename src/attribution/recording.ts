@@ -9,8 +9,10 @@ export interface Recording {
   readonly tests: readonly string[];
   /** Python files, test files among them. Our own runs also list those that never ran. */
   readonly files: ReadonlyMap<string, RecordedFile>;
-  /** Other files in the workspace that were read: data, templates, configuration. */
+  /** All else that tests depend on: data, templates, configuration. inputs.ts describes the keys. */
   readonly inputs: ReadonlyMap<string, RecordedInput>;
+  /** Whether `inputs` holds the files that were only looked for. Earlier releases did not record those. */
+  readonly hasLookups?: boolean;
   /** Tests whose dependencies cannot be seen, such as those that start other programs, with the cause. */
   readonly opaque: ReadonlyMap<string, string>;
   /** Tests that an edit since their last run can affect, with the reason. */

@@ -30,9 +30,10 @@ export class RecordedProject implements Surroundings {
     readonly recording: Recording,
     private readonly sources: SourceTree,
     private readonly paths: readonly string[],
+    testFiles?: ReadonlySet<string>,
   ) {
     this.traces = new Traces(recording, sources);
-    this.suite = new Suite(recording.tests);
+    this.suite = new Suite(recording.tests, testFiles);
   }
 
   get modules(): ImportGraph {

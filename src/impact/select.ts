@@ -1,14 +1,14 @@
 import { posix } from 'node:path';
-import { describeInput, parseInput } from '../attribution/inputs.ts';
+import { describeInput, isDotenv, parseInput } from '../attribution/inputs.ts';
 import { UNCOLLECTED } from '../attribution/recording.ts';
 import { splitTestId } from '../attribution/test-ids.ts';
 import { definedName, type Statement } from '../python/outline.ts';
-import { PYTEST_FILES } from '../python/pytest-files.ts';
 import type { SourceFile } from '../python/structure-types.ts';
 import { outlineOf } from '../python/outline-cache.ts';
 import { followCaches, spotsNaming } from './caches.ts';
 import { followDocstring } from './docstrings.ts';
 import { bodyLinesOf, editsBetween, nameOf, type BodyEdit } from './edits.ts';
+import { followNewExtension, isCompiled } from './extensions.ts';
 import { ImportTime } from './import-time.ts';
 import type { RecordedProject } from './project.ts';
 import { Selection } from './selection.ts';
@@ -30,13 +30,14 @@ export interface Changes {
   readonly sources: readonly SourceChange[];
   /** The inputs that changed, as keys of `Recording.inputs`, whether or not the recording holds them. */
   readonly data: readonly string[];
+  /** The changed files that pytest's patterns name as tests. */
+  readonly testFiles: ReadonlySet<string>;
   /** The project's options ask pytest for the examples in docstrings. */
   readonly runsDoctests: boolean;
 }
 
 /** Beyond this many files, comparing their syntax takes longer than it is likely to save. */
 export const MAX_FILES = 300;
-const COMPILED = /\.(?:so|pyd|dylib|dll|pth)$/;
 
 /** The tests that may behave differently under `changes` than when they were recorded. `broken` files could not be collected. */
 export function selectTests(
@@ -173,20 +174,26 @@ function followWholeFile(
 }
 
 /** Selects the tests that read a file, and gives them. */
-function followData({ project, selection }: Spread, path: string): number[] {
+function followData(spread: Spread, path: string): number[] {
+  const { project, selection } = spread;
   const input = project.recording.inputs.get(path);
   const readers = [...(input?.tests ?? [])];
   const { subject, kind } = parseInput(path);
   const { use, change } = describeInput(path);
   selection.add(readers, { link: 'runs', text: use });
-  if (project.suite.hasTestsIn(path) && !path.endsWith('.py')) {
+  if (project.suite.isOtherTestFile(path) && (project.suite.hasTestsIn(path) || !input?.outside)) {
     selection.addPlace(path, { link: 'edited', text: `is in ${path}` });
   } else if (kind === 'pytest') {
     const folder = posix.dirname(subject);
     if (input || folder === '.' || project.suite.within(`${folder}/`).length > 0)
       selection.addEverything(change);
-  } else if (input?.outside || COMPILED.test(path)) {
+  } else if (input?.outside) {
     selection.addEverything(`${change}, and it is read before any test starts`);
+  } else if (isCompiled(path)) {
+    if (input) selection.addEverything(`${change}, and once it is loaded any test may use it`);
+    else followNewExtension(spread, path);
+  } else if (!input && isDotenv(path) && !project.recording.hasLookups) {
+    selection.addEverything(`${change}, and the recording is too old to say which tests look for it`);
   }
   return readers;
 }

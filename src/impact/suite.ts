@@ -18,7 +18,11 @@ export class Suite {
   private readonly byFile = new Map<string, number[]>();
   private traits?: { doctests: number[]; hasOwnNames: boolean };
 
-  constructor(readonly ids: readonly string[]) {
+  /** `testFiles` are changed files that pytest's patterns name, whether or not they held tests before. */
+  constructor(
+    readonly ids: readonly string[],
+    private readonly testFiles: ReadonlySet<string> = new Set(),
+  ) {
     ids.forEach((id, test) => {
       const path = splitTestId(id).path;
       if (!this.byFile.get(path)?.push(test)) this.byFile.set(path, [test]);
@@ -36,10 +40,17 @@ export class Suite {
     return this.byFile.has(path);
   }
 
+  /** Whether pytest takes tests from a file that is not Python. */
+  isOtherTestFile(path: string): boolean {
+    return !path.endsWith('.py') && (this.byFile.has(path) || this.testFiles.has(path));
+  }
+
   /** Whether pytest looks for test functions in this file. */
   isTestModule(path: string): boolean {
     return (
-      TEST_FILE.test(path) || (this.byFile.get(path)?.some((test) => !isDoctest(this.ids[test]!)) ?? false)
+      TEST_FILE.test(path) ||
+      (path.endsWith('.py') && this.testFiles.has(path)) ||
+      (this.byFile.get(path)?.some((test) => !isDoctest(this.ids[test]!)) ?? false)
     );
   }
 

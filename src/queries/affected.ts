@@ -74,7 +74,12 @@ async function affectedBy(workspace: Workspace, scope: ChangeScope): Promise<Aff
   const present = { recording, sources: await workspace.sources(), layout: workspace.files.layout() };
   const environments = await changedEnvironments(workspace, recording);
   const changes = await changesOf(workspace, present, scope, environments.inputs);
-  const project = new RecordedProject(recording, present.sources, present.layout.pythonFiles);
+  const project = new RecordedProject(
+    recording,
+    present.sources,
+    present.layout.pythonFiles,
+    changes.testFiles,
+  );
   const selection = selectTests(project, changes, [...workspace.service(history).summary().broken.keys()]);
   if (environments.everything) selection.addEverything(environments.everything);
   for (const [root, text] of environments.roots) selection.addPlace(`${root}/`, { link: 'unknown', text });

@@ -10,7 +10,7 @@ import type { SourceFile } from '../python/structure-types.ts';
 import { isGenerated, type Layout } from '../workspace/project-files.ts';
 import type { Sources } from '../workspace/sources.ts';
 import type { Workspace } from '../workspace/workspace.ts';
-import { changedInputs, inputsChangedSince, listingsOf } from './changed-inputs.ts';
+import { changedInputs, inputsChangedSince, listingsOf, testPatterns } from './changed-inputs.ts';
 
 export interface ChangeScope {
   /** A commit: what differs from it counts too, even where the recording is of today's code. */
@@ -45,7 +45,8 @@ export async function changesOf(
     const other = scope.unsaved?.find((file) => file.path === path) ?? sources.read(path);
     if (other?.hash !== recording.files.get(path)?.source) changed.push({ path, other });
   }
-  const data = new Set([...known, ...changedInputs(workspace.files, recording, layout)]);
+  const patterns = testPatterns(workspace.files, recording, layout, (await workspace.settings()).pytestArgs);
+  const data = new Set([...known, ...changedInputs(workspace.files, recording, layout, patterns)]);
 
   if (scope.base !== undefined) {
     const paths = (await pathsChangedSince(workspace.root, scope.base)).filter(
@@ -63,7 +64,16 @@ export async function changesOf(
     const since = { base: scope.base, paths, isSource };
     for (const key of await inputsChangedSince(workspace.files, recording, layout, since)) data.add(key);
   }
-  const all = { sources: changed, data: [...data], runsDoctests: await runsDoctests(workspace, recording) };
+  const testFiles = new Set([
+    ...changed.flatMap(({ path, other }) => (other && patterns.isTestModule(path, other.text) ? path : [])),
+    ...[...data].filter((path) => patterns.isOtherTestFile(path) && workspace.files.stats(path)?.isFile()),
+  ]);
+  const all = {
+    sources: changed,
+    data: [...data],
+    testFiles,
+    runsDoctests: await runsDoctests(workspace, recording),
+  };
   return scope.files ? narrowed(workspace, all, scope.files, [...python], present) : all;
 }
 

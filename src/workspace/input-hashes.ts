@@ -1,7 +1,9 @@
 import type { Input } from '../attribution/inputs.ts';
 import { hashOf } from '../hash.ts';
 import { pluginMeaning, pytestMeaning } from '../python/config-meaning.ts';
+import { withoutOwnSecrets } from '../secrets.ts';
 import type { ProjectFiles } from './project-files.ts';
+import { secretHash } from './secret-hash.ts';
 
 /** The state of an input that is not a file's whole content; empty when there is nothing. */
 export function hashOfInput(files: ProjectFiles, { subject, kind }: Required<Input>): string {
@@ -9,7 +11,27 @@ export function hashOfInput(files: ProjectFiles, { subject, kind }: Required<Inp
     case 'pytest':
     case 'settings':
       return hashOfConfiguration({ subject, kind }, files.text(subject)?.text);
-    default:
+    case 'exists': {
+      const stats = files.stats(subject);
+      return !stats ? '' : stats.isDirectory() ? 'folder' : stats.mode & 0o100 ? 'program' : 'file';
+    }
+    case 'names':
+      return hashOf(
+        files
+          .ownNames(subject)
+          .filter((name) => !name.endsWith('.py'))
+          .join('/'),
+      );
+    case 'variable': {
+      const value = withoutOwnSecrets({ [subject]: process.env[subject] })[subject];
+      return typeof value === 'string' ? secretHash(`${subject}=${value}`) : '';
+    }
+    case 'secret': {
+      const content = files.hash(subject);
+      return content && secretHash(content);
+    }
+    case 'version':
+    case 'made':
       return '';
   }
 }

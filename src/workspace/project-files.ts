@@ -22,6 +22,7 @@ export interface SourceText {
 
 export interface Layout {
   readonly pythonFiles: readonly string[];
+  readonly otherFiles: readonly string[];
   readonly folders: readonly string[];
   /** Folders that hold a project's configuration or a coverage file. */
   readonly projects: readonly string[];
@@ -71,7 +72,12 @@ export class ProjectFiles {
 
   /** Leaves out hidden folders, environments and build output. */
   layout(): Layout {
-    const layout = { pythonFiles: [] as string[], folders: [] as string[], projects: [] as string[] };
+    const layout = {
+      pythonFiles: [] as string[],
+      otherFiles: [] as string[],
+      folders: [] as string[],
+      projects: [] as string[],
+    };
     const visit = (folder: string, isOutput: boolean) => {
       const entries = this.#entries(folder);
       const holds = (pattern: RegExp) => entries.some(({ name }) => pattern.test(name));
@@ -83,7 +89,8 @@ export class ProjectFiles {
         const path = folder ? `${folder}/${entry.name}` : entry.name;
         if (entry.isDirectory()) {
           if (!NEVER_SOURCE.test(entry.name)) visit(path, isProject && BUILD_OUTPUT.test(entry.name));
-        } else if (path.endsWith('.py') && (entry.isFile() || this.text(path))) layout.pythonFiles.push(path);
+        } else if (!path.endsWith('.py')) layout.otherFiles.push(path);
+        else if (entry.isFile() || this.text(path)) layout.pythonFiles.push(path);
       }
     };
     visit('', false);
@@ -106,14 +113,7 @@ export class ProjectFiles {
     if (kind) return hashOfInput(this, { subject, kind });
     if (path.endsWith('.py')) return this.text(path)?.hash ?? '';
     const hash = this.#cached(this.#hashes, path, (file, stats) => {
-      if (stats.isDirectory()) {
-        return hashOf(
-          readdirSync(file)
-            .filter((name) => !isGenerated(name))
-            .sort()
-            .join('/'),
-        );
-      }
+      if (stats.isDirectory()) return hashOf(this.ownNames(path).join('/'));
       // Use size and time for a pipe, which would hang, and for a huge file, which would take too long to read.
       return hashOf(
         stats.isFile() && stats.size < 64 << 20 ? readFileSync(file) : `${stats.size} ${stats.mtimeMs}`,
@@ -125,6 +125,13 @@ export class ProjectFiles {
   /** What a folder holds; nothing when it cannot be read. */
   names(folder: string): string[] {
     return this.#entries(folder).map(({ name }) => name);
+  }
+
+  /** The same, sorted, and less what tools generate. */
+  ownNames(folder: string): string[] {
+    return this.names(folder)
+      .filter((name) => !isGenerated(name))
+      .sort();
   }
 
   stats(path: string): Stats | undefined {

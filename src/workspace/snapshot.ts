@@ -21,6 +21,7 @@ export interface Snapshot {
   readonly data: ReadonlyMap<string, string>;
   /** The hashes of pytest's options in each file that has some, by input key. */
   readonly options: ReadonlyMap<string, string>;
+  readonly folders: readonly string[];
 }
 
 /** Put before the hash of an input that changed while it may have been read, so that it equals no content's. */
@@ -43,7 +44,7 @@ export function takeSnapshot(files: ProjectFiles, store: Store): Snapshot {
     .flatMap((folder) => PYTEST_FILES.map((name) => inputKey(posix.join(folder, name), 'pytest')))
     .map((key) => [key, files.hash(key)] as const)
     .filter(([, hash]) => hash);
-  return { time, hashes, data: hashData(files, isFirst ? folders : []), options: new Map(options) };
+  return { time, hashes, data: hashData(files, isFirst ? folders : []), options: new Map(options), folders };
 }
 
 /** A test may touch a file, or write it as it was. Only its content from before can tell that from an edit. */
@@ -89,6 +90,9 @@ export function stamp(
   }
   const used = new Map([...run.inputs, ...impliedInputs(run, snapshot)]);
   const keys = new Set([...used.keys(), ...((!run.complete && earlier?.inputs.keys()) || [])]);
+  for (const { subject, kind } of [...used.keys()].map(parseInput)) {
+    if (kind === 'made') for (const each of ['made', 'exists'] as const) keys.delete(inputKey(subject, each));
+  }
   const inputs = [...keys].map((key) => {
     const content = snapshot.options.get(key) ?? files.hash(key);
     // A test may rewrite a file with the same content every time.
@@ -96,21 +100,27 @@ export function stamp(
     const hash = isWrittenSince(snapshot, files, key) && before !== content ? UNSETTLED + content : content;
     return [key, { outside: false, tests: NO_LINES, ...used.get(key), hash }] as const;
   });
-  return { ...run, files: stamped, inputs: new Map(inputs), outdated };
+  return { ...run, files: stamped, inputs: new Map(inputs), hasLookups: true, outdated };
 }
 
-/** What a run depends on without reading it: another choice of tests may use another of pytest's files. */
+/** What a run depends on without being seen to read it. */
 function* impliedInputs(run: Recording, snapshot: Snapshot): Generator<[string, RecordedInput]> {
+  // Another choice of tests may make pytest use another of its configuration files.
   for (const key of snapshot.options.keys()) {
     const folder = key.slice(0, key.lastIndexOf('/') + 1);
     if (run.tests.some((id) => id.startsWith(folder))) yield [key, { outside: true, tests: NO_LINES }];
+  }
+  // A file's time shows that it is new or edited, but only its folder shows that it has gone.
+  const tests = Uint32Array.from(run.tests.flatMap((id, test) => (run.opaque.has(id) ? test : [])));
+  for (const folder of tests.length > 0 ? snapshot.folders : []) {
+    yield [inputKey(`${folder || '.'}/`, 'names'), { outside: false, tests }];
   }
 }
 
 /** Whether the content that an input stands for may have changed during the run. */
 export function isWrittenSince({ time }: Snapshot, files: ProjectFiles, key: string): boolean {
   const { subject, kind } = parseInput(key);
-  const stats = kind && kind !== 'settings' ? undefined : files.stats(subject);
+  const stats = kind && kind !== 'settings' && kind !== 'secret' ? undefined : files.stats(subject);
   return stats !== undefined && stats.isFile() && stats.mtimeMs > time + 1 && stats.mtimeMs <= Date.now() + 1;
 }
 
