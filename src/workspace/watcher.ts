@@ -7,7 +7,8 @@ import { isGenerated, type ProjectFiles } from './project-files.ts';
 const GATHER_MS = 15;
 
 /**
- * Reports saved, created and deleted files of the project. On Linux each folder is watched by itself, because
+ * Reports saved, created and deleted files of the project, and the inputs of tests wherever in the workspace
+ * they are. On Linux each folder is watched by itself, because
  * a recursive watch there walks every virtual environment and node_modules. Elsewhere one watch serves all:
  * it costs nothing more, and Windows cannot rename a folder while one below it is watched.
  */
@@ -16,7 +17,14 @@ export class Watcher {
   readonly #folders = new Map<string, FSWatcher | undefined>();
   readonly #whole: FSWatcher | undefined;
   readonly #changed = new Set<string>();
-  #pythonFiles = new Set<string>();
+  /** The folders and files of the project's layout, which leaves out hidden folders and build output. */
+  #ownFolders = new Set<string>();
+  #ownFiles = new Set<string>();
+  /** The inputs of tests, and the folders above them. */
+  #followed = new Set<string>();
+  /** The folders whose names are an input. */
+  #listed = new Set<string>();
+  #closed = false;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(
@@ -29,26 +37,46 @@ export class Watcher {
   }
 
   close(): void {
+    this.#closed = true;
     clearTimeout(this.#timer);
     this.#whole?.close();
     for (const folder of this.#folders.keys()) this.#unwatch(folder);
   }
 
-  /** Brings the watched folders up to date, and gives the Python files that have appeared or gone. */
-  #survey(): string[] {
-    const { folders, pythonFiles } = this.files.layout();
-    const wanted = new Set(folders);
+  /** From now on, these paths are reported too. One that ends in a slash is a folder that a test lists. */
+  follow(paths: readonly string[]): void {
+    if (this.#closed) return;
+    const bare = (path: string): string => path.replace(/^\.\/$|\/$/, '');
+    this.#listed = new Set(paths.filter((path) => path.endsWith('/')).map(bare));
+    this.#followed = new Set();
+    for (const path of paths) {
+      for (let each = bare(path); each && !this.#followed.has(each); each = folderOf(each))
+        this.#followed.add(each);
+    }
+    this.#updateWatches();
+  }
+
+  #survey(): void {
+    const { folders, pythonFiles, otherFiles } = this.files.layout();
+    this.#ownFolders = new Set(folders);
+    this.#ownFiles = new Set([...pythonFiles, ...otherFiles]);
+    this.#updateWatches();
+  }
+
+  #updateWatches(): void {
+    const wanted = new Set(this.#ownFolders);
+    for (const folder of new Set([...this.#listed, ...[...this.#followed].map(folderOf)])) {
+      if (!wanted.has(folder) && this.files.stats(folder)?.isDirectory()) wanted.add(folder);
+    }
     for (const folder of this.#folders.keys()) if (!wanted.has(folder)) this.#unwatch(folder);
-    for (const folder of folders) {
+    for (const folder of wanted) {
       if (!this.#folders.get(folder))
         this.#folders.set(folder, this.recursive ? undefined : this.#watch(folder));
     }
-    const [before, now] = [this.#pythonFiles, new Set(pythonFiles)];
-    this.#pythonFiles = now;
-    return [
-      ...pythonFiles.filter((path) => !before.has(path)),
-      ...[...before].filter((path) => !now.has(path)),
-    ];
+  }
+
+  #isInput(path: string): boolean {
+    return this.#followed.has(path) || this.#listed.has(folderOf(path));
   }
 
   #watch(folder: string): FSWatcher | undefined {
@@ -65,6 +93,7 @@ export class Watcher {
 
   #note(event: WatchEventType, path: string): void {
     if (!this.#folders.has(folderOf(path)) || isGenerated(nameOf(path))) return;
+    if (!this.#ownFolders.has(folderOf(path)) && !this.#isInput(path)) return;
     // Windows reports a folder as changed with every save in it.
     if (event === 'change' && this.#folders.has(path)) return;
     this.#changed.add(path);
@@ -83,14 +112,18 @@ export class Watcher {
     const folders = new Set(
       paths.filter((path) => this.#folders.has(path) || this.files.stats(path)?.isDirectory()),
     );
-    // A folder that was replaced needs a new watch under its old name.
-    for (const watched of [...this.#folders.keys()]) {
-      if ([...folders].some((folder) => `${watched}/`.startsWith(`${folder}/`))) this.#unwatch(watched);
+    const changed = new Set(paths.filter((path) => !folders.has(path) || this.#isInput(path)));
+    for (const path of paths) if (!folders.has(path)) this.#ownFiles.add(path);
+    if (folders.size > 0) {
+      const isInside = (path: string): boolean =>
+        path !== '' && (folders.has(path) || isInside(folderOf(path)));
+      // A folder that was replaced needs a new watch under its old name.
+      for (const watched of [...this.#folders.keys()].filter(isInside)) this.#unwatch(watched);
+      const before = this.#ownFiles;
+      this.#survey();
+      // The system reports nothing of the files in a folder that was moved.
+      for (const path of [...before, ...this.#ownFiles].filter(isInside)) changed.add(path);
     }
-    const changed = new Set([
-      ...paths.filter((path) => !folders.has(path)),
-      ...(folders.size ? this.#survey() : []),
-    ]);
     if (changed.size > 0) this.onChange([...changed]);
   }
 }

@@ -1,5 +1,6 @@
 import { realpathSync, statSync } from 'node:fs';
 import type { Attribution } from '../attribution/attribution.ts';
+import { pathOfInput } from '../attribution/inputs.ts';
 import type { Recording } from '../attribution/recording.ts';
 import { testFileMatcher } from '../attribution/test-ids.ts';
 import { findCoverageFiles, type CoverageFile } from '../coverage/find.ts';
@@ -226,10 +227,22 @@ export class Workspace {
         this.configure({});
       this.emit({ kind: 'source', paths });
     });
+    let followed: Recording | undefined;
+    const followInputs = async () => {
+      const recording = await this.recording();
+      if (!recording || recording === followed) return;
+      followed = recording;
+      const inputs = [...recording.inputs.keys()].flatMap((key) => pathOfInput(key) ?? []);
+      watcher.follow([...inputs, ...recording.files.keys()]);
+    };
+    // A recording that cannot be read is reported by the next query.
+    const follow = () => void followInputs().catch(() => {});
+    follow();
     const stored = (folder: string) => () => this.store.list(folder).join();
     const coverage = () => this.#coverageFiles().then(JSON.stringify, String);
     this.#stops.push(
       () => watcher.close(),
+      this.onChange(({ kind }) => kind === 'attribution' && follow()),
       this.#poll('attribution', coverage, true),
       this.#poll('attribution', stored(RECORDINGS_FOLDER)),
       this.#poll('results', stored('results')),

@@ -4,12 +4,12 @@ import type { Run } from '../../history/run.ts';
 import { PYTEST_FILES } from '../../python/pytest-files.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 
-/** More files than this at once are a tool's doing, such as a branch switch, and more may follow. */
+/** More files than this at once come from a tool, as in a branch switch, and more may follow. */
 export const FEW_FILES = 3;
 const SETTLE_MS = 200;
 /** What a test wrote is reported by the watcher a moment after the run's end. */
-const ECHO_MS = 100;
-const MOST_ECHOES = 2;
+const LATE_EVENT_MS = 100;
+const MOST_SELF_CAUSED_RUNS = 2;
 
 export function isCode(path: string): boolean {
   return path.endsWith('.py') || PYTEST_FILES.includes(posix.basename(path));
@@ -22,11 +22,11 @@ export class Saves {
   #closed = false;
   #wake = (): void => {};
   #run: AbortController | undefined;
-  #echoUntil = 0;
-  /** Whether any of the waiting saves is certainly not the tests' own doing. */
-  #prompted = false;
-  /** How many runs in a row were caused by nothing else. */
-  #echoes = 0;
+  #lateEventsUntil = 0;
+  /** Whether any of the waiting saves was certainly not made by a test. */
+  #hasUserSave = false;
+  /** How many runs in a row were started only by files that tests may have written. */
+  #selfCausedRuns = 0;
   readonly #hashes = new Map<string, string>();
 
   constructor(private readonly workspace: Workspace) {
@@ -47,7 +47,7 @@ export class Saves {
       seen = this.#paths.size;
     const paths = [...this.#paths];
     this.#paths.clear();
-    [this.#echoes, this.#prompted] = [this.#prompted ? 0 : this.#echoes + 1, false];
+    [this.#selfCausedRuns, this.#hasUserSave] = [this.#hasUserSave ? 0 : this.#selfCausedRuns + 1, false];
     return this.#closed ? undefined : paths;
   }
 
@@ -58,8 +58,8 @@ export class Saves {
     if (this.#closed) cancel.abort();
     try {
       const run = await start(cancel.signal);
-      if (run.ending === 'needless') this.#echoes = 0;
-      else this.#echoUntil = performance.now() + ECHO_MS;
+      if (run.ending === 'needless') this.#selfCausedRuns = 0;
+      else this.#lateEventsUntil = performance.now() + LATE_EVENT_MS;
       return run;
     } finally {
       this.#run = undefined;
@@ -84,10 +84,10 @@ export class Saves {
     }
     const isEdit = isCode(path) && (earlier !== undefined || !path.endsWith('.py'));
     if (isEdit) this.#run?.abort();
-    // Tests write files too. What appears during a run earns another, but not for ever.
-    const mayBeOurs = !isEdit && (this.#run !== undefined || performance.now() < this.#echoUntil);
-    if (mayBeOurs && this.#echoes >= MOST_ECHOES) return;
-    this.#prompted ||= !mayBeOurs;
+    // Tests write files too. A file that appears during a run starts another, but only a few times in a row.
+    const mayBeByTests = !isEdit && (this.#run !== undefined || performance.now() < this.#lateEventsUntil);
+    if (mayBeByTests && this.#selfCausedRuns >= MOST_SELF_CAUSED_RUNS) return;
+    this.#hasUserSave ||= !mayBeByTests;
     this.#paths.add(path);
     this.#wake();
   }

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { setImmediate as turn } from 'node:timers/promises';
+import { pathOfInput } from '../../attribution/inputs.ts';
 import { explain } from '../../errors.ts';
 import type { Run, RunProblem } from '../../history/run.ts';
 import { stateOf } from '../../impact/state.ts';
@@ -95,8 +96,9 @@ async function mayMatter(workspace: Workspace, paths: readonly string[]): Promis
   const recording = await workspace.recording();
   // With a whole recording the selection is exact. Without, it would be every test.
   if (recording?.complete) return true;
-  return paths.some(
-    (path) => recording?.inputs.has(path) || recording?.inputs.has(`${posix.dirname(path)}/`),
+  const inputs = [...(recording?.inputs.keys() ?? [])].flatMap((key) => pathOfInput(key) ?? []);
+  return paths.some((path) =>
+    inputs.some((input) => `${input}/`.startsWith(`${path}/`) || input === `${posix.dirname(path)}/`),
   );
 }
 
