@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import sys
-from contextlib import suppress
 
 from whotests_core.unpatched import os
 
@@ -34,8 +33,10 @@ class Variables:
 
         class Data(dict):  # type: ignore[type-arg]
             def __getitem__(self, key: Any) -> Any:
-                with suppress(Exception):
+                try:  # noqa: SIM105 (importing contextlib would slow the start of every subprocess)
                     read(key, current_frame(1))
+                except Exception:
+                    pass
                 return dict.__getitem__(self, key)
 
             def __iter__(self) -> Iterator[Any]:
