@@ -19,3 +19,9 @@ export function printable(text: string): string {
 export function printableLines(text: string): string {
   return printable(text.replace(/\r\n?|[\u0085\u2028\u2029]/g, '\n'));
 }
+
+/** `a, b and 7 more`. */
+export function firstFew(names: readonly string[], shown: number): string {
+  const rest = names.length - shown;
+  return names.slice(0, shown).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
+}

@@ -1,3 +1,4 @@
+import { firstFew } from '../printable.ts';
 import type { SourceTree } from '../python/structure-types.ts';
 import { hasRun, type Recording } from './recording.ts';
 
@@ -31,7 +32,7 @@ export function findBypassedSource(
 
   const bypassed = bypassedPackages(recording, sources, ran, idle, hasCode);
   if (bypassed.length > 0) {
-    const names = `${bypassed[0]}${bypassed.length > 1 ? ` and ${bypassed.length - 1} more` : ''}`;
+    const names = firstFew(bypassed, 1);
     return {
       message: `The tests never entered ${names}: they import a copy from elsewhere. To test this code, ${FIX}`,
       includes: (path) => bypassed.some((top) => path.startsWith(top)),

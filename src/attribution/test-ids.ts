@@ -1,3 +1,5 @@
+import { grouped } from '../grouped.ts';
+
 /** A node id in parts. A parameter id may hold anything, so it is cut off before the rest is split. */
 export interface TestId {
   readonly path: string;
@@ -32,14 +34,7 @@ export function isUnder(id: string, prefix: string): boolean {
 
 /** Parameter cases by test function, in order of first appearance. */
 export function byTestFunction<T extends { readonly id: string }>(tests: readonly T[]): Map<string, T[]> {
-  const groups = new Map<string, T[]>();
-  for (const test of tests) {
-    const id = withoutParameters(test.id);
-    const cases = groups.get(id);
-    if (cases) cases.push(test);
-    else groups.set(id, [test]);
-  }
-  return groups;
+  return grouped(tests, ({ id }) => [withoutParameters(id)]);
 }
 
 const TEST_FILE = /(^|\/)(test_[^/]*|[^/]*_test|tests|conftest)\.py$/;

@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { grouped } from '../grouped.ts';
 import { PYTEST_FILES } from '../python/pytest-files.ts';
-import { under } from './paths.ts';
+import { under } from '../paths.ts';
 
 const PROJECT_FILES = ['setup.py', ...PYTEST_FILES];
 
@@ -32,14 +33,7 @@ export class FileIndex {
 
   /** macOS spells accents in file names another way than other systems, so both spellings match. */
   endingWith(tail: string): readonly string[] {
-    if (!this.tails) {
-      this.tails = new Map();
-      for (const path of this.paths) {
-        for (const end of tailsOf(path.normalize())) {
-          if (!this.tails.get(end)?.push(path)) this.tails.set(end, [path]);
-        }
-      }
-    }
+    this.tails ??= grouped(this.paths, (path) => tailsOf(path.normalize()));
     return this.tails.get(tail.normalize()) ?? [];
   }
 

@@ -5,7 +5,7 @@ import { hashOf } from '../hash.ts';
 import { STORE_FOLDER } from '../store/store.ts';
 import { readCoverageConfig, type CoverageConfig, type RunSettings } from './configuration/config.ts';
 import { globSource } from './configuration/globs.ts';
-import { folderOf, isFolder, nameOf, under, within } from './paths.ts';
+import { folderOf, isFolder, nameOf, under, within } from '../paths.ts';
 import { missingFile } from './problems.ts';
 import { detectFormat, type DetectedFormat } from './detect-format.ts';
 

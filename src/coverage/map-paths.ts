@@ -6,7 +6,7 @@ import { fits } from './fits-source.ts';
 import { globSource } from './configuration/globs.ts';
 import type { MeasuredFile } from './measured.ts';
 import { matchMovedFolders } from './moved-folders.ts';
-import { followLinks, isFile, isUnder, under, upwards, within } from './paths.ts';
+import { followLinks, isFile, isUnder, under, upwards, within } from '../paths.ts';
 
 /** What is needed of the workspace to match a coverage file's paths to its files. */
 export interface ProjectView {

@@ -2,7 +2,7 @@ import type { SourceTree } from '../python/structure-types.ts';
 import { headOf, tailsOf, type FileIndex } from './file-index.ts';
 import { fits } from './fits-source.ts';
 import type { MeasuredFile } from './measured.ts';
-import { nameOf } from './paths.ts';
+import { nameOf } from '../paths.ts';
 
 /** A guess that the folder `from`, where the tests ran, is the workspace's folder `to`. */
 interface Move {

@@ -42,9 +42,3 @@ export const otherProject = (path: string, examples: string): WhoTestsError =>
     `${path} measures no file of this workspace, only ${examples}.`,
     `If it is this project's, map its folders under [paths] in coverage.py's configuration. Otherwise record the tests with ${RECORD}.`,
   );
-
-/** `a, b and 7 more`. */
-export function some(names: readonly string[], shown = 2): string {
-  const rest = names.length - shown;
-  return names.slice(0, shown).join(', ') + (rest > 0 ? ` and ${rest} more` : '');
-}

@@ -7,7 +7,7 @@ import type { Trace } from '../attribution/recording.ts';
 import { removeLeftovers } from '../store/leftovers.ts';
 import type { CoverageFile } from './find.ts';
 import { ascending, isLineNumber, LAST_LINE, type Measured } from './measured.ts';
-import type { TimeSlicer } from './time-slicer.ts';
+import type { TimeSlicer } from '../time-slicer.ts';
 import { cutOffFile, damagedFile, emptyFile, foreignFile } from './problems.ts';
 import type { DetectedFormat } from './detect-format.ts';
 

@@ -9,7 +9,7 @@ import {
   type MeasuredFile,
   type MeasuredFootprint,
 } from './measured.ts';
-import type { TimeSlicer } from './time-slicer.ts';
+import type { TimeSlicer } from '../time-slicer.ts';
 import { cutOffFile, damagedFile, foreignFile } from './problems.ts';
 import type { DetectedFormat } from './detect-format.ts';
 

@@ -8,6 +8,7 @@ import {
   type Trace,
 } from '../attribution/recording.ts';
 import { systemCode } from '../errors.ts';
+import { grouped } from '../grouped.ts';
 import type { Job } from '../job.ts';
 import type { SourceFile, SourceTree } from '../python/structure-types.ts';
 import type { CoverageConfig } from './configuration/config.ts';
@@ -22,17 +23,10 @@ import {
   excludesPragmaOnly,
   withoutSurplus,
 } from './older-releases.ts';
-import { TimeSlicer } from './time-slicer.ts';
-import { folderOf } from './paths.ts';
-import {
-  cutOffFile,
-  emptyFile,
-  foreignFile,
-  missingFile,
-  otherProject,
-  RECORD_COMMAND,
-  some,
-} from './problems.ts';
+import { TimeSlicer } from '../time-slicer.ts';
+import { folderOf } from '../paths.ts';
+import { firstFew } from '../printable.ts';
+import { cutOffFile, emptyFile, foreignFile, missingFile, otherProject, RECORD_COMMAND } from './problems.ts';
 import { readJson } from './read-json.ts';
 import { resolveContexts } from './contexts/resolve-contexts.ts';
 import { detectFormat } from './detect-format.ts';
@@ -68,12 +62,11 @@ export async function readCoverageFile(
   const unmapped = measured.files
     .filter((one) => !paths.has(one))
     .map(({ path }) => (path.startsWith(root + sep) ? path.slice(root.length + 1) : path));
-  if (paths.size === 0) throw otherProject(file.path, some(unmapped));
+  if (paths.size === 0) throw otherProject(file.path, firstFew(unmapped, 2));
 
   const ran = new Set([...paths].flatMap(([one, path]) => (one.footprints.length > 0 ? path : [])));
   const { tests, contexts, warnings } = await resolveContexts(measured.contexts, around, ran, slicer);
-  const copies = new Map<string, MeasuredFile[]>();
-  for (const [one, path] of paths) if (!copies.get(path)?.push(one)) copies.set(path, [one]);
+  const copies = grouped(paths.keys(), (one) => [paths.get(one)!]);
   const files = new Map<string, RecordedFile>();
   for (const [path, same] of copies) {
     files.set(path, recordedFile(same, contexts, measured.branches));
@@ -93,7 +86,7 @@ export async function readCoverageFile(
   // Templates and the like are measured through plugins, and are nothing that we would show.
   const lost = unmapped.filter((path) => /\.py[wx]?$|(^|[\\/])[^.]+$/.test(path));
   if (lost.length > 0) {
-    warnings.push(`also measures ${some(lost, 1)}, not among the workspace's Python files: left out.`);
+    warnings.push(`also measures ${firstFew(lost, 1)}, not among the workspace's Python files: left out.`);
   }
   const reportedFor: Reading['reportedFor'] = (recorded, source) => {
     if (excludesPragmaOnly(measured.release))

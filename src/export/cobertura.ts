@@ -1,16 +1,14 @@
 import type { Tally } from '../attribution/file-attribution.ts';
 import { sumOf } from '../attribution/percentage.ts';
-import { folderOf, nameOf } from '../coverage/paths.ts';
-import type { Covered, CoveredFile, CoveredLine } from './covered.ts';
+import { grouped } from '../grouped.ts';
+import { folderOf, nameOf } from '../paths.ts';
+import type { Covered, CoveredLine } from './covered.ts';
 import { MARK } from './mark.ts';
 import { tag, XML_START, xmlText } from './xml.ts';
 
 /** Laid out as `coverage xml` does it: a package for each folder, and a class for each file. */
 export function* cobertura({ files, total, attribution }: Covered, root: string): Generator<string> {
-  const packages = new Map<string, CoveredFile[]>();
-  for (const file of files) {
-    if (!packages.get(folderOf(file.path))?.push(file)) packages.set(folderOf(file.path), [file]);
-  }
+  const packages = grouped(files, ({ path }) => [folderOf(path)]);
   const summary = tag('coverage', {
     version: MARK,
     timestamp: Math.round(attribution.recording.time),

@@ -6,7 +6,7 @@ import { coveredIn, type Covered } from './covered.ts';
 import { json } from './json.ts';
 import { junit, type Outcomes } from './junit.ts';
 import { lcov } from './lcov.ts';
-import { TimeSlicer } from '../coverage/time-slicer.ts';
+import { TimeSlicer } from '../time-slicer.ts';
 import { WhoTestsError } from '../errors.ts';
 import type { Job } from '../job.ts';
 import type { ExportContent } from './formats.ts';

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import type { CoverageCaveats } from '../attribution/coverage-caveats.ts';
 import { checkTarget, writeAtomically } from './write.ts';
-import { isFolder, under, within } from '../coverage/paths.ts';
+import { isFolder, under, within } from '../paths.ts';
 import { WhoTestsError } from '../errors.ts';
 import type { Job } from '../job.ts';
 import { STORE_FOLDER } from '../store/store.ts';

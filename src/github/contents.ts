@@ -1,8 +1,10 @@
 import { mkdirSync, readFileSync, realpathSync, statSync, writeFileSync } from 'node:fs';
-import { dirname, isAbsolute, join, posix, relative, sep } from 'node:path';
+import { dirname, join, posix } from 'node:path';
 import { systemCode, WhoTestsError } from '../errors.ts';
 import { cached, sizeLimit, tooLarge } from './cache.ts';
 import { askGit, readGit } from '../git/read.ts';
+import { below } from '../paths.ts';
+import { firstFew } from '../printable.ts';
 import { type Revision } from './revision.ts';
 
 /** GitHub itself takes no larger file. */
@@ -103,8 +105,8 @@ export async function readInFolder(root: string, path: string): Promise<Buffer> 
     if (!['ENOENT', 'ENOTDIR', 'ELOOP'].includes(systemCode(error) ?? '')) throw error;
     throw noFile(path, root, (await askGit(root, ['ls-files', '-z']))?.split('\0') ?? []);
   }
-  const inside = relative(realpathSync(root), real);
-  if (inside.split(sep)[0] === '..' || isAbsolute(inside)) throw leaves(path);
+  const inside = below(realpathSync(root), real);
+  if (inside === undefined) throw leaves(path);
   const stats = statSync(real);
   if (!stats.isFile()) throw noFile(path, root, (await askGit(root, ['ls-files', '-z']))?.split('\0') ?? []);
   const listing = [
@@ -114,7 +116,7 @@ export async function readInFolder(root: string, path: string): Promise<Buffer> 
     '--others',
     '--exclude-standard',
     '--',
-    inside.replaceAll(sep, '/'),
+    inside,
   ];
   if (!/\.pyi?$/.test(inside) && !(await askGit(root, listing))) {
     throw new WhoTestsError(
@@ -150,12 +152,10 @@ function noFile(path: string, where: string, paths: readonly string[]): WhoTests
     (other) => (other.startsWith(prefix) && /^[^/]+\/?/.exec(other.slice(prefix.length))?.[0]) || [],
   );
   if (children.length > 0) {
-    const names = [...new Set(children)];
-    const more = names.length > 30 ? ` and ${names.length - 30} more` : '';
     return new WhoTestsError(
       'no-file',
       `${path || 'The root'} is a folder.`,
-      `Pass a file. It holds ${names.slice(0, 30).join(', ')}${more}.`,
+      `Pass a file. It holds ${firstFew([...new Set(children)], 30)}.`,
     );
   }
   const name = posix.basename(path).toLowerCase();

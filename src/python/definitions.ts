@@ -1,3 +1,4 @@
+import { grouped } from '../grouped.ts';
 import type { Definition, Structure } from './structure-types.ts';
 
 const indexes = new WeakMap<Structure, Map<string, Definition[]>>();
@@ -5,11 +6,6 @@ const indexes = new WeakMap<Structure, Map<string, Definition[]>>();
 /** A file's definitions by name, in source order. Searching the list for each would take quadratic time. */
 export function definitionsByName(structure: Structure): ReadonlyMap<string, readonly Definition[]> {
   let byName = indexes.get(structure);
-  if (!byName) {
-    indexes.set(structure, (byName = new Map<string, Definition[]>()));
-    for (const definition of structure.definitions) {
-      if (!byName.get(definition.name)?.push(definition)) byName.set(definition.name, [definition]);
-    }
-  }
+  if (!byName) indexes.set(structure, (byName = grouped(structure.definitions, ({ name }) => [name])));
   return byName;
 }

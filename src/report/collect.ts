@@ -5,6 +5,7 @@ import { displayPercent, percentOf, sumOf } from '../attribution/percentage.ts';
 import { testOf, UNCOLLECTED } from '../attribution/recording.ts';
 import { deepestUserFrame, secondsOf, statusOf, tally, type Run } from '../history/run.ts';
 import type { Summary, TestRecord } from '../history/summary.ts';
+import { firstFew } from '../printable.ts';
 import type { FunctionVerdict } from '../verdicts/verdict.ts';
 import { MISSED, UNRECORDED } from './data.ts';
 import type { ReportData, ReportFile, ReportFunction, ReportRun, ReportTest } from './data.ts';
@@ -66,8 +67,6 @@ function warningsAbout(attribution: Attribution, { broken }: Summary, last: Run 
     const file = attribution.file(path);
     return file && (file.edited.size > 0 || attribution.isUnverified(file));
   });
-  const some = (paths: readonly string[]): string =>
-    paths[0] + (paths.length > 1 ? ` and ${paths.length - 1} more` : '');
   const reasons = [...attribution.recording.outdated.values()];
   const outdated = reasons.filter((reason) => reason !== UNCOLLECTED).length;
   // The attribution's own warnings already name the files that could not be collected.
@@ -76,12 +75,13 @@ function warningsAbout(attribution: Attribution, { broken }: Summary, last: Run 
   return [
     broken.size > 0 &&
       !isAlreadyWarned &&
-      `pytest could not collect ${some([...broken.keys()])}, so tests are missing here.`,
+      `pytest could not collect ${firstFew([...broken.keys()], 1)}, so tests are missing here.`,
     last &&
       statusOf(last) === 'incomplete' &&
       broken.size === 0 &&
       `The last run did not complete. ${problem?.cause ?? ''}`.trim(),
-    changed.length > 0 && `${some(changed)} changed after the tests ran. Run them again for the full answer.`,
+    changed.length > 0 &&
+      `${firstFew(changed, 1)} changed after the tests ran. Run them again for the full answer.`,
     outdated > 0 && `Tests that have not run since an edit that can affect them: ${outdated}.`,
     ...attribution.provenance.warnings,
   ].filter((warning) => typeof warning === 'string');

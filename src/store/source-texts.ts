@@ -1,4 +1,5 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
+import { attempt } from '../errors.ts';
 import { hashOf } from '../hash.ts';
 import type { Countable } from '../python/structure-types.ts';
 import type { Store } from './store.ts';
@@ -13,7 +14,7 @@ export function keepText(store: Store, hash: string, text: string): void {
 
 export function keptText(store: Store, hash: string): string | undefined {
   const bytes = /^[0-9a-f]+$/.test(hash) ? store.read(`${SOURCES}/${hash}`) : undefined;
-  const text = bytes && unlessDamaged(() => gunzipSync(bytes).toString());
+  const text = bytes && attempt(() => gunzipSync(bytes).toString());
   if (text !== undefined && hashOf(text) === hash) return text;
   // Remove the damaged file, or `keepText` would see it and never write a good one.
   if (bytes) store.remove(`${SOURCES}/${hash}`);
@@ -41,12 +42,4 @@ export function cachedStructure<T extends Countable>(
 export function sweepTexts(store: Store, wanted: ReadonlySet<string | undefined>, build: string): void {
   store.sweep(SOURCES, (hash) => wanted.has(hash));
   store.sweep(STRUCTURES, (name) => wanted.has(name.split('.')[0]) && name.includes(`.${build}`));
-}
-
-function unlessDamaged<T>(decode: () => T): T | undefined {
-  try {
-    return decode();
-  } catch {
-    return undefined;
-  }
 }

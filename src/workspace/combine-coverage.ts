@@ -6,6 +6,7 @@ import { findBypassedSource, isToolScript } from '../attribution/bypassed-source
 import { findsUnimported, measures, reports, type CoverageConfig } from '../coverage/configuration/config.ts';
 import { RECORD_COMMAND } from '../coverage/problems.ts';
 import { WhoTestsError } from '../errors.ts';
+import { firstFew } from '../printable.ts';
 import { STORE_FOLDER } from '../store/store.ts';
 import type { CoverageConfigs } from './coverage-configs.ts';
 import type { ImportedFiles } from './imported-coverage.ts';
@@ -47,10 +48,11 @@ export function combineCoverage(
   if (!theirs && !own?.complete)
     warnings.push('Only part of the suite has been run; run all tests for the full answer.');
 
-  const [uncollected, ...more] = [...(own?.outdated ?? [])].filter(([, reason]) => reason === UNCOLLECTED);
-  if (!theirs && uncollected) {
-    const others = more.length > 0 ? ` and ${more.length} more` : '';
-    warnings.push(`pytest could not collect ${uncollected[0]}${others}, so tests are missing here.`);
+  const uncollected = [...(own?.outdated ?? [])].flatMap(([id, reason]) =>
+    reason === UNCOLLECTED ? id : [],
+  );
+  if (!theirs && uncollected.length > 0) {
+    warnings.push(`pytest could not collect ${firstFew(uncollected, 1)}, so tests are missing here.`);
   }
 
   const paths = theirs ? [] : [...own!.files.keys()];

@@ -1,3 +1,4 @@
+import { attempt } from '../errors.ts';
 import { hashOf } from '../hash.ts';
 import { withLineFeeds } from '../text.ts';
 import type { Workspace } from './workspace.ts';
@@ -54,9 +55,5 @@ export function evidenceFor(
 }
 
 function parseNote(bytes: Buffer | undefined): Note | undefined {
-  try {
-    return bytes && (JSON.parse(bytes.toString()) as Note);
-  } catch {
-    return undefined;
-  }
+  return bytes && attempt(() => JSON.parse(bytes.toString()) as Note);
 }

@@ -2,7 +2,7 @@ import { productVersion } from '../assets.ts';
 import type { Recording } from '../attribution/recording.ts';
 import type { CoverageConfig } from '../coverage/configuration/config.ts';
 import type { CoverageFile } from '../coverage/find.ts';
-import { explain, type WhoTestsError } from '../errors.ts';
+import { attempt, explain, type WhoTestsError } from '../errors.ts';
 import { hashOf } from '../hash.ts';
 import type { Job } from '../job.ts';
 import { decodeRecording, encodeRecording } from '../store/recording-file.ts';
@@ -99,12 +99,8 @@ export function sweepImported(store: Store, files: ProjectFiles): (string | unde
 
 function cached(store: Store, name: string): Imported | undefined {
   const bytes = store.read(name);
-  try {
-    return bytes && decodeRecording<Imported['extra']>(bytes);
-  } catch {
-    // It is in a later version's format, and can be made again.
-    return undefined;
-  }
+  // Decoding throws for a later version's format. The cache is then made again.
+  return bytes && attempt(() => decodeRecording<Imported['extra']>(bytes));
 }
 
 const identityOf = ({ size, modified }: CoverageFile): string => `${size} ${modified}`;

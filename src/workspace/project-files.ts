@@ -1,16 +1,9 @@
-import {
-  existsSync,
-  readdirSync,
-  readFileSync,
-  realpathSync,
-  statSync,
-  type Dirent,
-  type Stats,
-} from 'node:fs';
-import { dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { readdirSync, readFileSync, realpathSync, statSync, type Dirent, type Stats } from 'node:fs';
+import { isAbsolute, join, resolve } from 'node:path';
 import { parseInput } from '../attribution/inputs.ts';
 import { systemCode, WhoTestsError } from '../errors.ts';
 import { hashOf } from '../hash.ts';
+import { below, followLinks } from '../paths.ts';
 import { decodeSource } from '../python/decode.ts';
 import { hashOfInput } from './input-hashes.ts';
 import { PYTEST_FILES } from '../python/pytest-files.ts';
@@ -57,7 +50,8 @@ export class ProjectFiles {
     const spelled = given.replaceAll('\\', '/');
     const onOtherSystem = /^[a-z]:\//i.test(spelled) && !isAbsolute(spelled);
     const absolute = resolve(this.root, spelled);
-    const real = onOtherSystem || spelled.includes('\0') ? undefined : this.#inside(realPathOf(absolute));
+    const real =
+      onOtherSystem || spelled.includes('\0') ? undefined : below(this.root, followLinks(absolute));
     if (real !== undefined) return real;
     throw new WhoTestsError(
       'outside-workspace',
@@ -153,29 +147,15 @@ export class ProjectFiles {
     const settled = Date.now() - stats.ctimeMs > (stats.mtimeMs % 1000 === 0 ? 2500 : 50);
     const value = unlessUnreadable(() => {
       const real = realpathSync.native(this.absolute(path));
-      return this.#inside(real) === undefined ? undefined : read(real, stats);
+      return below(this.root, real) === undefined ? undefined : read(real, stats);
     });
     if (value !== undefined) cache.set(path, { stamp: settled ? stamp : undefined, value });
     return value;
   }
 
-  #inside(absolute: string): string | undefined {
-    const path = relative(this.root, absolute);
-    return path === '..' || path.startsWith(`..${sep}`) || isAbsolute(path)
-      ? undefined
-      : path.split(sep).join('/');
-  }
-
   #entries(folder: string): Dirent[] {
     return unlessUnreadable(() => readdirSync(this.absolute(folder), { withFileTypes: true })) ?? [];
   }
-}
-
-/** Resolves the links in as much of the path as exists. */
-function realPathOf(path: string): string {
-  let known = path;
-  while (!existsSync(known) && dirname(known) !== known) known = dirname(known);
-  return join(realpathSync.native(known), relative(known, path));
 }
 
 function unlessUnreadable<T>(read: () => T): T | undefined {

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { isFile } from '../coverage/paths.ts';
+import { isFile } from '../paths.ts';
 import { readText } from '../text.ts';
 
 /** `[tool.whotests]` in pyproject.toml. The editor's settings and the command line's options override it. */

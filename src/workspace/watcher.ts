@@ -1,6 +1,6 @@
 import { watch, type FSWatcher, type WatchEventType } from 'node:fs';
 import { sep } from 'node:path';
-import { folderOf, nameOf, under } from '../coverage/paths.ts';
+import { folderOf, nameOf, under } from '../paths.ts';
 import { isGenerated, type ProjectFiles } from './project-files.ts';
 
 /** Editors save in several steps; this gathers them without a delay that a person would feel. */

@@ -2,7 +2,7 @@ import { join, resolve } from 'node:path';
 import { parse, TomlError } from 'smol-toml';
 import { WhoTestsError } from '../../errors.ts';
 import { readText } from '../../text.ts';
-import { isFile, under, within } from '../paths.ts';
+import { isFile, under, within } from '../../paths.ts';
 
 /** A section's options: text from an INI file, typed values from TOML. */
 export type Options = Readonly<Record<string, unknown>>;

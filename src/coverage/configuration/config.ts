@@ -5,7 +5,7 @@ import type { Exclusions } from '../../python/structure-types.ts';
 import { withinTime } from '../../python/time-limit.ts';
 import { badConfig, findConfigFile, type ConfigFile } from './config-files.ts';
 import { globSource } from './globs.ts';
-import { folderOf, isFolder, isUnder, nameOf, under, upwards, within } from '../paths.ts';
+import { folderOf, isFolder, isUnder, nameOf, under, upwards, within } from '../../paths.ts';
 import { covOptionsIn } from './pytest-cov.ts';
 import { pythonMinorOf, type PythonChoice } from './python-version.ts';
 

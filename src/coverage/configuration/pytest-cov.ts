@@ -3,7 +3,7 @@ import { WhoTestsError } from '../../errors.ts';
 import { configuresPytest, PYTEST_FILES } from '../../python/pytest-files.ts';
 import { readText } from '../../text.ts';
 import { iniSections, tables, tomlTables } from './config-files.ts';
-import { isFile } from '../paths.ts';
+import { isFile } from '../../paths.ts';
 
 /** What pytest-cov's options change in coverage.py's configuration. */
 export interface CovOptions {

@@ -1,6 +1,7 @@
 import { readdirSync, realpathSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
+import { attempt } from '../../errors.ts';
 import { readText } from '../../text.ts';
 
 export interface PythonChoice {
@@ -32,20 +33,12 @@ function minorOf(path: string): string | undefined {
   const named = /python3\.?(\d+)t?(?:[\\/]python)?(?:\.exe)?$/im;
   return (
     [path, dirname(path), dirname(dirname(path))].map(minorIn).find(Boolean) ??
-    named.exec(`${path}\n${orNothing(() => realpathSync(path))}`)?.[1]
+    named.exec(`${path}\n${attempt(() => realpathSync(path)) ?? ''}`)?.[1]
   );
 }
 
 function minorIn(environment: string): string | undefined {
-  const config = orNothing(() => readText(join(environment, 'pyvenv.cfg')));
-  const packages = orNothing(() => readdirSync(join(environment, 'conda-meta')).join('\n'));
+  const config = attempt(() => readText(join(environment, 'pyvenv.cfg'))) ?? '';
+  const packages = attempt(() => readdirSync(join(environment, 'conda-meta')).join('\n')) ?? '';
   return /^(?:version(?:_info)?\s*=\s*|python-)3\.(\d+)/m.exec(`${config}\n${packages}`)?.[1];
-}
-
-function orNothing(read: () => string): string {
-  try {
-    return read();
-  } catch {
-    return '';
-  }
 }

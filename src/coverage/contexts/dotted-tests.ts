@@ -1,6 +1,6 @@
 import type { SourceTree } from '../../python/structure-types.ts';
 import type { Inheritance, Located } from './inheritance.ts';
-import { nameOf } from '../paths.ts';
+import { nameOf } from '../../paths.ts';
 import type { TestFiles } from './test-files.ts';
 
 const isTestFile = (path: string): boolean => /^(test.*|.*_test)\.py$/.test(nameOf(path));
@@ -21,7 +21,7 @@ const splitAt = (dotted: readonly string[], split: number): { file: string; name
 export class DottedTests {
   /** Names that stand for several tests. */
   readonly shared = new Set<string>();
-  private heirs?: Map<string, Located[]>;
+  private subclasses?: Map<string, Located[]>;
 
   constructor(
     private readonly sources: SourceTree,
@@ -70,8 +70,8 @@ export class DottedTests {
 
   /** The classes that pytest collects and that are, or derive from, this one. */
   private collectedSubclassesOf(base: string): Located[] {
-    if (!this.heirs) {
-      this.heirs = new Map();
+    if (!this.subclasses) {
+      this.subclasses = new Map();
       for (const path of this.sources.list().filter(isTestFile)) {
         for (const definition of this.sources.read(path)?.structure.definitions ?? []) {
           if (definition.kind !== 'class') continue;
@@ -81,11 +81,11 @@ export class DottedTests {
             lineage.some((ancestor) => ancestor.definition.bases.some((name) => name.endsWith('TestCase')));
           for (const ancestor of collected ? lineage : []) {
             const key = `${ancestor.path}::${ancestor.definition.name}`;
-            if (!this.heirs.get(key)?.push(lineage[0]!)) this.heirs.set(key, [lineage[0]!]);
+            if (!this.subclasses.get(key)?.push(lineage[0]!)) this.subclasses.set(key, [lineage[0]!]);
           }
         }
       }
     }
-    return this.heirs.get(base) ?? [];
+    return this.subclasses.get(base) ?? [];
   }
 }

@@ -1,10 +1,10 @@
 import { contextOf, type Role } from '../../attribution/recording.ts';
+import { firstFew } from '../../printable.ts';
 import { parseContext, type NodeContext } from './parse-context.ts';
 import { DottedTests, presumedSplit } from './dotted-tests.ts';
 import { Inheritance } from './inheritance.ts';
 import type { ProjectView } from '../map-paths.ts';
-import type { TimeSlicer } from '../time-slicer.ts';
-import { some } from '../problems.ts';
+import type { TimeSlicer } from '../../time-slicer.ts';
 import { TestFiles } from './test-files.ts';
 
 export interface ResolvedContexts {
@@ -50,11 +50,11 @@ export async function resolveContexts(
   const unknown = spelled.filter((context, i) => context && !parsed[i] && !statics.has(context));
   const warnings = [
     unknown.length > 0 &&
-      `has contexts that name no test (${some(unknown)}): their lines count as run outside tests.`,
+      `has contexts that name no test (${firstFew(unknown, 2)}): their lines count as run outside tests.`,
     unclear.size > 0 &&
-      `does not say which folder's ${some([...unclear])} it means: those tests keep the ids that it gives.`,
+      `does not say which folder's ${firstFew([...unclear], 2)} it means: those tests keep the ids that it gives.`,
     dotted.shared.size > 0 &&
-      `has one name for several tests (${some([...dotted.shared])}): each gets the lines of all. --cov-context=test tells them apart.`,
+      `has one name for several tests (${firstFew([...dotted.shared], 2)}): each gets the lines of all. --cov-context=test tells them apart.`,
   ];
   return { tests: [...tests.keys()], contexts, warnings: warnings.filter((warning) => warning !== false) };
 }

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { headOf, tailsOf } from '../file-index.ts';
 import type { ProjectView } from '../map-paths.ts';
-import { upwards } from '../paths.ts';
+import { upwards } from '../../paths.ts';
 
 /**
  * Finds the files that contexts name. Those names start at pytest's rootdir or at a folder on `sys.path`,

@@ -1,4 +1,4 @@
-import { WhoTestsError } from '../../errors.ts';
+import { attempt, WhoTestsError } from '../../errors.ts';
 import { GitHubApi } from '../api.ts';
 import { COMMENT_LIMIT, putComment, type Comment } from './put-comment.ts';
 import { findUpstream } from '../pull-request/open-pull-request.ts';
@@ -51,13 +51,7 @@ async function markdownOf(workspace: Workspace, given: string | object | undefin
   return textMarkdown(reply, run && resultsOfRun(run), COMMENT_LIMIT);
 }
 
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
+const parseJson = (text: string): unknown => attempt<unknown>(() => JSON.parse(text));
 
 /** A client may hand on the whole of an MCP tool's result. */
 function textOfToolResult(data: unknown): string | undefined {

@@ -5,6 +5,7 @@ import { percentOf } from '../../attribution/percentage.ts';
 import { splitTestId } from '../../attribution/test-ids.ts';
 import type { Job } from '../../job.ts';
 import type { Layout } from '../../python/modules/layout.ts';
+import { TimeSlicer } from '../../time-slicer.ts';
 import { estimateReach, type Module, type Reach } from './estimate-reach.ts';
 
 export interface FileNeed {
@@ -48,7 +49,7 @@ export async function rankByNeed(
   const ranked = new Set(sources.length > 0 ? sources : ancillary);
 
   const modules: Module[] = [];
-  let paused = performance.now();
+  const slicer = new TimeSlicer('Reading Python files', job);
   for (const [done, path] of paths.entries()) {
     const role = path.endsWith('.py') ? layout.roleOf(path) : undefined;
     if (role === 'test') modules.push({ path, text: project.read(path) });
@@ -56,12 +57,7 @@ export async function rankByNeed(
       const text = project.read(path);
       modules.push({ path, text, definitions: complexityOf(text) });
     }
-    if (performance.now() - paused < 100) continue;
-    // A server must go on answering, and must hear of a cancellation.
-    job.onProgress?.({ message: 'Reading Python files', done, total: paths.length });
-    await new Promise(setImmediate);
-    job.signal?.throwIfAborted();
-    paused = performance.now();
+    if (slicer.due) await slicer.pause(done, paths.length);
   }
 
   const reach = estimateReach(modules, layout, project.doctests);

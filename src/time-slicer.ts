@@ -1,5 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
-import type { Job } from '../job.ts';
+import type { Job } from './job.ts';
 
 const TURN_MILLISECONDS = 25;
 const REPORT_MILLISECONDS = 100;

@@ -1,5 +1,5 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
-import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { basename, dirname, isAbsolute, join, posix, relative, resolve, sep } from 'node:path';
 
 /** `path` relative to the workspace, `''` for the root itself; undefined when it leads outside, by a link too. */
 export function within(root: string, path: string): string | undefined {
@@ -8,7 +8,8 @@ export function within(root: string, path: string): string | undefined {
   return real === undefined ? undefined : (below(root, absolute) ?? real);
 }
 
-function below(folder: string, path: string): string | undefined {
+/** `path` relative to `folder`, with forward slashes; undefined when it is outside. Links are not followed. */
+export function below(folder: string, path: string): string | undefined {
   const rest = relative(folder, path);
   return isAbsolute(rest) || rest.split(sep)[0] === '..' ? undefined : rest.replaceAll(sep, '/');
 }
@@ -29,7 +30,7 @@ export const under = (folder: string, path: string): string =>
 
 export const folderOf = (path: string): string => path.slice(0, Math.max(0, path.lastIndexOf('/')));
 
-export const nameOf = (path: string): string => path.slice(path.lastIndexOf('/') + 1);
+export const nameOf = (path: string): string => posix.basename(path);
 
 export const isUnder = (folder: string, path: string): boolean =>
   folder === '' || path === folder || path.startsWith(`${folder}/`);
