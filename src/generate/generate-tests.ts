@@ -1,5 +1,5 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname, posix, relative } from 'node:path';
+import { dirname, posix } from 'node:path';
 import { systemCode, WhoTestsError } from '../errors.ts';
 import { generate, NO_TESTS, type Suite } from './generate.ts';
 import { importOf } from '../python/modules/module-name.ts';
@@ -9,6 +9,7 @@ import { Budget } from '../budget.ts';
 import type { Job } from '../job.ts';
 import { chooseModel } from '../model/choose.ts';
 import type { SourceFile } from '../python/structure-types.ts';
+import { pathFrom } from '../runner/channel.ts';
 import { findInterpreter } from '../runner/interpreter.ts';
 import { rootOf } from '../runner/roots.ts';
 import { unfencedNote } from '../runner/sandbox.ts';
@@ -93,8 +94,7 @@ async function generateIn(
 
   // Code that says where it belongs is imported there, so that it finds its package.
   const placed = element ?? (request.filePath?.trim() && paths.includes(source.path));
-  const from = (path: string): string =>
-    relative(interpreter.directory, workspace.files.absolute(path)).replaceAll('\\', '/') || '.';
+  const from = (path: string): string => pathFrom(interpreter.directory, workspace.files.absolute(path));
   const { importable, ...suite } = await generate(
     {
       source,

@@ -9,11 +9,10 @@ export interface Setup {
   readonly args: readonly string[];
   readonly lanes: number;
   readonly preload: Preload | null;
-  /** `folder` is relative to the interpreter's directory. */
   readonly sandbox: { readonly folder: string; readonly allow: readonly string[]; readonly fence: boolean };
 }
 
-/** What the `collected` stage tells the `bare` stage to load ahead of its jobs. It is only passed on. */
+/** Node only passes it from one stage to the next. */
 export type Preload = Readonly<Record<string, unknown>>;
 
 export interface Job {
@@ -31,7 +30,6 @@ export interface Job {
   readonly terms: Terms;
 }
 
-/** Without a job, it cancels the one that the lane is running. */
 export interface Order {
   readonly lane: number;
   readonly job: Job | null;

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import ast
-import sysconfig
 from importlib.util import find_spec
 
 from whotests_core.channel import Channel
+from whotests_core.modules import is_standard
 
 
 def parse(text: str) -> ast.Module:
@@ -63,10 +63,8 @@ def origin_of(module: str) -> str:
     if spec is None:
         return "missing"
     place = spec.origin or ""
-    if top == "pytest" or place in ("built-in", "frozen"):
-        return "standard"
-    inside = place.startswith(sysconfig.get_path("stdlib")) and "-packages" not in place
-    return "standard" if inside else "installed"
+    standard = top == "pytest" or place in ("built-in", "frozen") or is_standard(place)
+    return "standard" if standard else "installed"
 
 
 def module_for(source: ast.Module, tests: ast.Module) -> str | None:

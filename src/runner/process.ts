@@ -23,7 +23,7 @@ const CONDA_ON_WINDOWS = ['Library/mingw-w64/bin', 'Library/usr/bin', 'Library/b
 
 /**
  * Starts Python with our packages importable, in a process group of its own, with all three streams piped.
- * `args` start with `-m module`, `-c code` or a script. The caller must listen for `error`.
+ * Under a custom command, `args` must start with `-m module`. The caller must listen for `error`.
  */
 export function spawnPython(
   interpreter: Interpreter,

@@ -1,7 +1,8 @@
 import { existsSync } from 'node:fs';
-import { join, relative, resolve } from 'node:path';
+import { join, resolve } from 'node:path';
 import { EMPTY_RECORDING } from '../attribution/recording.ts';
 import { isUnder, splitTestId } from '../attribution/test-ids.ts';
+import { pathFrom } from './channel.ts';
 import { environmentFingerprint } from './environment.ts';
 import * as problems from './problems.ts';
 import type { Collected, Message, Result } from './protocol.ts';
@@ -185,7 +186,7 @@ export class RunState {
     const { root, directory, tests, keyword, marker, shard, collectOnly, record } = this.request;
     const whole = !tests && !keyword && !marker && !shard && !collectOnly;
     const complete = whole && ending === 'finished' && !this.problems.some(({ failure }) => failure);
-    const name = relative(root, resolve(root, directory)).replaceAll('\\', '/') || '.';
+    const name = pathFrom(root, resolve(root, directory));
     const environments = new Map([[name, this.environment]]);
     return {
       collected: this.collected,

@@ -1,8 +1,15 @@
-"""The modules that are imported now."""
+"""The modules that are imported, and where they come from."""
 
 from __future__ import annotations
 
+import os
 import sys
+
+_STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
+
+
+def is_standard(file: str) -> bool:
+    return file.startswith(_STANDARD_LIBRARY) and "-packages" + os.sep not in file
 
 
 def module_files() -> dict[str, str]:

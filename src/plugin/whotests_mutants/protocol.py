@@ -50,8 +50,6 @@ class Setup(TypedDict):
 
 
 class Change(TypedDict):
-    """Whole lines of a file, and the text that takes their place."""
-
     path: str
     firstLine: int
     lastLine: int
@@ -59,8 +57,9 @@ class Change(TypedDict):
 
 
 class Job(TypedDict):
+    """`Trial` in src/mutants/trial.ts explains the other fields."""
+
     changes: list[Change]
-    #: Ids or prefixes, relative to the workspace, in the order to run them.
     tests: list[str]
     #: Seconds of processor time for each of `tests`, and for importing.
     limits: list[float]
@@ -68,9 +67,7 @@ class Job(TypedDict):
     #: Seconds on the clock for any one step.
     stallLimit: float
     megabytes: int
-    #: Stop at the first failure; after a crash, try this many more tests. None runs all.
     patience: int | None
-    #: When all pass, run some again: to see that they are steady, or that they reach the change once more.
     again: Literal["steady", "reach"] | None
     collectAll: bool
     #: Files that cannot be collected even without the change.

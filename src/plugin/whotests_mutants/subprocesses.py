@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 CHILD_VARIABLE = "WHOTESTS_MUTANT"
 
 
-def prepare_subprocesses(event_log: str, startup_folder: str) -> int:
+def prepare_subprocesses(event_log: str) -> int:
     """Unchanged code gets the same set-up, so that a failure that it causes is not taken for a kill.
 
     Gives the descriptor of the file through which each job is passed on.
@@ -26,9 +26,7 @@ def prepare_subprocesses(event_log: str, startup_folder: str) -> int:
     # Imported late, because the subprocesses themselves load this module and have no need of it.
     from whotests_plugin.recording.child_environment import hand_down
 
-    os.environ[CHILD_VARIABLE] = event_log
     hand_down(CHILD_VARIABLE, event_log)
-    os.environ["PYTHONPATH"] = os.pathsep.join(filter(None, [startup_folder, os.environ.get("PYTHONPATH")]))
     return os.open(event_log + ".job", os.O_WRONLY | os.O_CREAT)
 
 

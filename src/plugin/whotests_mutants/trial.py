@@ -17,7 +17,6 @@ import pytest
 from whotests_core import audit
 from whotests_core.limits import limit, limit_memory, limit_time
 from whotests_core.patterns import compiled_patterns, pattern_count
-from whotests_core.programs import STARTUP_FOLDER
 from whotests_plugin.project import Project
 from whotests_sandbox.hook import Hook
 from whotests_sandbox.learned import LearnedPolicy
@@ -54,7 +53,7 @@ class Trial:
         # The lane empties this folder after each job, which pytest and a killed test would not.
         tempfile.tempdir = files.sandbox["scratch"]
         os.environ["TMPDIR"] = os.environ["PYTEST_DEBUG_TEMPROOT"] = tempfile.tempdir
-        self._job_file = prepare_subprocesses(files.event_log, STARTUP_FOLDER)
+        self._job_file = prepare_subprocesses(files.event_log)
         for event in ("subprocess.Popen", "os.system", "os.posix_spawn"):
             audit.listen(event, lambda *_: self.event_log.note("spawned"))
         self._hook = Hook(files.sandbox["fenced"], CHILD_VARIABLE)

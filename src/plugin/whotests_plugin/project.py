@@ -28,9 +28,8 @@ class Project:
         self._files: dict[str, str | None] = {}
         self._links = Links(self.root, lambda folder: self.prefix_of(folder) is not None)
         # Python itself, and our own packages, may be kept inside the workspace.
-        self._foreign = {
-            os.path.normcase(os.path.realpath(os.path.dirname(file))) for file in (os.__file__, __file__)
-        }
+        inside = (os.__file__, os.path.dirname(__file__))
+        self._foreign = {os.path.normcase(os.path.realpath(os.path.dirname(each))) for each in inside}
 
     def path_of(self, filename: str) -> str | None:
         """The path within the workspace, with forward slashes. None for what is not the user's."""

@@ -6,6 +6,7 @@ no extra thread. Elsewhere it is a thread.
 
 from __future__ import annotations
 
+import functools
 import signal
 import sys
 from collections.abc import Iterator
@@ -82,18 +83,13 @@ def _serve_until_ended(pid: int, channel: Channel[Event]) -> int:
         os.close(waker)
 
 
-_adopting = False
-
-
+@functools.cache
 def _adopt_orphans() -> None:
     """So that a daemon, which leaves both its parent and its group, can still be found."""
-    global _adopting
-    if not _adopting:
-        _adopting = True
-        with suppress(ImportError, OSError, AttributeError):
-            import ctypes
+    with suppress(ImportError, OSError, AttributeError):
+        import ctypes
 
-            ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
 
 def _kill_tree(pid: int) -> None:

@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from whotests_core import audit
 from whotests_core.channel import Channel
-from whotests_core.modules import module_files
+from whotests_core.modules import is_standard, module_files
 from whotests_core.patterns import compile_patterns, compiled_patterns
 
 from .launch import Launch
@@ -32,7 +32,6 @@ CONFIGURATIONS = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini")
 CONFIGURATIONS_SHARED = ("pyproject.toml", "tox.ini", "setup.cfg")
 # Libraries look for it as they are imported, and open it only if it is there.
 DOTENV = ".env"
-STANDARD_LIBRARY = os.path.dirname(os.__file__) + os.sep
 # A cold run imports these only when it needs them.
 PRELOADED = ("whotests_plugin.reporting.failures", "whotests_plugin.ordering", "ctypes", "select")
 
@@ -125,10 +124,6 @@ class WarmStart:
     def after_collection(self) -> None:
         """Learns which regular expressions the next process can compile while it waits."""
         self._done["patterns"] = [each for each in compiled_patterns() if each not in self._patterns_at_start]
-
-
-def is_standard(file: str) -> bool:
-    return file.startswith(STANDARD_LIBRARY) and "-packages" + os.sep not in file
 
 
 def status_of(path: str) -> tuple[int, ...] | None:

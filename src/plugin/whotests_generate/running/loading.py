@@ -5,7 +5,6 @@ from __future__ import annotations
 import importlib
 import os
 import sys
-import sysconfig
 import traceback
 from collections.abc import Sequence
 from contextlib import suppress
@@ -14,6 +13,7 @@ from importlib.util import spec_from_file_location
 from types import CodeType, ModuleType
 
 from whotests_core.limits import TooSlow
+from whotests_core.modules import is_standard
 from whotests_sandbox.hook import Denied
 
 from ..cases.probes import Probes
@@ -80,7 +80,7 @@ class Loader(SourceFileLoader):
         if top not in sys.modules:
             return
         origin = getattr(sys.modules[top], "__file__", None) or ""
-        if not origin or (origin.startswith(sysconfig.get_path("stdlib")) and "-packages" not in origin):
+        if not origin or is_standard(origin):
             cause = f"A test that imports {top} would get the standard library's module of that name."
             raise Refusal("shadowed-module", cause, "Rename the file, or move it into a package.")
         for name in [name for name in sys.modules if name.partition(".")[0] == top]:

@@ -22,7 +22,12 @@ def hand_down(name: str, value: str) -> None:
     """From now on, every Python that `subprocess` starts gets this variable and our start-up folder."""
     if not _handed_down:
         _wrap_popen()
-    _handed_down[name] = value
+    os.environ[name] = _handed_down[name] = value
+    os.environ["PYTHONPATH"] = _with_startup(os.environ.get("PYTHONPATH"))
+
+
+def _with_startup(path: str | None) -> str:
+    return STARTUP_FOLDER + os.pathsep + path if path else STARTUP_FOLDER
 
 
 def _wrap_popen() -> None:
@@ -49,7 +54,7 @@ def _completed(command: Any, program: Any, env: Mapping[Any, Any] | None) -> Map
     path = own.get("PYTHONPATH")
     missing = {name: value for name, value in _handed_down.items() if name not in own}
     if STARTUP_FOLDER not in (path or ""):
-        missing["PYTHONPATH"] = STARTUP_FOLDER + os.pathsep + path if path else STARTUP_FOLDER
+        missing["PYTHONPATH"] = _with_startup(path)
     if not missing:
         return env
     words = words_of(command)

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import sys
 
-from whotests_core.programs import STARTUP_FOLDER
 from whotests_core.unpatched import os
 
 from ..project import Project
@@ -152,12 +151,7 @@ class Subprocesses:
 
         self.folder = os.path.join(gettempdir(), f"whotests-{os.urandom(12).hex()}")
         self.live: dict[str, Subprocess] = {}
-        os.environ[CHILD_VARIABLE] = "\n".join(
-            ["branches" if branches else "lines", self.folder, project.root]
-        )
-        hand_down(CHILD_VARIABLE, os.environ[CHILD_VARIABLE])
-        path = os.environ.get("PYTHONPATH")
-        os.environ["PYTHONPATH"] = STARTUP_FOLDER + os.pathsep + path if path else STARTUP_FOLDER
+        hand_down(CHILD_VARIABLE, "\n".join(["branches" if branches else "lines", self.folder, project.root]))
 
     def poll(self) -> list[tuple[Subprocess, Iterator[list[str]]]]:
         if not os.access(self.folder, os.F_OK):
