@@ -61,7 +61,7 @@ function findings({ element, verified }: Covering): string | undefined {
     return counts.length > 0 ? `Verified functions: ${counts.join(', ')}.` : undefined;
   }
   const [survivor, ...others] = own.survivors;
-  if (own.stale) return `It was ${own.verdict} before an edit; verify it again.`;
+  if (own.stale) return `It was ${own.verdict}, which may no longer hold; verify it again.`;
   if (!survivor)
     return own.verdict === 'checked' && own.depth === 'quick' ? 'Verified at quick depth only.' : undefined;
   const more = others.length > 0 ? ` (${others.length} more: verify_tests)` : '';

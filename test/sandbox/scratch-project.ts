@@ -1,11 +1,17 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { folderState } from '../support/folder-state.ts';
 import { project } from '../support/project.ts';
 import { PYTHON, pythonWith } from '../support/python.ts';
+import { lacks } from '../support/skips.ts';
+
+/** Asks the kernel itself, so that a fault in our fence fails the tests and does not skip them. */
+const HAS_SECCOMP = existsSync('/proc/sys/kernel/seccomp/actions_avail');
+const lacksFence = () => lacks("the kernel's fence (seccomp)", HAS_SECCOMP);
 
 export const LAYERS = [
-  { layers: 'with the fence', fence: true },
+  ...(lacksFence() ? [] : [{ layers: 'with the fence', fence: true }]),
   { layers: 'without the fence', fence: false },
 ];
 

@@ -56,7 +56,7 @@ class Trial:
         self._job_file = prepare_subprocesses(files.event_log)
         for event in ("subprocess.Popen", "os.system", "os.posix_spawn"):
             audit.listen(event, lambda *_: self.event_log.note("spawned"))
-        self._hook = Hook(files.sandbox["fenced"], CHILD_VARIABLE)
+        self._hook = Hook(files.sandbox["fenced"], CHILD_VARIABLE, files.sandbox["scratch"])
         self._hook.install()
         builtins.__dict__[PROBE] = self._reach
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Callable
 from typing import NamedTuple
 
 from whotests_core.unpatched import os
@@ -42,13 +43,15 @@ class Effect(NamedTuple):
     unseen: str = ""
 
 
-def on_file(verb: str, path: str, follows_link: bool) -> list[Effect]:
+def on_file(
+    verb: str, path: str, follows_link: bool, resolve: Callable[[str], str] = os.path.realpath
+) -> list[Effect]:
     """`path` is absolute, or relative to this process's working folder."""
     if _HARMLESS_PATH.fullmatch(path) and not path.startswith("/proc/"):
         return []
     folder, name = os.path.split(path)
     is_whole = follows_link or name in ("", ".", "..")
-    real = os.path.realpath(path) if is_whole else os.path.join(os.path.realpath(folder), name)
+    real = resolve(path) if is_whole else os.path.join(resolve(folder), name)
     # Making a folder that exists, or opening one for writing, changes nothing.
     is_idle = os.path.lexists(real) if verb == "create" else verb == "write" and os.path.isdir(real)
     return [] if is_idle or _HARMLESS_PATH.fullmatch(real) else [Effect(FILE, verb, real)]

@@ -36,6 +36,7 @@ _LOAD, _JUMP_IF_EQUAL, _JUMP_IF_ANY_BIT, _RETURN = 0x20, 0x15, 0x45, 0x06
 _ALLOW, _NOTIFY, _NO_SUCH_CALL = 0x7FFF0000, 0x7FC00000, 0x00050000 | errno.ENOSYS
 _SET_MODE_FILTER, _SPEC_ALLOW, _NEW_LISTENER, _WAIT_KILLABLE_RECV = 1, 4, 8, 32
 _NOTIF_RECV, _NOTIF_SEND, _FLAG_CONTINUE = 0xC0502100, 0xC0182101, 1
+_NOTIF_SET_FLAGS, _SYNC_WAKE_UP = 0x40082104, 1
 _PR_SET_PDEATHSIG, _PR_SET_CHILD_SUBREAPER, _PR_SET_NO_NEW_PRIVS = 1, 36, 38
 _NOTIFICATION, _RESPONSE = struct.Struct("QIIiIQ6Q"), struct.Struct("QqiI")
 
@@ -128,6 +129,9 @@ class Supervisor:
         (listener,) = struct.unpack("i", received[0][2])
         column = _MACHINES[platform.machine()][0]
         readers = {call.numbers[column]: call.effects for call in SYSTEM_CALLS.values()}
+        # From Linux 6.6, this hands the processor straight to us and back.
+        with contextlib.suppress(OSError):
+            fcntl.ioctl(listener, _NOTIF_SET_FLAGS, _SYNC_WAKE_UP)
         waiting = _poll()
         waiting.register(listener, select.POLLIN)
         try:

@@ -10,7 +10,7 @@ import threading
 import weakref
 from collections.abc import Callable, Iterable
 from types import FrameType
-from typing import Any
+from typing import Any, Optional
 from urllib.parse import unquote
 
 from whotests_core import audit
@@ -37,8 +37,9 @@ from .processes import is_own
 #: Raises to stop the effect.
 Check = Callable[[Effect, FrameType], None]
 
+_Places = list[tuple[str, int, Optional[int], bool]]
 #: By event: the verb, the places of the path and of its folder's descriptor, and whether a link is followed.
-_FILE_EVENTS: dict[str, list[tuple[str, int, int | None, bool]]] = {
+_FILE_EVENTS: dict[str, _Places] = {
     "os.chflags": [("change the flags of", 0, None, True)],
     "os.chmod": [("change the mode of", 0, 2, True)],
     "os.chown": [("change the owner of", 0, 3, True)],
@@ -71,17 +72,19 @@ class Denied(audit.Refusal, PermissionError):
 class Hook:
     """An audit hook cannot be removed: this holds for the rest of the process."""
 
-    def __init__(self, fenced: bool, child_variable: str = "") -> None:
+    def __init__(self, fenced: bool, child_variable: str = "", scratch: str = "") -> None:
         """A Python that is started with `child_variable` in its environment installs a hook of its own."""
         #: Until it is set, nothing is checked.
         self.check: Check | None = None
         self._fenced, self._child_variable = fenced, child_variable
+        #: Paths that start like this are left to the fence, which saves resolving them twice.
+        self._left_to_fence = (scratch + os.sep,) if fenced and scratch else ()
         self._state = threading.local()
         self._children: weakref.WeakSet[Any] = weakref.WeakSet()
 
     def install(self) -> None:
         for event, places in _FILE_EVENTS.items():
-            self._on(event, functools.partial(_on_paths, places))
+            self._on(event, functools.partial(self._on_paths, places))
         for event in _SYSTEM_EVENTS:
             self._on(event, functools.partial(_on_system, event))
         self._on("open", self._on_open)
@@ -128,7 +131,18 @@ class Hook:
             if self._fenced:
                 return []
             name = _path(name, getattr(self._state, "folder", None))
-        return on_file("write", name, True)
+        return self._on_file("write", name, True)
+
+    def _on_paths(self, places: _Places, args: tuple[Any, ...], _: FrameType) -> list[Effect]:
+        effects = []
+        for verb, path, folder, follows_link in places:
+            descriptor = args[folder] if folder is not None and folder < len(args) else None
+            if args[path] not in ("", b""):
+                effects += self._on_file(verb, _path(args[path], descriptor), follows_link)
+        return effects
+
+    def _on_file(self, verb: str, path: str, follows_link: bool) -> list[Effect]:
+        return [] if path.startswith(self._left_to_fence) else on_file(verb, path, follows_link)
 
     def _on_popen(self, args: tuple[Any, ...], frame: FrameType) -> list[Effect]:
         self._children.add(frame.f_locals["self"])
@@ -193,18 +207,8 @@ def _path_of_descriptor(descriptor: int) -> str:
         import fcntl
 
         return os.fsdecode(fcntl.fcntl(descriptor, fcntl.F_GETPATH, bytes(1024)).rstrip(b"\0"))
-    return os.path.realpath(f"/proc/self/fd/{descriptor}") if sys.platform == "linux" else os.devnull
-
-
-def _on_paths(
-    places: list[tuple[str, int, int | None, bool]], args: tuple[Any, ...], _: FrameType
-) -> list[Effect]:
-    effects = []
-    for verb, path, folder, follows_link in places:
-        descriptor = args[folder] if folder is not None and folder < len(args) else None
-        if args[path] not in ("", b""):
-            effects += on_file(verb, _path(args[path], descriptor), follows_link)
-    return effects
+    link = os.readlink(f"/proc/self/fd/{descriptor}") if sys.platform == "linux" else ""
+    return link if link.startswith("/") else os.devnull  # A pipe or a socket.
 
 
 def _on_system(event: str, *_: object) -> list[Effect]:

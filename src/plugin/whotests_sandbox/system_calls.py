@@ -25,6 +25,7 @@ from .processes import is_own, read_proc
 
 _AT_FDCWD, _AT_SYMLINK_NOFOLLOW = -100, 0x100
 _LONGEST_PATH = 4096
+_OWN_ENTRIES = re.compile(r"^/proc/(thread-)?self(?=/)")
 
 
 class Request:
@@ -55,20 +56,35 @@ class Request:
     def located(self, name: str, descriptor: int = _AT_FDCWD) -> str:
         home = f"/proc/{self.thread}"
         if name.startswith("/"):
-            return re.sub(r"^/proc/(thread-)?self(?=/)", home, name)
+            return _OWN_ENTRIES.sub(home, name)
         if descriptor == _AT_FDCWD:
             return os.path.join(os.readlink(f"{home}/cwd"), name) if name else os.devnull
-        base = os.path.realpath(f"{home}/fd/{descriptor}")
+        base = _resolve(f"{home}/fd/{descriptor}")
         return os.path.join(base, name) if name else base
 
 
 Reader = Callable[[Request], list[Effect]]
 
 
+def _resolve(path: str) -> str:
+    """`os.path.realpath`, several times quicker: the kernel follows the links."""
+    try:
+        descriptor = os.open(path, os.O_PATH)
+    except OSError:
+        folder, name = os.path.split(path)
+        is_new = name not in ("", ".", "..") and not os.path.islink(path)
+        return os.path.join(_resolve(folder), name) if is_new else os.path.realpath(path)
+    try:
+        real = os.readlink(f"/proc/self/fd/{descriptor}")
+    finally:
+        os.close(descriptor)
+    return real if real.startswith("/") else os.devnull  # A pipe or a socket.
+
+
 def _file(verb: str, path: int | None, folder: int | None, follows: bool, flags: int | None = None) -> Reader:
     def read(request: Request) -> list[Effect]:
         stays = flags is not None and request.number(flags) & _AT_SYMLINK_NOFOLLOW
-        return on_file(verb, request.path(path, folder), follows and not stays)
+        return on_file(verb, request.path(path, folder), follows and not stays, _resolve)
 
     return read
 
