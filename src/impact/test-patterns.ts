@@ -47,6 +47,11 @@ export class TestPatterns {
     );
   }
 
+  /** The same, but a text file must also hold an example: `test-requirements.txt` matches pytest's default. */
+  holdsOtherTests(path: string, readText: () => string | undefined): boolean {
+    return this.isOtherTestFile(path) && (!DOCTEST_FILE.test(path) || readText()?.includes('>>>') === true);
+  }
+
   #rulesFor(path: string): Rule[] {
     return this.#rules.filter(({ places }) => places.test(path));
   }
@@ -85,7 +90,9 @@ function ruleOf({ folder, options }: Options, args: readonly string[]): Rule {
   };
 }
 
-const kindOf = (path: string): string => `${posix.dirname(path)}/*${posix.extname(path)}`;
+/** A file's folder and extension, and whether it is named as a test: plugins often leave other names alone. */
+const kindOf = (path: string): string =>
+  `${posix.dirname(path)}/${/^test/.test(posix.basename(path)) ? 'test' : ''}*${posix.extname(path)}`;
 const anyNameBeside = (path: string): string => posix.join(posix.dirname(path), '~.py');
 
 /** A TOML list, or a string that is split as a shell would. */

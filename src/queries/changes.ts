@@ -66,7 +66,11 @@ export async function changesOf(
   }
   const testFiles = new Set([
     ...changed.flatMap(({ path, other }) => (other && patterns.isTestModule(path, other.text) ? path : [])),
-    ...[...data].filter((path) => patterns.isOtherTestFile(path) && workspace.files.stats(path)?.isFile()),
+    ...[...data].filter(
+      (path) =>
+        workspace.files.stats(path)?.isFile() &&
+        patterns.holdsOtherTests(path, () => workspace.files.text(path)?.text),
+    ),
   ]);
   const all = {
     sources: changed,

@@ -216,7 +216,7 @@ test('new test files, under any of the patterns', async () => {
     'prose.rst': 'No examples.\n',
     'notebooks/b.ipynb': 'fail',
   });
-  expect(await p.breaking()).toBe('billing/check_invoice.py guide.rst notebooks/b.ipynb prose.rst');
+  expect(await p.breaking()).toBe('billing/check_invoice.py guide.rst notebooks/b.ipynb');
   const { results, problems } = await p.run({ affected: true });
   expect([results.map(({ outcome }) => outcome), problems]).toEqual([['failed', 'failed', 'failed'], []]);
   expect(await p.selected()).toBe('');
