@@ -30,8 +30,10 @@ export interface Changes {
   readonly sources: readonly SourceChange[];
   /** The inputs that changed, as keys of `Recording.inputs`, whether or not the recording holds them. */
   readonly data: readonly string[];
-  /** The changed files that pytest's patterns name as tests. */
+  /** The changed modules that `python_files` names. */
   readonly testFiles: ReadonlySet<string>;
+  /** For other files that may hold new tests, the file or folder to run. */
+  readonly testPlaces: ReadonlyMap<string, string>;
   /** The project's options ask pytest for the examples in docstrings. */
   readonly runsDoctests: boolean;
 }
@@ -57,6 +59,11 @@ export function selectTests(
     if (followSource(spread, importTime, change, changes.runsDoctests)) touched.push(change.path);
   }
   const readers = new Set(changes.data.flatMap((path) => followData(spread, path)));
+  for (const path of changes.data) {
+    const place = changes.testPlaces.get(path);
+    const text = place === path ? `is in ${path}` : `is beside ${path}, which may hold new tests`;
+    if (place) selection.addPlace(place, { link: 'edited', text });
+  }
   if (selection.everything || touched.length + changes.data.length === 0) return selection;
 
   followCaches(project.traces, selection, spread.spots, readers);
@@ -181,7 +188,7 @@ function followData(spread: Spread, path: string): number[] {
   const { subject, kind } = parseInput(path);
   const { use, change } = describeInput(path);
   selection.add(readers, { link: 'runs', text: use });
-  if (project.suite.isOtherTestFile(path) && (project.suite.hasTestsIn(path) || !input?.outside)) {
+  if (project.suite.hasTestsIn(path) && !path.endsWith('.py')) {
     selection.addPlace(path, { link: 'edited', text: `is in ${path}` });
   } else if (kind === 'pytest') {
     const folder = posix.dirname(subject);

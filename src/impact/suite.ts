@@ -40,16 +40,11 @@ export class Suite {
     return this.byFile.has(path);
   }
 
-  /** Whether pytest takes tests from a file that is not Python. */
-  isOtherTestFile(path: string): boolean {
-    return !path.endsWith('.py') && (this.byFile.has(path) || this.testFiles.has(path));
-  }
-
   /** Whether pytest looks for test functions in this file. */
   isTestModule(path: string): boolean {
     return (
       TEST_FILE.test(path) ||
-      (path.endsWith('.py') && this.testFiles.has(path)) ||
+      this.testFiles.has(path) ||
       (this.byFile.get(path)?.some((test) => !isDoctest(this.ids[test]!)) ?? false)
     );
   }

@@ -41,15 +41,20 @@ export class TestPatterns {
 
   /** For files that are not Python: doctests in text, notebooks, and whatever a plugin collects. */
   isOtherTestFile(path: string): boolean {
-    return (
-      (this.#pluginFiles.size > 0 && this.#pluginFiles.has(kindOf(path))) ||
-      this.#rulesFor(path).some(({ others }) => others.some((pattern) => pattern.test(path)))
-    );
+    return this.#isNamedByOption(path) || (this.#pluginFiles.size > 0 && this.#pluginFiles.has(kindOf(path)));
   }
 
-  /** The same, but a text file must also hold an example: `test-requirements.txt` matches pytest's default. */
-  holdsOtherTests(path: string, readText: () => string | undefined): boolean {
-    return this.isOtherTestFile(path) && (!DOCTEST_FILE.test(path) || readText()?.includes('>>>') === true);
+  /** What pytest must be given to find the tests in such a file, if it may hold any. */
+  placeOf(path: string, readText: () => string | undefined): string | undefined {
+    if (!this.isOtherTestFile(path)) return undefined;
+    // Only the plugin knows whether it collects the file, and pytest refuses a file that nothing collects.
+    if (!this.#isNamedByOption(path)) return `${posix.dirname(path)}/`;
+    // `test-requirements.txt` matches the default pattern for doctests.
+    return !DOCTEST_FILE.test(path) || readText()?.includes('>>>') ? path : undefined;
+  }
+
+  #isNamedByOption(path: string): boolean {
+    return this.#rulesFor(path).some(({ others }) => others.some((pattern) => pattern.test(path)));
   }
 
   #rulesFor(path: string): Rule[] {

@@ -64,18 +64,20 @@ export async function changesOf(
     const since = { base: scope.base, paths, isSource };
     for (const key of await inputsChangedSince(workspace.files, recording, layout, since)) data.add(key);
   }
-  const testFiles = new Set([
-    ...changed.flatMap(({ path, other }) => (other && patterns.isTestModule(path, other.text) ? path : [])),
-    ...[...data].filter(
-      (path) =>
-        workspace.files.stats(path)?.isFile() &&
-        patterns.holdsOtherTests(path, () => workspace.files.text(path)?.text),
-    ),
-  ]);
+  const testFiles = new Set(
+    changed.flatMap(({ path, other }) => (other && patterns.isTestModule(path, other.text) ? path : [])),
+  );
+  const testPlaces = new Map<string, string>();
+  for (const path of data) {
+    const isUnread = !recording.inputs.has(path) && workspace.files.stats(path)?.isFile();
+    const place = isUnread && patterns.placeOf(path, () => workspace.files.text(path)?.text);
+    if (place) testPlaces.set(path, place);
+  }
   const all = {
     sources: changed,
     data: [...data],
     testFiles,
+    testPlaces,
     runsDoctests: await runsDoctests(workspace, recording),
   };
   return scope.files ? narrowed(workspace, all, scope.files, [...python], present) : all;

@@ -69,7 +69,7 @@ test('tests see the same os.stat and os.environ as under plain pytest', async ()
           assert type("Holder", (), {"stat": os.stat})().stat(".") == os.stat(path=".")
           with pytest.raises(TypeError, match="missing required argument"): os.stat()
           with pytest.raises(FileNotFoundError) as caught: os.stat("absent")
-          assert len(caught.traceback) == 1
+          assert len(caught.traceback) == (1 if sys.version_info >= (3, 11) else 2)
           with mock.patch("os.stat", autospec=True) as stat:
               assert os.path.exists("absent") == (os.name == "posix" or sys.version_info < (3, 12))
           assert stat.call_count <= 1
@@ -199,7 +199,7 @@ test('new test files, under any of the patterns', async () => {
       class Notebook(pytest.File):
           def collect(self): yield Cell.from_parent(self, name="cell")
       def pytest_collect_file(file_path, parent):
-          if file_path.suffix == ".ipynb": return Notebook.from_parent(parent, path=file_path)
+          if file_path.suffix == ".ipynb" and file_path.stem != "draft": return Notebook.from_parent(parent, path=file_path)
     `,
     'cart/__init__.py': '',
     'cart/tests.py': 'def test_cart(): pass\n',
@@ -215,10 +215,14 @@ test('new test files, under any of the patterns', async () => {
     'guide.rst': '>>> 1\n2\n',
     'prose.rst': 'No examples.\n',
     'notebooks/b.ipynb': 'fail',
+    'notebooks/draft.ipynb': 'fail',
   });
-  expect(await p.breaking()).toBe('billing/check_invoice.py guide.rst notebooks/b.ipynb');
+  expect(await p.breaking()).toBe('billing/check_invoice.py cell guide.rst');
   const { results, problems } = await p.run({ affected: true });
-  expect([results.map(({ outcome }) => outcome), problems]).toEqual([['failed', 'failed', 'failed'], []]);
+  expect([results.map(({ outcome }) => outcome).sort(), problems]).toEqual([
+    ['failed', 'failed', 'failed', 'passed'],
+    [],
+  ]);
   expect(await p.selected()).toBe('');
 });
 
