@@ -99,6 +99,8 @@ test('environment variables and .env, of which no value or plain hash is kept', 
       def test_unset(): assert os.getenv("SHOP_MODE") is None and "SHOP_DEBUG" not in os.environ
       def test_library(): assert settings_library.get("SHOP_URL") is None
       def test_copies(): assert {**os.environ} == os.environ.copy()
+      def saved(names): return [os.environ.get(name) for name in names]
+      def test_saves(): assert saved(sorted(os.environ)) and saved(["SHOP_".lower() + "x"])
       def test_prefix(): assert [value for name, value in os.environ.items() if name.startswith("APP_")]
       def test_dotenv(): assert open(".env").read()
     `,
@@ -116,6 +118,7 @@ test('environment variables and .env, of which no value or plain hash is kept', 
   expect(await selects('SHOP_PIN', 'lion')).toBe('test_set');
   expect(await selects('SHOP_PIN', undefined)).toBe('test_set');
   expect(await selects('SHOP_DEBUG', '')).toBe('test_unset');
+  expect(await selects('shop_x', 'lion')).toBe('test_saves');
   expect(await selects('SHOP_URL', 'lion')).toBe('test_library');
   expect(await selects('APP_COLOUR', 'lion')).toBe('test_prefix');
   expect([await selects('SHOP_OTHER', 'lion'), await selects('LIBRARY_OWN', 'lion')]).toEqual(['', '']);

@@ -8,7 +8,7 @@ from whotests_core.unpatched import os
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable
     from types import CodeType, FrameType
     from typing import Any
 
@@ -24,45 +24,44 @@ class Variables:
     def __init__(self, project: Project, on_read: Callable[[str], None]) -> None:
         self._project = project
         self._on_read = on_read
-        # Code that goes through all variables, as `dict(os.environ)` does, depends on those that it names.
-        self._listing: set[CodeType] = set()
 
     def start(self) -> None:
-        """Replaces the dictionary behind os.environ, so that os.environ keeps its identity and its class."""
-        read, listed, current_frame = self._read, self._listed, sys._getframe
+        for name in ("environ", "environb"):
+            if hasattr(getattr(os, name, None), "encodekey"):
+                self._observe(getattr(os, name))
 
-        class Data(dict):  # type: ignore[type-arg]
-            def __getitem__(self, key: Any) -> Any:
+    def _observe(self, environ: Any) -> None:
+        """Wraps the two functions that convert names, so that os.environ keeps its identity and its class."""
+        encode, decode, read, current_frame = environ.encodekey, environ.decodekey, self._read, sys._getframe
+        # Going through os.environ gives out these very objects, which tells them from names in the code.
+        listed: dict[Any, Any] = {}
+
+        def decodekey(key: Any) -> Any:
+            if key not in listed:
+                listed[key] = decode(key)
+            return listed[key]
+
+        def encodekey(name: Any) -> Any:
+            key, frame = encode(name), current_frame(1)
+            if frame.f_code.co_name == "__getitem__":
                 try:  # noqa: SIM105 (importing contextlib would slow the start of every subprocess)
-                    read(key, current_frame(1))
+                    read(name, listed.get(key) is name, frame)
                 except Exception:
                     pass
-                return dict.__getitem__(self, key)
+            return key
 
-            def __iter__(self) -> Iterator[Any]:
-                listed(current_frame(1))
-                return dict.__iter__(self)
+        environ.encodekey, environ.decodekey = encodekey, decodekey
 
-            def __reduce__(self) -> tuple[Any, ...]:
-                return dict, (dict(self.items()),)
-
-        if type(getattr(os.environ, "_data", None)) is dict:
-            data = Data(os.environ._data)  # type: ignore[attr-defined]
-            for mapping in (os.environ, getattr(os, "environb", os.environ)):
-                mapping._data = data  # type: ignore[union-attr]
-
-    def _listed(self, frame: FrameType) -> None:
-        self._listing.add(caller_frame(frame).f_code)
-
-    def _read(self, key: str | bytes, frame: FrameType) -> None:
+    def _read(self, given: str | bytes, is_listed: bool, frame: FrameType) -> None:
+        """A read by a library, or as part of a copy of all variables, counts only if the project names it."""
         above: FrameType | None = caller_frame(frame)
         for depth in range(LIBRARY_DEPTH):
             if above is None or above.f_globals.get("__name__", "").startswith(("_pytest.", "whotests_")):
                 return
             code = above.f_code
             if self._project.source_of(code.co_filename):
-                name = os.fsdecode(key)
-                if (depth == 0 and code not in self._listing) or is_named_in(code, name):
+                name = os.fsdecode(given)
+                if (depth == 0 and not is_listed) or is_named_in(code, name):
                     self._on_read(name)
                 return
             above = above.f_back
