@@ -1,6 +1,7 @@
 import { moveTrace, sortedSet, type LineMap } from './lines.ts';
 import { EMPTY_RECORDING, testOf } from './recording.ts';
 import type { Footprint, RecordedFile, RecordedInput, Recording, Trace } from './recording.ts';
+import { combineSharing } from './sharing.ts';
 
 /** How a file's lines move between two of its versions, by hash. */
 export type Follow = (path: string, from: string, to: string) => LineMap;
@@ -59,12 +60,25 @@ export function combine(parts: readonly Recording[], options: CombineOptions = {
     }
   });
   for (const id of options.removed ?? []) outdated.delete(id);
+  const sharing = combineSharing(
+    parts.map((recording, index) => ({
+      recording,
+      isKept: (test) => renumberings[index]![test] !== DROPPED,
+      moves(path) {
+        const [from, to] = [recording.files.get(path)?.source, versions.get(path)];
+        return from && to && from !== to && options.follow ? options.follow(path, from, to) : (line) => line;
+      },
+    })),
+  );
+  // A cache may have passed an input on from a reader that is gone.
+  const read = new Set(sharing?.reads.map(([path]) => path));
 
   return {
+    sharing,
     time: Math.max(EMPTY_RECORDING.time, ...parts.map((part) => part.time)),
     tests,
     files: new Map([...pieces].map(([path, files]) => [path, joinFiles(files)])),
-    inputs: new Map([...inputs].filter(([, input]) => input.outside || input.tests.length > 0)),
+    inputs: new Map([...inputs].filter(([path, input]) => read.has(path) || input.outside || input.tests.length > 0)),
     hasLookups: parts.every((part) => part.hasLookups),
     opaque,
     outdated,

@@ -1,3 +1,5 @@
+import type { Sharing } from './sharing.ts';
+
 /**
  * What ran, as plain data. A coverage file, one run and the stored state are all recordings.
  * Paths and test ids are relative to the workspace, with forward slashes.
@@ -23,6 +25,8 @@ export interface Recording {
   readonly branches: boolean;
   /** Whether the whole suite has run, rather than a selection. */
   readonly complete: boolean;
+  /** Absent in a coverage file, and in the recordings of releases that did not observe it. */
+  readonly sharing?: Sharing | undefined;
 }
 
 export interface RecordedFile {

@@ -28,7 +28,7 @@ export function engineSettings(folder: vscode.Uri): Partial<Settings> {
   );
 }
 
-type Switch = 'gutterMarks' | 'codeLens' | 'hover' | 'survivors' | 'ai.enabled';
+type Switch = 'gutterMarks' | 'codeLens' | 'hover' | 'survivors' | 'confirm' | 'ai.enabled';
 
 export function isOn(name: Switch, scope?: vscode.Uri): boolean {
   return vscode.workspace.getConfiguration('whotests', scope).get(name) === true;

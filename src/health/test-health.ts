@@ -1,4 +1,6 @@
+import { EXACT } from '../attribution/sharing.ts';
 import type { HealthKind } from '../history/health-kinds.ts';
+import { readMisses } from '../history/misses.ts';
 import { isFailure, secondsOf } from '../history/run.ts';
 import type { Finding } from '../history/stability.ts';
 import { overlapOf } from '../impact/overlap.ts';
@@ -25,6 +27,10 @@ export interface Health {
   readonly idle?: readonly string[] | undefined;
   /** Groups of tests that run exactly the same lines. */
   readonly identical?: readonly (readonly string[])[] | undefined;
+  /** Tests that failed although selection had left them out, with the files that they now depend on. */
+  readonly missed: readonly { readonly id: string; readonly files: readonly string[] }[];
+  /** Tests that an isolated recording could not record alone. The cause completes "this test…". */
+  readonly shared: readonly { readonly id: string; readonly cause: string }[];
   /** The last check by repeating, if there was one. */
   readonly check?: (Omit<Stability, 'findings' | 'code'> & { readonly stale: boolean }) | undefined;
 }
@@ -59,6 +65,7 @@ export async function testHealth(
       ? { id, kind: 'flaky' as const, passed: flaky.passed, failed: flaky.failed }
       : [];
   });
+  const isolation = (await workspace.recording())?.sharing?.isolation ?? [];
   return {
     tests: records.length || (stability?.tests ?? 0),
     failing: records.filter(({ result }) => isFailure(result)).length,
@@ -69,6 +76,11 @@ export async function testHealth(
     flaky: [...findings.filter((finding) => 'passed' in finding), ...remembered],
     order: findings.filter((finding) => 'others' in finding),
     ...(!kind || kind === 'idle' || kind === 'identical' ? await overlap(workspace, job) : {}),
+    missed: readMisses(workspace.store)
+      .filter(({ id }) => summary.tests.has(id) && !explained.has(id) && !summary.tests.get(id)!.flaky)
+      .sort((a, b) => b.time - a.time)
+      .map(({ id, files }) => ({ id, files: Object.keys(files) })),
+    shared: isolation.flatMap(([id, cause]) => (cause === EXACT ? [] : { id, cause })),
     check: stability && {
       repeat: stability.repeat,
       seed: stability.seed,

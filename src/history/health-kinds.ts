@@ -1,2 +1,12 @@
-export const HEALTH_KINDS = ['slow', 'fixtures', 'slower', 'flaky', 'order', 'idle', 'identical'] as const;
+export const HEALTH_KINDS = [
+  'slow',
+  'fixtures',
+  'slower',
+  'flaky',
+  'order',
+  'idle',
+  'identical',
+  'missed',
+  'shared',
+] as const;
 export type HealthKind = (typeof HEALTH_KINDS)[number];

@@ -5,15 +5,14 @@ import { splitTestId } from '../attribution/test-ids.ts';
 import { definedName, type Statement } from '../python/outline.ts';
 import type { SourceFile } from '../python/structure-types.ts';
 import { outlineOf } from '../python/outline-cache.ts';
-import { followCaches, spotsNaming } from './caches.ts';
 import { followDocstring } from './docstrings.ts';
 import { bodyLinesOf, editsBetween, nameOf, type BodyEdit } from './edits.ts';
 import { followNewExtension, isCompiled } from './extensions.ts';
 import { ImportTime } from './import-time.ts';
 import type { RecordedProject } from './project.ts';
 import { Selection } from './selection.ts';
+import { followNewState, followSharedWork } from './shared-work.ts';
 import { Spread } from './spread.ts';
-import { storesIn } from './state.ts';
 import { isConftest } from './suite.ts';
 import { ALL_LINES } from './traces.ts';
 
@@ -58,7 +57,7 @@ export function selectTests(
     if (selection.everything) return selection;
     if (followSource(spread, importTime, change, changes.runsDoctests)) touched.push(change.path);
   }
-  const readers = new Set(changes.data.flatMap((path) => followData(spread, path)));
+  for (const path of changes.data) followData(spread, path);
   for (const path of changes.data) {
     const place = changes.testPlaces.get(path);
     const text = place === path ? `is in ${path}` : `is beside ${path}, which may hold new tests`;
@@ -66,7 +65,7 @@ export function selectTests(
   }
   if (selection.everything || touched.length + changes.data.length === 0) return selection;
 
-  followCaches(project.traces, selection, spread.spots, readers);
+  followSharedWork(project.traces, selection, spread.spots, changes.data);
   const numbers = new Map(
     project.recording.opaque.size > 0 ? project.recording.tests.map((id, i) => [id, i]) : [],
   );
@@ -118,9 +117,9 @@ function followSource(
     else if (!ran) continue;
     else if (edit.kind === 'body') followBody(spread, old, edit);
     else importTime.follow(old, other, edit);
-    if (edit.kind === 'body') followNewState(spread, old, other, edit.scope, edit.after);
+    if (edit.kind === 'body') followStores(spread, old, edit.scope, edit.after);
     else if (edit.kind === 'import-time' && edit.before?.keyword === 'def' && edit.after) {
-      followNewState(spread, old, other, [...edit.scope, edit.before], edit.after);
+      followStores(spread, old, [...edit.scope, edit.before], edit.after);
     }
   }
   return edits.length > 0;
@@ -138,28 +137,15 @@ function followBody(spread: Spread, old: SourceFile, { scope, after, lines }: Bo
   if (/^pytest_/.test(definedName(after)!)) spread.toImporters(old.path, cause);
 }
 
-/** State that a function did not leave behind before has no place in the recording. */
-function followNewState(
-  spread: Spread,
-  old: SourceFile,
-  now: SourceFile,
+function followStores(
+  { project, selection }: Spread,
+  { path }: SourceFile,
   scope: readonly Statement[],
   after: Statement,
 ): void {
-  const { traces } = spread.project;
-  const cause = `${old.path}::${nameOf(scope)}`;
-  if (!traces.ran(old.path, bodyLinesOf(scope.at(-1)!))) return;
-  const known = new Set(storesIn(old, scope).map(({ key }) => key));
-  for (const { kind, key } of storesIn(now, [...scope.slice(0, -1), after])) {
-    if (known.has(key) || kind === 'instance') continue;
-    for (const spot of spotsNaming(traces, {
-      name: key,
-      home: kind === 'attribute' ? undefined : old.path,
-    })) {
-      const text = `reads ${key}, which ${cause} now sets`;
-      spread.selection.add(traces.testsRunning(spot.path, spot.lines), { link: 'cached', text });
-    }
-  }
+  const before = scope.at(-1)!;
+  if (!project.traces.ran(path, bodyLinesOf(before))) return;
+  followNewState(project.traces, selection, { path, cause: `${path}::${nameOf(scope)}` }, before, after);
 }
 
 /** A file that came, went, or does not parse. */
@@ -180,8 +166,8 @@ function followWholeFile(
   if (traces.ran(path, ALL_LINES) || modules.isImported(path)) spread.toImporters(path, cause);
 }
 
-/** Selects the tests that read a file, and gives them. */
-function followData(spread: Spread, path: string): number[] {
+/** Selects the tests that read a file. */
+function followData(spread: Spread, path: string): void {
   const { project, selection } = spread;
   const input = project.recording.inputs.get(path);
   const readers = [...(input?.tests ?? [])];
@@ -202,7 +188,6 @@ function followData(spread: Spread, path: string): number[] {
   } else if (!input && isDotenv(path) && !project.recording.hasLookups) {
     selection.addEverything(`${change}, and the recording is too old to say which tests look for it`);
   }
-  return readers;
 }
 
 /** Makes sure that a run imports the file, so that a failure to do so shows. */

@@ -3,7 +3,7 @@ import type { LineRange } from '../attribution/lines.ts';
 import { splitTestId } from '../attribution/test-ids.ts';
 import { definedName, type Statement } from '../python/outline.ts';
 import type { SourceFile } from '../python/structure-types.ts';
-import type { Spot } from './caches.ts';
+import type { Spot } from './callers.ts';
 import { bodyLinesOf, linesOf, nameOf } from './edits.ts';
 import { isInFunction, mentionsOf, type Site } from './mentions.ts';
 import type { RecordedProject } from './project.ts';

@@ -35,13 +35,11 @@ export class Traces {
     ));
   }
 
-  /** With `directly`, what a shared fixture did for a test does not count. */
-  testsRunning(path: string, range: LineRange, directly = false): Set<number> {
+  testsRunning(path: string, range: LineRange): Set<number> {
     const tests = new Set<number>();
     for (const { lines, contexts } of this.footprintsIn(path)) {
       if (!touches(lines, range)) continue;
-      for (const context of contexts)
-        if (!directly || roleOf(context) !== 'indirect') tests.add(testOf(context));
+      for (const context of contexts) tests.add(testOf(context));
     }
     return tests;
   }
@@ -50,6 +48,13 @@ export class Traces {
   ranOutside(path: string, range: LineRange): boolean {
     const file = this.recording.files.get(path);
     return file !== undefined && touches(file.outside.lines, range);
+  }
+
+  /** Whether a shared fixture ran any of the lines. */
+  ranInFixture(path: string, range: LineRange): boolean {
+    return this.footprintsIn(path).some(
+      ({ lines, contexts }) => touches(lines, range) && contexts.some((each) => roleOf(each) === 'indirect'),
+    );
   }
 
   ran(path: string, range: LineRange): boolean {

@@ -2,6 +2,7 @@ import { pathOfInput } from '../attribution/inputs.ts';
 import type { Recording } from '../attribution/recording.ts';
 import { splitTestId } from '../attribution/test-ids.ts';
 import { Inheritance } from '../coverage/contexts/inheritance.ts';
+import { readMisses } from '../history/misses.ts';
 import { isFailure, secondsOf } from '../history/run.ts';
 import { RecordedProject } from '../impact/project.ts';
 import { selectTests, type Changes } from '../impact/select.ts';
@@ -91,6 +92,8 @@ async function affectedBy(workspace: Workspace, scope: ChangeScope): Promise<Aff
   for (const [id, reason] of [...selection.places, ...outdated]) {
     if (!chosen.has(id)) chosen.set(id, recorded.has(id) ? reason : { ...reason, prefix: true });
   }
+  for (const [id, text] of learnedFromMisses(workspace, changes, scope))
+    if (!chosen.has(id)) chosen.set(id, { link: 'uses', text });
   const exists = existenceCheck(workspace, present, changes, project);
   for (const id of chosen.keys()) if (!exists(id)) chosen.delete(id);
   const syntaxErrors = changes.sources.flatMap(({ path, other }) => {
@@ -100,6 +103,16 @@ async function affectedBy(workspace: Workspace, scope: ChangeScope): Promise<Aff
   const data = changes.data.flatMap((key) => pathOfInput(key) ?? []);
   const changed = [...new Set([...changes.sources.map(({ path }) => path), ...data])].sort();
   return { ...summarize(workspace, recording, chosen, selection.everything), changed, syntaxErrors };
+}
+
+/** The tests that selection once missed, if a file that had changed then has changed again. */
+function learnedFromMisses(workspace: Workspace, changes: Changes, scope: ChangeScope): [string, string][] {
+  const changed = new Set([...changes.sources.map(({ path }) => path), ...changes.data]);
+  return readMisses(workspace.store).flatMap(({ id, files }): [string, string][] => {
+    const differs = (path: string): boolean => !scope.files && workspace.files.hash(path) !== files[path];
+    const path = Object.keys(files).find((each) => changed.has(each) || differs(each));
+    return path === undefined ? [] : [[id, `failed after an earlier change to ${path}, and was missed`]];
+  });
 }
 
 function summarize(

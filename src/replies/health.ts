@@ -29,7 +29,9 @@ export function healthReply(health: Health, kind: HealthKind | undefined, paging
   }
   const failing = health.failing > 0 ? `, ${health.failing} failing` : '';
   const head = `${count(health.tests, 'test')}${failing}, ${duration(health.seconds)} in all`;
-  const ranked = (['order', 'flaky', 'slower', 'slow', 'fixtures', 'idle', 'identical'] as const)
+  const ranked = (
+    ['missed', 'order', 'flaky', 'slower', 'slow', 'fixtures', 'idle', 'identical', 'shared'] as const
+  )
     .map((each) => {
       const { title, total } = sections[each];
       const isRanking = each === 'slow' || each === 'fixtures';
@@ -93,6 +95,12 @@ function sectionsOf(health: Health, name: (id: string) => string): Record<Health
       const when = others.length > 0 ? `after ${some(others, 2)}` : 'when other test files are imported';
       return `${name(id)} ${kind === 'polluted' ? 'fails' : 'passes only'} ${when}${seeded(seed)}`;
     }),
+    missed: section(
+      'Missed by selection',
+      health.missed,
+      ({ id, files }) => `${name(id)} now depends on ${some(files, 2)}`,
+    ),
+    shared: section('Not recorded alone', health.shared, ({ id, cause }) => `${name(id)} ${cause}`),
     idle: section('Run no project code', health.idle, name),
     identical: section(
       'Groups with identical coverage (a hint, no reason to delete)',

@@ -14,7 +14,7 @@ export interface Setup {
 }
 
 type TestFilter = 'tests' | 'sequence' | 'exclude' | 'keyword' | 'marker' | 'shard' | 'shuffleSeed';
-type RunOptions = 'collectOnly' | 'failFast' | 'workers';
+type RunOptions = 'collectOnly' | 'failFast' | 'workers' | 'alone';
 
 /** The regular expressions that a run's imports compiled. A warm process compiles them for the next. */
 export type Patterns = readonly (readonly [regularExpression: string, flags: number])[];
@@ -29,7 +29,8 @@ export type Command =
 export interface Work {
   /** Numbered in the order of arrival. A trace is 32-bit lines or arcs, in base64. */
   readonly marks: readonly (
-    readonly ['trace', path: string, numbers: string] | readonly ['input' | 'opaque', text: string]
+    | readonly ['trace', path: string, numbers: string]
+    | readonly ['input' | 'sharing' | 'opaque', text: string]
   )[];
   /** The owner is -1 for outside, 0 to 2 for the test's phases, and above that shared work. */
   readonly credits: readonly (readonly [owner: number, marks: readonly number[]])[];

@@ -7,6 +7,7 @@ import {
   type Recording,
   type Trace,
 } from '../attribution/recording.ts';
+import type { InputRead, Sharing, StateRoute } from '../attribution/sharing.ts';
 import type { Work } from './protocol.ts';
 
 const OUTSIDE = -1;
@@ -24,13 +25,17 @@ interface Numbering {
   readonly shared: Map<number, { marks: Set<Mark>; users: number[] }>;
 }
 
-type Built = Pick<Recording, 'tests' | 'files' | 'inputs' | 'opaque'>;
+type Built = Pick<Recording, 'tests' | 'files' | 'inputs' | 'sharing' | 'opaque'>;
 
 /** Builds a recording as the plugin's messages arrive, so that little is left to do when the run ends. */
 export class RecordingBuilder {
   private readonly tests = new Map<string, number>();
   private readonly traces = new Map<string, Map<string, Mark & Trace>>();
-  private readonly notes = { input: new Map<string, Mark>(), opaque: new Map<string, Mark>() };
+  private readonly notes = {
+    input: new Map<string, Mark>(),
+    opaque: new Map<string, Mark>(),
+    sharing: new Map<string, Mark>(),
+  };
   private readonly processes = new Map<string, Numbering>();
   private built: Built | undefined;
 
@@ -104,7 +109,8 @@ export class RecordingBuilder {
     const opaque = new Map<string, string>();
     for (const [cause, mark] of this.notes.opaque)
       for (const test of testsOf(mark)) opaque.set(tests[test]!, cause);
-    return { tests, files, inputs, opaque };
+    const sharing = sharingOf(this.notes.sharing, (mark) => [...testsOf(mark)].map((test) => tests[test]!));
+    return { tests, files, inputs, sharing, opaque };
   }
 
   private union(traces: readonly Trace[]): Trace {
@@ -112,6 +118,23 @@ export class RecordingBuilder {
     if (traces.length <= 1) return { lines: traces[0]?.lines ?? NO_LINES };
     return { lines: distinct(new Uint32Array(traces.flatMap((trace) => [...trace.lines]))) };
   }
+}
+
+/** The notes of the plugin's sharing.py and isolation.py. */
+type SharingNote = ['state', StateRoute] | ['read', ...InputRead] | ['alone', outcome: string];
+
+function sharingOf(marks: ReadonlyMap<string, Mark>, idsOf: (mark: Mark) => string[]): Sharing {
+  const notes = [...marks].map(([text, mark]) => ({ note: JSON.parse(text) as SharingNote, mark }));
+  return {
+    state: notes.flatMap(({ note }) => (note[0] === 'state' ? [note[1]] : [])),
+    reads: notes.flatMap(({ note }) =>
+      note[0] === 'read' ? [[note[1], note[2], note[3], note[4]] as const] : [],
+    ),
+    isolation: notes.flatMap(({ note, mark }) =>
+      note[0] === 'alone' ? idsOf(mark).map((id) => [id, note[1]] as const) : [],
+    ),
+    formerLines: [],
+  };
 }
 
 function entry<K, V>(map: Map<K, V>, key: K, make: () => V): V {

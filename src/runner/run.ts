@@ -67,7 +67,7 @@ class Attempt {
     const { tests, exclude, keyword, marker, shard, shuffleSeed, collectOnly, failFast, workers } = request;
     const choice = { sequence: request.sequence, exclude, keyword, marker, shard, shuffleSeed };
     const ids = tests?.map((id) => id.replace(/^.*?(?=::|$)/s, tidyPath));
-    process.send({ do: 'run', tests: ids, ...choice, collectOnly, failFast, workers });
+    process.send({ do: 'run', tests: ids, ...choice, collectOnly, failFast, workers, alone: request.alone });
     this.state = new RunState(request, job);
     this.theirRoot = request.root;
   }

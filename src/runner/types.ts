@@ -32,6 +32,8 @@ export interface RunRequest {
   /** pytest-xdist's workers. 0 overrides `-n` in the project's configuration, and 1 needs no pytest-xdist. */
   readonly workers?: number | 'auto' | undefined;
   readonly record: false | 'lines' | 'branches';
+  /** Record each test in a fork of its own, for at most this long. The results then mean nothing. */
+  readonly alone?: number | undefined;
   readonly shuffleSeed?: number | undefined;
   readonly shard?: Shard | undefined;
 }

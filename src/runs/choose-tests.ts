@@ -19,6 +19,8 @@ export interface Choice {
   readonly since?: string | undefined;
   /** Those that run this source element. */
   readonly covering?: string | undefined;
+  /** Ids from earlier runs. They run in the suite's order, and those that are gone are left out. */
+  readonly among?: readonly string[] | undefined;
 }
 
 export interface Selection {
@@ -63,12 +65,13 @@ export async function select(
       );
     }
   }
+  if (choice.among) lists.push(choice.among);
   if (choice.lastFailed) lists.push(failedBefore(workspace));
   if (choice.covering !== undefined) lists.push(await covering(workspace, choice.covering, job));
   if (lists.length === 0) return { tests: named, remembered: false, notes };
   for (const id of named ?? []) requireKnown(workspace, id);
   const tests = [...lists, ...(named ? [named] : [])].reduce(common);
-  if (tests.length === 0 && !isByChange) {
+  if (tests.length === 0 && !isByChange && !choice.among) {
     throw new WhoTestsError('no-tests', 'No test meets all of these conditions.', 'Leave one of them out.');
   }
   return { tests, remembered: true, notes };

@@ -6,6 +6,8 @@ import type { Run, RunShard } from '../history/run.ts';
 import type { Job } from '../job.ts';
 import type { RunEvent } from '../runner/types.ts';
 import { activeRuns, type ActiveRun } from '../workspace/active-runs.ts';
+import { auditSelection } from './audit.ts';
+import { isolate } from './isolate.ts';
 import { Bookkeeping } from './save-run.ts';
 import { pytestRoots, runInRoots, type Joined, type Order } from './pytest-roots.ts';
 import { getRun, history } from '../workspace/results.ts';
@@ -18,6 +20,10 @@ export interface TestRequest
     Pick<Order, 'keyword' | 'marker' | 'failFast' | 'timeout' | 'workers' | 'shuffleSeed' | 'args' | 'warm'> {
   /** Measure branches too. By default, as the settings say. */
   readonly branch?: boolean | undefined;
+  /** Afterwards, record each test in a fork of its own too, which makes selection exact. */
+  readonly isolated?: boolean | undefined;
+  /** Keep the results, and leave the recording as it is. */
+  readonly unrecorded?: boolean | undefined;
   /** Part `index` (from 1) of `count`, by the durations of the last whole run. */
   readonly shard?: { readonly index: number; readonly count: number } | undefined;
   /** False spares the work of the coverage figure. */
@@ -183,22 +189,33 @@ async function perform(
     lenient: selection.remembered,
     // In an order of our making, a test that leans on its neighbours would fail through no fault of the code.
     sequence: !selection.remembered ? 'given' : failFast ? 'files' : 'suite',
-    record: (branch ?? (await workspace.settings()).branch) ? 'branches' : 'lines',
+    record: request.unrecorded
+      ? false
+      : (branch ?? (await workspace.settings()).branch)
+        ? 'branches'
+        : 'lines',
     shard: shard && { ...shard, durations: workspace.service(history).summary().weights },
   };
   let run: Run = { ...start, ending: 'broken' };
   const tell = order.tests?.length === 0 ? undefined : job.onEvent;
   tell?.({ kind: 'begin', id: start.id });
   try {
-    const outcome = await runInRoots(workspace, roots, order, {
+    const ordinary = await runInRoots(workspace, roots, order, {
       ...job,
       onStart: order.more ? undefined : () => books.open(order),
     });
-    job.onOutput?.(outcome.output);
+    job.onOutput?.(ordinary.output);
+    const audit = { roots, order, outcome: ordinary, time: start.time, due: () => books.due() };
+    const missed = await auditSelection(workspace, audit, job).catch(
+      (error: unknown) => books.warn(error) ?? [],
+    );
+    const { outcome, notes } = request.isolated
+      ? await isolate(workspace, roots, order, ordinary, job)
+      : { outcome: ordinary, notes: [] };
     run = await books.close({ ...order, tests: selection.tests }, outcome, {
       ...start,
       seconds: (Date.now() - start.time) / 1000,
-      notes: selection.notes,
+      notes: [...selection.notes, ...missed, ...notes],
       shard: shardOf(order, outcome),
       seed: shuffleSeed,
     });

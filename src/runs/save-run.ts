@@ -58,7 +58,7 @@ export class Bookkeeping {
   async close(order: Order, outcome: Joined, start: Run): Promise<Run> {
     const { workspace } = this;
     const { collected, results, fixtures } = outcome;
-    const warn = (error: unknown): undefined => this.#warn(error);
+    const warn = (error: unknown): undefined => this.warn(error);
     this.stop();
     await this.#prepared;
     const steady = this.#code === codeHash(workspace, this.roots);
@@ -140,7 +140,7 @@ export class Bookkeeping {
       this.#snapshot = this.workspace.snapshot();
       this.#code = codeHash(this.workspace, this.roots, this.#snapshot.hashes);
     } catch (error) {
-      this.#warn(error);
+      this.warn(error);
     }
   }
 
@@ -207,7 +207,8 @@ export class Bookkeeping {
     };
   }
 
-  #warn(error: unknown): undefined {
+  /** Adds a warning to the run, for a failure to store or to audit it. */
+  warn(error: unknown): undefined {
     const { code, message, fix } = explain(error);
     if (this.#warnings.some((problem) => problem.code === code)) return;
     this.#warnings.push({ code, cause: `The run was not fully recorded: ${message}`, fix, warning: true });

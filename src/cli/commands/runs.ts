@@ -39,6 +39,7 @@ export const commands: Commands = (program, terminal) => {
     )
     .option('-n, --workers <n>', "pytest-xdist's workers, or auto", workers)
     .option('--branch', 'measure branches too')
+    .option('--isolated', 'also record each test in a fork of its own: slower, and makes selection exact')
     .option('--shard <i/n>', 'run one of n parts of equal duration', shard)
     .option('--shuffle <seed>', 'run in the order that this seed gives', wholeNumber)
     .option('--output', "also print the end of pytest's own output, with other plugins' reports")
@@ -74,6 +75,7 @@ export const commands: Commands = (program, terminal) => {
     .description('run the affected tests after every save')
     .option('-k, --keyword <expression>', "pytest's -k")
     .option('-m, --marker <expression>', "pytest's -m")
+    .option('--confirm', 'while idle, run the other tests too, and record tests alone')
     .option('-x, --fail-fast', 'stop each run at its first failure')
     .option(
       '--timeout <seconds>',

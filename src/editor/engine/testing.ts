@@ -52,7 +52,7 @@ export async function run(
 
 export async function watch(
   workspace: Workspace,
-  request: { readonly tests?: readonly string[] | undefined },
+  request: { readonly tests?: readonly string[] | undefined; readonly confirm?: boolean },
   job: StreamingJob<Event | RunEnd>,
 ): Promise<void> {
   await watchTests(workspace, request, {

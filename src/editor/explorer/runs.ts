@@ -3,6 +3,7 @@ import { explain, WhoTestsError } from '../../errors.ts';
 import { logError, signalOf } from '../notices.ts';
 import type { Project } from '../project.ts';
 import type { RequestOf, ResultOf } from '../protocol.ts';
+import { isOn } from '../settings.ts';
 import { Reporter } from './reporter.ts';
 import type { TestTree } from './tree.ts';
 
@@ -123,7 +124,7 @@ export class Runs implements vscode.Disposable {
     };
     const watching = this.project.call(
       'watchTests',
-      { tests },
+      { tests, confirm: isOn('confirm', this.project.folder.uri) },
       {
         signal,
         onEvent: (event) => {

@@ -25,6 +25,7 @@ export const runTestsTool = defineTool({
     since: SINCE,
     covering: text.describe('only the tests that run this file, function or line'),
     fail_fast: flag,
+    isolated: flag.describe('slower; makes affected exact'),
     timeout: z.number().min(0).optional().describe('seconds per test'),
     workers: z.number().int().min(0).max(256).optional(),
     wait: z.number().min(0).optional().describe('seconds until it answers with a run id and goes on'),

@@ -23,7 +23,7 @@ WHOLE_SUITE_OPTIONS = {
 
 def is_partial(request: Request) -> bool:
     """Whether something besides its list of tests leaves some out."""
-    return any(request.get(name) for name in ("keyword", "marker", "shard", "collectOnly"))
+    return any(request.get(name) for name in ("keyword", "marker", "shard", "collectOnly", "alone"))
 
 
 class PartialRun:

@@ -13,9 +13,11 @@ from whotests_core.channel import decode
 from . import pytest_speedups
 from .launch import Launch, prepare_worker, waiting
 from .partial_runs import PartialRun, is_partial
+from .prerequisites import has_ordering_plugin, may_need_other_files
 from .recording.observer import INPUT
 from .recording.phases import Phases
 from .recording.printing import Printing
+from .recording.sharing import Sharing
 from .reporting.collection import Collection, load_error
 from .reporting.fixture_costs import FixtureCosts
 from .reporting.output_limit import limit_captured_output
@@ -27,6 +29,9 @@ if TYPE_CHECKING:
     from .protocol import Sender
 
 prepare_worker()
+
+# The options with which pytest, pytest-html, pytest-reportlog and pytest-json-report write reports.
+REPORT_OPTIONS = ("xmlpath", "htmlpath", "report_log", "json_report")
 
 
 def pytest_addoption(pluginmanager: pytest.PytestPluginManager) -> None:
@@ -45,6 +50,9 @@ class Run:
         self._phases = Phases(launch.recorder, launch.project) if launch.recorder else None
         self._costs = FixtureCosts(launch.project)
         self._paths: list[str] | None = None
+        # All files are collected, since the chosen tests may have prerequisites in any of them.
+        self._is_widened = False
+        self._isolation: object = None
         # pytest-cov and our tracer cannot both be the trace function.
         self._without_cov = bool(launch.recorder and launch.recorder.tracer.uses_settrace)
 
@@ -55,7 +63,9 @@ class Run:
         if launch.warm_start:
             launch.request = launch.warm_start.await_request(early_config)
         # A listing, or a trial of some order, must leave the user's coverage files as they are.
-        keeps_coverage_files = launch.request.get("collectOnly") or not launch.record
+        keeps_coverage_files = (
+            launch.request.get("collectOnly") or launch.request.get("alone") or not launch.record
+        )
         if (self._without_cov or keeps_coverage_files) and getattr(options, "cov_source", None):
             options.cov_source = []
         if launch.channel is None:
@@ -63,7 +73,12 @@ class Run:
             return
         self.sender = launch.channel
         self._send_hello()
-        self._paths = paths_to_collect(launch.request.get("tests"), launch.project)
+        self._paths = self._paths_to_collect(early_config)
+        if launch.recorder and (seconds := launch.request.get("alone")):
+            from .recording.descriptors import Descriptors
+            from .recording.isolation import Isolation
+
+            self._isolation = Isolation(launch.recorder, Descriptors(), seconds)
         # A folder of our choosing may have a broken conftest.py, which must not stop pytest from starting.
         is_ours = launch.request.get("sequence") in ("suite", "files")
         if first := [path for path in self._paths or () if not (is_ours and os.path.isdir(path))]:
@@ -76,6 +91,11 @@ class Run:
         outcome = yield
         if outcome.excinfo and outcome.excinfo[0].__name__ == "ConftestImportFailure":
             self.sender.send(load_error("conftest.py", outcome.excinfo[1], "", launch.project))
+
+    def _paths_to_collect(self, config: pytest.Config) -> list[str] | None:
+        paths = paths_to_collect(self._launch.request.get("tests"), self._launch.project)
+        self._is_widened = bool(paths and has_ordering_plugin(config) and may_need_other_files(paths))
+        return None if self._is_widened else paths
 
     def _send_hello(self) -> None:
         versions = {"python": platform.python_version(), "pytest": pytest.__version__}
@@ -90,7 +110,7 @@ class Run:
 
             line, text = config.workerinput.pop("whotests")
             self.sender, launch.request = WorkerSender(line, config.workerinput["workerid"]), decode(text)
-            self._paths = paths_to_collect(launch.request.get("tests"), launch.project)
+            self._paths = self._paths_to_collect(config)
             self._send_hello()
         request = launch.request
         self.sender.hold({"event": "filters", "keyword": options.keyword, "marker": options.markexpr})
@@ -113,7 +133,10 @@ class Run:
         if self._paths is not None:
             # Plugins read this to learn whether the user named some tests.
             options.file_or_dir = as_arguments(request["tests"], launch.project)
-        partial = is_partial(request) or self._paths is not None or not launch.record
+        if self._isolation:
+            # The reports of the ordinary run must stay as they are.
+            vars(options).update({name: None for name in REPORT_OPTIONS if name in vars(options)})
+        partial = is_partial(request) or self._paths is not None or self._is_widened or not launch.record
         config.pluginmanager.register(PartialRun(config, partial))
         outcome = yield
         if outcome.excinfo and issubclass(outcome.excinfo[0], pytest.UsageError):
@@ -132,7 +155,13 @@ class Run:
             plugins.register(Controller(launch, launch.channel))
             return
         names = Names(project, config)
-        selection = Selection(launch.request, project, names, None if config.option.pyargs else self._paths)
+        selection = Selection(
+            launch.request,
+            project,
+            names,
+            None if config.option.pyargs else self._paths,
+            has_ordering_plugin(config),
+        )
         printing = Printing(launch.recorder, project, config) if launch.recorder else None
         results = Results(self.sender, project, names, self._phases, printing)
         parts: list[object] = [selection, self._costs, results]
@@ -141,7 +170,8 @@ class Run:
         if launch.recorder:
             launch.recorder.follow_subprocesses()
             config.add_cleanup(launch.recorder.close)
-            parts += [self._phases, printing]
+            parts += [self._phases, printing, Sharing(launch.recorder, project)]
+            parts += [self._isolation] if self._isolation else []
         for part in parts:
             plugins.register(part)
         limit_captured_output(config, self.sender)

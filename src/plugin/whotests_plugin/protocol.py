@@ -23,6 +23,7 @@ class Request(TypedDict, total=False):
     shuffleSeed: int
     collectOnly: bool
     failFast: bool
+    alone: float
     workers: Any
 
 

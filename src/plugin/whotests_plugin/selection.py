@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 
+from .prerequisites import add_prerequisites
 from .project import Project
 from .test_ids import Names, prefixes_of, without_parameters
 
@@ -63,8 +64,14 @@ def plain_expression(keyword: str) -> str:
 
 
 class Selection:
-    def __init__(self, request: Request, project: Project, names: Names, paths: list[str] | None) -> None:
-        """`paths` are those that pytest was told to collect, if we chose them."""
+    def __init__(
+        self, request: Request, project: Project, names: Names, paths: list[str] | None, ordered: bool
+    ) -> None:
+        """`paths` are those that pytest was told to collect, if we chose them.
+
+        `ordered` means that a plugin lets tests declare prerequisites.
+        """
+        self._ordered = ordered
         self._request = request
         self._names = names
         self._excluded = {os.path.join(project.root, *path.split("/")) for path in request.get("exclude", ())}
@@ -99,7 +106,7 @@ class Selection:
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, collector: Any, name: str) -> list[Any] | None:
         """Making a test, with its fixtures and parameters, costs about as much as running a quick one."""
-        if not self._wanted:
+        if not self._wanted or self._ordered:
             return None
         if collector not in self._narrowed:
             self._narrowed[collector] = self._narrow(collector)
@@ -123,9 +130,11 @@ class Selection:
     ) -> Generator[None, Any, None]:
         self._found = list(items)
         ranks = None if self._ranks is None else self._match(items, self._ranks)
-        if ranks is not None:
-            items[:] = [item for item in items if id(item) in ranks]
         sequence = self._request.get("sequence", "given")
+        if ranks is not None:
+            if self._ordered and sequence != "exact":
+                add_prerequisites(items, ranks, with_dependents=sequence != "given")
+            items[:] = [item for item in items if id(item) in ranks]
         if ranks is not None and sequence == "given":
             items.sort(key=lambda item: ranks[id(item)])
         elif ranks is not None and sequence == "files":

@@ -3,10 +3,11 @@ import { setImmediate as turn } from 'node:timers/promises';
 import { pathOfInput } from '../../attribution/inputs.ts';
 import { explain } from '../../errors.ts';
 import type { Run, RunProblem } from '../../history/run.ts';
-import { stateOf } from '../../impact/state.ts';
+import { functionsOf } from '../../impact/functions.ts';
 import type { Job } from '../../job.ts';
 import { warmUp } from '../pytest-roots.ts';
 import { runTests, type TestEvent, type TestRequest } from '../run-tests.ts';
+import { Confirmation } from './confirm.ts';
 import { FEW_FILES, isCode, Saves } from './saves.ts';
 import { testsToRunFirst } from './tests-to-run-first.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
@@ -14,7 +15,10 @@ import type { Workspace } from '../../workspace/workspace.ts';
 export type WatchRequest = Pick<
   TestRequest,
   'tests' | 'keyword' | 'marker' | 'failFast' | 'timeout' | 'branch' | 'remarks'
->;
+> & {
+  /** While idle, also run the tests that were not selected, and record tests alone. */
+  readonly confirm?: boolean | undefined;
+};
 
 export type WatchEvent =
   | TestEvent
@@ -37,6 +41,12 @@ export async function watchTests(workspace: Workspace, request: WatchRequest, jo
   workspace.requireTrust();
   if (!workspace.watching) throw new Error('The workspace was opened without `watch`.');
   const saves = new Saves(workspace);
+  const confirmation = request.confirm ? new Confirmation(workspace, saves, request, job) : undefined;
+  const isIdle = (): boolean => !saves.waiting() && !job.signal?.aborted;
+  const report = (error: unknown): void => {
+    const { code, message: cause, fix } = explain(error);
+    if (isIdle()) job.onEvent?.({ kind: 'blocked', problem: { code, cause, fix } });
+  };
   // The workspace's watchers do not keep a process alive.
   const alive = setInterval(() => {}, 2 ** 30);
   const stop = (): void => saves.close();
@@ -46,6 +56,8 @@ export async function watchTests(workspace: Workspace, request: WatchRequest, jo
     void warmUp(workspace).catch(() => {});
     for (let paths: string[] | undefined = []; paths && !job.signal?.aborted; paths = await saves.next()) {
       let unaffected: Run | undefined;
+      let hasRun = false;
+      confirmation?.noteSave();
       try {
         const problem = await syntaxErrorIn(workspace, paths);
         if (problem) job.onEvent?.({ kind: 'blocked', problem });
@@ -57,16 +69,16 @@ export async function watchTests(workspace: Workspace, request: WatchRequest, jo
               { ...job, signal },
             );
           });
+          hasRun = run.ending === 'needless' || run.ending === 'finished';
           if (run.ending === 'needless' && (paths.length === 0 || paths.some(isCode))) unaffected = run;
         }
       } catch (error) {
-        const { code, message: cause, fix } = explain(error);
-        if (!saves.waiting() && !job.signal?.aborted)
-          job.onEvent?.({ kind: 'blocked', problem: { code, cause, fix } });
+        report(error);
       }
-      if (!saves.waiting() && !job.signal?.aborted) {
+      if (isIdle()) {
         job.onEvent?.({ kind: 'idle', unaffected });
         if (paths.length === 0) await readAhead(workspace, saves).catch(() => {});
+        if (hasRun) await confirmation?.run().catch(report);
       }
     }
   } finally {
@@ -86,7 +98,7 @@ async function readAhead(workspace: Workspace, saves: Saves): Promise<void> {
     .slice(0, READ_AHEAD)) {
     await turn();
     const source = saves.waiting() ? undefined : sources.read(path);
-    if (source) stateOf(source);
+    if (source) functionsOf(source);
   }
 }
 

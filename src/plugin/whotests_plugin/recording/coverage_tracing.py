@@ -24,6 +24,9 @@ class CoverageTracer(PythonTracer):
         self._module = import_module("coverage.tracer")
         self._decisions: dict[str, Any] = {}
         self._width = 0
+        self._follows_greenlets = False
+        self._greenlet_hooked = False
+        self._greenlet_switched = False
         self._try_out()
 
     def _try_out(self) -> None:
@@ -63,7 +66,35 @@ class CoverageTracer(PythonTracer):
         decision.file_tracer, decision.has_dynamic_filename = None, False
         return decision
 
+    def interruption(self) -> str | None:
+        """The C tracer follows one stack, and loses lines when greenlets switch. Ours then takes over."""
+        cause = super().interruption()
+        if self._follows_greenlets or "greenlet" not in sys.modules:
+            return cause
+        greenlet = sys.modules["greenlet"]
+        # Imported during the work that just ended, it may have switched already.
+        may_have_switched = self._greenlet_switched or not self._greenlet_hooked
+        if self._greenlet_switched or "gevent" in sys.modules or "eventlet" in sys.modules:
+            self._follows_greenlets = True
+            self._start_in_running_frames()
+        elif not self._greenlet_hooked and hasattr(greenlet, "settrace"):
+            # SQLAlchemy imports greenlet, and most of its users never switch.
+            self._greenlet_hooked = True
+            earlier = greenlet.gettrace()
+
+            def on_switch(event: str, args: object) -> None:
+                self._greenlet_switched = True
+                if earlier:
+                    earlier(event, args)
+
+            greenlet.settrace(on_switch)
+        return cause or ("uses greenlets, which hid some of its lines" if may_have_switched else None)
+
     def start(self) -> None:
+        if self._follows_greenlets:
+            super().start()
+            return
+
         def on_new_thread(frame: FrameType, event: str, arg: object) -> Any:
             # Each tracer follows one stack.
             sys.settrace(None)
@@ -77,6 +108,9 @@ class CoverageTracer(PythonTracer):
         mask = (1 << width) - 1
         flat = []
         for arc in arcs:
+            if type(arc) is tuple:
+                flat += arc
+                continue
             signs = arc >> 2 * width
             flat.append(-(arc & mask) if signs & 1 else arc & mask)
             flat.append(-(arc >> width & mask) if signs & 2 else arc >> width & mask)

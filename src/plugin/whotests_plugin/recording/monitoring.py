@@ -100,5 +100,10 @@ class MonitoringTracer:
         taken: Mapping[str, list[int]] = {filename: hits.pop(filename, []) for filename in list(hits)}
         return taken.items()
 
-    def intact(self) -> bool:
-        return True
+    def interruption(self) -> str | None:
+        # Code that ran before has lost its instrumentation for good, so every later test is incomplete too.
+        return (
+            None
+            if monitoring.get_tool(self._tool) == "whotests"
+            else "ran after a tool stopped the recording"
+        )

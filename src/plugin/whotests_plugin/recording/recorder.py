@@ -9,8 +9,9 @@ from __future__ import annotations
 import sys
 from _thread import RLock
 from binascii import b2a_base64
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from struct import pack
 from types import CodeType, FrameType
 from typing import Any
@@ -23,6 +24,8 @@ from .subprocesses import STEP, Subprocesses, SubprocessLog, stop_at_exit
 from .tracers import choose_tracer
 
 OUTSIDE, SETUP, RUN, TEARDOWN = -1, 0, 1, 2
+# The kind of the notes from sharing.py and isolation.py.
+SHARING = "sharing"
 
 
 class Recorder:
@@ -42,21 +45,46 @@ class Recorder:
         self._credits: list[tuple[int, list[int]]] = []
         self._subprocesses: Subprocesses | None = None
         self._journal: SubprocessLog | None = None
+        self._isolating = False
+        self._known_at_fork = 0
+        #: Called after a test has imported a module, and when a phase first reads an input.
+        self.after_import: Callable[[], None] = lambda: None
+        self.on_input: Callable[[str], None] = lambda path: None
         self.tracer = choose_tracer(project, branches)
         Observer(project, self._on_code, self.note).start()
         self.tracer.start()
         stop_at_exit(self.tracer)
 
     def follow_subprocesses(self) -> None:
-        """From now on, forks and new Python processes are the tests' own."""
+        """From now on, what forks and new Python processes run is credited to the running test."""
         self._subprocesses = Subprocesses(self._project, self._branches)
         if sys.platform != "win32":
             os.register_at_fork(after_in_child=self._become_subprocess)
 
     def _become_subprocess(self) -> None:
-        if self._subprocesses:
+        if self._subprocesses and not self._isolating:
             self._journal = SubprocessLog(self._subprocesses.folder, self._project)
             self.tracer.stream(self._journal.step)
+
+    def fork(self) -> int:
+        """A fork that goes on recording in this process's place, while this process waits for it."""
+        self._settle()
+        self._known_at_fork, self._isolating = len(self._known), True
+        try:
+            return os.fork()
+        finally:
+            self._isolating = False
+
+    def work_since_fork(self) -> tuple[Any, ...]:
+        """Called in the fork, for the parent to `adopt`."""
+        self._settle()
+        known = list(islice(self._known, self._known_at_fork, None))
+        return known, self._new_marks, self._credits, self._last_owner
+
+    def adopt(self, work: tuple[Any, ...]) -> None:
+        known, self._new_marks, self._credits, self._last_owner = work
+        for key in known:
+            self._known[key] = len(self._known)
 
     def close(self) -> None:
         if self._subprocesses and not self._journal:
@@ -65,8 +93,10 @@ class Recorder:
     def note(self, kind: str, text: str) -> None:
         if self._journal:
             self._journal.note(kind, text)
-        else:
+        elif (kind, text) not in self._notes:
             self._notes.add((kind, text))
+            if kind not in (OPAQUE, SHARING):
+                self.on_input(text)
 
     def new_owner(self) -> int:
         """For work that several tests share."""
@@ -74,11 +104,11 @@ class Recorder:
         return self._last_owner
 
     def switch(self, owner: int) -> int:
-        """Credits what ran so far to the present owner, which it returns, and goes on with another."""
+        """Credits what ran so far to the present owner and returns it. What runs next is `owner`'s."""
         if self._journal:
             return owner
-        if not self.tracer.intact():
-            self.note(OPAQUE, "replaces the trace function")
+        if cause := self.tracer.interruption():
+            self.note(OPAQUE, cause)
         self._settle()
         previous, self._owner, self._importing = self._owner, owner, False
         return previous
@@ -122,7 +152,7 @@ class Recorder:
         if self._owner == OUTSIDE or self._importing or self._journal or executor is None:
             return
         if executor.f_code.co_name in ("_call_with_frames_removed", "exec_module"):
-            # Every later test finds the module loaded, so its loading is not this test's affair alone.
+            # Later tests find the module loaded, so its lines also count as import-time code.
             self._settle()
             self._importing = True
             self.tracer.after(code, self._end_import)
@@ -130,6 +160,7 @@ class Recorder:
     def _end_import(self) -> None:
         if not self._journal:
             self._settle()
+            self.after_import()
         self._importing = False
 
     def _settle(self) -> None:

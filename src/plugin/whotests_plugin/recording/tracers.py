@@ -31,8 +31,8 @@ if TYPE_CHECKING:
         def stream(self, emit: Callable[[str, tuple[int, ...]], None]) -> None:
             """From now on hands over each new line or arc at once, in place of `take`."""
 
-        def intact(self) -> bool:
-            """Whether it has seen everything since the last call."""
+        def interruption(self) -> str | None:
+            """Why lines may have been lost since the last call. It completes "this test…"."""
 
 
 def choose_tracer(project: Project, branches: bool, borrow: bool = True) -> Tracer:

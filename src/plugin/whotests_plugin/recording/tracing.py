@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import sys
 import threading
+from _thread import get_ident
 from opcode import opmap
+
+from whotests_core import audit
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -31,6 +34,14 @@ class PythonTracer:
         self._adders: dict[str, Callable[[Any], None] | None] = {}
         self._emit: Callable[[str, tuple[int, ...]], None] | None = None
         self._installed: object = None
+        self._thread = get_ident()
+        self._was_replaced = False
+        audit.listen("sys.settrace", self._before_settrace)
+
+    def _before_settrace(self, args: tuple[Any, ...], frame: FrameType) -> None:
+        """Notices a debugger or tracer that puts our trace function back when it is done."""
+        if self._installed and get_ident() == self._thread and sys.gettrace() is not self._installed:
+            self._was_replaced = True
 
     def start(self) -> None:
         adders, follow = self._adders, follow_arcs if self._branches else follow_lines
@@ -62,8 +73,10 @@ class PythonTracer:
         self._emit = emit
         self._adders.clear()
         self._seen.clear()
+        self._start_in_running_frames()
+
+    def _start_in_running_frames(self) -> None:
         PythonTracer.start(self)
-        # After a fork, the frames that are under way go on in this process.
         frame: FrameType | None = sys._getframe()
         while frame:
             add = self._adder(frame.f_code.co_filename)
@@ -102,12 +115,13 @@ class PythonTracer:
     def _flatten(self, arcs: list[Any]) -> list[int]:
         return [line for arc in arcs for line in arc]
 
-    def intact(self) -> bool:
-        """False if a debugger or a test replaced the trace function. It is then put back."""
-        if sys.gettrace() is self._installed:
-            return True
-        self.start()
-        return False
+    def interruption(self) -> str | None:
+        """Also puts the trace function back, if a debugger or a test replaced it."""
+        was_replaced = self._was_replaced or sys.gettrace() is not self._installed
+        if sys.gettrace() is not self._installed:
+            self.start()
+        self._was_replaced = False
+        return "replaces the trace function" if was_replaced else None
 
 
 def follow_lines(frame: FrameType, add: Callable[[Any], None]) -> Any:

@@ -1,0 +1,126 @@
+import type { LineRange } from '../attribution/lines.ts';
+import { flatten } from '../python/align.ts';
+import { codeOf } from '../python/fingerprint.ts';
+import { isString } from '../python/lines.ts';
+import { definedName, type Statement } from '../python/outline.ts';
+import { perVersion } from '../python/per-version.ts';
+import type { SourceFile } from '../python/structure-types.ts';
+import { assignmentOf, boundBy, dottedAt, localsOf, namesIn } from './bindings.ts';
+import { bodyLinesOf, linesOf, nameOf } from './edits.ts';
+import { sitesIn } from './mentions.ts';
+
+/** A function of the project, with the names that each of its statements may call. */
+export interface ProjectFunction {
+  readonly path: string;
+  /** `Cart::total` */
+  readonly name: string;
+  readonly shortName: string;
+  readonly definition: Statement;
+  /** The class or function that it is defined in. */
+  readonly parent: Statement | undefined;
+  readonly lines: LineRange;
+  /** The last name of each decorator, less those that only call the function. */
+  readonly decorators: readonly string[];
+  readonly steps: readonly Step[];
+}
+
+export interface Step {
+  readonly statement: Statement;
+  readonly lines: LineRange;
+  readonly names: readonly string[];
+  /** It calls a variable or an expression, so its text does not say which function. */
+  readonly isIndirect: boolean;
+}
+
+export interface FileFunctions {
+  readonly functions: readonly ProjectFunction[];
+  /** Names bound at import, with the names that each was made from: aliases, tables, instances, subclasses. */
+  readonly links: readonly (readonly [name: string, from: readonly string[]])[];
+}
+
+const PLAIN_DECORATOR =
+  /^(?:property|[gs]etter|deleter|(?:static|class|abstract)method|overload|override|final|wraps|(?:async)?contextmanager|fixture|dataclass|total_ordering)$/;
+const BUILTIN_METHOD = /^(?:__\w+__|append|extend|pop|items|keys|values|join|split|format|copy)$/;
+const NO_NAMES: ReadonlySet<string> = new Set();
+
+export const isSpecial = (name: string): boolean => /^__\w+__$/.test(name);
+
+export const functionsOf = perVersion((file): FileFunctions => {
+  const functions: ProjectFunction[] = [];
+  const links: [string, string[]][] = [];
+  const imported = new Set(
+    file.structure.imports.flatMap(({ module, name, alias }) =>
+      !name && /^(?:re|os|sys|json|math|time|typing|copy)$/.test(module) ? (alias ?? module) : [],
+    ),
+  );
+  for (const { scope, statement } of sitesIn(file, () => true)) {
+    if (statement.keyword === 'def' && definedName(statement))
+      functions.push(functionOf(file, [...scope, statement], imported));
+    else if (scope.every(({ keyword }) => keyword === 'class')) {
+      if (/^(?:import|from)$/.test(statement.keyword) && !statement.tokens.includes('as')) continue;
+      const value = assignmentOf(statement)?.value ?? statement.tokens;
+      const from = value.filter((token, i) => !isString(token) && mayNameCode(value, i, NO_NAMES, imported));
+      for (const name of boundBy(statement)) links.push([name, namesIn(from)]);
+    }
+  }
+  return { functions, links };
+});
+
+export function decoratorsOf({ decorators }: Statement): string[] {
+  return decorators
+    .map(({ tokens }) => dottedAt(tokens, 1))
+    .flatMap((names) => (names.includes('mark') ? [] : (names.at(-1) ?? [])))
+    .filter((name) => !PLAIN_DECORATOR.test(name));
+}
+
+function functionOf(
+  file: SourceFile,
+  scope: readonly Statement[],
+  standardModules: ReadonlySet<string>,
+): ProjectFunction {
+  const definition = scope.at(-1)!;
+  const variables = new Set(scope.flatMap((each) => (each.keyword === 'def' ? [...localsOf(each)] : [])));
+  const statements = flatten(codeOf(definition.body));
+  // An import inside a function binds a variable that does name code.
+  for (const each of statements)
+    if (/^(?:import|from)$/.test(each.keyword)) for (const name of boundBy(each)) variables.delete(name);
+  const steps = statements.map((statement): Step => {
+    const { tokens } = statement;
+    const isIndirectCall = (token: string, i: number): boolean =>
+      tokens[i + 1] === '(' &&
+      (tokens[i - 1] === '.'
+        ? token === '__call__'
+        : token === ']' || token === ')' || (variables.has(token) && tokens[i - 1] !== 'def'));
+    return {
+      statement,
+      lines: linesOf(statement),
+      names: namesIn(tokens.filter((_, i) => mayNameCode(tokens, i, variables, standardModules))),
+      isIndirect: tokens.some(isIndirectCall),
+    };
+  });
+  return {
+    path: file.path,
+    name: nameOf(scope),
+    shortName: definedName(definition)!,
+    definition,
+    parent: scope.at(-2),
+    lines: bodyLinesOf(definition),
+    decorators: decoratorsOf(definition),
+    steps,
+  };
+}
+
+/** False for prose, variables, `re.compile` and the methods of strings and lists, which match unrelated code. */
+function mayNameCode(
+  tokens: readonly string[],
+  i: number,
+  variables: ReadonlySet<string>,
+  standardModules: ReadonlySet<string>,
+): boolean {
+  const token = tokens[i]!;
+  if (isString(token)) return /^\w?f|^\S+$/i.test(token);
+  if (tokens[i - 1] !== '.') return !variables.has(token) && tokens[i + 1] !== '=';
+  const receiver = tokens[i - 2]!;
+  if (receiver === 'self' || receiver === 'cls') return true;
+  return !(standardModules.has(receiver) && tokens[i - 3] !== '.') && !BUILTIN_METHOD.test(token);
+}

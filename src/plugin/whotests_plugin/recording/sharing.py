@@ -1,0 +1,119 @@
+"""Observes the ways in which one test's work can reach a later test in the same process.
+
+It reports the objects that outlive a test and that tests change, and which code reads each input.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Generator, Iterable
+from types import FrameType, FunctionType
+from typing import Any
+
+import pytest
+from whotests_core.channel import encode
+
+from ..project import Project
+from .heap import FUNCTION, LRU_CACHE, VARIABLE, Heap, Name, Route, is_library
+from .recorder import OUTSIDE, SHARING, TEARDOWN, Recorder
+
+# A change may be undone before the session ends, so objects are also compared between tests. On average,
+# this many references are compared for each test, which takes a few microseconds.
+REFERENCES_PER_TEST = 300
+# The parts of the standard library that keep the files they have read.
+CACHING_MODULES = frozenset(["gettext", "linecache", "mimetypes", "zoneinfo", "filecmp"])
+KINDS_OF_FIXTURE = {
+    id(dict): VARIABLE,
+    id(list): VARIABLE,
+    id(FunctionType): FUNCTION,
+    id(LRU_CACHE): FUNCTION,
+}
+TEST_RUNNERS = frozenset(["_pytest", "pluggy"])
+
+
+class Sharing:
+    def __init__(self, recorder: Recorder, project: Project) -> None:
+        self._recorder = recorder
+        self._project = project
+        self._heap = Heap(project)
+        self._modules: set[str] = set()
+        self._reported: set[Route] = set()
+        self._allowance = 0
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(self, session: pytest.Session) -> None:
+        if session.items and not session.config.option.collectonly:
+            self._recorder.after_import = self._add_modules
+            self._recorder.on_input = self._note_reader
+            self._add_modules()
+
+    def _add_modules(self) -> None:
+        for name, module in sys.modules.copy().items():
+            if name not in self._modules:
+                self._modules.add(name)
+                self._heap.add_module(module)
+        self._report(self._heap.caches)
+
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        # With --import-mode=importlib, pytest 7 may leave a test module out of sys.modules.
+        module = getattr(item.parent, "_obj", None)
+        if self._heap.file_of(module) and getattr(module, "__name__", "") not in sys.modules:
+            self._heap.add_module(module)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
+        outcome = yield
+        if fixturedef.scope == "function" or outcome.excinfo or outcome.get_result() is None:
+            return
+        code = getattr(fixturedef.func, "__code__", None)
+        path = code and self._project.source_of(code.co_filename)
+        if not path:
+            return
+        value, heap = outcome.get_result(), Heap(self._project)
+        # Any use changes a library's application or client, so such a fixture's own name is not reported.
+        kind = KINDS_OF_FIXTURE.get(id(type(value)))
+        heap.add_value(value, (Name(kind, "", fixturedef.argname),) if kind else ())
+        heaps = [heap]
+        # The heap is dropped here, so that it keeps nothing of the fixture's alive.
+        fixturedef.addfinalizer(lambda: self._report([*heaps[0].caches, *heaps.pop().changes()]))
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_teardown(self, nextitem: pytest.Item | None) -> Generator[None, Any, None]:
+        if nextitem is None:
+            # The session's fixtures may be about to reset what the tests left.
+            self._report(self._heap.changes())
+        yield
+        self._allowance += REFERENCES_PER_TEST
+        if self._allowance >= self._heap.size:
+            self._allowance = 0
+            self._report(self._heap.changes())
+
+    def pytest_sessionfinish(self) -> None:
+        self._report(self._heap.changes())
+        self._report(self._heap.cached_classes())
+
+    def _report(self, routes: Iterable[Route]) -> None:
+        for route in routes:
+            if route and route not in self._reported:
+                self._reported.add(route)
+                self._recorder.note(SHARING, encode(["state", route]))
+
+    def _note_reader(self, path: str) -> None:
+        """Notes the project's function that reads an input, and any library that it reads through."""
+        if self._recorder.owner == OUTSIDE:
+            return
+        frame: FrameType | None = sys._getframe(2)
+        reader = library = ""
+        while frame and not reader:
+            code, package = frame.f_code, str(frame.f_globals.get("__name__")).partition(".")[0]
+            if package in TEST_RUNNERS:
+                break
+            is_ours = package.startswith("whotests_") or code.co_filename.startswith("<")
+            if source := self._project.source_of(code.co_filename):
+                reader = "" if code.co_name.startswith("<") else f"{source}::{code.co_name}"
+            elif not is_ours and (package in CACHING_MODULES or is_library(code.co_filename)):
+                library = package
+            frame = frame.f_back
+        if reader or library:
+            by_fixture = self._recorder.owner > TEARDOWN
+            self._recorder.note(SHARING, encode(["read", path, reader, library, by_fixture]))
