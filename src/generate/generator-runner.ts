@@ -78,7 +78,7 @@ export class GeneratorRunner {
 
     for (const message of messages) {
       if (message.event === 'sandboxed') this.unfenced = message.unfenced;
-      if (message.event === 'answer') return message.result as Stages[Name]['result'];
+      if (message.event === 'answer') return message.result;
       if (message.event === 'refusal') throw new WhoTestsError(message.code, message.cause, message.fix);
     }
     const imported = messages.some(({ event }) => event === 'imported');

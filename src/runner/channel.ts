@@ -133,7 +133,7 @@ export async function askOnce<Received extends { readonly event: string }>(
   interpreter: Interpreter,
   moduleAndArgs: readonly string[],
   { request, ...options }: SpawnOptions & { readonly request?: object } = {},
-): Promise<{ messages: Received[]; exit: Exit; lastLines(count: number): string }> {
+): Promise<{ messages: Received[]; exit: Exit; lastLines: (count: number) => string }> {
   const channel = new Channel<object, Received>(interpreter, moduleAndArgs, options);
   if (request) channel.send(request);
   channel.endInput();
