@@ -18,7 +18,6 @@ const TOKEN = new RegExp(
   'gm',
 );
 
-/** Python source as one element for each line. */
 export function highlight(text: string): HTMLElement[] {
   const lines = [h('code')];
   const put = (piece: string, kind?: string): void =>

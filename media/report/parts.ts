@@ -23,7 +23,6 @@ export function badge(state: State): HTMLElement {
   );
 }
 
-/** Functions by verdict, as one bar. */
 export function verdictBar(functions: readonly FunctionInFile[]): HTMLElement {
   const counts = countStates(functions);
   const present = ALL_STATES.filter((state) => counts.has(state));

@@ -27,7 +27,6 @@ export function countStates(functions: readonly FunctionInFile[]): Map<State, nu
   return counts;
 }
 
-/** The report's data, with the look-ups that the views need. */
 export class Report {
   readonly functions: readonly FunctionInFile[];
   readonly #sizes: number[] = [];

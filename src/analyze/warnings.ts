@@ -10,7 +10,6 @@ export interface Warning {
 interface Check {
   readonly code: string;
   readonly types: readonly string[];
-  /** The warning for this node, if there is one. */
   find(node: Node): string | false | undefined;
 }
 

@@ -68,7 +68,6 @@ export class Attribution {
     return this.provenance.isChosen(path);
   }
 
-  /** Whether a file counts towards the percentage. */
   counts(path: string): boolean {
     return this.isChosen(path) && this.provenance.isReported(path);
   }

@@ -11,7 +11,6 @@ export interface CombineOptions {
   readonly follow?: Follow;
   /** A test in a later part loses what earlier parts hold for it. Otherwise its lines add up. */
   readonly replace?: boolean;
-  /** Tests to leave out. */
   readonly removed?: readonly string[];
 }
 

@@ -116,7 +116,6 @@ export class FileAttribution {
     return new Map([...this.ran].filter((line) => counts[line]).map((line) => [line, counts[line]!]));
   }
 
-  /** Whether the region ran outside every test. */
   ranOutside(region: Region): boolean {
     return within(this.outside.lines, region.ranges).some((line) => !region.oneLiners?.includes(line));
   }

@@ -17,7 +17,6 @@ export function splitTestId(id: string): TestId {
   return { path: id.slice(0, pathEnd), name: id.slice(pathEnd + 2, nameEnd), parameters: id.slice(nameEnd) };
 }
 
-/** The id of the test function that a parameter case belongs to. */
 export function withoutParameters(id: string): string {
   return id.slice(0, id.length - splitTestId(id).parameters.length);
 }

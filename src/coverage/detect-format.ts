@@ -7,7 +7,6 @@ export interface DetectedFormat {
   /** Absent for UTF-8 without a BOM, which needs no decoding. */
   readonly encoding?: string;
   readonly head: Buffer;
-  /** coverage.py's version. */
   readonly version?: string;
   readonly branches?: boolean;
   /** Whether it names any contexts. */

@@ -11,7 +11,6 @@ export function tailsOf(path: string): string[] {
   return path.split('/').map((_, i, parts) => parts.slice(i).join('/'));
 }
 
-/** What is left of `path` without its `tail`. */
 export const headOf = (path: string, tail: string): string =>
   path.slice(0, Math.max(0, path.length - tail.length - 1));
 

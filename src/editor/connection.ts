@@ -7,7 +7,6 @@ import type { Change } from '../workspace/workspace.ts';
 import type { EngineCalls, HostCalls, JobOf, Operation, RequestOf, ResultOf } from './protocol.ts';
 import { Jobs, request, type StreamingJob } from './protocol.ts';
 
-/** What an engine needs from whoever starts it. */
 export interface EngineHost {
   onChange(change: Change): void;
   onProgress(progress: Progress): void;

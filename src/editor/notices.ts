@@ -9,7 +9,6 @@ export function log(): vscode.LogOutputChannel {
   return (channel ??= vscode.window.createOutputChannel('WhoTests', { log: true }));
 }
 
-/** The cause and the fix, as one text. */
 export function describe(error: unknown): string {
   const { message, fix } = explain(error);
   return `${message} ${fix}`;
@@ -42,7 +41,6 @@ export function showError(error: unknown): void {
     .then((chosen) => chosen && vscode.commands.executeCommand(command));
 }
 
-/** A notification, with what each of its buttons does. */
 export function tell(message: string, buttons: Record<string, () => unknown> = {}): void {
   Promise.resolve(vscode.window.showInformationMessage(unlinked(message), ...Object.keys(buttons)))
     .then((chosen) => chosen && buttons[chosen]?.())

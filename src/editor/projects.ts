@@ -52,7 +52,6 @@ export class Projects implements vscode.Disposable {
     return (uri && this.of(uri)) ?? (this.open.size === 1 ? this.all[0] : undefined);
   }
 
-  /** The current project, or the one that the user picks. */
   async choose(): Promise<Project> {
     if (this.current) return this.current;
     if (!this.open.size) {

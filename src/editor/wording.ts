@@ -26,7 +26,6 @@ export function commandLink(label: string, command: string, argument: unknown): 
   return `[${label}](command:${command}?${query})`;
 }
 
-/** A test's name without its file. */
 export function testName(id: string): string {
   const { path, name, parameters } = splitTestId(id);
   return name ? name + parameters : path;

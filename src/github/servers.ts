@@ -67,7 +67,6 @@ export function environmentToken(server: string, env: Environment): string | und
   return undefined;
 }
 
-/** How to supply a token for this server. */
 export function tokenAdvice(server: string, env: Environment): string {
   return server === homeServer(env)
     ? 'Set GITHUB_TOKEN or GH_TOKEN, or sign in to GitHub in VS Code.'

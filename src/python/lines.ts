@@ -48,7 +48,6 @@ export function nesting(token: string): number {
   return token === ')' || token === ']' || token === '}' ? -1 : 0;
 }
 
-/** Gives the line of an offset in `text`. */
 export function lineFinder(text: string): (offset: number) => number {
   const starts = [0];
   for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) starts.push(at + 1);

@@ -5,7 +5,6 @@ export const KEYWORDS: ReadonlySet<string> = new Set(
    global if import in is lambda nonlocal not or pass raise return try while with yield`.split(/\s+/),
 );
 
-/** Whether a token is an identifier. */
 export function isName(token: string | undefined): token is string {
   return token !== undefined && isWord(token) && !KEYWORDS.has(token);
 }

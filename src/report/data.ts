@@ -14,7 +14,6 @@ export interface ReportData {
   /** Whether test files count towards `percent`, as the project's coverage configuration may have it. */
   readonly countsTests: boolean;
   readonly branches: boolean;
-  /** Whether lines were recorded per test. */
   readonly perTest: boolean;
   readonly warnings: readonly string[];
   readonly files: readonly ReportFile[];

@@ -38,7 +38,6 @@ interface Header<Extra> {
   readonly extra: Extra;
 }
 
-/** A recording, with any extra JSON that the caller stores beside it. */
 export interface Stored<Extra> {
   readonly recording: Recording;
   readonly extra: Extra;

@@ -13,7 +13,6 @@ const FULL = '.full';
 const CHECKPOINT = '.state';
 
 interface Notes {
-  /** Tests that no longer exist. */
   readonly removed: readonly string[];
   /** For a full run or a checkpoint: the earlier entries that it replaces. */
   readonly covers: readonly string[];
@@ -66,7 +65,6 @@ export class RecordingLog {
     if (this.#added.length >= RUNS_PER_CHECKPOINT) this.#checkpoint();
   }
 
-  /** Replaces everything stored with `state`. */
   replace(state: Recording): void {
     const entry = { recording: state, extra: { removed: [], covers: this.store.list(RECORDINGS_FOLDER) } };
     this.#restart(this.store.append(RECORDINGS_FOLDER, encodeRecording(entry), FULL), entry);

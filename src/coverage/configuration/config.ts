@@ -14,7 +14,6 @@ export interface CoverageConfig {
   readonly root: string;
   /** The folder that coverage.py would be run in; `''` is the root. Patterns are relative to it. */
   readonly folder: string;
-  /** The file that the settings came from. */
   readonly file?: string;
   /** Whether this folder has settings of its own, in a file or in pytest-cov's options. */
   readonly isOwn: boolean;
@@ -30,7 +29,6 @@ export interface CoverageConfig {
   readonly namespacePackages: boolean;
   /** The lists under `[paths]`: a folder, then patterns for the same folder elsewhere. */
   readonly paths: readonly (readonly string[])[];
-  /** Decimal places in a percentage. */
   readonly precision: number;
   readonly exclusions: Exclusions;
   readonly dataFile?: string;

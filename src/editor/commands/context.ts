@@ -7,7 +7,6 @@ import type { Project } from '../project.ts';
 import type { Projects } from '../projects.ts';
 import type { Proposals } from '../proposals.ts';
 
-/** What commands work with. */
 export interface Context {
   readonly extension: vscode.Uri;
   readonly projects: Projects;

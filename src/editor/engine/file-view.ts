@@ -19,7 +19,6 @@ export interface FunctionView extends Pick<
 > {
   readonly element: string;
   readonly mark: Mark | undefined;
-  /** How many of its tests fail. */
   readonly failing: number;
   /** Its code has changed since its tests ran. */
   readonly edited: boolean;

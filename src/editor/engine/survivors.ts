@@ -2,7 +2,6 @@ import type { Survivor, Verdict } from '../../verdicts/verdict.ts';
 import { assessmentsOf } from '../../verdicts/stored-verdicts.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 
-/** One file's survivors, for the Problems panel. */
 export interface FileSurvivors {
   readonly path: string;
   readonly text: string;

@@ -7,16 +7,13 @@ import type { Upstream } from '../pull-request/open-pull-request.ts';
 const MARKER = '<!-- whotests:results -->\n';
 const PAGE_SIZE = 100;
 
-/** How long the Markdown of a comment may be. */
 export const COMMENT_LIMIT = BODY_LIMIT - MARKER.length;
 
 export interface Comment {
   readonly url: string;
-  /** Whether an earlier comment was replaced. */
   readonly updated: boolean;
 }
 
-/** Puts the Markdown in our one comment on a pull request. */
 export async function putComment(
   api: GitHubApi,
   { owner, repo }: Upstream,

@@ -3,7 +3,6 @@ import { BODY_LIMIT, codeSpan, fitting, paragraphs } from '../markdown.ts';
 export interface VerdictInputs {
   readonly target: string;
   readonly path: string;
-  /** The new tests' names. */
   readonly tests: readonly string[];
   readonly evidence: readonly {
     readonly kind: 'generated' | 'ran';

@@ -40,7 +40,6 @@ export function branchFor({ base, path, content }: Proposal): string {
   return `whotests/${posix.parse(path).name.replace(/\W+/g, '-').slice(0, 60)}-${hash}`;
 }
 
-/** Git's blob hash for this content. */
 export function blobOf(content: string): string {
   return createHash('sha1')
     .update(`blob ${Buffer.byteLength(content)}\0${content}`)

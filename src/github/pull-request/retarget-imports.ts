@@ -7,9 +7,7 @@ const IMPORT =
 
 export interface Retargeted {
   readonly code: string;
-  /** The import that was changed. */
   readonly change?: { readonly from: string; readonly to: string };
-  /** Whether the tests import anything of the repository. */
   readonly importsRepository: boolean;
 }
 

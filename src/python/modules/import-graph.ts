@@ -55,7 +55,6 @@ export class ImportGraph {
     return found;
   }
 
-  /** Whether any file names this one in an import. */
   isImported(path: string): boolean {
     return (this.importers ??= this.link()).has(path);
   }
