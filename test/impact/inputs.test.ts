@@ -154,6 +154,7 @@ test.runIf(POSIX)('scripts and programs in the workspace', async () => {
     {
       '.tools/hello.sh': '. scripts/words.sh\n',
       'scripts/words.sh': 'echo hello\n',
+      'words.txt': '1',
       'bin/tool': 'print(1)\n',
       'bin/program': `#!${PYTHON}\nprint(1)\n`,
       'test_m.py': `
@@ -161,7 +162,7 @@ test.runIf(POSIX)('scripts and programs in the workspace', async () => {
         def test_shell(): subprocess.run("sh .tools/hello.sh >/dev/null", shell=True, check=True)
         def test_script(): subprocess.run([sys.executable, "tool"], cwd="bin", check=True)
         def test_program(): subprocess.run(["bin/program"], check=True)
-        def test_plain(): pass
+        def test_cat(): assert subprocess.check_output(["cat", "words.txt"]) == b"1"
       `,
     },
     { passing: false },
@@ -170,6 +171,7 @@ test.runIf(POSIX)('scripts and programs in the workspace', async () => {
   await p.run();
   expect(await p.selected()).toBe('');
   expect(await p.selects('.tools/hello.sh', '.', 'exit 1; .')).toBe('test_shell');
+  expect(await p.selects('words.txt', '1', '2')).toBe('test_cat test_shell');
   expect(await p.selects('bin/tool', '1', '2')).toBe('test_script test_shell');
   chmodSync(join(p.root, 'bin/program'), 0o644);
   expect(await p.selected()).toBe('test_program');

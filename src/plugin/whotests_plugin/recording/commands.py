@@ -12,6 +12,12 @@ if TYPE_CHECKING:
 SHELL_SEPARATORS = str.maketrans({**dict.fromkeys(";|&()<`\"'=", " "), ">": " > "})
 # The word after one of these is a file that the program writes.
 OUTPUT_MARKS = (">", "-o", "--out", "--output")
+# Programs of the system that read no file of a project but those among their arguments.
+SIMPLE_PROGRAMS = frozenset(
+    os.path.join(folder, name)
+    for folder in ("/bin", "/usr/bin")
+    for name in ("cat", "echo", "false", "head", "less", "more", "sleep", "tail", "tr", "true", "uname")
+)
 
 
 def places_of_program(program: str, folder: str, env: Mapping[Any, Any] | None) -> Iterator[str]:

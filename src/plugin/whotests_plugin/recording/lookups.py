@@ -21,7 +21,7 @@ def listen_to_lookups(listener: Listener) -> None:
     """Wraps the functions that os.path, pathlib and glob are built on."""
     # On Windows, some of os.path is compiled and does not call os.stat.
     places = {os: "stat lstat access", os.path: "exists lexists isfile isdir islink"}
-    wrappers = {}
+    wrappers: dict[object, object] = {}
     for module, names in places.items():
         for name in names.split():
             original = getattr(module, name)

@@ -12,7 +12,7 @@ from whotests_core.programs import caller_of, runs_python, will_record, words_of
 from whotests_core.unpatched import os
 
 from ..project import FOREIGN_FOLDERS
-from .commands import files_named_by, places_of_program, script_of
+from .commands import SIMPLE_PROGRAMS, files_named_by, places_of_program, script_of
 from .lookups import listen_to_lookups
 from .variables import Variables
 
@@ -82,7 +82,9 @@ class Observer:
         audit.listen("os.rename", lambda args, frame: self._create(args[1], args[3]))
         audit.listen("subprocess.Popen", lambda args, frame: self._start(frame, *args))
         audit.listen("os.exec", lambda args, frame: self._start(frame, args[0], args[1], None, args[2]))
-        audit.listen("os.posix_spawn", lambda args, frame: self._start(frame, *args[:2], None, args[2]))
+        audit.listen(
+            "os.posix_spawn", lambda args, frame: self._start(frame, args[0], args[1], None, args[2])
+        )
         audit.listen("os.spawn", lambda args, frame: self._start(frame, args[1], args[2], None, args[3]))
         audit.listen("os.system", lambda args, frame: self._start(frame, "a shell", ["", *args], None, None))
         listen_to_lookups(self._look_for)
@@ -214,20 +216,27 @@ class Observer:
             return
         words = words_of(words)
         program, folder = os.fsdecode(program or words[0]), os.fsdecode(cwd or "")
-        is_python = runs_python(program)
-        is_recorded = is_python and will_record(words[1:], os.environ if env is None else env, CHILD_VARIABLE)
-        if not is_python:
-            self._on_note(OPAQUE, f"starts {os.path.basename(program)}")
-        elif not is_recorded:
-            self._on_note(OPAQUE, "starts Python in isolation, or with an environment of its own")
-        # A Python that records itself reports the files that it opens, but not its own script.
-        names = [*files_named_by(script_of(words[1:]) if is_recorded else words[1:], folder)]
-        for name in places_of_program(program, folder, env):
+        places = [*places_of_program(program, folder, env)]
+        for name in places:
             path = self._project.path_of(name)
             if path and path not in self._written and path not in self._created:
                 self._on_note(INPUT, f"{path}?exists")
-                names.append(name)
-        for name in names:
+                if not path.endswith(".py"):
+                    self._read(name)
+        arguments = words[1:]
+        if places[-1] in SIMPLE_PROGRAMS:
+            for word in arguments:
+                self._read(os.path.join(folder, word))
+            return
+        if not runs_python(program):
+            self._on_note(OPAQUE, f"starts {os.path.basename(program)}")
+        elif not will_record(arguments, os.environ if env is None else env, CHILD_VARIABLE):
+            self._on_note(OPAQUE, "starts Python in isolation, or with an environment of its own")
+        else:
+            # A Python that records itself reports the files that it opens, but not its own script.
+            arguments = script_of(arguments)
+        for name in files_named_by(arguments, folder):
+            # Python files are compared by their syntax instead.
             if not name.endswith(".py"):
                 self._read(name)
 
