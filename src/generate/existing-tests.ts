@@ -84,7 +84,7 @@ async function callsMadeBy(
   const path = relative(resolve(workspace.root, directory), store.path(name));
   const args = [
     '-p',
-    'whotests_generate.observed_calls',
+    'whotests_generate.observed_arguments',
     `--whotests-observe-calls=${module},${limit / 2},${path}`,
   ];
   const order = { tests, args, record: false, lenient: true, workers: 0, warm: false } as const;

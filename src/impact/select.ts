@@ -7,7 +7,7 @@ import type { SourceFile } from '../python/structure-types.ts';
 import { outlineOf } from '../python/outline-cache.ts';
 import { followDocstring } from './docstrings.ts';
 import { bodyLinesOf, editsBetween, nameOf, type BodyEdit } from './edits.ts';
-import { followNewExtension, isCompiled } from './extensions.ts';
+import { followNewExtension, isCompiled } from './compiled-modules.ts';
 import { ImportTime } from './import-time.ts';
 import type { RecordedProject } from './project.ts';
 import { Selection } from './selection.ts';

@@ -1,5 +1,5 @@
 import type { Node } from 'web-tree-sitter';
-import { callIn, isString, partsOf } from './operators/operator.ts';
+import { callIn, isString, partsOf } from '../python/nodes.ts';
 
 const LOGGING =
   /(^|[._])(log|logs|logger|logging|getLogger\(.*\))\.(debug|info|warning|warn|error|exception|critical|fatal|log|trace|isEnabledFor)$/is;

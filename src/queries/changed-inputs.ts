@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { inputKey, isDotenv, parseInput } from '../attribution/inputs.ts';
 import type { Recording } from '../attribution/recording.ts';
 import { git } from '../git/git.ts';
-import { isCompiled } from '../impact/extensions.ts';
+import { isCompiled } from '../impact/compiled-modules.ts';
 import { sourcesAt } from '../impact/since.ts';
 import { TestPatterns } from '../impact/test-patterns.ts';
 import { pytestOptions } from '../python/config-meaning.ts';

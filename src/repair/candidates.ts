@@ -1,7 +1,7 @@
 import type { Node } from 'web-tree-sitter';
 import { withTree } from '../python/parser.ts';
 import type { SourceFile, SourceTree } from '../python/structure-types.ts';
-import { partsOf } from '../mutants/operators/operator.ts';
+import { partsOf } from '../python/nodes.ts';
 import type { Edit } from './edits.ts';
 import { REPAIRS } from './repairs/index.ts';
 import type { Clues, Scope } from './repairs/repair.ts';

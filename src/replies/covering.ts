@@ -50,7 +50,7 @@ function row([id, cases]: [string, CoveringTest[]]): string {
   return roles.has('run') ? name : `${name} (${[...roles].join(', ')})`;
 }
 
-/** What mutation testing found: of a function its first survivor, of more code the count of each verdict. */
+/** What mutation testing found: a function's first survivor, or for a class or file the count of each verdict. */
 function findings({ element, verified }: Covering): string | undefined {
   const own = verified.find(({ path, name }) => element === `${path}::${name}`);
   if (!own) {

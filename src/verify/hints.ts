@@ -1,6 +1,6 @@
 import type { Node } from 'web-tree-sitter';
 import { withTree } from '../python/parser.ts';
-import { isString, partsOf, withoutParentheses } from '../mutants/operators/operator.ts';
+import { isString, partsOf, withoutParentheses } from '../python/nodes.ts';
 
 /** A sign, from its text alone, that a test checks nothing. Only running mutants gives a verdict. */
 export interface Hint {

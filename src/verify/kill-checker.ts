@@ -1,6 +1,6 @@
 import { splitTestId } from '../attribution/test-ids.ts';
 import { ControlRuns, type Suite } from './control-runs.ts';
-import { withFollowers } from './later-tests.ts';
+import { withSharedStateTests } from './shared-state-tests.ts';
 import { blockText, type Change, type TestOutcome, type Trial, type TrialResult } from '../mutants/trial.ts';
 import type { Kill } from '../verdicts/verdict.ts';
 import type { Worker } from '../mutants/worker.ts';
@@ -162,7 +162,7 @@ export class KillChecker {
   /** Whether a later test notices what a survivor left behind in the tests that ran it. */
   async afterwards(subject: MutantToTry): Promise<Caught | undefined> {
     const { controls, suite, worker } = this;
-    const followed = await withFollowers(subject.tests, suite, await worker.sharing(), controls);
+    const followed = await withSharedStateTests(subject.tests, suite, await worker.sharing(), controls);
     const tests = followed.filter((test) => controls.unreliable.get(test) !== 'flaky');
     if (tests.length === 0) return undefined;
     const failing = async (): Promise<TestOutcome[]> => {

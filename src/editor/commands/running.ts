@@ -34,7 +34,7 @@ export const running: Commands = {
 };
 
 async function run(context: Context, project: Project, selection: RequestOf<'runTests'>): Promise<void> {
-  const { needless, text } = await context.explorerOf(project).runs.run(selection);
+  const { nothingToRun, text } = await context.explorerOf(project).runs.run(selection);
   const headline = text.split('\n', 1)[0]!;
-  if (needless) tell(headline);
+  if (nothingToRun) tell(headline);
 }

@@ -18,7 +18,7 @@ export interface RunEnd {
   readonly kind: 'end';
   readonly status: ReturnType<typeof statusOf>;
   /** No test was affected. Others may still be failing. */
-  readonly needless: boolean;
+  readonly nothingToRun: boolean;
   readonly text: string;
   /** What kept the tests from running. */
   readonly problem?: RunProblem | undefined;
@@ -31,7 +31,7 @@ function endOf(run: Run): RunEnd {
   return {
     kind: 'end',
     status: statusOf(run),
-    needless: run.ending === 'needless',
+    nothingToRun: run.ending === 'needless',
     text: runReply(run, { terminal: true }).text,
     problem,
   };

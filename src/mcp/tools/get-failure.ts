@@ -6,7 +6,7 @@ import { defineTool, PAGING, READ_ONLY } from '../tool.ts';
 export const getFailureTool = defineTool({
   name: 'get_failure',
   description:
-    'Why a test failed: assertion, values, place, suspect lines. Without test: each cause in turn.',
+    'Why a test failed: assertion, values, place, suspect lines. Omit test for all, grouped by cause.',
   input: { test: z.string().optional(), detail: z.enum(DETAILS).optional(), ...PAGING },
   annotations: READ_ONLY,
   run: async (workspace, args) =>

@@ -1,5 +1,6 @@
 import type { Node } from 'web-tree-sitter';
-import { isString, replacing, type Operator } from './operator.ts';
+import { isString, replacing } from '../../python/nodes.ts';
+import type { Operator } from './operator.ts';
 
 const SWAPS: Record<string, string> = {
   '+': '-',

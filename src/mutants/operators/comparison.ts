@@ -1,5 +1,6 @@
 import type { Node } from 'web-tree-sitter';
-import { replacing, type Operator } from './operator.ts';
+import { replacing } from '../../python/nodes.ts';
+import type { Operator } from './operator.ts';
 
 const OPPOSITES = {
   '==': '!=',

@@ -1,5 +1,6 @@
 import type { Node } from 'web-tree-sitter';
-import { isBytes, type Operator } from './operator.ts';
+import { isBytes } from '../../python/nodes.ts';
+import type { Operator } from './operator.ts';
 
 function next(node: Node): string[] {
   const digits = node.text.replaceAll('_', '');

@@ -1,5 +1,6 @@
 import type { Node } from 'web-tree-sitter';
-import { partsOf, replacing, withoutParentheses, type Operator } from './operator.ts';
+import { partsOf, replacing, withoutParentheses } from '../../python/nodes.ts';
+import type { Operator } from './operator.ts';
 
 const signOf = (node: Node | null): Node | null =>
   node?.type === 'boolean_operator' ? node.childForFieldName('operator') : null;

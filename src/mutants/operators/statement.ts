@@ -1,4 +1,5 @@
-import { callIn, partsOf, type Operator } from './operator.ts';
+import { callIn, partsOf } from '../../python/nodes.ts';
+import type { Operator } from './operator.ts';
 
 export const returned: Operator = {
   name: 'return',

@@ -25,7 +25,8 @@ def run_stage(request: Request, channel: Channel[Event]) -> Result:
     project = [sys.path.pop(0)] if os.path.abspath(sys.path[0]) == os.getcwd() else []
     from .running import guard
     from .search import run_search
-    from .writing import confirm, model_tests
+    from .writing import confirm
+    from .writing import model_tests
 
     guard.prepare(request)
     channel.adopt()  # `prepare` may have forked.

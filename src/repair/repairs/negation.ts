@@ -1,4 +1,4 @@
-import { partsOf } from '../../mutants/operators/operator.ts';
+import { partsOf } from '../../python/nodes.ts';
 import { fills, isValue, type Repair } from './repair.ts';
 
 const TESTABLE = ['identifier', 'attribute', 'call', 'subscript', 'parenthesized_expression'];

@@ -1,5 +1,5 @@
 import type { Node } from 'web-tree-sitter';
-import { partsOf } from '../../mutants/operators/operator.ts';
+import { partsOf } from '../../python/nodes.ts';
 import { fills, isValue, withOdds, type Repair } from './repair.ts';
 
 const isNegative = (node: Node | null): boolean =>

@@ -1,5 +1,5 @@
 import type { Node } from 'web-tree-sitter';
-import { replacing } from '../../mutants/operators/operator.ts';
+import { replacing } from '../../python/nodes.ts';
 import type { Repair, Rewrite } from './repair.ts';
 
 /** An operator may have been meant as any other of its kind; those in a group with it are likelier. */

@@ -1,4 +1,4 @@
-import { partsOf } from '../../mutants/operators/operator.ts';
+import { partsOf } from '../../python/nodes.ts';
 import { indentOf, withOdds, type Repair } from './repair.ts';
 
 export const returns: Repair = {

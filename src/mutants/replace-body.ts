@@ -1,5 +1,5 @@
 import type { Node } from 'web-tree-sitter';
-import { isBytes, isString, partsOf, withoutParentheses } from './operator.ts';
+import { isBytes, isString, partsOf, withoutParentheses } from '../python/nodes.ts';
 
 /** Some types get two values, because a test may happen to expect one of them. */
 const VALUES: Record<string, string[]> = {

@@ -1,4 +1,4 @@
-"""A pytest plugin that notes, as source, the arguments that existing tests pass to one module."""
+"""A pytest plugin that records, as Python expressions, the arguments that tests pass to one module."""
 
 from __future__ import annotations
 
@@ -22,6 +22,8 @@ from .cases.spelling import Speller
 CALLS_PER_FUNCTION = 6
 TRIES_PER_FUNCTION = 60
 RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+# A generator or coroutine that is past this bytecode offset is being resumed, not called.
+FIRST_STEPS = 12
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -60,7 +62,9 @@ class CallObserver:
             return
         code, module = frame.f_code, str(frame.f_globals.get("__name__"))
         builds = code.co_name == "__init__" and module.partition(".")[0] == self._package
-        if (module != self._module and not builds) or (code.co_flags & RESUMABLE and frame.f_lasti > 12):
+        if (module != self._module and not builds) or (
+            code.co_flags & RESUMABLE and frame.f_lasti > FIRST_STEPS
+        ):
             return
         self._tries[code] += 1
         if self._tries[code] <= TRIES_PER_FUNCTION * (10 if builds else 1):

@@ -4,15 +4,16 @@ import type { ControlRuns, Suite } from './control-runs.ts';
 /** A suite that takes less than this is run whole after every survivor. */
 const WHOLE_SUITE_SECONDS = 0.1;
 const WHOLE_SUITE_TESTS = 60;
-/** Tests that take longer than this together, and than a few times those that run the mutant, are not tried. */
+/** Extra tests are skipped when they take over this many seconds, and over this many times the mutant's own. */
 const MOST_SECONDS = 2;
 const MOST_FACTOR = 3;
 
 /**
  * A test can notice a mutant without running it, through what an earlier test left in a shared fixture, a
- * global or a file. This gives a survivor's tests with those that may, in pytest's order; or nothing.
+ * global or a file. Gives a survivor's tests plus the later ones that may share state with them, in pytest's
+ * order. Empty when there are no such tests.
  */
-export async function withFollowers(
+export async function withSharedStateTests(
   ran: readonly string[],
   suite: Suite,
   sharing: readonly (readonly string[])[],
