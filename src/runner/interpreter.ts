@@ -3,6 +3,7 @@ import { accessSync, constants, existsSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { WhoTestsError } from '../errors.ts';
+import { plainText } from '../text.ts';
 import { textOf } from './environment.ts';
 
 export interface Interpreter {
@@ -125,7 +126,7 @@ function localEnvironment(folders: readonly string[]): string | undefined {
 
 function condaEnvironment(folders: readonly string[]): string | undefined {
   const files = folders.flatMap((folder) => ['yml', 'yaml'].map((end) => join(folder, `environment.${end}`)));
-  const name = /^[ \t]*name:\s*["']?([^\s"'#]+)/m.exec(files.map(textOf).join('\n'))?.[1];
+  const name = /^[ \t]*name:\s*["']?([^\s"'#]+)/m.exec(files.map(textOf).map(plainText).join('\n'))?.[1];
   if (!name) return undefined;
   const { CONDA_EXE, MAMBA_ROOT_PREFIX } = process.env;
   const bases = [CONDA_EXE && dirname(dirname(CONDA_EXE)), MAMBA_ROOT_PREFIX, join(homedir(), '.conda')];
