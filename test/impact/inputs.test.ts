@@ -119,7 +119,13 @@ test('environment variables and .env, of which no value or plain hash is kept', 
   expect(await selects('SHOP_PIN', undefined)).toBe('test_set');
   expect(await selects('SHOP_DEBUG', '')).toBe('test_unset');
   expect(await selects('shop_x', 'lion')).toBe('test_saves');
-  expect(await selects('SHOP_URL', 'lion')).toBe('test_library');
+  // The other tests are selected too, since the library may keep the value.
+  vi.stubEnv('SHOP_URL', 'lion');
+  expect((await findAffected(p.workspace)).tests[0]).toMatchObject({
+    id: 'test_m.py::test_library',
+    reason: 'reads the environment variable SHOP_URL',
+  });
+  vi.stubEnv('SHOP_URL', undefined);
   expect(await selects('APP_COLOUR', 'lion')).toBe('test_prefix');
   expect([await selects('SHOP_OTHER', 'lion'), await selects('LIBRARY_OWN', 'lion')]).toEqual(['', '']);
   expect(await p.selects('.env', '1234', '4321')).toBe('test_dotenv');
