@@ -3,8 +3,6 @@
 The other end is src/runner/channel.ts. Each message that is sent starts with its `event`.
 """
 
-from __future__ import annotations
-
 import json
 import sys
 from _thread import allocate_lock

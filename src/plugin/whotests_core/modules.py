@@ -1,7 +1,5 @@
 """The modules that are imported, and where they come from."""
 
-from __future__ import annotations
-
 import os
 import sys
 

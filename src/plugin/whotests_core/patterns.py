@@ -1,7 +1,5 @@
 """Carries the cache of `re` from one process to the next: compiling a pattern can cost more than a test."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 import warnings

@@ -89,14 +89,16 @@ def compile_quietly(source: str | ast.Module, path: str, flags: int = 0):  # typ
 def _scopes(node: ast.AST, classes: tuple[str, ...]) -> Iterator[Scope]:
     for child in ast.iter_child_nodes(node):
         if isinstance(child, (ast.FunctionDef, ast.AsyncFunctionDef)):
-            first = min(each.lineno for each in [child, *child.decorator_list])
-            yield Scope(
-                child.name, first, child.lineno, _first_body_line(child), child.end_lineno or first, classes
-            )
+            first, body = first_line(child), _first_body_line(child)
+            yield Scope(child.name, first, child.lineno, body, child.end_lineno or first, classes)
         elif isinstance(child, ast.ClassDef):
             yield from _scopes(child, (*classes, child.name))
         elif not isinstance(child, ast.expr):
             yield from _scopes(child, classes)
+
+
+def first_line(node: ast.stmt) -> int:
+    return min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
 
 
 def _first_body_line(node: ast.FunctionDef | ast.AsyncFunctionDef) -> int:
@@ -124,7 +126,7 @@ def _keep_free_variables(function: ast.FunctionDef | ast.AsyncFunctionDef, origi
         return
     for node in list(ast.walk(function)):
         if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
-            names = free.get((node.name, min(each.lineno for each in [node, *node.decorator_list])))
+            names = free.get((node.name, first_line(node)))
             if names:
                 dead = ast.parse(f"if 0: {', '.join(names)}").body[0]
                 node.body.append(ast.increment_lineno(dead, (node.end_lineno or node.lineno) - 1))

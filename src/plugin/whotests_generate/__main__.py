@@ -1,7 +1,5 @@
 """Runs one stage of generation: it reads a request, sends the result, and ends."""
 
-from __future__ import annotations
-
 import importlib.util
 import os
 import re
@@ -25,8 +23,7 @@ def run_stage(request: Request, channel: Channel[Event]) -> Result:
     project = [sys.path.pop(0)] if os.path.abspath(sys.path[0]) == os.getcwd() else []
     from .running import guard
     from .search import run_search
-    from .writing import confirm
-    from .writing import model_tests
+    from .writing import confirm, model_tests
 
     guard.prepare(request)
     channel.adopt()  # `prepare` may have forked.

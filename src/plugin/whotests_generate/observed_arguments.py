@@ -1,7 +1,5 @@
 """A pytest plugin that records, as Python expressions, the arguments that tests pass to one module."""
 
-from __future__ import annotations
-
 import inspect
 import json
 import os

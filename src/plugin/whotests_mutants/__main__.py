@@ -1,7 +1,5 @@
 """`python -m whotests_mutants`: reads its set-up from standard input, then serves jobs."""
 
-from __future__ import annotations
-
 import io
 import os
 import sys

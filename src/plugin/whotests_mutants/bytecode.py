@@ -1,7 +1,5 @@
 """Reads the project's bytecode once for all jobs, since reading it is a quarter of each import."""
 
-from __future__ import annotations
-
 import contextlib
 import glob
 import marshal

@@ -15,7 +15,7 @@ import os
 import shutil
 import signal
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NoReturn
 
 from whotests_core.channel import Channel, LineReader
 from whotests_core.patterns import compile_patterns
@@ -110,7 +110,7 @@ def serve_by_forking(
                 os._exit(1)
         os.close(reading)
 
-    def end(*_: object) -> None:
+    def end(*_: object) -> NoReturn:
         signal.signal(signal.SIGCHLD, signal.SIG_DFL)
         with contextlib.suppress(OSError):
             for pipe in pipes:
@@ -128,7 +128,6 @@ def serve_by_forking(
             pipes[number].flush()
     finally:
         end()
-    raise AssertionError
 
 
 def _run_lane(

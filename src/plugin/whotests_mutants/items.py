@@ -1,7 +1,5 @@
 """The collected tests, and finding a job's among them."""
 
-from __future__ import annotations
-
 import contextlib
 import sys
 from typing import Any

@@ -1,7 +1,5 @@
 """A lane runs one job at a time, each in a short-lived process. A worker has a lane for each core."""
 
-from __future__ import annotations
-
 import contextlib
 import io
 import json

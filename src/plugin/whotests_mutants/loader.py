@@ -62,8 +62,7 @@ class _Finder:
             return None
         finders = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
-        patch = _patch_for(spec.origin, self._patches) if spec and spec.origin else None
-        if spec and spec.origin and patch:
+        if spec and spec.origin and (patch := _patch_for(spec.origin, self._patches)):
             spec.loader = _Loader(name, spec.origin, patch, spec.loader)
         return spec
 

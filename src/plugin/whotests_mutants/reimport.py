@@ -91,11 +91,8 @@ class CollectOnlyWanted:
         if os.fspath(collection_path).endswith("__init__.py"):
             return None
         path = _as_prefix(os.fspath(collection_path))
-        return (
-            None
-            if path.startswith(self._wanted) or any(each.startswith(path) for each in self._wanted)
-            else True
-        )
+        is_wanted = path.startswith(self._wanted) or any(each.startswith(path) for each in self._wanted)
+        return None if is_wanted else True
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(self, name: str) -> list[pytest.Item] | None:

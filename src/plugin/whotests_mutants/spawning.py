@@ -1,7 +1,5 @@
 """Lanes as threads, and jobs as new interpreters."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import json
@@ -49,10 +47,10 @@ class _Spawned:
 
 def serve_by_spawning(channel: Channel[Event], setup: Setup) -> None:
     """The slow way, for systems without fork: a new interpreter for each job."""
-    files, lock = announce_ready(channel, setup, {"spawns": True}), threading.Lock()
+    files = announce_ready(channel, setup, {"spawns": True})
 
     def send(line: bytes) -> None:
-        with lock, contextlib.suppress(OSError):
+        with contextlib.suppress(OSError):
             channel.send_text(line.decode())
 
     def work(lane: Lane) -> None:

@@ -49,9 +49,8 @@ def mutate_this_subprocess() -> None:
 
         hook = Hook(False, CHILD_VARIABLE)
         hook.install()
-        hook.check = functools.partial(
-            LearnedPolicy(setting, terms, event_log.note, True).check, lambda _: ""
-        )
+        policy = LearnedPolicy(setting, terms, event_log.note, True)
+        hook.check = functools.partial(policy.check, lambda _: "")
     patches = [Patch.of(setting["root"], change) for change in changes]
     import_changed_code(patches)
     keep_finder_first()

@@ -10,6 +10,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Sequence
+from traceback import walk_tb
 from types import FrameType
 from typing import Any, NoReturn
 
@@ -116,7 +117,6 @@ class Trial:
     def run(self, session: pytest.Session, tests: Tests, chosen: Sequence[Choice]) -> NoReturn:
         patience, failed = self.job["patience"], False
         reaching = []
-        seconds = 0.0
         for position, test in enumerate(chosen):
             seconds = self._run(tests, test, chosen[position + 1] if position + 1 < len(chosen) else None)
             failed = failed or self.failed or self._policy.has_blocked
@@ -182,18 +182,12 @@ def describe(error: BaseException, project: Project) -> dict[str, Any]:
     failure: dict[str, Any] = {"type": type(error).__name__}
     with contextlib.suppress(Exception):
         failure["message"] = str(error)[:2000]
-    checks = (
-        AssertionError,
-        pytest.fail.Exception,
-        getattr(sys.modules.get("doctest"), "DocTestFailure", ()),
-    )
-    failure["kind"] = "assertion" if isinstance(error, checks) else "crash"
-    traceback = error.__traceback__
-    while traceback:
-        code = traceback.tb_frame.f_code
-        if path := project.source_of(code.co_filename):
-            failure["frame"] = {"path": path, "line": traceback.tb_lineno, "function": code.co_name}
-        traceback = traceback.tb_next
+    doctest_failure = getattr(sys.modules.get("doctest"), "DocTestFailure", ())
+    is_check = isinstance(error, (AssertionError, pytest.fail.Exception, doctest_failure))
+    failure["kind"] = "assertion" if is_check else "crash"
+    for frame, line in walk_tb(error.__traceback__):
+        if path := project.source_of(frame.f_code.co_filename):
+            failure["frame"] = {"path": path, "line": line, "function": frame.f_code.co_name}
     return failure
 
 

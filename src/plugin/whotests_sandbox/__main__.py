@@ -1,7 +1,5 @@
 """`python -m whotests_sandbox FOLDER`: puts back the files that a killed process left changed."""
 
-from __future__ import annotations
-
 import os
 import sys
 

@@ -1,7 +1,5 @@
 """The `sandbox-allow` setting: what the user lets sandboxed code reach."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 import socket

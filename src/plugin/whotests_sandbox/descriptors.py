@@ -1,7 +1,5 @@
 """Files and connections that are already open. Neither layer sees what is written to those."""
 
-from __future__ import annotations
-
 import _socket
 import contextlib
 import gc

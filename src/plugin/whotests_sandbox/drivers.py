@@ -15,6 +15,8 @@ from whotests_core.unpatched import os
 from .effects import CONNECT, DATABASE, Effect, on_file, on_port, on_unix_socket
 
 Report = Callable[[Iterable[Effect], FrameType], None]
+#: By module: the function that every connection goes through, and what a call of it does.
+Drivers = dict[str, tuple[str, Callable[..., list[Effect]]]]
 
 
 def _server(host: object, port: object, name: object) -> list[Effect]:
@@ -61,8 +63,7 @@ def _file(*args: Any, **options: Any) -> list[Effect]:
     return on_file("write", path, True) if is_kept else []
 
 
-#: By module: the function that every connection goes through, and what a call of it does.
-_DRIVERS: dict[str, tuple[str, Callable[..., list[Effect]]]] = {
+_DRIVERS: Drivers = {
     "psycopg": ("BaseConnection._connect_gen", _psycopg),
     "psycopg2": ("_connect", _psycopg2),
     "asyncpg.connect_utils": ("_connect_addr", _asyncpg),
@@ -71,7 +72,7 @@ _DRIVERS: dict[str, tuple[str, Callable[..., list[Effect]]]] = {
     "pymysql.connections": ("Connection.__init__", functools.partial(_by_keywords, 3306)),
 }
 #: The fence sees as much of these as a wrapper would.
-_UNFENCED_DRIVERS: dict[str, tuple[str, Callable[..., list[Effect]]]] = {
+_UNFENCED_DRIVERS: Drivers = {
     "duckdb": ("connect", _file),
     **{
         name: ("connect", functools.partial(_by_arguments, name))
@@ -89,9 +90,7 @@ def watch(report: Report, fenced: bool) -> None:
 
 
 class _WrapAfterImport:
-    def __init__(
-        self, drivers: Mapping[str, tuple[str, Callable[..., list[Effect]]]], report: Report
-    ) -> None:
+    def __init__(self, drivers: Drivers, report: Report) -> None:
         self.drivers, self._report = drivers, report
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:

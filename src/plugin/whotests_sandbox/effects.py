@@ -1,22 +1,13 @@
 """What code can do outside its own process, in the terms that both layers and every policy share."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import NamedTuple
 
 from whotests_core.unpatched import os
 
-FILE, CONNECT, LISTEN, DATABASE, PROGRAM, SIGNAL, SYSTEM = (
-    "file",
-    "connect",
-    "listen",
-    "database",
-    "program",
-    "signal",
-    "system",
-)
+FILE, PROGRAM, SIGNAL, SYSTEM = "file", "program", "signal", "system"
+CONNECT, LISTEN, DATABASE = "connect", "listen", "database"
 SQLITE_SIDE_FILES = ("-journal", "-wal", "-shm")
 WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC
 

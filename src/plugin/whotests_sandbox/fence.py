@@ -5,8 +5,6 @@ Landlock would not do: to let a test create one file it must open the file's who
 Unix sockets nor chmod, and it does not tell what it refused.
 """
 
-from __future__ import annotations
-
 import _socket
 import contextlib
 import errno

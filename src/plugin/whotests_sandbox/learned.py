@@ -86,12 +86,8 @@ class LearnedPolicy:
             return self._alone or self._block(effect, place(), needsTurn=True)
         if effect.kind == FILE and not self._is_learning and _fails_anyway(effect):
             return True
-        if (
-            effect.kind in (FILE, CONNECT)
-            and self._alone
-            and os.path.isabs(target)
-            and self._log.is_new(target)
-        ):
+        has_path = effect.kind in (FILE, CONNECT) and os.path.isabs(target)
+        if has_path and self._alone and self._log.is_new(target):
             return True
         rule, wider = self._rules_for(effect)
         if self._is_learning:
@@ -124,7 +120,7 @@ class LearnedPolicy:
             return f"database {target}", "database " + re.sub(r"[0-9a-f_-]{4,}$", "#", target)
         if kind == PROGRAM and not self._setting["fenced"]:
             # Nothing sees what it does, so it must be started just as the unchanged code starts it.
-            command = _temporary_names(self._setting["scratch"]).sub("TMP", effect.detail)
+            command = re.sub(re.escape(self._setting["scratch"]) + r"([/\\]tmp\w{8})?", "TMP", effect.detail)
             return f"command {target} {hashlib.sha256(os.fsencode(command)).hexdigest()[:12]}", None
         if kind == PROGRAM and is_within(target, self._setting["scratch"]):
             return f"program {os.path.basename(target)}", None
@@ -151,20 +147,14 @@ class LearnedPolicy:
         return False
 
 
-def _temporary_names(scratch: str) -> re.Pattern[str]:
-    return re.compile(re.escape(scratch) + r"([/\\]tmp\w{8})?")
-
-
 def _is_cache(effect: Effect) -> bool:
     return effect.kind == FILE and not _CACHE_FOLDERS.isdisjoint(effect.target.split(os.sep))
 
 
 def _fails_anyway(effect: Effect) -> bool:
     """Then the code gets the error that it would get outside the sandbox."""
-    needed = (
-        os.path.dirname(effect.target) if effect.verb in ("write", "create", "replace") else effect.target
-    )
-    return not os.path.lexists(needed)
+    makes = effect.verb in ("write", "create", "replace")
+    return not os.path.lexists(os.path.dirname(effect.target) if makes else effect.target)
 
 
 def _listening_ports() -> set[str]:

@@ -1,7 +1,5 @@
 """Which processes belong to the sandboxed code."""
 
-from __future__ import annotations
-
 import contextlib
 import signal
 import sys
@@ -43,16 +41,13 @@ def _parent_and_group(pid: int) -> tuple[int, int]:
 
 def read_proc(name: str) -> bytes:
     """Empty when the process has gone, or the system has no /proc."""
-    try:
+    with contextlib.suppress(OSError):
         descriptor = os.open(f"/proc/{name}", os.O_RDONLY)
-    except OSError:
-        return b""
-    try:
-        return b"".join(iter(lambda: os.read(descriptor, 1 << 16), b""))
-    except OSError:
-        return b""
-    finally:
-        os.close(descriptor)
+        try:
+            return b"".join(iter(lambda: os.read(descriptor, 1 << 16), b""))
+        finally:
+            os.close(descriptor)
+    return b""
 
 
 def end_children() -> None:

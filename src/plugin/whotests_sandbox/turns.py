@@ -1,7 +1,5 @@
 """A lock across processes: jobs that may change something run alone, and all others run side by side."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import random

@@ -5,8 +5,6 @@ An entry appears whole before the change is let through, and goes only when all 
 started again after `kill -9`.
 """
 
-from __future__ import annotations
-
 import contextlib
 import errno
 import filecmp
@@ -15,6 +13,7 @@ import shutil
 import stat
 import sys
 from _thread import get_ident
+from collections.abc import Iterable
 from typing import Any
 
 from whotests_core.channel import decode, encode
@@ -68,10 +67,10 @@ class UndoLog:
             elif stat.S_ISREG(found.st_mode):
                 _copy(path, stem + ".data")
         draft = f"{stem}.{os.getpid()}-{get_ident()}"
-        _write(draft, encode(entry).encode())
+        _write(draft, [encode(entry).encode()])
         os.replace(draft, stem + ".json")
         if "mode" not in entry:
-            _write(stem + ".new", b"")
+            _write(stem + ".new", [])
 
     def mark_in_use(self) -> None:
         with contextlib.suppress(FileNotFoundError):
@@ -195,21 +194,19 @@ def remove_tree(path: str) -> None:
 # These two use descriptors, because they may run in a test that has mocked `open`.
 
 
-def _write(path: str, data: bytes) -> None:
+def _write(path: str, chunks: Iterable[bytes]) -> None:
     descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | _BINARY, 0o600)
     try:
-        while data:
-            data = data[os.write(descriptor, data) :]
+        for data in chunks:
+            while data:
+                data = data[os.write(descriptor, data) :]
     finally:
         os.close(descriptor)
 
 
 def _copy(source: str, destination: str) -> None:
-    with contextlib.ExitStack() as stack:
-        reading = os.open(source, os.O_RDONLY | _BINARY)
-        stack.callback(os.close, reading)
-        writing = os.open(destination, os.O_WRONLY | os.O_CREAT | os.O_TRUNC | _BINARY, 0o600)
-        stack.callback(os.close, writing)
-        while data := os.read(reading, 1 << 20):
-            while data:
-                data = data[os.write(writing, data) :]
+    descriptor = os.open(source, os.O_RDONLY | _BINARY)
+    try:
+        _write(destination, iter(lambda: os.read(descriptor, 1 << 20), b""))
+    finally:
+        os.close(descriptor)

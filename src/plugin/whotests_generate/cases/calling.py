@@ -110,10 +110,8 @@ class Target:
             parameter.is_precise = not re.search(r"'(any|callable)'", repr(annotated))
             # For a bare `dict` or `list`, the function's body shows what the items are.
             vague = annotated.of[-1:] == (ANY,)
-            shapes = [
-                *[each for each in shapes if vague and each.kind in ("record", annotated.kind)],
-                annotated,
-            ]
+            shapes = [each for each in shapes if vague and each.kind in ("record", annotated.kind)]
+            shapes.append(annotated)
             parameter.annotation = declared.annotation
         parameter.shapes, parameter.constants = shapes, constants
         self.parameters.append(parameter)

@@ -1,7 +1,5 @@
 """Turns an object into the assertions that a person would make about it."""
 
-from __future__ import annotations
-
 import collections.abc as abc
 import enum
 import functools

@@ -1,7 +1,5 @@
 """What a function's body shows about its parameters: how each is used, and what it is compared with."""
 
-from __future__ import annotations
-
 import ast
 import builtins
 import re
@@ -10,12 +8,11 @@ from collections.abc import Iterator
 from types import ModuleType
 from typing import Any, Union
 
-from .probes import FUNCTIONS
-from .shapes import ANY, Annotations, Shape
+from .probes import FUNCTIONS, last_name
+from .shapes import ANY, FLOAT, INT, STR, Annotations, Shape
 from .values import SCALARS
 
 Function = Union[ast.FunctionDef, ast.AsyncFunctionDef]
-STR, INT, FLOAT = Shape("str"), Shape("int"), Shape("float")
 METHODS: list[tuple[set[str], Shape]] = [
     ({"decode"}, Shape("bytes")),
     ({"read", "readline", "readlines", "write", "seek", "tell", "flush"}, Shape("stream")),
@@ -47,10 +44,8 @@ class Clues:
 
     def _around(self, node: ast.AST) -> list[Any]:
         parent = self._parents.get(node)
-        return [
-            *(self._around(parent) if parent else []),
-            *[node][: isinstance(node, (*FUNCTIONS, ast.ClassDef))],
-        ]
+        outer = self._around(parent) if parent else []
+        return [*outer, node] if isinstance(node, (*FUNCTIONS, ast.ClassDef)) else outer
 
     def of(self, function: ast.AST, name: str) -> tuple[list[Shape], list[Any]]:
         """The shapes that `name` is used as, and the constants that it meets."""
@@ -99,10 +94,8 @@ class Clues:
         if isinstance(parent, ast.Attribute):
             yield self._attribute(parent, constants, depth)
         elif isinstance(parent, ast.Call) and parent.func is node:
-            yield Shape(
-                "callable",
-                data=None if any(isinstance(a, ast.Starred) for a in parent.args) else len(parent.args),
-            )
+            spreads = any(isinstance(arg, ast.Starred) for arg in parent.args)
+            yield Shape("callable", data=None if spreads else len(parent.args))
         elif isinstance(parent, (ast.Call, ast.keyword)):
             yield from self._argument(node, constants, depth)
         elif isinstance(parent, (ast.For, ast.comprehension)) and parent.iter is node:
@@ -115,7 +108,7 @@ class Clues:
         elif isinstance(parent, ast.Slice):
             yield INT
         elif isinstance(parent, ast.Subscript):
-            yield from self._met(list(self._members(parent.value)), constants)
+            yield from self._met(self._members(parent.value), constants)
         elif isinstance(parent, ast.Compare):
             yield from self._comparison(parent, node, constants)
         elif isinstance(parent, (ast.BinOp, ast.AugAssign)):
@@ -157,7 +150,7 @@ class Clues:
         call = self._parents[parent] if isinstance(parent, ast.keyword) else parent
         if not isinstance(call, ast.Call):
             return
-        callee = getattr(call.func, "attr", None) or getattr(call.func, "id", "")
+        callee = last_name(call.func)
         at = next((at for at, arg in enumerate(call.args) if arg is node), -1)
         if callee == "isinstance" and at == 0 and len(call.args) == 2:
             kinds = self.constant(call.args[1])
@@ -180,7 +173,7 @@ class Clues:
         elif callee in NUMERIC or callee in MATCHING:
             yield INT if callee in NUMERIC else STR
         elif callee == "get" and isinstance(call.func, ast.Attribute):
-            yield from self._met(list(self._members(call.func.value)), constants)
+            yield from self._met(self._members(call.func.value), constants)
         for function in self.functions.get(callee, [])[:2]:
             names = [arg.arg for arg in function.args.args if arg.arg not in ("self", "cls")]
             name = (
@@ -192,12 +185,8 @@ class Clues:
         if isinstance(compare.ops[0], (ast.In, ast.NotIn)) and compare.left is not node:
             constants += self._members(compare.left)
             return
-        others = [
-            each
-            for side in (compare.left, *compare.comparators)
-            if side is not node
-            for each in self._members(side)
-        ]
+        sides = [side for side in (compare.left, *compare.comparators) if side is not node]
+        others = [each for side in sides for each in self._members(side)]
         yield from self._met(others, constants)
         if not others and isinstance(compare.ops[0], (ast.Lt, ast.LtE, ast.Gt, ast.GtE)):
             yield INT
@@ -206,10 +195,10 @@ class Clues:
         constants += others
         yield from dict.fromkeys(Shape(SCALARS[type(other)]) for other in others if other is not None)
 
-    def _members(self, node: ast.AST) -> Iterator[Any]:
+    def _members(self, node: ast.AST) -> list[Any]:
         value = self.constant(node)
         members = list(value)[:12] if isinstance(value, (list, tuple, set, frozenset, dict)) else [value]
-        return (each for each in members if type(each) in SCALARS and len(repr(each)) < 50)
+        return [each for each in members if type(each) in SCALARS and len(repr(each)) < 50]
 
     def constant(self, node: ast.AST) -> Any:
         """The value of a literal or of a global, without calling anything; else Ellipsis."""
@@ -219,21 +208,17 @@ class Clues:
             if isinstance(node, (ast.Tuple, ast.List, ast.Set)):
                 return tuple(map(self.constant, node.elts))
             if isinstance(node, ast.Attribute):
-                owner = self._around(node)[0].name if _name_of(node) else None
-                return getattr(
-                    getattr(self._module, owner) if owner else self.constant(node.value), node.attr
-                )
+                if _name_of(node):
+                    return getattr(getattr(self._module, self._around(node)[0].name), node.attr)
+                return getattr(self.constant(node.value), node.attr)
             return ast.literal_eval(node)
         except Exception:
             return ...
 
     def nearby(self, function: Function) -> tuple[list[Any], list[str]]:
         """The constants and the regular expressions in a function, and in those that it calls."""
-        callees = {getattr(node, "attr", None) or getattr(node, "id", "") for node in ast.walk(function)}
-        functions = [
-            function,
-            *[each for name in sorted(callees) for each in self.functions.get(name, [])[:2]],
-        ]
+        callees = sorted(set(map(last_name, ast.walk(function))))
+        functions = [function, *(each for name in callees for each in self.functions.get(name, [])[:2])]
         constants, patterns = [], []
         for node in (node for each in functions[:8] for line in each.body for node in ast.walk(line)):
             parent = self._parents[node]
@@ -244,16 +229,16 @@ class Clues:
             value = self.constant(node)
             if isinstance(value, re.Pattern):
                 patterns.append(value.pattern)
-            elif (
-                isinstance(value, str)
-                and isinstance(parent, ast.Call)
-                and ast.unparse(parent.func)[:3] == "re."
-            ):
+            elif isinstance(value, str) and _calls_re(parent):
                 patterns.append(value)
             elif not isinstance(self._parents.get(parent), ast.Raise):
                 constants += [each for each in self._members(node) if len(repr(each)) < 24]
         unique = {repr(each): each for each in constants if not isinstance(each, (bool, type(None)))}
         return list(unique.values()), [each for each in dict.fromkeys(patterns) if isinstance(each, str)]
+
+
+def _calls_re(node: ast.AST) -> bool:
+    return isinstance(node, ast.Call) and ast.unparse(node.func).startswith("re.")
 
 
 def _name_of(node: ast.AST) -> str:

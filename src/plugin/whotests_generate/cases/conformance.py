@@ -1,7 +1,5 @@
 """Whether a value is what an annotation says."""
 
-from __future__ import annotations
-
 import collections.abc as abc
 import typing
 from itertools import islice

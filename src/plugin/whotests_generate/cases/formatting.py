@@ -1,7 +1,5 @@
 """Lays out source as the usual formatters would: double quotes, and lines of at most 88 characters."""
 
-from __future__ import annotations
-
 import ast
 import io
 import re
@@ -22,10 +20,8 @@ def _rewritten(source: str, change: Callable[[tokenize.TokenInfo, str, str], str
         token = tokens[at]
         (row, start), (end_row, end) = token.start, token.end
         if row == end_row and token.type in (tokenize.NAME, tokenize.STRING):
-            line = lines[row - 1]
-            lines[row - 1] = (
-                line[:start] + change(token, tokens[at - 1].string, tokens[at + 1].string) + line[end:]
-            )
+            new = change(token, tokens[at - 1].string, tokens[at + 1].string)
+            lines[row - 1] = lines[row - 1][:start] + new + lines[row - 1][end:]
     return "\n".join(lines)
 
 
@@ -78,16 +74,11 @@ def _statement(line: str) -> list[str]:
     if len(margin + text) - len("assert ") + 4 <= WIDTH and right[-1] not in ")]}":
         return [f"{margin}assert (", f"{margin}    {text[7:]}", f"{margin})"]
     rows = _expression(text, margin)
-    if (
-        (right[-1] in ")]}\"'" and len(right) > 20)
-        and len(rows[0]) <= WIDTH
-        and rows[0].startswith(margin + left)
-    ):
+    can_split_right = right[-1] in ")]}\"'" and len(right) > 20
+    if can_split_right and len(rows[0]) <= WIDTH and rows[0].startswith(margin + left):
         return rows
-    return [
-        *_statement(f"{margin}result = {left[7:]}"),
-        *_expression(f"assert result{split[1]}{right}", margin),
-    ]
+    assignment = _statement(f"{margin}result = {left[7:]}")
+    return assignment + _expression(f"assert result{split[1]}{right}", margin)
 
 
 def _top_level(text: str) -> list[tuple[int, str]]:
@@ -115,17 +106,14 @@ def _expression(text: str, margin: str) -> list[str]:
         (a, b) for a, b in pairs if len(margin) + a < WIDTH and not re.fullmatch(r"-?\d+", text[a + 1 : b])
     ]
     strings = [(at, piece) for at, piece in marks if piece[-1] in "\"'" and len(piece) > 20]
+    deeper = margin + "    "
     if strings and (not usable or strings[-1][0] > usable[-1][1]) and len(margin) + strings[-1][0] < WIDTH:
         at, piece = strings[-1]
-        return [
-            f"{margin}{text[:at]}(",
-            *_chunks(piece, margin + "    "),
-            f"{margin}){text[at + len(piece) :]}",
-        ]
+        return [f"{margin}{text[:at]}(", *_chunks(piece, deeper), f"{margin}){text[at + len(piece) :]}"]
     if not usable:
         return [margin + text]
     start, end = usable[-1]
-    inner, deeper = text[start + 1 : end], margin + "    "
+    inner = text[start + 1 : end]
     is_call = text[start] == "(" and start > 0 and (text[start - 1].isalnum() or text[start - 1] in "_)]")
     single = not any(piece == "," for _, piece in _top_level(inner))
     if (is_call and len(deeper + inner) <= WIDTH) or (single and (text[start] == "(" or " for " in inner)):

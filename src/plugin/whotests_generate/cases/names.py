@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ast
 import builtins
 import importlib
 import keyword
@@ -38,6 +39,11 @@ class Names:
             return self.scope[name] is bound[name]
         self.scope[name], self.imports[name] = bound[name], statement
         return True
+
+    def adopt_alias(self, node: ast.Import | ast.ImportFrom, alias: ast.alias) -> bool:
+        start = f"from {node.module} import" if isinstance(node, ast.ImportFrom) else "import"
+        name = (alias.asname or alias.name).partition(".")[0]
+        return name != "*" and self.adopt(name, f"{start} {ast.unparse(alias)}")
 
     def module(self, dotted: str) -> str:
         module = importlib.import_module(dotted)

@@ -1,7 +1,5 @@
 """How a person uses each special method: its word in a test's name, and the expression."""
 
-from __future__ import annotations
-
 import re
 
 OPERATORS: dict[str, tuple[str, str]] = {

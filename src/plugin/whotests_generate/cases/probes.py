@@ -125,8 +125,12 @@ class Probes(ast.NodeTransformer):
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
         self.generic_visit(node)
-        name = getattr(node.func, "attr", None) or getattr(node.func, "id", None)
-        return _call("_wt_clock", node, node) if name in CLOCKS else node
+        return _call("_wt_clock", node, node) if last_name(node.func) in CLOCKS else node
+
+
+def last_name(node: ast.AST) -> str:
+    """`b` for both `b` and `a.b`; empty for anything else."""
+    return getattr(node, "attr", "") or getattr(node, "id", "")
 
 
 def _call(name: str, at: ast.AST, *arguments: int | ast.expr) -> ast.expr:

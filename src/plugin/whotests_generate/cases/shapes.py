@@ -22,7 +22,7 @@ class Shape(NamedTuple):
     data: Any = None
 
 
-ANY = Shape("any")
+ANY, STR, INT, FLOAT = Shape("any"), Shape("str"), Shape("int"), Shape("float")
 UNKNOWN = typing.Any
 UNIONS = (typing.Union, getattr(types, "UnionType", typing.Union))
 QUALIFIERS = ("Final", "Required", "NotRequired", "ReadOnly")
@@ -50,9 +50,8 @@ class Annotations:
             if not isinstance(annotation, str):
                 break
             try:
-                annotation = self._evaluate(
-                    ast.parse(annotation.strip(), mode="eval").body, self._scope(module)
-                )
+                tree = ast.parse(annotation.strip(), mode="eval")
+                annotation = self._evaluate(tree.body, self._scope(module))
             except Exception:
                 return UNKNOWN
         return annotation
@@ -117,7 +116,7 @@ class Annotations:
         if origin is tuple:
             return Shape("row", of) if of and Ellipsis not in args else Shape("tuple", of or (ANY,))
         if origin in (dict, abc.Mapping, abc.MutableMapping):
-            return Shape("dict", of if len(of) == 2 else (Shape("str"), ANY))
+            return Shape("dict", of if len(of) == 2 else (STR, ANY))
         if issubclass(origin, dict) and hasattr(origin, "__total__"):
             fields = origin.__annotations__
             inner = tuple(self.shape(each, origin.__module__, depth + 1) for each in fields.values())

@@ -1,7 +1,5 @@
 """Writes an object as source that makes an equal one."""
 
-from __future__ import annotations
-
 import collections
 import dataclasses
 import datetime
@@ -9,6 +7,8 @@ import enum
 import inspect
 import math
 import re
+from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from .names import Names
@@ -70,15 +70,9 @@ class Speller:
             return self._scalar(thing, expected)
         if id(thing) in self.known:
             return self.known[id(thing)]
-
-        def inner(item: Any) -> str:
-            return self._spell(item, expected, depth)
-
         if isinstance(thing, tuple) and hasattr(thing, "_fields") and not kind.__name__.startswith("_"):
-            try:
-                return self._built(kind, dict(zip(thing._fields, map(inner, thing))))
-            except LookupError:
-                pass
+            with suppress(LookupError):
+                return self._built(kind, zip(thing._fields, thing), expected, depth)
         for base in (list, tuple, set, dict):
             if kind is base or (expected and isinstance(thing, base) and _compares_as(kind, base)):
                 if len(thing) > LONGEST // 3:
@@ -91,9 +85,7 @@ class Speller:
         if dataclasses.is_dataclass(kind) and kind.__eq__ is not object.__eq__:
             fields = [field for field in dataclasses.fields(kind) if field.init]
             given = [f.name for f in fields if not _same(getattr(thing, f.name), f.default)]
-            return self._built(
-                kind, {name: self._spell(getattr(thing, name), False, depth) for name in given}
-            )
+            return self._built(kind, ((name, getattr(thing, name)) for name in given), False, depth)
         if isinstance(thing, type) or inspect.isfunction(thing) or inspect.isbuiltin(thing):
             return self.names.of(thing)
         return self._library(thing, depth)
@@ -114,8 +106,9 @@ class Speller:
             return _approx(scalar(_rounded(thing)).text, [thing])
         return scalar(thing).text
 
-    def _built(self, kind: type, fields: dict[str, str]) -> str:
-        return f"{self.names.of(kind)}({', '.join(f'{name}={text}' for name, text in fields.items())})"
+    def _built(self, kind: type, fields: Iterable[tuple[str, Any]], expected: bool, depth: int) -> str:
+        arguments = [f"{name}={self._spell(value, expected, depth)}" for name, value in fields]
+        return f"{self.names.of(kind)}({', '.join(arguments)})"
 
     def _library(self, thing: Any, depth: int) -> str:
         kind = type(thing)

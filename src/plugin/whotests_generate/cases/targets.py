@@ -11,12 +11,16 @@ from contextlib import suppress
 from types import CodeType, ModuleType
 from typing import Any
 
+from whotests_core.swap import first_line
+
 from .arrays import takes_a_shape
 from .calling import EMPTY, Parameter, Target
 from .clues import Clues, Function
 from .names import Names, snake_case
 from .operators import OPERATORS
+from .probes import last_name
 from .shapes import ANY, Annotations
+from .values import Case
 
 # From Python 3.14, an annotation that cannot be evaluated raises, unless format 3 is asked for.
 LENIENTLY: dict[str, Any] = {"annotation_format": 3} if sys.version_info >= (3, 14) else {}
@@ -29,11 +33,7 @@ class Targets:
         self.annotations = Annotations()
         self.clues = Clues(ast.parse(source), module, self.annotations)
         # By the line that their code starts at.
-        self.nodes = {
-            min(each.lineno for each in (node, *node.decorator_list)): node
-            for nodes in self.clues.functions.values()
-            for node in nodes
-        }
+        self.nodes = {first_line(node): node for nodes in self.clues.functions.values() for node in nodes}
         self.by_key: dict[str, Target] = {}
         self.methods: dict[Any, list[Target]] = defaultdict(list)
         self.classes: list[type] = []
@@ -42,10 +42,12 @@ class Targets:
         found: list[Target] = []
         for name, member in list(vars(module).items()):
             with suppress(Exception):
-                found += (
-                    self._class(name, member) if isinstance(member, type) else self._function(name, member)
-                )
+                read = self._class if isinstance(member, type) else self._function
+                found += read(name, member)
         self.tested = self._in_focus(found, *focus) if focus else found
+
+    def of(self, case: Case) -> Target:
+        return self.by_key[case.steps[-1].target]
 
     def _in_focus(self, targets: list[Target], first: int, last: int) -> list[Target]:
         """A private function is also reached through the public ones that name it."""
@@ -57,7 +59,7 @@ class Targets:
         def wanted(target: Target) -> bool:
             if target.node is None:
                 return any(self.clues.path(node).startswith(f"{target.section}::") for node in nodes)
-            used = {getattr(each, "attr", None) or getattr(each, "id", "") for each in ast.walk(target.node)}
+            used = map(last_name, ast.walk(target.node))
             return target.node in nodes or not private.isdisjoint(used)
 
         return list(filter(wanted, targets))
@@ -165,15 +167,9 @@ class Targets:
         target = Target(key, stem, f"{self.names.of(cls)}({{args}})", builds=cls, section=cls.__name__)
         method = next((each for each in (cls.__init__, cls.__new__) if _code(each)), None)
         self._add(target, method, 1)
-        if not target.node and self._node(getattr(cls, "__post_init__", None)):
-            target.node = self._node(cls.__post_init__)
-            target.definition = self.clues.path(target.node) if target.node else ""
-        if (
-            method is None
-            and cls.__init__ is not object.__init__
-            or cls.__new__ is not object.__new__
-            and not method
-        ):
+        if not target.node and (node := self._node(getattr(cls, "__post_init__", None))):
+            target.node, target.definition = node, self.clues.path(node)
+        if method is None and (cls.__init__ is not object.__init__ or cls.__new__ is not object.__new__):
             target.parameters = [Parameter("args", "spread", False, shapes=[ANY])]
         return target
 
@@ -183,11 +179,8 @@ class Targets:
             return None
         code = function.__code__
         key, node = f"{maker.key}<{code.co_firstlineno}>", self.nodes.get(code.co_firstlineno)
-        if (
-            key not in self.by_key
-            and key.count("<") < 3
-            and "<locals>" in getattr(code, "co_qualname", "<locals>")
-        ):
+        is_local = "<locals>" in getattr(code, "co_qualname", "<locals>")
+        if is_local and key not in self.by_key and key.count("<") < 3:
             stem = f"{maker.stem}_{snake_case(code.co_name)}" if node else maker.stem
             target = Target(key, stem, "{it}({args})", key, section=maker.section, node=node)
             self.methods[key] = [self._add(target, function, 0, follow_wrapped=False)]

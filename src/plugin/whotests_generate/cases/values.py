@@ -45,9 +45,8 @@ class Case(NamedTuple):
     def text(self) -> str:
         steps = [step.text() for step in self.steps]
         steps += [f"# {name} holds {content.text}" for name, content in self.files().items()]
-        return "; ".join(
-            [*self.preparation(), *([f"it = {self.subject.text}"] if self.subject else []), *steps]
-        )
+        made = [f"it = {self.subject.text}"] if self.subject else []
+        return "; ".join([*self.preparation(), *made, *steps])
 
     def _arguments(self) -> list[Value]:
         made = [self.subject.call] if self.subject and self.subject.call else []

@@ -14,6 +14,7 @@ from typing import Any
 from ..cases.calling import Target
 from ..cases.formatting import requoted
 from ..cases.names import free_name
+from ..cases.probes import last_name
 from ..cases.shapes import UNKNOWN
 from ..cases.targets import Targets
 from ..cases.values import SCALARS, Call, Case, Value, collection, scalar, wrapped
@@ -69,9 +70,8 @@ class Examples:
 
     def _step(self, node: ast.Call, callee: ast.Attribute) -> Call:
         with suppress(LookupError):
-            return self._call(
-                self._method(self._assigned[getattr(callee.value, "id", "")], callee.attr), node
-            )
+            subject = self._assigned[getattr(callee.value, "id", "")]
+            return self._call(self._method(subject, callee.attr), node)
         form, values = self._arguments(node)
         return Call("", f"{{it}}.{callee.attr}({form})", tuple(("value", each) for each in values))
 
@@ -93,7 +93,7 @@ class Examples:
         thing, module = self._resolve(callee), self._targets.module
         if isinstance(thing, type):
             return self._targets.constructor(thing) if thing.__module__ == module.__name__ else None
-        name = getattr(callee, "attr", None) or getattr(callee, "id", "")
+        name = last_name(callee)
         owner = self._resolve(callee.value) if isinstance(callee, ast.Attribute) else None
         key = f"{owner.__name__}.{name}" if isinstance(owner, type) else name
         target = self._targets.by_key.get(key) if key != name or vars(module).get(name) is thing else None
@@ -138,11 +138,8 @@ class Examples:
         return Value(self._source(node), "other")
 
     def _source(self, node: ast.expr) -> str:
-        unknown = [
-            name
-            for name in free_names(node)
-            if name in self._assigned or not import_global(self._targets, name)
-        ]
+        names = free_names(node)
+        unknown = [name for name in names if name in self._assigned or not import_global(self._targets, name)]
         if unknown or isinstance(node, ast.Starred):
             raise LookupError(unknown)
         return requoted(ast.unparse(node))
@@ -166,7 +163,8 @@ def borrow_examples(targets: Targets) -> None:
             for example in doctest.DocTestParser().get_examples(text)[:8] if names else ():
                 for statement in ast.parse(example.source).body:
                     list(examples.cases(statement))
-            for name, value in ((name, examples.variable(name)) for name in names):
+            for name in names:
+                value = examples.variable(name)
                 if (
                     value not in found[name]
                     and value.kind not in SCALARS.values()
@@ -194,9 +192,8 @@ def free_names(tree: ast.AST) -> list[str]:
     bound |= {node.arg for node in nodes if isinstance(node, ast.arg)}
     bound |= {getattr(node, "name", None) or "" for node in nodes if not isinstance(node, ast.alias)}
     bound |= {(node.asname or node.name).partition(".")[0] for node in nodes if isinstance(node, ast.alias)}
-    return list(
-        dict.fromkeys(node.id for node in nodes if isinstance(node, ast.Name) and node.id not in bound)
-    )
+    names = dict.fromkeys(node.id for node in nodes if isinstance(node, ast.Name))
+    return [name for name in names if name not in bound]
 
 
 def import_global(targets: Targets, name: str) -> bool:

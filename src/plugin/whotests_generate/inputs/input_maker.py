@@ -11,14 +11,13 @@ from typing import Any
 
 from ..cases.calling import Parameter, Target
 from ..cases.names import free_name
-from ..cases.shapes import ANY, UNKNOWN, Shape
+from ..cases.shapes import ANY, INT, STR, UNKNOWN, Shape
 from ..cases.spelling import Speller, Unspellable
 from ..cases.targets import Targets
 from ..cases.values import NONE, SCALARS, Call, Case, Value, collection, scalar
 from . import vocabulary as words
 from .objects import Objects
 
-INT, STR = Shape("int"), Shape("str")
 SIMPLE = [INT, INT, STR, STR]
 ANYTHING = [
     *SIMPLE * 2,
@@ -47,7 +46,7 @@ class InputMaker:
         self.constants: list[Any] = []
         self.patterns: list[str] = []
         self._nearby: dict[Target, tuple[list[Any], list[str]]] = {}
-        self._current: Target | None = None
+        self._owner: Any = None
         self._turn = 0
         # A module that imports `Decimal` or `datetime` is likely to be passed one.
         members = list(vars(targets.module).values())
@@ -61,7 +60,7 @@ class InputMaker:
         if target not in self._nearby:
             self._nearby[target] = self.targets.clues.nearby(target.node) if target.node else ([], [])
         self.constants, self.patterns = self._nearby[target]
-        self._current = target
+        self._owner = target.owner
 
     def sometimes(self, probability: float) -> bool:
         return self.chance.random() < probability
@@ -76,10 +75,8 @@ class InputMaker:
         subject = self.subject(target.owner)
         if subject is None:
             return None
-        steps = [
-            self.step(target.owner)
-            for _ in range(self.chance.choice((0, 0, 1, 1, 2, 3, 4)) if self.variety else 0)
-        ]
+        count = self.chance.choice((0, 0, 1, 1, 2, 3, 4)) if self.variety else 0
+        steps = [self.step(target.owner) for _ in range(count)]
         return Case(subject, (*steps, self.call(target)))
 
     def step(self, owner: Any) -> Call:
@@ -97,25 +94,23 @@ class InputMaker:
         return self.call(constructor, depth + 1).value() if constructor and depth < 4 else None
 
     def call(self, target: Target, depth: int = 0) -> Call:
-        optional = (
-            self.chance.choice((0.1, 0.3, 0.6)) * self.variety / (1 + depth + len(target.parameters) // 6)
-        )
+        damping = 1 + depth + len(target.parameters) // 6
+        optional = self.chance.choice((0.1, 0.3, 0.6)) * self.variety / damping
+        spread = 0.7 if target.own else 0.4
         chosen = [
             p
             for p in target.parameters
-            if p.required
-            or self.sometimes((0.7 if target.own else 0.4) if p.passing == "spread" else optional)
+            if p.required or self.sometimes(spread if p.passing == "spread" else optional)
         ]
         return target.call({parameter.name: self.argument(parameter, depth) for parameter in chosen})
 
     def argument(self, parameter: Parameter, depth: int = 0) -> Value:
-        if parameter.examples and not self.variety:
-            return parameter.examples[0]
-        # An object is far harder to invent than a number.
-        if parameter.examples and self.sometimes(
-            0.3 if parameter.examples[0].kind in SCALARS.values() else 0.6
-        ):
-            return self.chance.choice(parameter.examples)
+        if examples := parameter.examples:
+            if not self.variety:
+                return examples[0]
+            # An object is far harder to invent than a number.
+            if self.sometimes(0.3 if examples[0].kind in SCALARS.values() else 0.6):
+                return self.chance.choice(examples)
         if parameter.accepted and self.rarely(0.3):
             return self.chance.choice(parameter.accepted)
         if parameter.passing == "spread":
@@ -138,9 +133,8 @@ class InputMaker:
         methods = [each for each in methods if not isinstance(each.node, ast.AsyncFunctionDef)]
         if not methods:
             return value
-        steps = tuple(
-            self.call(self.chance.choice(methods), 1) for _ in range(self.chance.choice((1, 1, 2, 3)))
-        )
+        count = self.chance.choice((1, 1, 2, 3))
+        steps = tuple(self.call(self.chance.choice(methods), 1) for _ in range(count))
         return Value(free_name(name, set(self.targets.names.scope)), "built", Case(value, steps))
 
     def _single(self, parameter: Parameter, depth: int) -> Value:
@@ -155,14 +149,8 @@ class InputMaker:
                 return scalar(constant)
         if free and self.by_name[name] and self.sometimes(0.25 if parameter.shapes or self.variety else 0.7):
             return self.chance.choice(self.by_name[name])
-        if (
-            name in ("other", "rhs")
-            and self._current
-            and self._current.owner
-            and free
-            and self.sometimes(0.6)
-        ):
-            return self.subject(self._current.owner, depth + 1) or NONE
+        if name in ("other", "rhs") and self._owner and free and self.sometimes(0.6):
+            return self.subject(self._owner, depth + 1) or NONE
         if self.rarely(0.12 if free else 0.03):
             return self.value(ANY, "", depth)
         shapes = [shape for shape in parameter.shapes if shape != ANY]
@@ -211,24 +199,20 @@ class InputMaker:
             return self.value(choice(SIMPLE if depth > 2 or not self.variety else ANYTHING), name, depth)
         if kind == "union":
             some = [each for each in shape.of if each.kind != "none"] or list(shape.of)
-            return self.value(
-                choice(shape.of if self.rarely(0.5) else some) if self.variety else some[0], name, depth
-            )
+            chosen = choice(shape.of if self.rarely(0.5) else some) if self.variety else some[0]
+            return self.value(chosen, name, depth)
         if kind in ("int", "float", "str"):
             return scalar(self.plain({"int": int, "float": float, "str": str}[kind], name))
         if kind == "bytes":
             near = [each for each in self.constants if isinstance(each, bytes)]
-            return scalar(
-                choice(near)
-                if near and self.sometimes(0.3)
-                else self.plain(str, name).encode(errors="replace")
-            )
+            if near and self.sometimes(0.3):
+                return scalar(choice(near))
+            return scalar(self.plain(str, name).encode(errors="replace"))
         if kind in ("bool", "none"):
             return scalar(self.sometimes(0.5)) if kind == "bool" else NONE
         if kind == "callable":
-            return Value(
-                choice(words.CALLABLES.get(shape.data) or words.CALLABLES[choice((None, 1, 1, 2))]), "other"
-            )
+            options = words.CALLABLES.get(shape.data) or words.CALLABLES[choice((None, 1, 1, 2))]
+            return Value(choice(options), "other")
         if kind in ("list", "iterable", "iterator", "set", "tuple", "row", "dict", "record"):
             return self._collection(shape, name, depth + 1)
         with suppress(LookupError, Unspellable):

@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, Protocol
 
 from ..cases.arrays import array_of
-from ..cases.shapes import ANY, UNKNOWN, Shape
+from ..cases.shapes import ANY, INT, STR, UNKNOWN, Shape
 from ..cases.spelling import Speller
 from ..cases.targets import Targets
 from ..cases.values import SCALARS, Value, scalar, wrapped
@@ -46,7 +46,7 @@ class Objects:
             )
         if kind == "file":
             existing = Value(FILE_NAME, "file", FILE_NAME, (self._content(),))
-            return existing if source.sometimes(0.7) else source.value(Shape("str"), name, depth)
+            return existing if source.sometimes(0.7) else source.value(STR, name, depth)
         if kind == "stream":
             return self._stream(source.sometimes(0.4) if shape.data is None else shape.data)
         if kind == "class":
@@ -61,7 +61,7 @@ class Objects:
     def _content(self) -> Value:
         source = self._source
         lines = [
-            source.value(Shape("str"), "", 0).plain if source.sometimes(0.2) else line
+            source.value(STR, "", 0).plain if source.sometimes(0.2) else line
             for line in source.chance.choice(CONTENTS)
         ]
         return scalar("\n".join([*lines, ""]))
@@ -70,9 +70,8 @@ class Objects:
         stream, content = self._names.member("io", "BytesIO" if binary else "StringIO"), self._content()
         if self._source.sometimes(0.3):
             return Value(f"{stream}()", "other")
-        return wrapped(
-            f"{stream}({{}})", scalar(content.plain.encode(errors="replace")) if binary else content
-        )
+        held = scalar(content.plain.encode(errors="replace")) if binary else content
+        return wrapped(f"{stream}({{}})", held)
 
     def _relatives(self) -> list[type]:
         """The public classes of the package's modules that are loaded."""
@@ -109,7 +108,7 @@ class Objects:
         if self._fitting[shape.data] and source.sometimes(0.9):
             return self._instance(source.chance.choice(self._fitting[shape.data]), name, depth)
         fields = [(key, each) for key, each in zip(shape.data, shape.of) if not key.startswith("__")][:6]
-        simple = Shape("union", (Shape("int"), Shape("str")))
+        simple = Shape("union", (INT, STR))
         values = [source.value(simple if each == ANY else each, key, depth) for key, each in fields]
         form = ", ".join(f"{key}={{}}" for key, _ in fields)
         return wrapped(f"{self._names.member('types', 'SimpleNamespace')}({form})", *values)
@@ -123,11 +122,10 @@ class Objects:
             if known == wanted and cls.__module__.partition(".")[0] != self._targets.package:
                 return self._library(module, known)
         if cls.__module__ == "numbers" or cls.__name__.startswith("Supports"):
-            return source.value(Shape("int"), name, depth)
+            return source.value(INT, name, depth)
         if issubclass(cls, BaseException) and cls.__module__ == "builtins":
-            return Value(
-                f'{"ValueError" if issubclass(ValueError, cls) else cls.__name__}("went wrong")', "other"
-            )
+            error = "ValueError" if issubclass(ValueError, cls) else cls.__name__
+            return Value(f'{error}("went wrong")', "other")
         if vars(cls).get("_is_protocol"):
             methods = tuple(key for key in vars(cls) if not key.startswith("_"))
             duck = Shape("duck", (Shape("callable"),) * len(methods), methods)

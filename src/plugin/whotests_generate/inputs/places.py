@@ -52,10 +52,8 @@ def places(case: Case, targets: Targets) -> list[Place]:
                 in_value(each, put_value)
             return
         for parameter in target.parameters:
-            value, put_argument = (
-                values.get(parameter.name),
-                partial(_put_argument, target, call, parameter, put),
-            )
+            value = values.get(parameter.name)
+            put_argument = partial(_put_argument, target, call, parameter, put)
             found.append(Place(value, parameter, put_argument, bool(value) and not parameter.required))
             if value:
                 in_value(value, put_argument)

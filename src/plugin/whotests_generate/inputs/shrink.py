@@ -64,11 +64,8 @@ def _simpler_values(place: Place, value: Value) -> Iterator[Value | None]:
         text, third = value.plain, max(len(value.plain) // 3, 1)
         plain = ["apple", "hello world"] if value.kind == "str" else [b"abc"]
         cuts = [text[third:], text[:-third], text[:third] + text[2 * third :]] if len(text) > 4 else []
-        options = [
-            *plain,
-            *(cuts if value.kind == "bytes" or not re.fullmatch(r"[A-Za-z][a-z_]+", text) else []),
-        ]
-        yield from (scalar(each) for each in options if each != text)
+        is_word = value.kind == "str" and re.fullmatch(r"[A-Za-z][a-z_]+", text)
+        yield from (scalar(each) for each in (plain if is_word else plain + cuts) if each != text)
     elif value.kind not in ("spread", "call", "built") and reading_cost(value) > HARD_TO_READ:
         yield from (scalar(1), scalar("apple"))
 
@@ -78,18 +75,14 @@ def reading_cost(value: Value) -> int:
     if value.kind == "str":
         return 3 if value.plain in NATURAL else 4 + len(value.text)
     if value.kind == "built":
-        return 10 + sum(
-            reading_cost(each) for each in (value.plain.subject, *(s.value() for s in value.plain.steps))
-        )
+        subject, steps = value.plain
+        return 10 + reading_cost(subject) + sum(reading_cost(step.value()) for step in steps)
     if value.call:
         receiver = reading_cost(value.call.on) if value.call.on else 0
         return 8 + receiver + sum(4 + reading_cost(each) for _, each in value.call.values)
     if value.parts:
         items = value.parts[1::2] if value.kind == "dict" else value.parts
         mixed = len({item.kind for item in items}) > 1 and value.kind != "tuple"
-        return (
-            {"list": 1, "wrap": 12, "iter": 8}.get(value.kind, 3)
-            + 10 * mixed
-            + sum(map(reading_cost, value.parts))
-        )
+        own = {"list": 1, "wrap": 12, "iter": 8}.get(value.kind, 3)
+        return own + 10 * mixed + sum(map(reading_cost, value.parts))
     return len(value.text) + {"bytes": 3, "none": 3, "bool": 3, "other": 10}.get(value.kind, 0)

@@ -25,11 +25,8 @@ class Variations:
                 case = self._vary_steps(case, target)
                 continue
             spots = places(case, self._targets)
-            solved = (
-                self._solve(spots, *self._chance.choice(compared))
-                if compared and self._input_maker.sometimes(0.3)
-                else None
-            )
+            solves = compared and self._input_maker.sometimes(0.3)
+            solved = self._solve(spots, *self._chance.choice(compared)) if solves else None
             if solved or spots:
                 case = solved or self._vary_place(self._chance.choice(spots), spots)
         return case
@@ -48,11 +45,8 @@ class Variations:
 
     def borrow(self, call: Call, case: Case) -> Call:
         """Passes a value that the case already holds, such as a key that was stored."""
-        held = [
-            place.value
-            for place in places(case, self._targets)
-            if place.value and place.value.kind in ("int", "str", "built")
-        ]
+        values = (place.value for place in places(case, self._targets))
+        held = [value for value in values if value and value.kind in ("int", "str", "built")]
         if not held or not call.values or call.values[0][1].kind == "spread":
             return call
         return call._replace(values=((call.values[0][0], self._chance.choice(held)), *call.values[1:]))
@@ -64,11 +58,8 @@ class Variations:
         if value is None or (place.removable and roll > 0.88):
             return place.put(None)
         if roll < 0.48 and value.kind != "spread":
-            alike = [
-                each.value
-                for each in spots
-                if each.value and each.value.kind == value.kind and each.value != value
-            ]
+            others = (spot.value for spot in spots)
+            alike = [each for each in others if each and each.kind == value.kind and each != value]
             if alike and roll > 0.3:
                 return place.put(self._chance.choice(alike))
             if input_maker.rarely(0.15):
@@ -93,17 +84,14 @@ class Variations:
         if value.kind in SEQUENCES:
             parts = list(value.parts)
             if value.kind != "spread" and input_maker.rarely(0.15):
-                return collection(
-                    choice(("list", "tuple", "iter")), parts if input_maker.sometimes(0.7) else []
-                )
+                kind = choice(("list", "tuple", "iter"))
+                return collection(kind, parts if input_maker.sometimes(0.7) else [])
             if len(parts) > 1 and input_maker.sometimes(0.25):
                 self._chance.shuffle(parts)
             elif len(parts) < 9:
                 item = choice(parts) if parts else scalar(1)
-                parts.insert(
-                    self._chance.randint(0, len(parts)),
-                    self._nudge(item) if input_maker.sometimes(0.7) else item,
-                )
+                at = self._chance.randint(0, len(parts))
+                parts.insert(at, self._nudge(item) if input_maker.sometimes(0.7) else item)
             return collection(value.kind, parts)
         if value.kind == "built":
             steps = value.plain.steps
@@ -113,23 +101,14 @@ class Variations:
     def _text(self, text: str) -> str:
         chance, input_maker = self._chance, self._input_maker
         near = [each for each in input_maker.constants if isinstance(each, str)]
-        piece = (
-            chance.choice(near)
-            if near and input_maker.sometimes(0.6)
-            else chance.choice(" -_./:,=1A\n\"'\\%(<")
-        )
+        piece = chance.choice(near if near and input_maker.sometimes(0.6) else " -_./:,=1A\n\"'\\%(<")
         piece = input_maker.plain(str) if input_maker.sometimes(0.25) else piece
         start = chance.randint(0, len(text))
         end = chance.randint(start, len(text))
-        options = [
-            text + piece,
-            piece + text,
-            text[:start] + piece + text[start:],
-            input_maker.plain(str),
-            piece,
-        ]
-        options += [text[:start] + piece + text[end:], text[:start] + text[end:], text + piece + text]
-        return chance.choice([*options, text.upper(), piece + text + piece])[:LONGEST_TEXT]
+        head, tail = text[:start], text[end:]
+        options = [text + piece, piece + text, head + piece + text[start:], input_maker.plain(str), piece]
+        options += [head + piece + tail, head + tail, text + piece + text, text.upper(), piece + text + piece]
+        return chance.choice(options)[:LONGEST_TEXT]
 
     def _solve(self, spots: list[Place], left: Any, right: Any) -> Case | None:
         """Changes the input that one side of a comparison seems to come from, so that it meets the other."""
@@ -142,29 +121,15 @@ class Variations:
         numbers = type(had) in (int, float) and type(wanted) in (int, float) and abs(wanted) + abs(had) < 1e15
         if numbers:
             wanted += chance.choice((0, 0, 1, -1))
+        may_be_length = numbers and type(wanted) is int and wanted >= 0
         for place, value in filled:
             if value.kind in SCALARS.values() and value.plain == had:
                 return place.put(scalar(wanted))
-            if (
-                numbers
-                and type(wanted) is int
-                and 0 <= wanted <= 300
-                and value.kind == "str"
-                and len(value.plain) == had
-            ):
-                unit = value.plain or "a"
-                return place.put(
-                    scalar((unit * (wanted + 1))[:wanted])
-                    if wanted < 40
-                    else Value(f'"a" * {wanted}', "other")
-                )
-            if (
-                numbers
-                and type(wanted) is int
-                and 0 <= wanted <= 12
-                and value.kind in SEQUENCES
-                and len(value.parts) == had
-            ):
+            if may_be_length and wanted <= 300 and value.kind == "str" and len(value.plain) == had:
+                if wanted >= 40:
+                    return place.put(Value(f'"a" * {wanted}', "other"))
+                return place.put(scalar(((value.plain or "a") * wanted)[:wanted]))
+            if may_be_length and wanted <= 12 and value.kind in SEQUENCES and len(value.parts) == had:
                 return place.put(collection(value.kind, ((value.parts or (scalar(1),)) * 13)[:wanted]))
             if value.kind == "str" and isinstance(had, str) and isinstance(wanted, str) and had:
                 at = value.plain.lower().find(had.lower())

@@ -1,7 +1,5 @@
 """Values that a person would write, chosen by a parameter's name or class."""
 
-from __future__ import annotations
-
 import functools
 import random
 import re

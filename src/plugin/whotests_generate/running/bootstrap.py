@@ -1,7 +1,5 @@
 """Lets the project's conftest.py and plugins prepare the process, as they do before pytest imports a test."""
 
-from __future__ import annotations
-
 import io
 import os
 import sys

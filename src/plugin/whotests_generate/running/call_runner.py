@@ -123,13 +123,12 @@ class CallRunner:
         self._sleep.skipped = None
         blocked = guard.blocked[:]
         probes, used_files = frozenset(self.probes.hit), guard.used_files
-        unusable = self._why_unusable(error) or (
-            "leaves a thread running" * (threading.active_count() > threads)
-        )
+        unusable = self._why_unusable(error, threads)
         unusable = self._clean_up() or unusable
         used_random = random.getstate() != self._random
         if used_random:
             random.setstate(self._random)
+        changed, patches = self.state.restore(), sorted(self._surroundings.patches)
         return Run(
             probes,
             error,
@@ -140,8 +139,8 @@ class CallRunner:
             slept,
             used_files,
             used_random,
-            self.state.restore(),
-            sorted(self._surroundings.patches),
+            changed,
+            patches,
         )
 
     def _message(self, error: BaseException) -> str:
@@ -159,7 +158,7 @@ class CallRunner:
         if not isinstance(warning, ResourceWarning) and "never awaited" not in str(warning):
             self.warned.append(warning)
 
-    def _why_unusable(self, error: BaseException | None) -> str:
+    def _why_unusable(self, error: BaseException | None, threads: int) -> str:
         if self.guard.blocked:
             return "does what the guard blocks"
         if self.timer.expired or isinstance(error, TooSlow):
@@ -168,8 +167,9 @@ class CallRunner:
             return "runs out of memory"
         if self.guard.wrote_home:
             return "writes outside the working folder"
-        local = self.guard.read_elsewhere or self._surroundings.saw_machine
-        return "depends on this machine's files or variables" if local else ""
+        if self.guard.read_elsewhere or self._surroundings.saw_machine:
+            return "depends on this machine's files or variables"
+        return "leaves a thread running" if threading.active_count() > threads else ""
 
     def empty_folder(self) -> None:
         os.makedirs(self.guard.folder, exist_ok=True)

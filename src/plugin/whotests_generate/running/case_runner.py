@@ -68,8 +68,7 @@ class Captured:
 class CaseRunner:
     def __init__(self, runner: CallRunner, targets: Targets, speller: Speller) -> None:
         self.runner, self.targets, self.names, self.speller = runner, targets, targets.names, speller
-        self._package = targets.package
-        self._checks = Checks(speller, self._package)
+        self._checks = Checks(speller, targets.package)
         self.cpu_seconds = CALL_CPU_SECONDS
 
     def passes(self, draft: Draft, cpu_seconds: float | None = None) -> Run:
@@ -103,10 +102,9 @@ class CaseRunner:
         outcome.earlier_output = bool(runner.out.take() + runner.err.take())
         outcome.reached += 1
         if last_step:
+            text = last.form.format(*texts, it="_it")
             try:
-                self._perform(
-                    last.form, last.form.format(*texts, it="_it"), scope, outcome, watch, last.target
-                )
+                self._perform(last.form, text, scope, outcome, watch, last.target)
             finally:
                 outcome.warning = runner.warned[0] if runner.warned else None
         if watch:
@@ -162,10 +160,8 @@ class CaseRunner:
 
     def _effects(self, scope: dict[str, Any], outcome: Outcome, changeable: list[int]) -> None:
         checks, runner = outcome.checks, self.runner
-        printed = [
-            (name, text) for name, text in (("out", runner.out.take()), ("err", runner.err.take())) if text
-        ]
-        for name, text in printed[:1]:
+        printed = {"out": runner.out.take(), "err": runner.err.take()}
+        for name, text in [pair for pair in printed.items() if pair[1]][:1]:
             checks += [each for each in self._checks.of(f"capsys.readouterr().{name}", text) if each.operator]
         warned = len(runner.warned)
         if "_it" in scope and not inspect.isfunction(scope["_it"]):
@@ -186,7 +182,7 @@ class CaseRunner:
         last = error.__traceback__
         while last.tb_next:
             last = last.tb_next
-        ours = str(last.tb_frame.f_globals.get("__name__")).partition(".")[0] == self._package
+        ours = str(last.tb_frame.f_globals.get("__name__")).partition(".")[0] == self.targets.package
         if ours and last.tb_frame.f_code.co_code[last.tb_lasti] == RAISE:
             return True
         frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
@@ -205,14 +201,12 @@ class CaseRunner:
         annotated = []
         for call in case.calls():
             target, given = self.targets.by_key.get(call.target), dict(call.values)
-            for parameter in target.parameters if target else ():
-                value = given.get(parameter.name)
-                if target and value and parameter.annotation is not UNKNOWN:
-                    values = (
-                        value.parts
-                        if value.kind == "spread"
-                        else [value.plain.subject if value.kind == "built" else value]
-                    )
+            if target is None:
+                continue
+            for parameter in target.parameters:
+                if (value := given.get(parameter.name)) and parameter.annotation is not UNKNOWN:
+                    whole = value.plain.subject if value.kind == "built" else value
+                    values = value.parts if value.kind == "spread" else [whole]
                     annotated += [(each.text, parameter.annotation, target.module) for each in values]
 
         conformance = Conformance(self.targets.annotations, in_doubt=False)

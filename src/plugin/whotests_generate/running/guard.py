@@ -1,7 +1,5 @@
 """Puts the process into the sandbox, and notes what each invented call did or tried to do there."""
 
-from __future__ import annotations
-
 import errno
 import importlib
 import os

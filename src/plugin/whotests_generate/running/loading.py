@@ -90,11 +90,8 @@ class Loader(SourceFileLoader):
         if isinstance(error, SyntaxError):
             place = f"{os.path.basename(error.filename or self.path)}:{error.lineno}"
             return Refusal("syntax-error", f"{place}: {error.msg}.", "Fix the syntax and try again.")
-        lines = [
-            line
-            for frame, line in traceback.walk_tb(error.__traceback__)
-            if frame.f_code.co_filename == self.path
-        ]
+        stack = traceback.walk_tb(error.__traceback__)
+        lines = [line for frame, line in stack if frame.f_code.co_filename == self.path]
         start = f"Importing {self.name}" + (f" (line {lines[-1]})" if lines else "")
         move = 'Move that work into a function, or under `if __name__ == "__main__":`.'
         if isinstance(error, ImportError):

@@ -1,7 +1,5 @@
 """Undoes what a call did to the module's own state, so that each call starts as a test would."""
 
-from __future__ import annotations
-
 import collections
 import copy
 from contextlib import suppress

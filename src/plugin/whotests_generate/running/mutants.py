@@ -1,7 +1,5 @@
 """Puts a mutant's code into the functions that are already imported, and takes it out again."""
 
-from __future__ import annotations
-
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -1,7 +1,5 @@
 """Counts sleep instead of doing it, so that a function which waits a moment does not use up the search."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 from typing import Any

@@ -1,7 +1,5 @@
 """Notices code that reads the command line or the environment, which differ wherever its test will run."""
 
-from __future__ import annotations
-
 import os
 import sys
 from types import FrameType

@@ -1,7 +1,5 @@
 """Notices a result that does not match the function's annotation."""
 
-from __future__ import annotations
-
 import ast
 import re
 from typing import Any
@@ -23,6 +21,7 @@ class AnnotationBugs:
     def __init__(self, case_runner: CaseRunner, findings: Findings) -> None:
         self._case_runner, self._findings = case_runner, findings
         self._probes, self._targets = case_runner.runner.probes.all, case_runner.targets
+        self._conformance = Conformance(self._targets.annotations, in_doubt=True)
 
     def is_violated(self, case: Case, outcome: Outcome, target: Target) -> bool:
         """Such a call gives no test. It is a suspected bug only if its arguments are well typed."""
@@ -45,15 +44,11 @@ class AnnotationBugs:
             isinstance(each, ast.Pass) or isinstance(getattr(each, "value", 0), ast.Constant)
             for each in node.body
         )
-        stub = stub and not isinstance(node.body[-1], ast.Return)
+        if stub and not isinstance(node.body[-1], ast.Return):
+            return False
         falls_off = result is None and not self._passes_none(case)
-        if (
-            stub
-            or own <= self._findings.violating.get(target.key, set())
-            or not (falls_off or self._is_annotated(case))
-        ):
-            return not stub
-        if self._case_runner.is_well_typed(case):
+        is_known = own <= self._findings.violating.get(target.key, set())
+        if not is_known and (falls_off or self._is_annotated(case)) and self._case_runner.is_well_typed(case):
             self._findings.violating.setdefault(target.key, set()).update(own)
             got = "None" if result is None else f"the {type(result).__name__} {_shown(result)}"
             promised = ast.unparse(node.returns).strip("'") if node.returns else target.returns
@@ -68,9 +63,7 @@ class AnnotationBugs:
 
     def _conforms(self, result: Any, target: Target) -> bool:
         try:
-            return Conformance(self._targets.annotations, in_doubt=True).holds(
-                result, target.returns, target.module
-            )
+            return self._conformance.holds(result, target.returns, target.module)
         except Exception:
             return True
 

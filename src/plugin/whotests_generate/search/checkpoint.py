@@ -1,7 +1,5 @@
 """What the search has found, kept on disk: a call can end the process, and the next one carries on."""
 
-from __future__ import annotations
-
 import mmap
 import os
 import pickle

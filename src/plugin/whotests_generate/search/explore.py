@@ -18,13 +18,10 @@ OWN_GAP, CALLEE_GAP, NO_GAP = 2500, 600, 36
 
 class Explorer:
     def __init__(self, kept_cases: KeptCases) -> None:
-        self._kept_cases, self._input_maker, self._case_runner = (
-            kept_cases,
-            kept_cases.input_maker,
-            kept_cases.case_runner,
-        )
-        self._probes = kept_cases.case_runner.runner.probes.all
-        self._active = list(kept_cases.case_runner.targets.tested)
+        self._kept_cases, self._input_maker = kept_cases, kept_cases.input_maker
+        self._case_runner = kept_cases.case_runner
+        self._probes = self._case_runner.runner.probes.all
+        self._active = list(self._case_runner.targets.tested)
         self._tries: Counter[Target] = Counter()
         self._tries_without_gain: Counter[Target] = Counter()
         self._seen: set[str] = set()
@@ -48,10 +45,9 @@ class Explorer:
             for target in worth_trying:
                 self._input_maker.focus(target)
                 kept_cases.checkpoint.mark(target.key)
+                batch = BATCH * (3 if most_tries[target] == OWN_GAP else 1)
                 # The first turn is short, so that every function has a test before any has many.
-                for _ in range(
-                    BATCH * (3 if most_tries[target] == OWN_GAP else 1) if self._tries[target] else 3
-                ):
+                for _ in range(batch if self._tries[target] else 3):
                     if not in_time():
                         return False
                     goes_on = False
@@ -71,24 +67,18 @@ class Explorer:
         return CALLEE_GAP if unreached else NO_GAP
 
     def _next_case(self, target: Target) -> Case | None:
-        kept_cases, input_maker, entries = (
-            self._kept_cases,
-            self._input_maker,
-            self._kept_cases.entries[target],
-        )
+        kept_cases, input_maker = self._kept_cases, self._input_maker
+        entries = kept_cases.entries[target]
         if entries and input_maker.variety and input_maker.sometimes(0.7):
             entry = input_maker.chance.choice(entries[-3:] if input_maker.sometimes(0.4) else entries)
             return kept_cases.variations.vary(entry.case, target, entry.compared)
         if target.owner and input_maker.variety and input_maker.sometimes(0.4):
             # An object that another method's cases brought into an interesting state.
-            siblings = kept_cases.entries[
-                input_maker.chance.choice(self._case_runner.targets.methods[target.owner])
-            ]
-            if siblings:
-                case = input_maker.chance.choice(siblings).case
-                return case._replace(
-                    steps=(*case.steps[-5:], kept_cases.variations.borrow(input_maker.call(target), case))
-                )
+            sibling = input_maker.chance.choice(self._case_runner.targets.methods[target.owner])
+            if entries := kept_cases.entries[sibling]:
+                case = input_maker.chance.choice(entries).case
+                step = kept_cases.variations.borrow(input_maker.call(target), case)
+                return case._replace(steps=(*case.steps[-5:], step))
         return input_maker.case(target)
 
     def _try(self, target: Target) -> bool:

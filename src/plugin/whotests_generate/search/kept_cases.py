@@ -36,19 +36,12 @@ class KeptCases:
     def __init__(
         self, case_runner: CaseRunner, input_maker: InputMaker, checkpoint: SearchCheckpoint, edge_cases: bool
     ) -> None:
-        self.case_runner, self.input_maker, self.checkpoint, self.findings = (
-            case_runner,
-            input_maker,
-            checkpoint,
-            checkpoint.findings,
-        )
+        self.case_runner, self.input_maker = case_runner, input_maker
+        self.checkpoint, self.findings = checkpoint, checkpoint.findings
         self.variations = Variations(input_maker)
         self._annotation_bugs = AnnotationBugs(case_runner, self.findings)
-        self._targets, self._probes, self._edge_cases = (
-            case_runner.targets,
-            case_runner.runner.probes,
-            edge_cases,
-        )
+        self._targets, self._probes = case_runner.targets, case_runner.runner.probes
+        self._edge_cases = edge_cases
         self.entries: dict[Target, list[Entry]] = defaultdict(list)
         self.cases: dict[Draft, Case] = {}
         # `reached` is what drafts run. `_touched` adds what failed cases ran, since varying those may help.
@@ -64,12 +57,12 @@ class KeptCases:
         """Whether it did something new."""
         outcome = self.last = self.case_runner.run(case)
         if outcome.reached == 0 and not outcome.run.unusable:
-            target = self._targets.by_key[case.steps[-1].target]
+            target = self._targets.of(case)
             if target.owner and not self.input_maker.makers[target.owner]:
                 self.note_failure(target, NO_OBJECT)
             return False
         case = case._replace(steps=case.steps[: max(outcome.reached, 1)])
-        target = self._targets.by_key[case.steps[-1].target]
+        target = self._targets.of(case)
         for kind, detail in outcome.run.blocked[:1]:
             call = {"definition": target.definition, "kind": kind, "detail": detail}
             self.findings.blocked.setdefault((target.definition, kind), call)
@@ -114,10 +107,7 @@ class KeptCases:
         return case
 
     def draft(self, case: Case, mutant_outcome: Outcome | None = None) -> Draft | None:
-        draft, target = (
-            write(self.case_runner, case, mutant_outcome),
-            self._targets.by_key[case.steps[-1].target],
-        )
+        draft, target = write(self.case_runner, case, mutant_outcome), self._targets.of(case)
         if draft is None:
             return None
         # A method is best tested on the class that defines it.
@@ -148,9 +138,8 @@ class KeptCases:
         draft.lines = sorted(self._probes.lines(run.probes))
         draft.goals += [f"probe {probe}" for probe in sorted(run.probes) if probes[probe].kind != "part"]
         if PREDICATE.search(draft.definition):
-            draft.goals += [
-                f"{draft.definition} {truth}" for truth in re.findall(r"(?m) is (True|False)$", body)
-            ]
+            truths = re.findall(r"(?m) is (True|False)$", body)
+            draft.goals += [f"{draft.definition} {truth}" for truth in truths]
         draft.patches = ["monkeypatch.chdir(tmp_path)"] * run.used_files + run.patches
         draft.changed_state = run.changed_state
         draft.sleeps = run.slept
@@ -160,16 +149,13 @@ class KeptCases:
         self.reached |= run.probes
         return draft
 
-    def is_allowed(self, draft: Draft) -> bool:
-        """Whether it pins no suspected bug."""
-        suspects = self.findings.suspect_probes()
-        return draft.basis != "pinned" or not any(f"probe {probe}" in draft.goals for probe in suspects)
+    def allowed(self, drafts: list[Draft]) -> list[Draft]:
+        """Those that pin no suspected bug."""
+        suspects = {f"probe {probe}" for probe in self.findings.suspect_probes()}
+        return [each for each in drafts if each.basis != "pinned" or suspects.isdisjoint(each.goals)]
 
     def allowed_drafts(self) -> list[Draft]:
-        suspects = {f"probe {probe}" for probe in self.findings.suspect_probes()}
-        return [
-            each for each in self.findings.drafts if each.basis != "pinned" or suspects.isdisjoint(each.goals)
-        ]
+        return self.allowed(self.findings.drafts)
 
     def is_testable(self, case: Case, outcome: Outcome, target: Target) -> bool:
         error = outcome.run.error
@@ -199,9 +185,8 @@ class KeptCases:
         if outcome.run.error:
             return features
         empty = type(result) in (bool, int, str, list, dict, tuple, set) and not result
-        features.add(
-            (target.key, type(result).__name__ if empty or result is None or callable(result) else "")
-        )
+        kind = type(result).__name__ if empty or result is None or callable(result) else ""
+        features.add((target.key, kind))
         for slot in operands.keys() & self._probes.compared if self._edge_cases else ():
             left, right = operands[slot], operands.get(slot + 1)
             if type(left) in (int, float) and type(right) in (int, float) and left == right:
@@ -220,14 +205,9 @@ class KeptCases:
         """Remembers accepted arguments to pass again, and returned objects to call methods on."""
         input_maker, last, result = self.input_maker, case.steps[-1], outcome.result
         for parameter in target.parameters:
-            value = dict(last.values).get(parameter.name)
-            if (
-                value
-                and value not in parameter.accepted
-                and len(parameter.accepted) < 12
-                and len(value.text) < 80
-            ):
-                parameter.accepted.append(value)
+            value, accepted = dict(last.values).get(parameter.name), parameter.accepted
+            if value and value not in accepted and len(accepted) < 12 and len(value.text) < 80:
+                accepted.append(value)
                 input_maker.by_name[parameter.name] += [value] * (value.kind != "spread")
         if case.subject and not input_maker.makers[target.owner] and not case.built():
             input_maker.makers[target.owner].append(case.subject)

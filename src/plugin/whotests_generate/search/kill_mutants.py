@@ -76,18 +76,10 @@ class MutantKiller:
         found = []
         for id in self._unsettled():
             near = [draft for draft in chosen if self._line(id) in draft.lines]
-            while (
-                in_time()
-                and id not in self._findings.settled
-                and self._is_usable(id)
-                and not self._tried[id].issuperset(near)
-            ):
+            settled, tried = self._findings.settled, self._tried[id]
+            while in_time() and id not in settled and self._is_usable(id) and not tried.issuperset(near):
                 self.killed_by_any(id, near)
-            if (
-                id not in self._findings.settled
-                and id not in self._unusable_mutants
-                and self._tried[id].issuperset(near)
-            ):
+            if id not in settled and id not in self._unusable_mutants and tried.issuperset(near):
                 found.append(id)
         return found
 
@@ -124,9 +116,8 @@ class MutantKiller:
         if case.subject and input_maker.sometimes(0.35) and len(case.steps) < 6:
             # A change to private state shows only in a later call.
             target = input_maker.chance.choice(self._case_runner.targets.methods[target.owner])
-            case = case._replace(
-                steps=(*case.steps, kept_cases.variations.borrow(input_maker.call(target), case))
-            )
+            step = kept_cases.variations.borrow(input_maker.call(target), case)
+            case = case._replace(steps=(*case.steps, step))
         return case, target
 
     def _try_on_survivors(self, case: Case, target: Target, first: int, survivors: list[int]) -> None:
@@ -148,21 +139,22 @@ class MutantKiller:
 
             def still(other: Case, id: int = id) -> bool:
                 outcome = case_runner.run(other, watch=True)
-                return kept_cases.is_testable(other, outcome, target) and bool(
-                    self.mutant_outcome(other, outcome, id)
-                )
+                testable = kept_cases.is_testable(other, outcome, target)
+                return testable and bool(self.mutant_outcome(other, outcome, id))
 
             small = shrink(case_runner, case, still, 15)
-            draft = kept_cases.draft(
-                small, self.mutant_outcome(small, case_runner.run(small, watch=True), id)
-            )
-            if draft and kept_cases.is_allowed(draft) and self.kills(draft, id):
+            draft = self.draft_against(small, id)
+            if draft and kept_cases.allowed([draft]) and self.kills(draft, id):
                 kept_cases.remember(small, target, True)
                 for other in near:
                     if other not in self._findings.settled:
                         self.kills(draft, other)
             else:
                 self._tries[id] += 30
+
+    def draft_against(self, case: Case, id: int) -> Draft | None:
+        original = self._case_runner.run(case, watch=True)
+        return self._kept_cases.draft(case, self.mutant_outcome(case, original, id))
 
     def mutant_outcome(self, case: Case, original: Outcome, id: int) -> Outcome | None:
         """What the case does with the mutant in place, if that can be told from what it does without."""
@@ -174,8 +166,5 @@ class MutantKiller:
         self._kept_cases.checkpoint.mark(case.steps[-1].target)
         if mutant_outcome.run.unusable:
             self._unusable_mutants.add(id)
-        return (
-            mutant_outcome
-            if not mutant_outcome.run.unusable and mutant_outcome.seen() != original.seen()
-            else None
-        )
+            return None
+        return mutant_outcome if mutant_outcome.seen() != original.seen() else None

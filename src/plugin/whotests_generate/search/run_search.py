@@ -1,7 +1,5 @@
 """The search: examples first, then inputs guided by coverage, then inputs guided by surviving mutants."""
 
-from __future__ import annotations
-
 import ast
 import os
 import time
@@ -58,9 +56,8 @@ class Search:
         request, kept_cases, wanted = self._request, self._kept_cases, set(self._request["wantedLines"])
         self._start_from_examples(self._until(0.35))
         explorer = Explorer(kept_cases)
-        killer = MutantKiller(
-            kept_cases, Mutants(request["source"], self._runner.loader.path, request["mutants"])
-        )
+        mutants = Mutants(request["source"], self._runner.loader.path, request["mutants"])
+        killer = MutantKiller(kept_cases, mutants)
         explored = searched = False
         for explore, try_drafts, search_for_kills in ROUNDS:
             explored = explorer.explore(self._until(explore))
@@ -109,12 +106,7 @@ class Search:
 
     def _contradicted(self, definition: str, line: int, problem: str, ran: frozenset[int]) -> None:
         """Marks the function as suspect. For a class's example, it marks each function that ran."""
-        bug: dict[str, object] = {
-            "definition": definition,
-            "line": line,
-            "kind": "doctest",
-            "problem": problem,
-        }
+        bug = {"definition": definition, "line": line, "kind": "doctest", "problem": problem}
         self._findings.bugs[definition, "doctest"] = bug
         targets, probes = self._targets, self._runner.probes.all
         own = {node.lineno for node in targets.nodes.values() if targets.clues.path(node) == definition}

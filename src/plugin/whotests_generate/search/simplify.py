@@ -26,7 +26,7 @@ def simplify(
         kills = [id for id in kills if not killer.killed_by_any(id, others)]
         better, case = None, kept_cases.cases.get(draft)
         if case and (goals or kills) and draft.cost >= PLAIN_ENOUGH:
-            with kept_cases.catching_errors(kept_cases.case_runner.targets.by_key[case.steps[-1].target]):
+            with kept_cases.catching_errors(kept_cases.case_runner.targets.of(case)):
                 better = _simplified(kept_cases, killer, draft, goals, kills)
         if better or not (goals or kills):
             chosen = [*others, better] if better else others
@@ -38,7 +38,7 @@ def _simplified(
 ) -> Draft | None:
     """Shrinks a draft to the goals and kills that no other chosen draft has."""
     case, case_runner = kept_cases.cases[draft], kept_cases.case_runner
-    target = case_runner.targets.by_key[case.steps[-1].target]
+    target = case_runner.targets.of(case)
     probes = {int(goal.split()[1]) for goal in goals if goal.startswith("probe ")}
 
     def still(other: Case) -> bool:
@@ -50,14 +50,9 @@ def _simplified(
 
     kept_cases.checkpoint.mark(target.key)
     small = shrink(case_runner, case, still, 25)
-    better = kept_cases.draft(
-        small, killer.mutant_outcome(small, case_runner.run(small, watch=True), kills[0]) if kills else None
-    )
-    if (
-        not better
-        or better.cost >= draft.cost
-        or not kept_cases.is_allowed(better)
-        or not goals <= set(better.goals)
+    better = killer.draft_against(small, kills[0]) if kills else kept_cases.draft(small)
+    if not (
+        better and better.cost < draft.cost and kept_cases.allowed([better]) and goals <= set(better.goals)
     ):
         return None
     return better if all(id in better.kills or killer.kills(better, id) for id in kills) else None

@@ -44,25 +44,19 @@ class Session:
             with open(name, "w", encoding="utf-8") as file:
                 file.write(text)
         os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
-        options = [
-            "-c",
-            config,
-            "--confcutdir",
-            folder,
-            "--basetemp",
-            os.path.join(folder, "tmp"),
-            "--tb=line",
-            "-qq",
-        ]
-        plugins = [
-            word
-            for name in ("cacheprovider", "faulthandler", "unraisableexception")
-            for word in ("-p", f"no:{name}")
-        ]
+        temporary = os.path.join(folder, "tmp")
+        options = ["-c", config, "--confcutdir", folder, "--basetemp", temporary, "--tb=line", "-qq"]
+        plugins = ["-p", "no:cacheprovider", "-p", "no:faulthandler", "-p", "no:unraisableexception"]
         sys.argv = ["pytest", path, *options]
         status = pytest.main([path, *options, *plugins, "--capture=sys", "--assert=plain"], [self])
         if status not in (0, 1, 5):
             self.broken = self.broken or f"pytest ended with status {int(status)}"
+
+    def keys_of(self, test: str) -> list[tuple[str, int]]:
+        return [key for key in self.lines if key[0] == test]
+
+    def lines_of(self, test: str) -> list[int]:
+        return sorted({line for key in self.keys_of(test) for line in self.lines[key]})
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.failed:
@@ -117,9 +111,8 @@ def confirm(request: Request) -> Result:
     chosen = choose(drafts, set(request["wantedLines"]))
     if not chosen:
         return {"code": "", "tests": [], "failed": [], "broken": ""}
-    code, tests = render(
-        chosen, Names(request["imports"]), request["module"], _definitions(ast.parse(request["source"]))
-    )
+    definitions = _definitions(ast.parse(request["source"]))
+    code, tests = render(chosen, Names(request["imports"]), request["module"], definitions)
     code = ruff.tidy(code)
     session = Session(runner, order)
     session.run(code)
@@ -127,11 +120,7 @@ def confirm(request: Request) -> Result:
     for test in tests:
         for row, draft in enumerate(test.drafts):
             # A model's test may have rows of its own.
-            keys = (
-                [key for key in session.lines if key[0] == test.name]
-                if draft.basis == "model"
-                else [(test.name, row)]
-            )
+            keys = session.keys_of(test.name) if draft.basis == "model" else [(test.name, row)]
             if not keys or any(key in session.failures or key not in session.lines for key in keys):
                 failed.append(drafts.index(draft))
     # If all fail, the cause is the fixture that copies the module's state. Drop the tests that need it.
@@ -141,10 +130,8 @@ def confirm(request: Request) -> Result:
         {
             "name": test.name,
             "drafts": [drafts.index(draft) for draft in test.drafts],
-            "cases": sum(name == test.name for name, _ in session.lines),
-            "lines": sorted(
-                {line for (name, _), lines in session.lines.items() if name == test.name for line in lines}
-            ),
+            "cases": len(session.keys_of(test.name)),
+            "lines": session.lines_of(test.name),
         }
         for test in tests
     ]

@@ -36,7 +36,7 @@ class Shown(NamedTuple):
     printed: str
     warned: bool
     # Whether what `print` was given was text already.
-    printed_text: bool = False
+    printed_text: bool
 
     def text(self) -> str:
         if self.run.error:
@@ -61,12 +61,8 @@ def docstrings(source: str) -> list[Docstring]:
             pending += [(f"{path}::{each.name}".lstrip(":"), each) for each in inner]  # type: ignore[misc]
         text = ast.get_docstring(node, clean=False) or ""
         with suppress(ValueError):
-            examples = [
-                each
-                for each in doctest.DocTestParser().get_examples(text)
-                if not each.options.get(doctest.SKIP)
-            ]
-            if examples:
+            written = doctest.DocTestParser().get_examples(text)
+            if examples := [each for each in written if not each.options.get(doctest.SKIP)]:
                 found.append(Docstring(path, node.body[0].lineno, examples))
     return found
 
@@ -85,7 +81,7 @@ def read(case_runner: CaseRunner, docstring: Docstring) -> Reading:
             continue
         node = tree.body[0]
         if isinstance(node, (ast.Import, ast.ImportFrom)):
-            if not _hoist(case_runner, node):
+            if not all(case_runner.names.adopt_alias(node, alias) for alias in node.names):
                 break
             continue
         cases += examples.cases(node)
@@ -132,11 +128,11 @@ def _replay(case_runner: CaseRunner, docstring: Docstring, later: bool) -> list[
     for example in docstring.examples:
         values.clear()
         run = runner.run(lambda source=example.source: evaluate(source), EXAMPLE_CPU_SECONDS)  # type: ignore[misc]
-        value = values[0] if values else None
-        result = Shown(run, value, "" if runner.out.closed else runner.out.take(), bool(runner.warned))
-        result = result._replace(printed_text=[type(each) for each in printed] == [str])
+        output, warned = "" if runner.out.closed else runner.out.take(), bool(runner.warned)
+        printed_text = [type(each) for each in printed] == [str]
         # Later examples may change the value, so its text is taken now.
-        shown.append(result._replace(value=None if value is None else Frozen(case_runner, value)))
+        value = Frozen(case_runner, values[0]) if values and values[0] is not None else None
+        shown.append(Shown(run, value, output, warned, printed_text))
         # The runner undoes these after each example, so later ones would not see what the docstring means.
         if run.unusable or run.changed_state or run.used_files or run.used_random:
             break
@@ -186,17 +182,6 @@ def _may_differ(example: doctest.Example, shown: Shown) -> bool:
     return re.search(r"0x[0-9a-f]{4}", example.want + shown.text()) is not None
 
 
-def _hoist(case_runner: CaseRunner, node: ast.Import | ast.ImportFrom) -> bool:
-    start = f"from {node.module} import" if isinstance(node, ast.ImportFrom) else "import"
-    return all(
-        alias.name != "*"
-        and case_runner.names.adopt(
-            (alias.asname or alias.name).partition(".")[0], f"{start} {ast.unparse(alias)}"
-        )
-        for alias in node.names
-    )
-
-
 def _statement(
     case_runner: CaseRunner, example: doctest.Example, node: ast.stmt, shown: Shown, earlier: list[str]
 ) -> str:
@@ -208,9 +193,8 @@ def _statement(
     source = re.sub(r"(?m)^(class \w+)\(object\):", r"\1:", source)
     bare = f"_ = {source}" if value and not isinstance(value, ast.Call) else source
     if shown.run.error:
-        return f"with pytest.raises({case_runner.names.of(type(shown.run.error))}):\n    " + bare.replace(
-            "\n", "\n    "
-        )
+        kind = case_runner.names.of(type(shown.run.error))
+        return f"with pytest.raises({kind}):\n    " + bare.replace("\n", "\n    ")
     if not example.want:
         return bare
     if shown.printed:
@@ -227,12 +211,8 @@ def _statement(
 
 
 def _printing(source: str, bare: str, value: ast.expr | None, shown: Shown, earlier: list[str]) -> str:
-    if (
-        isinstance(value, ast.Call)
-        and source.startswith("print(")
-        and len(value.args) == 1
-        and not value.keywords
-    ):
+    has_one_argument = isinstance(value, ast.Call) and len(value.args) == 1 and not value.keywords
+    if has_one_argument and source.startswith("print("):
         inner = source[len("print(") : -1]
         return f"assert {inner if shown.printed_text else f'str({inner})'} == {quoted(shown.printed[:-1])}"
     forget = "capsys.readouterr()\n" * any("print" in each and "capsys" not in each for each in earlier)
@@ -248,10 +228,8 @@ def _drafts(case_runner: CaseRunner, docstring: Docstring, statements: list[str]
         name == "capsys" or import_global(case_runner.targets, name) for name in free_names(tree)
     ):
         return []
-    used = {
-        node.id for node in ast.walk(tree) if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load)
-    }
-    unused = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)} - used
+    names = [node for node in ast.walk(tree) if isinstance(node, ast.Name)]
+    unused = {node.id for node in names} - {node.id for node in names if isinstance(node.ctx, ast.Load)}
     body = renamed(body, {name: f"_{name}" for name in unused if not name.startswith("_")})
     stem = snake_case(docstring.definition.replace("::__init__", "")) or "module"
     draft = Draft(docstring.definition, stem, "as_documented", [], "doctest", body, cost=len(body))

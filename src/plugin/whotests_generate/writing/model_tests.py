@@ -1,16 +1,14 @@
 """Checks the tests that a model wrote: each is run by pytest, and then against the mutants on its lines."""
 
-from __future__ import annotations
-
 import ast
 import builtins
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import asdict
-from typing import Any
 
 import pytest
 from _pytest.runner import runtestprotocol
+from whotests_core.swap import first_line
 
 from ..cases.drafts import Draft
 from ..cases.formatting import requoted
@@ -34,25 +32,22 @@ class ModelTestChecker(Session):
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Iterator[None]:
         yield
+        runner, self.cpu_seconds = self._runner, 0.1
         for item in session.items:
             key = self._keys[item]
+            lines, kills = self.lines.get(key, ()), self.kills[key[0]]
             for id, text in self._mutants.texts.items():
-                if (
-                    key in self.failures
-                    or id in self.kills[key[0]]
-                    or text["line"] not in self.lines.get(key, ())
-                ):
+                if key in self.failures or id in kills or text["line"] not in lines:
                     continue
                 if self._mutants.usable(id):
-                    self._runner.guard.blocked.clear()
-                    self.cpu_seconds = 0.1
+                    runner.guard.blocked.clear()
                     with self._mutants.applied(id):
                         reports = runtestprotocol(item, log=False)
-                    self._runner.state.restore()
+                    runner.state.restore()
                     if any(each.failed for each in reports) and not (
-                        self._runner.timer.expired or self._runner.guard.blocked
+                        runner.timer.expired or runner.guard.blocked
                     ):
-                        self.kills[key[0]].add(id)
+                        kills.add(id)
 
     def pytest_runtest_logfinish(self) -> None:
         self.changed[self._key[0]].update(self._runner.state.restore())
@@ -64,17 +59,15 @@ def check(request: Request) -> Result:
     source, tree = _parseable(request["proposal"])
     lines = source.split("\n")
 
-    def text(node: Any) -> str:
-        first = min(each.lineno for each in (node, *getattr(node, "decorator_list", ())))
-        return requoted("\n".join(each.rstrip() for each in lines[first - 1 : node.end_lineno]))
+    def text(node: ast.stmt) -> str:
+        return requoted("\n".join(each.rstrip() for each in lines[first_line(node) - 1 : node.end_lineno]))
 
     tests: dict[str, ast.FunctionDef] = {}
     helpers: dict[str, ast.stmt] = {}
     for node in tree.body:
         if isinstance(node, (ast.Import, ast.ImportFrom)):
-            start = f"from {node.module} import" if isinstance(node, ast.ImportFrom) else "import"
-            for alias in (alias for alias in node.names if alias.name != "*"):
-                names.adopt((alias.asname or alias.name).partition(".")[0], f"{start} {ast.unparse(alias)}")
+            for alias in node.names:
+                names.adopt_alias(node, alias)
         elif isinstance(node, ast.FunctionDef) and node.name.startswith("test_"):
             tests[node.name] = node
         elif isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Assign)):
@@ -97,20 +90,18 @@ def check(request: Request) -> Result:
     session = ModelTestChecker(runner, Mutants(request["source"], runner.loader.path, request["mutants"]))
     shared = dict.fromkeys(need for draft in drafts.values() for need in draft.needs)
     if drafts:
-        session.run(
-            "\n\n".join([*names.imports.values(), *shared, *(draft.template for draft in drafts.values())])
-        )
+        templates = [draft.template for draft in drafts.values()]
+        session.run("\n\n".join([*names.imports.values(), *shared, *templates]))
     wanted, kept = set(request["wantedLines"]), []
     for name, draft in drafts.items():
-        ran = {line for (test, _), lines_run in session.lines.items() if test == name for line in lines_run}
         failure = next((why for (test, _), why in session.failures.items() if test == name), session.broken)
-        draft.lines, draft.kills = sorted(ran), sorted(session.kills[name])
+        draft.lines, draft.kills = session.lines_of(name), sorted(session.kills[name])
         draft.changed_state = sorted(session.changed[name])
         if failure:
             rejected[name] = f"fails: {failure}"
         elif session.probes[name].intersection(request["suspectProbes"]):
             rejected[name] = "would pin a suspected bug"
-        elif not draft.kills and not ran & wanted:
+        elif not draft.kills and wanted.isdisjoint(draft.lines):
             rejected[name] = "runs no new line and kills no new mutant"
         else:
             kept.append(asdict(draft))

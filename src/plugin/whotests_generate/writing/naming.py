@@ -1,9 +1,7 @@
 """The words that say what a test is about."""
 
-from __future__ import annotations
-
 import re
-from types import TracebackType
+from traceback import walk_tb
 
 from ..cases.calling import Target
 from ..cases.names import snake_case
@@ -67,14 +65,11 @@ def _summary(value: Value) -> str:
 
 def _word(value: Value) -> str:
     """A short value as part of a name; an object as its class."""
-    text = (
-        value.text.partition("(")[0].rpartition(".")[2] if value.kind not in ("str", "float") else value.text
-    )
+    text = value.text if value.kind in ("str", "float") else value.text.partition("(")[0].rpartition(".")[2]
     if value.kind == "dict" and value.parts:
         text = next((part.text for part in value.parts[1::2] if part.kind == "str"), "")
-    return (
-        snake_case(text) if re.fullmatch(r'"?[A-Za-z0-9_ ]{1,16}"?', text) and value.kind != "built" else ""
-    )
+    is_short = re.fullmatch(r'"?[A-Za-z0-9_ ]{1,16}"?', text)
+    return snake_case(text) if is_short and value.kind != "built" else ""
 
 
 def raise_detail(message: str, error: BaseException) -> str:
@@ -84,10 +79,8 @@ def raise_detail(message: str, error: BaseException) -> str:
 
 def steady_message(error: BaseException, message: str, second_message: str) -> str:
     """The part of a message that the `raise` spells out, which no input or version of Python changes."""
-    last = error.__traceback__
-    while isinstance(last, TracebackType) and last.tb_next:
-        last = last.tb_next
-    constants = [each for each in last.tb_frame.f_code.co_consts if isinstance(each, str)] if last else []
+    frames = [frame for frame, _ in walk_tb(error.__traceback__)]
+    constants = [each for each in frames[-1].f_code.co_consts if isinstance(each, str)] if frames else []
     fields = r"%\(?\w*\)?[\d.]*[a-z]|{[^}]*}|[\n\"]"
     pieces = [piece for each in constants for piece in re.split(fields, each) if piece in message]
     pieces = [piece for piece in pieces if " " in piece.strip()]

@@ -8,6 +8,8 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 from textwrap import indent
 
+from whotests_core.swap import first_line
+
 from ..cases.drafts import HELPERS, HOLE, Draft
 from ..cases.formatting import WIDTH, lay_out
 from ..cases.names import Names, free_name
@@ -34,14 +36,8 @@ def render(drafts: list[Draft], names: Names, module: str, order: list[str]) -> 
     def position(draft: Draft) -> tuple[object, ...]:
         section = place.get(draft.section, len(place) if draft.basis == "model" else -1)
         inherited = not draft.definition.startswith(draft.section)
-        return (
-            section,
-            inherited,
-            place.get(draft.definition, len(place)),
-            draft.stem,
-            basis[draft.basis],
-            draft.cost,
-        )
+        definition = place.get(draft.definition, len(place))
+        return section, inherited, definition, draft.stem, basis[draft.basis], draft.cost
 
     drafts = sorted(drafts, key=position)
     tests = _group(drafts)
@@ -51,9 +47,7 @@ def render(drafts: list[Draft], names: Names, module: str, order: list[str]) -> 
     blocks += [_state_fixture(changed, names, module)] if changed else []
     blocks += map(_write, tests)
     used = {node.id for node in ast.walk(ast.parse("\n".join(blocks))) if isinstance(node, ast.Name)}
-    blocks = [
-        source for name, source in HELPERS.items() if name in used and name not in names.imports
-    ] + blocks
+    blocks[:0] = [source for name, source in HELPERS.items() if name in used and name not in names.imports]
     imports = import_block([statement for name, statement in names.imports.items() if name in used], module)
     return f'"""Tests for {module}."""\n\n{imports}\n\n\n' + "\n\n\n".join(blocks) + "\n", tests
 
@@ -64,12 +58,8 @@ def _group(drafts: list[Draft]) -> list[Test]:
     for draft in drafts:
         kin = alike[draft.stem, draft.basis, draft.template, tuple(draft.patches)]
         for test in kin:
-            columns = [
-                at
-                for at, hole in enumerate(draft.holes)
-                if at in test.columns or hole != test.drafts[0].holes[at]
-            ]
-            columns = [at for at in columns if f"\0{at}\0" in draft.template]
+            differing = {at for at, hole in enumerate(draft.holes) if hole != test.drafts[0].holes[at]}
+            columns = [at for at in sorted(differing.union(test.columns)) if f"\0{at}\0" in draft.template]
             if 0 < len(columns) <= MOST_COLUMNS:
                 test.drafts.append(draft)
                 test.columns = columns
@@ -94,11 +84,8 @@ def _name(tests: list[Test]) -> None:
             first = test.drafts[0]
             shared = [more for more in first.more if all(more in each.more for each in test.drafts)]
             others = {more for other in group if other is not test for more in other.drafts[0].more}
-            telling = [
-                f"{base}_{more}"
-                for more in shared
-                if more not in others and len(base + more) < LONGEST_NAME + 10
-            ]
+            fitting = [more for more in shared if len(base + more) < LONGEST_NAME + 10]
+            telling = [f"{base}_{more}" for more in fitting if more not in others]
             edge = [f"{base}_{more}" for more in shared[:1] if is_edge(more) and not first.detail]
             numbered = [f"{base}_{number}" for number in range(2, len(tests) + 2)]
             test.name = next(name for name in [*edge, base, *telling, *numbered] if name not in taken)
@@ -115,10 +102,8 @@ def _write(test: Test) -> str:
         lambda hole: "" if int(hole[1]) in test.columns else first.holes[int(hole[1])][1], first.template
     )
     # A keyword argument's name is free to be a parameter's too.
-    taken = {
-        *fixtures,
-        *re.findall(r"(?<![\w.])[^\W\d]\w*\b(?!=)", re.sub(r'"(?:[^"\\]|\\.)*"', "", constant)),
-    }
+    without_strings = re.sub(r'"(?:[^"\\]|\\.)*"', "", constant)
+    taken = {*fixtures, *re.findall(r"(?<![\w.])[^\W\d]\w*\b(?!=)", without_strings)}
     parameters: dict[int, str] = {}
     cells = {at: [draft.holes[at][1] for draft in test.drafts] for at in test.columns}
     texts = [text for _, text in first.holes]
@@ -129,9 +114,8 @@ def _write(test: Test) -> str:
             cells[at], texts[at] = [cell[14:-1] for cell in cells[at]], f"pytest.approx({texts[at]})"
     body = re.sub(r"(?m) == None$", " is None", HOLE.sub(lambda hole: texts[int(hole[1])], first.template))
     lines = [PINNED] * (first.basis == "pinned") + first.patches + [body]
-    source = f"def {test.name}({', '.join([*parameters.values(), *fixtures])}):\n" + indent(
-        "\n".join(lines), "    "
-    )
+    source = f"def {test.name}({', '.join([*parameters.values(), *fixtures])}):\n"
+    source += indent("\n".join(lines), "    ")
     if parameters:
         rows = [row[0] if len(row) == 1 else f"({', '.join(row)})" for row in zip(*cells.values())]
         header = ", ".join(f'"{name}"' for name in parameters.values())
@@ -154,7 +138,7 @@ def _space_definitions(source: str) -> str:
     for node in ast.walk(outer):
         if node is not outer and isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)):
             end = node.end_lineno or 0
-            start = min(each.lineno for each in (node, *node.decorator_list)) - 2
+            start = first_line(node) - 2
             if end < len(lines):
                 lines[end - 1] += "\n"
             if not lines[start].rstrip().endswith(":"):
@@ -172,11 +156,8 @@ def _state_fixture(changed: list[str], names: Names, module: str) -> str:
         holder, _, name = path.rpartition(".")
         top, dot, inner = holder.partition(".")
         owner = names.member(module, top) + dot + inner if holder else names.module(module)
-        value = eval(f"{owner}.{name}", names.scope)
-        copy = (
-            f"{names.member('copy', 'deepcopy')}({owner}.{name})"
-            if hasattr(value, "clear")
-            else f"{owner}.{name}"
-        )
-        lines.append(f'    monkeypatch.setattr({owner}, "{name}", {copy})')
+        value = f"{owner}.{name}"
+        if hasattr(eval(value, names.scope), "clear"):
+            value = f"{names.member('copy', 'deepcopy')}({value})"
+        lines.append(f'    monkeypatch.setattr({owner}, "{name}", {value})')
     return lay_out("\n".join(lines))

@@ -1,7 +1,5 @@
 """Has the user's own ruff, where there is one, fix and format the tests as their project wants."""
 
-from __future__ import annotations
-
 import importlib.util
 import shutil
 import subprocess
@@ -15,14 +13,14 @@ class Ruff:
     """Must be made before the guard is installed, which allows no new process. They wait for their input."""
 
     def __init__(self, test_path: str) -> None:
-        program = shutil.which("ruff")
         command = [sys.executable, "-m", "ruff"] if importlib.util.find_spec("ruff") else []
+        if program := shutil.which("ruff"):
+            command = [program]
         self._processes = []
-        for step in STEPS if program or command else ():
-            words = [*([program] if program else command), *step, "--no-cache", "--stdin-filename", test_path]
+        for step in STEPS if command else ():
+            words = [*command, *step, "--no-cache", "--stdin-filename", test_path]
             with suppress(OSError):
-                pipe = subprocess.PIPE
-                self._processes.append(subprocess.Popen(words, stdin=pipe, stdout=pipe))
+                self._processes.append(subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE))
 
     def tidy(self, code: str) -> str:
         for process in self._processes:

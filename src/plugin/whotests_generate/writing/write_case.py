@@ -23,7 +23,7 @@ VACUOUS = ("None", "0", *naming.EMPTY)
 
 def write(case_runner: CaseRunner, case: Case, mutant_outcome: Outcome | None = None) -> Draft | None:
     """None when there is nothing steady to assert. The test should fail on `mutant_outcome`."""
-    target, probes = case_runner.targets.by_key[case.steps[-1].target], case_runner.runner.probes
+    target, probes = case_runner.targets.of(case), case_runner.runner.probes
     first = case_runner.run(case, watch=True)
     probes.later = True
     second = case_runner.run(case, watch=True)
@@ -39,11 +39,8 @@ def write(case_runner: CaseRunner, case: Case, mutant_outcome: Outcome | None = 
         has_state = any(RESULT not in check.left for check in first.checks)
         before = case_runner.run(case, watch=True, last_step=False).checks if has_state else []
         changed = [check for check in first.checks if check not in before]
-        telling = [
-            check
-            for check in first.checks
-            if mutant_outcome and mutant_outcome.checks and check not in mutant_outcome.checks
-        ]
+        mutated = mutant_outcome.checks if mutant_outcome else []
+        telling = [check for check in first.checks if mutated and check not in mutated]
         wanted = changed if set(telling) & set(changed) else changed + telling[:1]
         checks = [check for check in wanted if check in second.checks]
         if not any(RESULT in check.left for check in checks):
@@ -68,9 +65,8 @@ class Writer:
 
         self._lines = [f"{names.module('random')}.seed(0)"] if outcome.run.used_random else []
         for name, content in case.files().items():
-            self._lines.append(
-                f'{names.member("pathlib", "Path")}({name}).write_text({content.text}, "utf-8")'
-            )
+            path = f"{names.member('pathlib', 'Path')}({name})"
+            self._lines.append(f'{path}.write_text({content.text}, "utf-8")')
         self._lines += case.preparation()
         texts = [case.text(), *self._lines, *(check.left + " " + check.right for check in outcome.checks)]
         self._taken = set(re.findall(r"\w+", " ".join(texts))) & names.scope.keys()
@@ -78,9 +74,8 @@ class Writer:
         self._it = self._name(naming.owner_word(target))
         if case.subject:
             call = case.subject.call
-            self._lines.append(
-                f"{self._it} = {self._call(call) if call and not call.on else case.subject.text}"
-            )
+            made = self._call(call) if call and not call.on else case.subject.text
+            self._lines.append(f"{self._it} = {made}")
         for step, wrapper in zip(case.steps[:-1], outcome.wrappers):
             self._lines.append(_bare(_wrap(wrapper, step, self._call(step)), step, wrapper))
 

@@ -131,10 +131,8 @@ def _statement_at(filename: str, line: int | None) -> tuple[str, ast.AST | None]
         return "", None
     text = lines[line - 1].strip()
     # Most failures are at a one-line assertion, and a large file takes longer to parse than a test to run.
-    if text.startswith(("assert ", "raise ", "return ", "self.assert")):
-        alone = _parse(text)
-        if alone:
-            return text, alone[0]
+    if text.startswith(("assert ", "raise ", "return ", "self.assert")) and (alone := _parse(text)):
+        return text, alone[0]
     around = [node for node in _parse("".join(lines)) if node.lineno <= line <= (node.end_lineno or 0)]
     if not around:
         return text, None
@@ -157,9 +155,7 @@ def _parse(text: str) -> list[ast.stmt]:
 
 def _locals(frame: FrameType, statement: str) -> dict[str, str]:
     variables = dict(frame.f_locals)
-    named = [
-        name for name in dict.fromkeys(re.findall(r"(?<![\w.])[^\W\d]\w*", statement)) if name in variables
-    ]
+    named = [name for name in re.findall(r"(?<![\w.])[^\W\d]\w*", statement) if name in variables]
     others = [] if frame.f_code.co_name == "<module>" else list(variables)
     names = (
         name

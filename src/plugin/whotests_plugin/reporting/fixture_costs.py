@@ -1,7 +1,5 @@
 """Measures how long fixtures take to set up."""
 
-from __future__ import annotations
-
 from collections.abc import Generator
 from time import perf_counter
 from typing import Any

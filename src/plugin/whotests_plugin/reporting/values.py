@@ -1,7 +1,5 @@
 """Shows values: briefly, in full for a diff view, and by where two of them differ."""
 
-from __future__ import annotations
-
 import dataclasses
 import reprlib
 from collections.abc import Iterator, Mapping, Set
@@ -60,7 +58,7 @@ def _full(value: object) -> str:
     try:
         if isinstance(value, (list, tuple, dict, set, bytes, str)) and len(value) > LARGE:
             return repr(value[:FULL]) if isinstance(value, (bytes, str)) else _ample.repr(value)
-        return pformat(value, sort_dicts=True)
+        return pformat(value)
     except Exception:
         return brief(value)
 
