@@ -108,10 +108,15 @@ export function declaredIn(statements: readonly Statement[]): string[] {
     .flatMap(({ tokens }) => tokens.filter(isName));
 }
 
+/** The words of a text, where an escape such as `\n` ends a word. */
+export const wordsIn = (text: string): string[] => text.replace(/\\[a-z]/g, ' ').match(WORDS) ?? [];
+
+export const isImport = ({ keyword }: Statement): boolean => keyword === 'import' || keyword === 'from';
+
 /** Identifiers, and the words of strings: `getattr`, `patch`, f-strings and templates name things there. */
 export function namesIn(tokens: Tokens): string[] {
   return tokens.flatMap((token) => {
-    if (isString(token)) return token.replace(/\\[a-z]/g, ' ').match(WORDS) ?? [];
+    if (isString(token)) return wordsIn(token);
     return isName(token) ? [token] : [];
   });
 }

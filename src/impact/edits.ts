@@ -8,7 +8,7 @@ import { assignmentOf, declaredIn, localsOf, namesIn } from './bindings.ts';
 
 type Block = readonly Statement[];
 
-/** Inside a function, the two versions part ways where control reaches these lines of the old one. */
+/** Inside a function, the two versions first differ when control reaches these lines of the old one. */
 export interface BodyEdit {
   readonly kind: 'body';
   /** The function and the classes around it, outermost first. */
@@ -25,8 +25,6 @@ export interface ImportTimeEdit {
   readonly before?: Statement | undefined;
   readonly after?: Statement | undefined;
   readonly moved?: boolean;
-  /** The innermost block around it in the old version, when that is not the scope's own. */
-  readonly guard?: Statement | undefined;
 }
 
 export interface DocstringEdit {
@@ -49,7 +47,7 @@ export function editsBetween(before: Block, after: Block): Edit[] {
     edits.push({ kind: 'docstring', scope, hasDoctest: texts.some((text) => text.includes('>>>')) });
   }
 
-  function compareBlock(old: Block, now: Block, scope: Block, guard?: Statement): void {
+  function compareBlock(old: Block, now: Block, scope: Block): void {
     const [gone, come] = [new Set<Statement>(), new Set<Statement>()];
     const pairs = pairInOrder(old, now, identity, (oldGap, newGap) => {
       for (const statement of oldGap) gone.add(statement);
@@ -59,23 +57,29 @@ export function editsBetween(before: Block, after: Block): Edit[] {
       pairUnique([...gone].filter(definedName), [...come].filter(definedName), key).filter(
         ([from, to]) => gone.delete(from) && come.delete(to),
       );
-    const edit = { kind: 'import-time', scope, guard } as const;
+    const edit = { kind: 'import-time', scope } as const;
     const moved = take(identity);
     for (const [from, to] of moved) edits.push({ ...edit, before: from, after: to, moved: true });
     for (const [from, to] of [...pairs, ...moved, ...take((each) => each.keyword + definedName(each))]) {
       if (!from.isClause) continue;
       if (definedName(from) === undefined) {
         const others = [to, ...to.clauses];
-        [from, ...from.clauses].forEach((each, i) => compareBlock(each.body, others[i]!.body, scope, each));
+        [from, ...from.clauses].forEach((each, i) => compareBlock(each.body, others[i]!.body, scope));
         continue;
       }
       const inner = [...scope, from];
       compareDocstrings(from.body, to.body, inner);
-      const forks: LineRange[] = [];
-      const isWhole = !sameHeaders(from, to) || (from.keyword === 'def' && !findForks(from, to, forks));
-      if (isWhole) edits.push({ ...edit, before: from, after: to });
-      if (from.keyword === 'class') compareBlock(codeOf(from.body), codeOf(to.body), inner);
-      else for (const lines of forks) edits.push({ kind: 'body', scope: inner, after: to, lines });
+      if (!sameHeaders(from, to)) edits.push({ ...edit, before: from, after: to });
+      if (from.keyword === 'class') {
+        compareBlock(codeOf(from.body), codeOf(to.body), inner);
+        continue;
+      }
+      const differences: LineRange[] = [];
+      if (!findDifferences(from, to, differences)) differences.push(bodyLinesOf(from));
+      // `inspect` and decorators can tell a generator from a function without calling it.
+      if (differences.length > 0 && traitsOf(from).isGenerator !== traitsOf(to).isGenerator)
+        edits.push({ ...edit, before: from, after: to });
+      for (const lines of differences) edits.push({ kind: 'body', scope: inner, after: to, lines });
     }
     for (const statement of gone) edits.push({ ...edit, before: statement });
     for (const statement of come) edits.push({ ...edit, after: statement });
@@ -111,26 +115,31 @@ function sameHeaders(old: Statement, now: Statement): boolean {
 }
 
 /**
- * Adds the lines at which two versions of a function part ways. A call that reaches none of them does the
+ * Adds the lines at which two versions of a function first differ. A call that reaches none of them does the
  * same in both. False when no line can tell, because every call may differ.
  */
-function findForks(old: Statement, now: Statement, forks: LineRange[]): boolean {
+function findDifferences(old: Statement, now: Statement, differences: LineRange[]): boolean {
   const own: LineRange[] = [];
   if (!compareBodies(codeOf(old.body), codeOf(now.body), undefined, own)) return false;
   if (own.length > 0 && changesScope(old, now)) return false;
-  forks.push(...own);
+  differences.push(...own);
   return true;
 }
 
 /** `entry` is a line that runs before the block does, for when the block has none of its own to go by. */
-function compareBodies(old: Block, now: Block, entry: LineRange | undefined, forks: LineRange[]): boolean {
+function compareBodies(
+  old: Block,
+  now: Block,
+  entry: LineRange | undefined,
+  differences: LineRange[],
+): boolean {
   let previous = entry;
   for (let i = 0; i < Math.max(old.length, now.length); i++) {
     const [from, to] = [old[i], now[i]];
     if (from && isTraced(from)) previous = [firstLineOf(from), from.on.last];
-    if (from && to && sameHeaders(from, to) && compareInsides(from, to, previous, forks)) continue;
+    if (from && to && sameHeaders(from, to) && compareInsides(from, to, previous, differences)) continue;
     // All that follows in the block is reached through this place.
-    if (previous) forks.push(previous);
+    if (previous) differences.push(previous);
     return previous !== undefined;
   }
   return true;
@@ -140,15 +149,15 @@ function compareInsides(
   old: Statement,
   now: Statement,
   here: LineRange | undefined,
-  forks: LineRange[],
+  differences: LineRange[],
 ): boolean {
   if (!old.isClause) return true;
   if (definedName(old) !== undefined) {
     if (documentation(old.body) !== documentation(now.body)) return false;
-    if (old.keyword === 'def') return findForks(old, now, forks);
-    return compareBodies(codeOf(old.body), codeOf(now.body), here, forks);
+    if (old.keyword === 'def') return findDifferences(old, now, differences);
+    return compareBodies(codeOf(old.body), codeOf(now.body), here, differences);
   }
-  if (!compareBodies(old.body, now.body, here, forks)) return false;
+  if (!compareBodies(old.body, now.body, here, differences)) return false;
   let entry = here;
   for (let i = 0; i < Math.max(old.clauses.length, now.clauses.length); i++) {
     const [from, to] = [old.clauses[i], now.clauses[i]];
@@ -156,8 +165,9 @@ function compareInsides(
     if (from?.keyword !== to?.keyword && old.keyword === 'try') return false;
     const reached: LineRange | undefined = from && isTraced(from) ? linesOf(from) : entry;
     if (from?.keyword === 'elif') entry = reached;
-    if (from && to && sameSyntax(from, to) && compareBodies(from.body, to.body, reached, forks)) continue;
-    if (reached) forks.push(reached);
+    if (from && to && sameSyntax(from, to) && compareBodies(from.body, to.body, reached, differences))
+      continue;
+    if (reached) differences.push(reached);
     if (!reached || old.keyword !== 'try') return reached !== undefined;
   }
   return true;

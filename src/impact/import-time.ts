@@ -1,280 +1,224 @@
 import { flatten } from '../python/align.ts';
-import { definedName, type Statement } from '../python/outline.ts';
+import { codeOf, ownSyntax } from '../python/fingerprint.ts';
+import { definedName, firstLineOf, type Statement } from '../python/outline.ts';
 import type { SourceFile } from '../python/structure-types.ts';
 import { outlineOf } from '../python/outline-cache.ts';
-import { boundBy } from './bindings.ts';
-import { bodyLinesOf, linesOf, nameOf, type ImportTimeEdit } from './edits.ts';
-import { importsOf, isImport, isPlainClass, isQuiet, looksUpNames, reachOf, type Reach } from './effects.ts';
-import { isInFunction, mentionsOf, sitesIn, type Site } from './mentions.ts';
+import { ChangedFacts } from './changed-facts.ts';
+import { bodyLinesOf, nameOf, type Edit, type ImportTimeEdit } from './edits.ts';
+import { compareVersions, type CompareImports, type ImportRequest } from './import-request.ts';
+import { pathOf } from './import-snapshot.ts';
+import { definitionsOf, ImportedProject } from './imported-project.ts';
+import { sitesIn } from './mentions.ts';
 import type { Spread } from './spread.ts';
-import { isConftest } from './suite.ts';
 import { ALL_LINES } from './traces.ts';
 
-/** Names that Python or pytest looks up in a module, so that no line of the project mentions them. */
-const IMPLICIT =
-  /^(?:__(?:all|getattr|dir|path|test|slots)__|pytest\w+|collect_ignore\w*|load_tests|(?:set|tear)_?(?:up|down)\w*)$/i;
-const NAMESPACE_READERS = new Set(['globals', 'locals', 'vars', 'dir', 'eval', 'exec', 'modules']);
-
-/**
- * Follows a change to code that runs at import. One that only binds a name reaches the lines that use the
- * name. Any other reaches every test that imports the module.
- */
-export class ImportTime {
-  private readonly followed = new Set<string>();
-
-  constructor(private readonly spread: Spread) {}
-
-  follow(old: SourceFile, now: SourceFile, edit: ImportTimeEdit): void {
-    const { spread } = this;
-    const { project } = spread;
-    const { before, after, scope, guard } = edit;
-    // Nothing under `if TYPE_CHECKING:` or `if __name__ == "__main__":` ran.
-    const isTraceable = guard?.body.some(({ keyword }) => keyword !== 'pass');
-    if (guard && isTraceable && !project.traces.ran(old.path, bodyLinesOf(guard))) return;
-
-    const statement = (before ?? after)!;
-    const names = flatten([statement]).flatMap(boundBy);
-    const label = [nameOf(scope), names[0] ?? ''].filter(Boolean).join('::');
-    const cause =
-      label === '' || isImport(statement) ? `${old.path}:${statement.on.first}` : `${old.path}::${label}`;
-    const site = { file: old, scope, statement };
-    const isRebound = flatten(scope.at(-1)?.body ?? outlineOf(old).body).some(
-      (other) => other !== before && boundBy(other).some((name) => names.includes(name)),
-    );
-    if (this.isTest(site)) {
-      if (edit.moved && !isRebound) return;
-      spread.toTests(old.path, [...scope, statement], 'edited', before && after ? 'was edited' : 'is new');
-      if (before) spread.toCallers(old, [...scope, before], 'runs', cause);
-      // Another test may call it, or inherit from it.
-      if (statement.keyword === 'class') this.toUsers(site, names[0]!, cause, true);
-      return;
-    }
-    const reaches = [before && this.reachIn(old, before), after && this.reachIn(now, after)];
-    const isRepeated = guard !== undefined && /^(?:for|while|with)$/.test(guard.keyword);
-    const isWide = isRepeated || (before !== undefined && this.dropsModule(old, now, before));
-    if (this.widens(site, isWide ? [...reaches, 'module'] : reaches, cause)) return;
-
-    const isTestModule = project.suite.isTestModule(old.path);
-    if (isTestModule && definedName(statement) && project.suite.hasOwnNames())
-      spread.toImporters(old.path, cause);
-    if (after && (looksUpNames(after) || (isImport(after) && !isQuiet(now, after))))
-      spread.unproven.set(old.path, cause);
-    if (edit.moved && !isRebound) {
-      // It means what it did, unless something that runs at import now comes before it.
-      for (const use of mentionsOf(project.traces, {
-        name: names[0]!,
-        home: old.path,
-        withAnnotations: true,
-      })) {
-        const isEarly =
-          use.file.path === old.path && project.traces.ranOutside(old.path, linesOf(use.statement));
-        if (isEarly && use.statement !== before) spread.toImporters(old.path, cause);
-      }
-      return;
-    }
-    if (before && definedName(before)) spread.toCallers(old, [...scope, before], 'runs', cause);
-    // `from a import b` becoming `from a import b, c` leaves `b` as it was.
-    const [was, is] = [old, now].map((file) => bindingsOf(file, scope, statement));
-    for (const name of new Set([...names, ...(after ? boundBy(after) : [])])) {
-      const isSame = isImport(statement) && was!(name).length === 1 && was!(name).join() === is!(name).join();
-      if (!isSame) this.rebind(site, name, cause, is!(name).length === 0);
-      else if (this.isUsedAtImport(old, name)) spread.unproven.set(old.path, cause);
-    }
-  }
-
-  /** A test function, or a class of tests. */
-  private isTest({ file, scope, statement }: Site): boolean {
-    const name = definedName(statement) ?? '';
-    const isFixture = statement.decorators.some(({ tokens }) => tokens.includes('fixture'));
-    const { suite } = this.spread.project;
-    if (isFixture || isConftest(file.path)) return false;
-    if (statement.keyword === 'class') return name.startsWith('Test') && suite.isTestModule(file.path);
-    if (!name.startsWith('test')) return false;
-    if (suite.isTestModule(file.path)) return true;
-    const heirs =
-      scope.length > 0 ? this.spread.project.heirsOf({ path: file.path, name: nameOf(scope) }) : [];
-    return heirs.some((heir) => suite.within(`${heir.path}::${heir.name}`).length > 0);
-  }
-
-  /** Whether a module is no longer imported. It may have been there for what its import does. */
-  private dropsModule(old: SourceFile, now: SourceFile, statement: Statement): boolean {
-    if (!isImport(statement) || isQuiet(old, statement)) return false;
-    return importsOf(old, statement).some((entry) => {
-      const isSubmodule = this.spread.project.modules.filesNamed(old.path, entry).length > 0;
-      return !now.structure.imports.some(
-        ({ module, name }) => module === entry.module && (!isSubmodule || name === entry.name),
-      );
-    });
-  }
-
-  private reachIn(file: SourceFile, statement: Statement): Reach {
-    const { project } = this.spread;
-    const reach = reachOf(statement, file, project);
-    // If a test module's import fails, any one of its tests shows it.
-    const isOwnImport =
-      isImport(statement) && !statement.tokens.includes('*') && project.suite.isTestModule(file.path);
-    return isOwnImport && !statement.tokens.includes('__future__') ? 'names' : reach;
-  }
-
-  /** Selects all that a statement can reach, if that is more than its names' users. */
-  private widens({ file, scope }: Site, reaches: readonly (Reach | undefined)[], cause: string): boolean {
-    const { spread } = this;
-    // What ran only in a subprocess ends with it.
-    if (reaches.includes('process') && spread.project.traces.ranOutside(file.path, ALL_LINES)) {
-      spread.selection.addEverything(
-        `${cause} changed, and what ${file.path} does at import may affect any test`,
-      );
-      return true;
-    }
-    const { suite } = spread.project;
-    const isWide =
-      reaches.includes('module') ||
-      isConftest(file.path) ||
-      scope.some((each) => !isPlainClass(each, spread.project)) ||
-      (scope.length > 0 && suite.within(`${file.path}::${nameOf(scope)}`).length > 0);
-    if (isWide) spread.toImporters(file.path, cause);
-    return isWide;
-  }
-
-  private isUsedAtImport(file: SourceFile, name: string): boolean {
-    const uses = mentionsOf(this.spread.project.traces, { name, home: file.path, withAnnotations: true });
-    return uses.some((use) => use.file === file && !isInFunction(use) && !isImport(use.statement));
-  }
-
-  /** A name of a module or class has another value, is new, or is gone. */
-  private rebind(site: Site, name: string, cause: string, isGone: boolean): void {
-    const { file, scope } = site;
-    const { spread } = this;
-    if (IMPLICIT.test(name)) return spread.toImporters(file.path, cause);
-    const owner = scope.at(-1);
-    // Every class has these, so their name says nothing of this one.
-    if (!owner || !/^__(?:init|new)__$/.test(name)) this.toUsers(site, name, cause, isGone);
-    if (!owner) return this.toReflection(file, name, cause);
-    // Whoever holds an object may reach its members without naming them: by an operator, `getattr` or a library.
-    const isOldMethod =
-      site.statement.keyword === 'def' && !isGone && !name.startsWith('__') && this.isRecorded(site);
-    if (isOldMethod) return;
-    spread.toCallers(file, scope, 'uses', cause);
-    this.rebind({ file, scope: scope.slice(0, -1), statement: owner }, definedName(owner)!, cause, false);
-  }
-
-  private isRecorded({ file, scope, statement }: Site): boolean {
-    return flatten(scope.at(-1)?.body ?? outlineOf(file).body).includes(statement);
-  }
-
-  private toUsers({ file, scope }: Site, name: string, cause: string, isGone: boolean): void {
-    const { project, selection } = this.spread;
-    const home = scope.length === 0 ? file.path : undefined;
-    const key = `${home} ${name} ${isGone}`;
-    if (this.followed.has(key) || selection.everything) return;
-    this.followed.add(key);
-    this.spread.toDoctestsNaming(name, cause);
-    for (const use of mentionsOf(project.traces, { name, home, withAnnotations: isGone })) {
-      const isForeign = home !== undefined && use.file.path !== home;
-      if (isForeign && !project.modules.dependents(home).has(use.file.path)) continue;
-      if (!isImport(use.statement)) this.toUse(use, cause, isGone && home !== undefined);
-      else if (isForeign && this.takes(use, name, home)) this.toImport(use, name, cause, isGone);
-    }
-  }
-
-  /** Whether an import may take the name from `home`, rather than from a module that has nothing to do with it. */
-  private takes({ file, statement }: Site, name: string, home: string): boolean {
-    const { modules } = this.spread.project;
-    return importsOf(file, statement).some(
-      (each) =>
-        each.name === name &&
-        modules
-          .filesNamed(file.path, { module: each.module })
-          .some((path) => modules.dependents(home).has(path)),
-    );
-  }
-
-  private toImport(use: Site, name: string, cause: string, isGone: boolean): void {
-    if (isInFunction(use) || isGone) return this.toUse(use, cause, isGone);
-    for (const { name: taken, alias } of importsOf(use.file, use.statement)) {
-      if (taken === name) this.rebind(use, alias ?? name, cause, false);
-    }
-  }
-
-  /** A statement reads something that differs. With `fails`, the read itself may raise. */
-  private toUse(use: Site, cause: string, fails: boolean): void {
-    const { spread } = this;
-    const { file, scope, statement } = use;
-    const lines = [statement.decorators[0]?.on.first ?? statement.on.first, statement.on.last] as const;
-    if (!spread.project.traces.ran(file.path, lines)) return;
-    // With every recorded test chosen, only new cases are left to find.
-    if (spread.selection.isFull()) return spread.toImporters(file.path, cause);
-    if (isInFunction(use)) {
-      const inner = scope.findLastIndex(({ keyword }) => keyword === 'def');
-      return spread.toRunners(file, scope.slice(0, inner + 1), lines, 'uses', cause);
-    }
-    if (this.isTest(use) && !fails)
-      return spread.toTests(file.path, [...scope, statement], 'uses', `uses ${cause}`);
-    if (this.widens(use, [this.reachIn(file, statement), fails ? 'module' : 'names'], cause)) return;
-    if (statement.tokens.includes('.')) spread.unproven.set(file.path, cause);
-    if (definedName(statement)) spread.toCallers(file, [...scope, statement], 'uses', cause);
-    for (const name of boundBy(statement)) this.rebind(use, name, cause, false);
-  }
-
-  /** Code that takes a module as a whole may find any of its names. */
-  private toReflection(home: SourceFile, name: string, cause: string): void {
-    const { traces, modules } = this.spread.project;
-    if (this.followed.has(home.path) || !traces.ran(home.path, ALL_LINES)) return;
-    this.followed.add(home.path);
-    const readsNamespace = ({ tokens }: Statement): boolean =>
-      tokens.some((token, i) => NAMESPACE_READERS.has(token) && looksAround(tokens, i));
-    for (const use of sitesIn(home, readsNamespace)) this.toUse(use, cause, false);
-
-    for (const path of modules.dependents(home.path)) {
-      const file = traces.source(path);
-      if (!file || file === home || !traces.ran(path, ALL_LINES)) continue;
-      const words = new Set<string>();
-      for (const each of file.structure.imports) {
-        if (!modules.filesNamed(path, each).includes(home.path)) continue;
-        if (each.name === '*') this.toReflection(file, name, cause);
-        else words.add(each.alias ?? each.name ?? each.module.split('.').at(-1)!);
-      }
-      const bare = new RegExp(
-        String.raw`(?<!import |from |as )\b(?:${[...words].join('|')})(?:\s*[,)\]}\n]|\.__dict__)`,
-      );
-      if (words.size === 0 || !bare.test(file.text)) continue;
-      const takesModule = (statement: Statement): boolean =>
-        !isImport(statement) &&
-        [...statement.decorators, statement].some(({ tokens }) =>
-          tokens.some(
-            (token, i) => words.has(token) && (tokens[i + 1] !== '.' || tokens[i + 2] === '__dict__'),
-          ),
-        );
-      for (const use of sitesIn(file, takesModule)) this.toUse(use, cause, false);
-    }
-  }
+/** A file with edits of code that ran outside the tests. */
+export interface EditedFile {
+  readonly old: SourceFile;
+  readonly now: SourceFile;
+  readonly edits: readonly Edit[];
 }
 
-function looksAround(tokens: readonly string[], i: number): boolean {
-  if (tokens[i] === 'modules') return tokens.includes('__name__');
-  if (tokens[i + 1] !== '(' || tokens[i - 1] === '.' || tokens[i - 1] === 'def') return false;
-  return tokens[i + 2] === ')' || tokens[i] === 'eval' || tokens[i] === 'exec';
+/** Imports the recorded version and the other, and selects the tests that use what differs. */
+export async function followImports(
+  spread: Spread,
+  compare: CompareImports,
+  other: ImportRequest['other'],
+  files: readonly EditedFile[],
+): Promise<void> {
+  const { project, selection } = spread;
+  for (const file of files) followEdits(spread, file);
+  // A script that ran only in subprocesses leaves nothing behind in pytest's process.
+  const loaded = files.filter(({ old }) => project.traces.ranOutside(old.path, ALL_LINES));
+  const edited = loaded.map(({ old }) => old.path);
+  if (edited.length === 0) return;
+  const comparison = await compareVersions(project, compare, { other, edited });
+  if ('failure' in comparison) {
+    return selection.addEverything(
+      `import-time code in ${edited[0]} changed, and its two versions cannot be compared: ${comparison.failure}`,
+    );
+  }
+  const imported = new ImportedProject(project, comparison.difference);
+  const facts = new ChangedFacts(imported, spread);
+  const failed = followFailures(spread, imported, edited, comparison.isPartial);
+  for (const file of loaded)
+    if (!failed.has(file.old.path) && file.old.path in comparison.difference.before.modules)
+      followHiddenEffects(spread, imported, facts, file);
+
+  const isEdited = new Set(edited);
+  const changed = comparison.difference.changed.filter(
+    // A failed import leaves much undone that has nothing to do with the edit.
+    ({ subject, change }) =>
+      !failed.has(pathOf(subject)) &&
+      (change !== 'removed' || failed.size === 0 || isEdited.has(pathOf(subject))),
+  );
+  // A test's reason is the first difference that reaches it, and one in an edited file is the easiest to check.
+  for (const isOwn of [true, false]) {
+    for (const fact of changed)
+      if (isEdited.has(pathOf(fact.subject)) === isOwn && !selection.everything) facts.follow(fact);
+  }
+  if (failed.size === 0) followDroppedLibraries(spread, imported, facts, edited[0]!);
+  if (!selection.everything) facts.finish();
 }
 
-/** For each name, where the same scope of this version gets it from. */
-function bindingsOf(
-  file: SourceFile,
-  scope: readonly Statement[],
-  like: Statement,
-): (name: string) => string[] {
-  let body = outlineOf(file).body;
-  for (const outer of scope)
-    body = flatten(body).findLast((each) => definedName(each) === definedName(outer))?.body ?? [];
-  return (name) =>
-    flatten(body)
-      .filter((each) => boundBy(each).includes(name))
-      .map((each) => {
-        if (!isImport(each) || !isImport(like)) return `${each.on.first}`;
-        const entries = file.structure.imports.filter(
-          (entry) =>
-            entry.line === each.on.first &&
-            (entry.alias ?? entry.name ?? entry.module.split('.')[0]) === name,
-        );
-        return `${each.on.indent} ${entries.map(({ module, name: taken }) => `${module} ${taken}`).join()}`;
+/** What needs no comparison: tests that run the module's top level themselves, and replaced functions. */
+function followEdits(spread: Spread, { old, edits }: EditedFile): void {
+  const { traces } = spread.project;
+  const [first] = codeOf(outlineOf(old).body);
+  const reason = { link: 'runs', text: `runs the edited import-time code of ${old.path}` } as const;
+  if (!traces.ranOutside(old.path, ALL_LINES))
+    spread.selection.add(traces.testsRunning(old.path, ALL_LINES), reason);
+  else if (first && edits.some(({ kind }) => kind !== 'docstring'))
+    spread.selection.add(traces.testsRunning(old.path, [firstLineOf(first), first.on.last]), reason);
+
+  // The comparison knows a function by its name, so it cannot see that another body has taken the name.
+  const replaced = edits.flatMap((edit) =>
+    edit.kind === 'import-time' && !(edit.before && edit.after)
+      ? functionsIn((edit.before ?? edit.after)!, edit.scope)
+      : [],
+  );
+  for (const name of new Set(replaced)) {
+    const subject = `${old.path}::${name}`;
+    for (const definition of definitionsOf(old).get(subject) ?? [])
+      spread.toRunners(old.path, bodyLinesOf(definition), {
+        link: 'runs',
+        text: `runs ${subject}, which was replaced or removed`,
       });
+  }
+}
+
+/** The names of the functions that a statement defines. An overload's body never runs. */
+function functionsIn(statement: Statement, scope: readonly Statement[]): string[] {
+  return flatten([statement]).flatMap((each) => {
+    if (definedName(each) === undefined || each.decorators.some(({ tokens }) => tokens.includes('overload')))
+      return [];
+    if (each.keyword === 'def') return nameOf([...scope, each]);
+    return each.body.flatMap((member) => functionsIn(member, [...scope, each]));
+  });
+}
+
+/** Selects widely for the modules that were not imported in both versions, and gives those that failed. */
+function followFailures(
+  spread: Spread,
+  { project, difference }: ImportedProject,
+  edited: readonly string[],
+  isPartial = false,
+): ReadonlySet<string> {
+  const { before, after } = difference;
+  const { traces, modules, suite } = project;
+  const failed = new Set<string>();
+  const widen = (path: string, cause: string): void => {
+    const library = before.loaders[path];
+    if (library)
+      spread.selection.addEverything(`${cause} changed, and ${library} loads and reads ${path} by itself`);
+    else spread.toImporters(path, cause);
+  };
+  const errors = Object.entries(after.errors).filter(([place]) => !(place in before.errors));
+  for (const [place, error] of errors) {
+    if (suite.within(place).length > 0 || suite.isTestModule(pathOf(place)))
+      spread.selection.addPlace(place, { link: 'imports', text: `can no longer be collected: ${error}` });
+  }
+  const error = errors[0]?.[1];
+  if (error !== undefined) {
+    for (const path of Object.keys(before.modules).filter((each) => !(each in after.modules))) {
+      failed.add(path);
+      widen(path, `${path} (its import now fails: ${error})`);
+    }
+  }
+  const unseen = (path: string): boolean => !(path in before.modules) && traces.ranOutside(path, ALL_LINES);
+  for (const path of new Set(isPartial ? edited : edited.flatMap((each) => [...modules.dependents(each)]))) {
+    if (!unseen(path)) continue;
+    const why = before.errors[path] ?? 'it is not loaded by an ordinary import';
+    const cause = `${edited.includes(path) ? path : edited[0]} (${path} cannot be compared: ${why})`;
+    widen(path, cause);
+  }
+  return failed;
+}
+
+/** Edits whose effect need not show in any value that can be read. */
+function followHiddenEffects(
+  { selection }: Spread,
+  { effects, difference, hooked }: ImportedProject,
+  facts: ChangedFacts,
+  { old, now, edits }: EditedFile,
+): void {
+  const { path } = old;
+  const was = effects.among(old, difference.before.lines[path]);
+  const is = effects.among(now, difference.after.lines[path]);
+  for (const [syntax, { on }] of [...is, ...was]) {
+    if (was.has(syntax) === is.has(syntax)) continue;
+    const place = `${path}:${on.first}${is.has(syntax) ? '' : ' (as recorded)'}`;
+    selection.addEverything(`${place} changed, and what it does to a library at import cannot be compared`);
+  }
+  for (const edit of edits) {
+    const subject = `${path}::${nameOf(edit.scope)}`;
+    const isForHook =
+      edit.kind === 'body' && [...hooked].some((name) => `${name}::`.startsWith(`${subject}::`));
+    if (isForHook) selection.addEverything(`${subject} changed, and a pytest hook calls it`);
+    if (edit.kind !== 'import-time' || !edit.before || !edit.after) continue;
+    // A library's decorator may register the definition and return it as it is.
+    const [from, to] = (
+      [
+        [old, edit.before],
+        [now, edit.after],
+      ] as const
+    ).map(([file, { decorators }]) =>
+      decorators
+        .filter(({ tokens }) => effects.isLibraryName(file, tokens[1]))
+        .map(ownSyntax)
+        .join(),
+    );
+    if (from !== to) facts.follow({ kind: 'name', subject: definitionOf(path, edit), change: 'changed' });
+  }
+}
+
+const definitionOf = (path: string, { scope, before }: ImportTimeEdit): string =>
+  `${path}::${nameOf([...scope, before!])}`;
+
+/** A library may have been imported for what its import does, or for other modules to find it loaded. */
+function followDroppedLibraries(
+  { selection, project }: Spread,
+  { effects, difference }: ImportedProject,
+  facts: ChangedFacts,
+  edited: string,
+): void {
+  const named = new Set(
+    project.traces
+      .files()
+      .flatMap(({ structure }) =>
+        structure.imports.flatMap(({ module, name }) => [module, `${module}.${name}`]),
+      ),
+  );
+  for (const module of difference.dropped.filter((each) => named.has(each))) {
+    const text = `uses ${module}, which is no longer imported`;
+    if (effects.isThirdParty(module))
+      selection.addEverything(`after the edit of ${edited}, nothing imports ${module}`);
+    else if (module.includes('.'))
+      facts.followAttribute(module.split('.').at(-1)!, { subject: module, text });
+  }
+}
+
+/** Selects for data files that were read outside the tests, by the modules whose import reads them. */
+export async function followImportedData(
+  spread: Spread,
+  compare: CompareImports,
+  changed: ReadonlyMap<string, string>,
+): Promise<void> {
+  const { project, selection } = spread;
+  const comparison = await compareVersions(project, compare, { other: new Map(), edited: [] });
+  const imported = 'failure' in comparison ? undefined : new ImportedProject(project, comparison.difference);
+  for (const [path, everything] of changed) {
+    const readers = imported?.difference.before.readers[path] ?? [''];
+    for (const reader of readers) {
+      // The file's old content is not kept, so what the reader did with it is unknown.
+      const source = project.traces.source(reader);
+      const staysInside =
+        source &&
+        imported &&
+        !imported.outsideReaderOf(reader) &&
+        sitesIn(source, (each) => imported.effects.isEffect(source, each)).length === 0;
+      if (staysInside) spread.toImporters(reader, `${path}, which ${reader} reads`);
+      else selection.addEverything(everything);
+    }
+  }
 }

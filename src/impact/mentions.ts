@@ -1,10 +1,11 @@
 import { isString } from '../python/lines.ts';
 import { codeOf } from '../python/fingerprint.ts';
+import { perVersion } from '../python/per-version.ts';
 import { definedName, type Statement } from '../python/outline.ts';
 import type { SourceFile } from '../python/structure-types.ts';
 import { outlineOf } from '../python/outline-cache.ts';
 import { headerOf, namesIn } from './bindings.ts';
-import type { Traces } from './traces.ts';
+import { append, type Traces } from './traces.ts';
 
 /** A statement, with the definitions around it, outermost first. */
 export interface Site {
@@ -30,7 +31,7 @@ export function sitesIn(file: SourceFile, wanted: (statement: Statement) => bool
 }
 
 /** The tokens that Python evaluates when it reaches a statement. */
-function evaluated(statement: Statement, withAnnotations: boolean): readonly string[] {
+export function evaluated(statement: Statement, withAnnotations: boolean): readonly string[] {
   if (definedName(statement) === undefined) return statement.tokens;
   const { parameters, returns } = headerOf(statement);
   return [
@@ -39,6 +40,18 @@ function evaluated(statement: Statement, withAnnotations: boolean): readonly str
     ...(withAnnotations ? returns : []),
   ];
 }
+
+const sitesByWord = perVersion((file) => {
+  const index = new Map<string, Site[]>();
+  for (const site of sitesIn(file, () => true)) {
+    for (const word of new Set(namesIn(evaluated(site.statement, true)))) append(index, word, site);
+  }
+  return index;
+});
+
+/** The statements of a file that hold a word, as a name or in a string. */
+export const sitesWith = (file: SourceFile, word: string): readonly Site[] =>
+  sitesByWord(file).get(word) ?? [];
 
 export interface Wanted {
   readonly name: string;
@@ -49,10 +62,7 @@ export interface Wanted {
 
 /** Every statement that names something, in the files that ran. */
 export function mentionsOf(traces: Traces, { name, home, withAnnotations = false }: Wanted): Site[] {
-  if (!/^[\p{L}\p{N}_]+$/u.test(name)) return [];
-  const word = new RegExp(String.raw`(?<![A-Z\d_])(?<!(?<!\\)[a-z])${name}(?!\w)`);
-  return traces.files().flatMap((file) => {
-    if (!file.text.includes(name) || !word.test(file.text)) return [];
+  return traces.filesWith(name).flatMap((file) => {
     // In another module, a bare word is this name only if it was imported.
     const isInScope =
       home === undefined ||
@@ -68,12 +78,7 @@ export function mentionsOf(traces: Traces, { name, home, withAnnotations = false
           namesIn([token]).includes(name)
         );
       });
-    return sitesIn(
-      file,
-      (statement) =>
-        (statement.decorators.length > 0 || names(statement.tokens)) &&
-        names(evaluated(statement, withAnnotations)),
-    );
+    return sitesWith(file, name).filter(({ statement }) => names(evaluated(statement, withAnnotations)));
   });
 }
 

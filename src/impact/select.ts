@@ -5,10 +5,11 @@ import { splitTestId } from '../attribution/test-ids.ts';
 import { definedName, type Statement } from '../python/outline.ts';
 import type { SourceFile } from '../python/structure-types.ts';
 import { outlineOf } from '../python/outline-cache.ts';
-import { followDocstring } from './docstrings.ts';
-import { bodyLinesOf, editsBetween, nameOf, type BodyEdit } from './edits.ts';
+import { followDoctest } from './doctests.ts';
+import { bodyLinesOf, editsBetween, nameOf, type BodyEdit, type Edit } from './edits.ts';
 import { followNewExtension, isCompiled } from './compiled-modules.ts';
-import { ImportTime } from './import-time.ts';
+import type { CompareImports } from './import-request.ts';
+import { followImportedData, followImports, type EditedFile } from './import-time.ts';
 import type { RecordedProject } from './project.ts';
 import { Selection } from './selection.ts';
 import { followNewState, followSharedWork } from './shared-work.ts';
@@ -23,6 +24,8 @@ export interface SourceChange {
   readonly other?: SourceFile | undefined;
   /** Take any part of it to have changed. */
   readonly isWhole?: boolean;
+  /** `other` is the file in the commit that changes count from, and not today's. */
+  readonly isBase?: boolean;
 }
 
 export interface Changes {
@@ -41,23 +44,34 @@ export interface Changes {
 export const MAX_FILES = 300;
 
 /** The tests that may behave differently under `changes` than when they were recorded. `broken` files could not be collected. */
-export function selectTests(
+export async function selectTests(
   project: RecordedProject,
   changes: Changes,
   broken: readonly string[],
-): Selection {
+  compare: CompareImports,
+): Promise<Selection> {
   const selection = new Selection(project.suite);
   const spread = new Spread(project, selection);
-  const importTime = new ImportTime(spread);
-  if (changes.sources.length > MAX_FILES)
-    selection.addEverything(`${changes.sources.length} Python files changed`);
+  const count = new Set(changes.sources.map(({ path }) => path)).size;
+  if (count > MAX_FILES) selection.addEverything(`${count} Python files changed`);
 
   const touched = changes.data.filter((key) => !parseInput(key).kind);
+  const edited = new Map<SourceChange, EditedFile>();
   for (const change of changes.sources) {
     if (selection.everything) return selection;
-    if (followSource(spread, importTime, change, changes.runsDoctests)) touched.push(change.path);
+    if (followSource(spread, change, changes.runsDoctests, edited)) touched.push(change.path);
   }
-  for (const path of changes.data) followData(spread, path);
+  const readAtImport = new Map<string, string>();
+  for (const path of changes.data) followData(spread, path, readAtImport);
+  if (readAtImport.size > 0 && !selection.everything) await followImportedData(spread, compare, readAtImport);
+  for (const isBase of [undefined, true]) {
+    const version = changes.sources.filter((change) => change.isBase === isBase);
+    // A file that does not parse has selected its importers already, and would only stop the comparison.
+    const usable = version.filter(({ other }) => !other?.structure.syntaxErrors.length);
+    const files = version.flatMap((change) => edited.get(change) ?? []);
+    if (files.length > 0 && !selection.everything)
+      await followImports(spread, compare, new Map(usable.map(({ path, other }) => [path, other])), files);
+  }
   for (const path of changes.data) {
     const place = changes.testPlaces.get(path);
     const text = place === path ? `is in ${path}` : `is beside ${path}, which may hold new tests`;
@@ -80,16 +94,15 @@ export function selectTests(
   }
   // They left no tests to go by, and any change may cure them.
   for (const place of broken) selection.addPlace(place, { link: 'imports', text: UNCOLLECTED });
-  for (const [path, cause] of spread.unproven) proveImport(spread, path, cause);
   return selection;
 }
 
-/** False when only comments and layout changed. */
+/** False when only comments and layout changed. A file whose import may differ is added to `edited`. */
 function followSource(
   spread: Spread,
-  importTime: ImportTime,
   change: SourceChange,
   runsDoctests: boolean,
+  edited: Map<SourceChange, EditedFile>,
 ): boolean {
   const { project, selection } = spread;
   const { path, other } = change;
@@ -112,24 +125,32 @@ function followSource(
   }
   for (const edit of edits) {
     if (selection.everything) break;
-    if (edit.kind === 'docstring') followDocstring(spread, old, edit, runsDoctests);
+    if (edit.kind === 'docstring') followDoctest(spread, old, edit, runsDoctests);
     // A file that never ran is outside the suite, or waits for an import that would itself be a change.
     else if (!ran) continue;
     else if (edit.kind === 'body') followBody(spread, old, edit);
-    else importTime.follow(old, other, edit);
     if (edit.kind === 'body') followStores(spread, old, edit.scope, edit.after);
     else if (edit.kind === 'import-time' && edit.before?.keyword === 'def' && edit.after) {
       followStores(spread, old, [...edit.scope, edit.before], edit.after);
     }
   }
+  const atImport = ran ? edits.filter((edit) => runsAtImport(project, path, edit)) : [];
+  if (atImport.length > 0) edited.set(change, { old, now: other, edits: atImport });
   return edits.length > 0;
+}
+
+function runsAtImport({ traces, suite }: RecordedProject, path: string, edit: Edit): boolean {
+  if (edit.kind !== 'body') return true;
+  // The one line of `def test_a(): assert a()` runs at import, though its body does not.
+  const isTest = suite.within(`${path}::${nameOf(edit.scope)}`).length > 0 && suite.isTestModule(path);
+  return !isTest && traces.ranOutside(path, edit.lines);
 }
 
 function followBody(spread: Spread, old: SourceFile, { scope, after, lines }: BodyEdit): void {
   const { traces, suite } = spread.project;
   const name = nameOf(scope);
   const cause = `${old.path}::${name}`;
-  spread.toRunners(old, scope, lines, 'runs', cause);
+  spread.toRunners(old.path, lines, { link: 'runs', text: `runs the change in ${cause}` });
   if (!traces.ran(old.path, lines)) return;
   const runners = traces.testsRunning(old.path, lines);
   const own = suite.within(cause).filter((test) => runners.has(test));
@@ -163,11 +184,17 @@ function followWholeFile(
     (suite.hasOwnNames() && suite.within(`${posix.dirname(path)}/`.replace(/^\.\/$/, '')).length > 0);
   if (holdsTests && other) selection.addPlace(path, { link: 'edited', text: `is in ${cause}` });
   if (isConftest(path) || posix.basename(path) === '__init__.py') spread.toFolder(path, cause);
-  if (traces.ran(path, ALL_LINES) || modules.isImported(path)) spread.toImporters(path, cause);
+  // A new file matters where recorded code tries to import that name.
+  const word = /([^/]*?)(?:\/__init__)?\.pyw?$/.exec(path)![1]!;
+  const isAskedFor = (): boolean =>
+    modules.isImported(path) &&
+    (traces.recording.files.has(path) ||
+      traces.filesWith(word).some((file) => modules.dependents(path).has(file.path)));
+  if (traces.ran(path, ALL_LINES) || isAskedFor()) spread.toImporters(path, cause);
 }
 
-/** Selects the tests that read a file. */
-function followData(spread: Spread, path: string): void {
+/** Selects the tests that read a file. A file that an import may read goes into `readAtImport`. */
+function followData(spread: Spread, path: string, readAtImport: Map<string, string>): void {
   const { project, selection } = spread;
   const input = project.recording.inputs.get(path);
   const readers = [...(input?.tests ?? [])];
@@ -181,26 +208,13 @@ function followData(spread: Spread, path: string): void {
     if (input || folder === '.' || project.suite.within(`${folder}/`).length > 0)
       selection.addEverything(change);
   } else if (input?.outside) {
-    selection.addEverything(`${change}, and it is read before any test starts`);
+    const everything = `${change}, and it is read before any test starts`;
+    if (kind || isCompiled(path)) selection.addEverything(everything);
+    else readAtImport.set(path, everything);
   } else if (isCompiled(path)) {
     if (input) selection.addEverything(`${change}, and once it is loaded any test may use it`);
     else followNewExtension(spread, path);
   } else if (!input && isDotenv(path) && !project.recording.hasLookups) {
     selection.addEverything(`${change}, and the recording is too old to say which tests look for it`);
   }
-}
-
-/** Makes sure that a run imports the file, so that a failure to do so shows. */
-function proveImport({ project, selection }: Spread, path: string, cause: string): void {
-  const { suite, traces, modules } = project;
-  const nearest = [...suite.within(path), ...traces.testsRunning(path, ALL_LINES)];
-  const candidates =
-    nearest.length > 0 ? nearest : [...modules.dependents(path)].flatMap((file) => suite.within(file));
-  const isProven =
-    candidates.some((test) => selection.tests.has(test)) ||
-    [...selection.places.keys()].some(
-      (place) => splitTestId(place).path === path && suite.within(place).length === 0,
-    );
-  if (!isProven)
-    selection.add(candidates.slice(0, 1), { link: 'imports', text: `shows that ${cause} still imports` });
 }

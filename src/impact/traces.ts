@@ -1,10 +1,18 @@
 import { lowerBound, type LineRange } from '../attribution/lines.ts';
 import { roleOf, testOf, type Footprint, type Recording } from '../attribution/recording.ts';
+import { perVersion } from '../python/per-version.ts';
 import type { SourceFile, SourceTree } from '../python/structure-types.ts';
+import { wordsIn } from './bindings.ts';
 
 function touches(lines: Uint32Array, [first, last]: LineRange): boolean {
   const next = lines[lowerBound(lines, first)];
   return next !== undefined && next <= last;
+}
+
+const wordsOf = perVersion(({ text }) => new Set(wordsIn(text)));
+
+export function append<Key, Value>(lists: Map<Key, Value[]>, key: Key, value: Value): void {
+  if (!lists.get(key)?.push(value)) lists.set(key, [value]);
 }
 
 export const ALL_LINES: LineRange = [0, Infinity];
@@ -13,6 +21,7 @@ export const ALL_LINES: LineRange = [0, Infinity];
 export class Traces {
   private readonly versions = new Map<string, SourceFile | undefined>();
   private executed?: SourceFile[];
+  private byWord?: Map<string, SourceFile[]>;
 
   constructor(
     readonly recording: Recording,
@@ -33,6 +42,15 @@ export class Traces {
     return (this.executed ??= [...this.recording.files.keys()].flatMap((path) =>
       this.ran(path, ALL_LINES) ? (this.source(path) ?? []) : [],
     ));
+  }
+
+  /** The files of which any line ran, and whose text holds a word. */
+  filesWith(word: string): readonly SourceFile[] {
+    if (!this.byWord) {
+      this.byWord = new Map();
+      for (const file of this.files()) for (const each of wordsOf(file)) append(this.byWord, each, file);
+    }
+    return this.byWord.get(word) ?? [];
   }
 
   testsRunning(path: string, range: LineRange): Set<number> {

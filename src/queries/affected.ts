@@ -8,6 +8,7 @@ import { RecordedProject } from '../impact/project.ts';
 import { selectTests, type Changes } from '../impact/select.ts';
 import { rankOf, type Reason } from '../impact/selection.ts';
 import { baseOf } from '../impact/since.ts';
+import type { Job } from '../job.ts';
 import type { SourceFile, SyntaxProblem } from '../python/structure-types.ts';
 import { changedEnvironments } from './changed-environments.ts';
 import { changesOf, type ChangeScope, type Present } from './changes.ts';
@@ -54,11 +55,15 @@ export interface Affected {
 }
 
 /** The tests that changes can affect. Where the data cannot tell, that is more tests, never fewer. */
-export async function findAffected(workspace: Workspace, request: AffectedRequest = {}): Promise<Affected> {
+export async function findAffected(
+  workspace: Workspace,
+  request: AffectedRequest = {},
+  job: Job = {},
+): Promise<Affected> {
   const base = request.since === undefined ? undefined : await baseOf(workspace.root, request.since);
   const files = request.files?.length ? request.files : undefined;
   files?.forEach((path) => workspace.files.relative(path));
-  return affectedBy(workspace, { base, files });
+  return affectedBy(workspace, { base, files }, job);
 }
 
 /** What `findAffected` would give if these versions were saved. Nothing is written. */
@@ -66,7 +71,7 @@ export function affectedByTexts(workspace: Workspace, unsaved: readonly SourceFi
   return affectedBy(workspace, { unsaved });
 }
 
-async function affectedBy(workspace: Workspace, scope: ChangeScope): Promise<Affected> {
+async function affectedBy(workspace: Workspace, scope: ChangeScope, job: Job = {}): Promise<Affected> {
   const recording = await workspace.recording();
   if (!recording?.complete) {
     const reason = recording ? 'only part of the suite has been recorded' : 'no run has been recorded yet';
@@ -81,8 +86,13 @@ async function affectedBy(workspace: Workspace, scope: ChangeScope): Promise<Aff
     present.layout.pythonFiles,
     changes.testFiles,
   );
-  const selection = selectTests(project, changes, [...workspace.service(history).summary().broken.keys()]);
-  if (environments.everything) selection.addEverything(environments.everything);
+  const broken = [...workspace.service(history).summary().broken.keys()];
+  const selection = await selectTests(project, changes, broken, async (request) =>
+    environments.everything
+      ? { failure: environments.everything }
+      : (await import('./compare-imports.ts')).compareImports(workspace, present, request, job),
+  );
+  if (environments.everything) selection.everything = environments.everything;
   for (const [root, text] of environments.roots) selection.addPlace(`${root}/`, { link: 'unknown', text });
 
   const chosen = new Map<string, Reason & { prefix?: true }>();

@@ -56,10 +56,15 @@ export async function changesOf(
       python.has(path) || (path.endsWith('.py') && !workspace.files.stats(path));
     const modules = paths.filter(isSource);
     const texts = await sourcesAt(workspace.root, scope.base, modules.length > MAX_FILES ? [] : modules);
+    // The other files are today as they are in the base.
+    const differing = new Set(modules);
+    changed.push(
+      ...changed.filter(({ path }) => !differing.has(path)).map((each) => ({ ...each, isBase: true })),
+    );
     for (const path of modules) {
       const text = texts.get(path);
       const other = text === undefined ? undefined : sources.parse(path, text);
-      if (other?.hash !== recording.files.get(path)?.source) changed.push({ path, other });
+      if (other?.hash !== recording.files.get(path)?.source) changed.push({ path, other, isBase: true });
     }
     const since = { base: scope.base, paths, isSource };
     for (const key of await inputsChangedSince(workspace.files, recording, layout, since)) data.add(key);

@@ -49,7 +49,7 @@ export async function select(
   if (isByChange) {
     const found = await (since === undefined
       ? due()
-      : (await import('../queries/affected.ts')).findAffected(workspace, { since }));
+      : (await import('../queries/affected.ts')).findAffected(workspace, { since }, job));
     const ids = found.tests.flatMap(({ id, failed }) =>
       !found.all || failed ? id.replace(/^\.\/$/, '') : [],
     );

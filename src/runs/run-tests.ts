@@ -166,7 +166,7 @@ async function perform(
   const { coverage = true, remarks = coverage } = request;
   const roots = await pytestRoots(workspace);
   const since = request.since ?? (request.affected ? 'HEAD' : undefined);
-  const books = new Bookkeeping(workspace, roots, { coverage, remarks, since });
+  const books = new Bookkeeping(workspace, roots, { coverage, remarks, since }, job);
   const choose = () => select(workspace, request, () => books.due(), job);
   const first = await vanguard(workspace, request, books);
   let selection: Selection =

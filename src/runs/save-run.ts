@@ -9,6 +9,7 @@ import { codeHash, history } from '../workspace/results.ts';
 import type { Snapshot } from '../workspace/snapshot.ts';
 import { stillFailing } from './still-failing.ts';
 import { deletions, isFiltered, onlyUncollected, unrunOf, type Unrun } from './tests-not-run.ts';
+import type { Job } from '../job.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 export interface Wanted {
@@ -33,13 +34,14 @@ export class Bookkeeping {
     private readonly workspace: Workspace,
     private readonly roots: readonly string[],
     private readonly wanted: Wanted,
+    private readonly job: Job,
   ) {}
 
   /** The tests that the edits so far affect. The files are noted first, so that a later edit counts as one. */
   due(): Promise<Affected> {
     this.noteFiles();
     return (this.#due ??= import('../queries/affected.ts').then(({ findAffected }) =>
-      findAffected(this.workspace),
+      findAffected(this.workspace, {}, this.job),
     ));
   }
 

@@ -93,7 +93,8 @@ test('shared fixtures, setup_class and conftest', async () => {
   });
   expect(await p.breaks('m.py', 'return 1', 'return 0')).toBe('test_shared1 test_shared2');
   expect(await p.breaks('m.py', 'return 2', 'return 0')).toBe('TestTwo::test_x TestTwo::test_y');
-  expect(await p.breaks('one/conftest.py', "'session'", "'never'")).toBe('test_shared1 test_shared2');
+  expect(await p.selects('one/conftest.py', "'session'", "'module'")).toBe('test_shared1 test_shared2');
+  expect(await p.breaks('one/conftest.py', "'session'", "'never'")).toBe('all');
   expect(await p.breaks('pytest.ini', 'pythonpath = .', 'usefixtures = absent')).toBe('all');
   p.write({
     'two/conftest.py': 'import pytest\n@pytest.fixture(autouse=True)\ndef spoil():\n    raise OSError\n',
@@ -212,6 +213,6 @@ test('docstrings that are doctests', async () => {
   expect(await p.breaks('m.py', '    1\n', '    2\n')).toBe('m.f');
   expect(await p.breaks('m.py', 'return 1', 'return 2')).toBe('m.f');
   expect(await p.breaks('m.py', 'LIMIT = 3', 'LIMIT = 4')).toContain('m.g');
-  expect(await p.breaks('m.py', 'Nothing yet.', '>>> 1')).toBe('m.f m.g');
+  expect(await p.breaks('m.py', 'Nothing yet.', '>>> 1')).toBe('m.f m.g m.h');
   expect(await p.selects('m.py', 'Nothing yet.', 'Prose.')).toBe('');
 });

@@ -58,7 +58,7 @@ test('constants, class attributes and defaults reach the tests that use them', a
   expect(await p.breaking()).toBe(importers);
 });
 
-test('decorators, and functions that ran at import, reach every importer', async () => {
+test('decorators, and functions that ran at import, reach the users of what they made', async () => {
   const p = await recorded({
     'm.py': `
       HANDLERS = {}
@@ -81,9 +81,9 @@ test('decorators, and functions that ran at import, reach every importer', async
     `,
     ...OTHER,
   });
-  expect(await p.breaks('m.py', '@register\n', '')).toBe('test_handlers test_table');
-  expect(await p.breaks('m.py', 'Adds.', 'Sums.')).toBe('test_handlers test_table');
-  expect(await p.breaks('m.py', 'return [1]', 'return [2]')).toBe('test_handlers test_table');
+  expect(await p.breaks('m.py', '@register\n', '')).toBe('test_handlers');
+  expect(await p.breaks('m.py', 'Adds.', 'Sums.')).toBe('test_handlers');
+  expect(await p.breaks('m.py', 'return [1]', 'return [2]')).toBe('test_table');
 });
 
 test('a new method reaches the tests of the one that it overrides', async () => {
@@ -114,10 +114,11 @@ test('a new method reaches the tests of the one that it overrides', async () => 
           assert m.__name__ == 'm'
     `,
   });
-  for (const name of ['area', 'show_long', '__bool__']) {
-    const method = `size = 0\n    def ${name}(self):\n        return None`;
-    expect(await p.breaks('m.py', 'size = 0', method)).toBe('test_area test_show test_truth');
-  }
+  const adding = (name) =>
+    p.breaks('m.py', 'size = 0', `size = 0\n    def ${name}(self):\n        return None`);
+  expect(await adding('area')).toBe('test_area test_show');
+  expect(await adding('show_long')).toBe('test_show');
+  expect(await adding('__bool__')).toBe('test_area test_show test_truth');
 });
 
 test("parameters made from another module's data, and a plugin's hooks", async () => {
@@ -147,7 +148,7 @@ test('an import that is there for its effect', async () => {
     'test_m.py':
       'import pkg\ndef test_name():\n    assert pkg.__name__\ndef test_kinds():\n    assert pkg.KINDS\n',
   });
-  expect(await p.breaks('pkg/__init__.py', 'extra, ', '')).toBe('test_kinds test_name');
+  expect(await p.breaks('pkg/__init__.py', 'extra, ', '')).toBe('test_kinds');
   expect(await p.selects('pkg/__init__.py', 'import json', '')).toBe('');
 });
 

@@ -140,16 +140,9 @@ it('says of each tool what it can do', async () => {
   const kinds = {};
   for (const { name, annotations } of tools) (kinds[kindOf(annotations)] ??= []).push(name);
   expect(kinds).toEqual({
-    'reads here': [
-      'tests_covering',
-      'code_covered_by',
-      'get_coverage',
-      'get_failure',
-      'affected_tests',
-      'analyze_code',
-    ],
+    'reads here': ['tests_covering', 'code_covered_by', 'get_coverage', 'get_failure', 'analyze_code'],
     'reads anywhere': ['analyze_repository', 'get_repo_file'],
-    'adds anywhere once': ['create_test_pr'],
+    'adds anywhere once': ['affected_tests', 'create_test_pr'],
     'destroys here once': ['export_results'],
     'destroys anywhere once': ['comment_test_results'],
     'destroys anywhere': [
@@ -178,7 +171,6 @@ it('runs no code of the project in a tool that is read-only', async () => {
     code_covered_by: { test: 'test_a' },
     get_coverage: {},
     get_failure: { test: 'test_a' },
-    affected_tests: {},
     analyze_code: { file_path: 'lib.py' },
   };
   for (const [name, args] of Object.entries(calls))
