@@ -8,7 +8,6 @@ from typing import Any
 from whotests_core.channel import Channel
 from whotests_sandbox import fence
 
-from .lanes import LaneFiles
 from .protocol import Event, Refused
 from .spawning import serve_by_spawning
 
@@ -35,7 +34,7 @@ def main() -> int:
             stream.reconfigure(encoding="utf-8", errors="replace")
     worker = Worker(setup, channel)
     if "job" in setup:
-        worker.prepare_lane(LaneFiles(*setup["files"]))
+        worker.prepare_lane(setup["setting"])
         if setup["entrance"] is not None:
             fence.enter(setup["entrance"])
         trial = worker.take(setup["job"])

@@ -20,9 +20,10 @@ from typing import Any, NamedTuple, NoReturn
 from whotests_core.channel import Channel, LineReader
 from whotests_core.patterns import compile_patterns
 from whotests_sandbox import fence
+from whotests_sandbox.learned import Setting
 from whotests_sandbox.processes import end_children
 
-from .lanes import Lane, LaneFiles, WorkerFiles, announce_ready, kill_group, read_orders
+from .lanes import Lane, announce_ready, kill_group, read_orders
 from .protocol import Event, Findings, Job, Refused, Setup
 
 
@@ -30,7 +31,7 @@ class Stage(NamedTuple):
     """What a stage does for its jobs."""
 
     #: Called once in each lane's forking process, for all that its jobs have in common.
-    prepare_lane: Callable[[LaneFiles], None]
+    prepare_lane: Callable[[Setting], None]
     #: Called in the lane. What it gives goes through `marshal` to the job's process.
     prepare: Callable[[Job], Any]
 
@@ -90,7 +91,7 @@ def serve_by_forking(
     channel: Channel[Event], setup: Setup, findings: Findings, stage: Stage
 ) -> tuple[Job, Any]:
     """Serves until standard input closes, then exits. It returns in each job's process, and only there."""
-    files = announce_ready(channel, setup, findings)
+    worker = announce_ready(channel, setup, findings)
     # A garbage collection would write to every object, and so copy every page that the processes share.
     gc.freeze()
     pipes, pids = [], []
@@ -105,7 +106,7 @@ def serve_by_forking(
             # Out of the group that is killed with WhoTests, so that it can finish putting files back.
             os.setpgid(0, 0)
             try:
-                return _run_lane(channel, number, files, reading, stage)
+                return _run_lane(channel, number, worker, reading, stage)
             except BaseException:
                 os._exit(1)
         os.close(reading)
@@ -117,7 +118,7 @@ def serve_by_forking(
                 os.close(pipe.fileno())
             for pid in pids:
                 os.waitpid(pid, 0)
-        shutil.rmtree(files.folder, ignore_errors=True)
+        shutil.rmtree(worker["scratch"], ignore_errors=True)
         os._exit(0)
 
     # A lane that died would leave its job unanswered for ever.
@@ -131,11 +132,11 @@ def serve_by_forking(
 
 
 def _run_lane(
-    channel: Channel[Event], number: int, files: WorkerFiles, inbox: int, stage: Stage
+    channel: Channel[Event], number: int, worker: Setting, inbox: int, stage: Stage
 ) -> tuple[Job, Any]:
     import fcntl
 
-    turn = os.open(os.path.join(files.folder, "output.lock"), os.O_RDWR | os.O_CREAT)
+    turn = os.open(os.path.join(worker["scratch"], "output.lock"), os.O_RDWR | os.O_CREAT)
 
     def send(line: bytes) -> None:
         fcntl.lockf(turn, fcntl.LOCK_EX)
@@ -143,15 +144,15 @@ def _run_lane(
             channel.send_text(line.decode())
         fcntl.lockf(turn, fcntl.LOCK_UN)
 
-    lane = Lane(number, files, LineReader(inbox), send)
-    job_file = os.open(os.path.join(files.folder, f"{number}.job"), os.O_RDWR | os.O_CREAT)
+    lane = Lane(number, worker, LineReader(inbox), send)
+    job_file = os.open(os.path.join(worker["scratch"], f"{number}.job"), os.O_RDWR | os.O_CREAT)
     (take_orders, give_orders), (take_reports, give_reports) = os.pipe(), os.pipe()
-    supervisor = fence.Supervisor() if files.sandbox["fenced"] else None
+    supervisor = fence.Supervisor() if worker["fenced"] else None
     pid = os.fork()
     if pid == 0:
         os.close(give_orders)
         os.close(take_reports)
-        stage.prepare_lane(lane.files)
+        stage.prepare_lane(lane.setting)
         if supervisor:
             # Every job of the lane inherits the fence, so it costs them nothing to set up.
             supervisor.close_in_child()

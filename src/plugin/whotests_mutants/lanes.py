@@ -8,7 +8,7 @@ import signal
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from whotests_core.channel import Channel, discard_output
 from whotests_sandbox import fence
@@ -25,23 +25,10 @@ _POLL_SECONDS = 0.05
 _EVENT_LOG_BYTES = 1 << 20
 
 
-class LaneFiles(NamedTuple):
-    """The files of a job's process."""
-
-    event_log: str
-    sandbox: Setting
-
-
 def read_orders(channel: Channel[Event]) -> Iterator[tuple[int, bytes]]:
     """Each order's lane and its line, which is passed on to that lane."""
     for line in iter(channel.input.get, b""):
         yield json.loads(line)["lane"], line
-
-
-class WorkerFiles(NamedTuple):
-    folder: str
-    #: Each lane adds its own scratch folder.
-    sandbox: Setting
 
 
 class _Inbox(Protocol):
@@ -56,18 +43,17 @@ class _Process(Protocol):
 
 
 class Lane:
-    def __init__(
-        self, number: int, worker: WorkerFiles, inbox: _Inbox, send: Callable[[bytes], None]
-    ) -> None:
-        stem = os.path.join(worker.folder, str(number))
-        self.files = LaneFiles(stem + ".log", {**worker.sandbox, "scratch": stem})
+    def __init__(self, number: int, worker: Setting, inbox: _Inbox, send: Callable[[bytes], None]) -> None:
+        """The lane's scratch folder lies in that of the `worker`."""
+        stem = os.path.join(worker["scratch"], str(number))
+        self.setting: Setting = {**worker, "scratch": stem}
         self._number, self._inbox, self._send = number, inbox, send
         os.mkdir(stem)
-        fd = os.open(self.files.event_log, os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0))
+        fd = os.open(stem + ".log", os.O_RDWR | os.O_CREAT | getattr(os, "O_BINARY", 0))
         # A file that owned its descriptor would warn when a job's process drops it, and so fail a test.
         self._event_log = io.FileIO(fd, "r+", closefd=False)
-        self._note = JobEventLog(self.files.event_log).note
-        self._undo = UndoLog(worker.sandbox["folder"])
+        self._note = JobEventLog(stem + ".log").note
+        self._undo = UndoLog(worker["folder"])
         self._policy: LearnedPolicy | None = None
 
     def admits(self, effect: Effect) -> bool:
@@ -88,7 +74,7 @@ class Lane:
 
     def run(self, job: Job, start: Callable[[], _Process]) -> list[bytes]:
         """Takes the sandbox's lock, runs a job, restores files, and answers. Gives the job's events."""
-        setting, alone = self.files.sandbox, job["terms"]["alone"]
+        setting, alone = self.setting, job["terms"]["alone"]
         ending = "cancelled"
         with take_turn(setting["folder"], alone, lambda: not self._inbox.empty()) as has_turn:
             if has_turn and (not alone or self._restore_files(self._undo.recover)):
@@ -138,21 +124,20 @@ class Lane:
         return ending or ("timeout" if overtime else "died")
 
 
-def announce_ready(channel: Channel[Event], setup: Setup, findings: Findings) -> WorkerFiles:
+def announce_ready(channel: Channel[Event], setup: Setup, findings: Findings) -> Setting:
     """Says that the worker is ready. What is printed from here on goes nowhere."""
-    folder = os.path.realpath(tempfile.mkdtemp(prefix="whotests-"))
     root, asked = os.path.realpath(setup["root"]), setup["sandbox"]
     unfenced = fence.why_absent(asked["fence"])
     sandbox: Setting = {
         "root": root,
         "folder": os.path.realpath(asked["folder"]),
-        "scratch": "",
+        "scratch": os.path.realpath(tempfile.mkdtemp(prefix="whotests-")),
         "allowed": resolve_entries(asked["allow"], root),
         "fenced": not unfenced,
     }
     discard_output()
     channel.send({"event": "hello", "unfenced": unfenced, **findings})
-    return WorkerFiles(folder, sandbox)
+    return sandbox
 
 
 def kill_group(pid: int) -> None:

@@ -19,10 +19,10 @@ from whotests_plugin.bytecode import distrust_racy_bytecode
 from whotests_plugin.project import Project
 from whotests_plugin.test_ids import Names
 from whotests_sandbox.descriptors import close_outlets, open_outlets
+from whotests_sandbox.learned import Setting
 
 from .forking import Stage, serve_by_forking
 from .items import Tests
-from .lanes import LaneFiles
 from .loader import import_changed_code
 from .patch import LiveFunctions, Patch
 from .protocol import IMPORTING, Event, Findings, Job, Refused, Setup
@@ -60,8 +60,8 @@ class Worker:
         self._deferred: list[Callable[[], Any]] = []
         self.trial: Trial | None = None
 
-    def prepare_lane(self, files: LaneFiles) -> None:
-        self.trial = Trial(files, self._project)
+    def prepare_lane(self, setting: Setting) -> None:
+        self.trial = Trial(setting, self._project)
 
     def take(self, job: Job) -> Trial:
         assert self.trial
@@ -183,10 +183,9 @@ class Worker:
         if findings["hasOpenFiles"]:
             # Every job will import the project anew, and open its own.
             close_outlets(open_outlets() - self._outlets)
-        job, prepared = serve_by_forking(
+        job, (patches, swaps, chosen) = serve_by_forking(
             self._channel, self._setup, findings, Stage(self.prepare_lane, prepare)
         )
-        patches, swaps, chosen = prepared
         trial = self.take(job)
         import_changed_code([Patch(*patch) for patch in patches])
         for address, code in swaps:

@@ -18,7 +18,7 @@ from .protocol import Event, Job, Setup
 
 class _Spawned:
     def __init__(self, setup: Setup, job: Job, lane: Lane) -> None:
-        supervisor = Supervisor() if lane.files.sandbox["fenced"] else None
+        supervisor = Supervisor() if lane.setting["fenced"] else None
         self._process = subprocess.Popen(
             [sys.executable, "-m", __package__],
             stdin=subprocess.PIPE,
@@ -27,7 +27,7 @@ class _Spawned:
         )
         if supervisor:
             supervisor.start(lane.admits)
-        own = {"job": job, "files": lane.files, "entrance": supervisor and supervisor.entrance}
+        own = {"job": job, "setting": lane.setting, "entrance": supervisor and supervisor.entrance}
         assert self._process.stdin
         with contextlib.suppress(OSError), self._process.stdin as pipe:
             pipe.write(json.dumps({**setup, **own}).encode() + b"\n")
@@ -47,7 +47,7 @@ class _Spawned:
 
 def serve_by_spawning(channel: Channel[Event], setup: Setup) -> None:
     """The slow way, for systems without fork: a new interpreter for each job."""
-    files = announce_ready(channel, setup, {"spawns": True})
+    worker = announce_ready(channel, setup, {"spawns": True})
 
     def send(line: bytes) -> None:
         with contextlib.suppress(OSError):
@@ -58,7 +58,7 @@ def serve_by_spawning(channel: Channel[Event], setup: Setup) -> None:
             lane.run(job, functools.partial(_Spawned, setup, job, lane))
 
     inboxes: list[queue.Queue[bytes]] = [queue.Queue() for _ in range(setup["lanes"])]
-    lanes = [Lane(number, files, inbox, send) for number, inbox in enumerate(inboxes)]
+    lanes = [Lane(number, worker, inbox, send) for number, inbox in enumerate(inboxes)]
     threads = [threading.Thread(target=work, args=[lane]) for lane in lanes]
     for thread in threads:
         thread.start()
@@ -68,4 +68,4 @@ def serve_by_spawning(channel: Channel[Event], setup: Setup) -> None:
         inbox.put(b"")
     for thread in threads:
         thread.join()
-    shutil.rmtree(files.folder, ignore_errors=True)
+    shutil.rmtree(worker["scratch"], ignore_errors=True)

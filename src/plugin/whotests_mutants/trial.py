@@ -20,10 +20,9 @@ from whotests_core.limits import limit, limit_memory, limit_time
 from whotests_core.patterns import compiled_patterns, pattern_count
 from whotests_plugin.project import Project
 from whotests_sandbox.hook import Hook
-from whotests_sandbox.learned import LearnedPolicy
+from whotests_sandbox.learned import LearnedPolicy, Setting
 
 from .items import Choice, Tests
-from .lanes import LaneFiles
 from .protocol import IMPORTING, PROBE, Job, JobEventLog
 from .subprocesses import CHILD_VARIABLE, prepare_subprocesses, share_job
 
@@ -42,9 +41,10 @@ class Trial:
     job: Job
     _policy: LearnedPolicy
 
-    def __init__(self, files: LaneFiles, project: Project) -> None:
-        self.event_log = JobEventLog(files.event_log)
-        self._files, self._project = files, project
+    def __init__(self, setting: Setting, project: Project) -> None:
+        log_path = setting["scratch"] + ".log"
+        self.event_log = JobEventLog(log_path)
+        self._setting, self._project = setting, project
         self._pid = self._patterns = 0
         self._reached = False
         self._outcome = "passed"
@@ -52,19 +52,19 @@ class Trial:
         self._started = [0.0, 0.0]
         limit("RLIMIT_CORE", 0)
         # The lane empties this folder after each job, which pytest and a killed test would not.
-        tempfile.tempdir = files.sandbox["scratch"]
+        tempfile.tempdir = setting["scratch"]
         os.environ["TMPDIR"] = os.environ["PYTEST_DEBUG_TEMPROOT"] = tempfile.tempdir
-        self._job_file = prepare_subprocesses(files.event_log)
+        self._job_file = prepare_subprocesses(log_path)
         for event in ("subprocess.Popen", "os.system", "os.posix_spawn"):
             audit.listen(event, lambda *_: self.event_log.note("spawned"))
-        self._hook = Hook(files.sandbox["fenced"], CHILD_VARIABLE, files.sandbox["scratch"])
+        self._hook = Hook(setting["fenced"], CHILD_VARIABLE, setting["scratch"])
         self._hook.install()
         builtins.__dict__[PROBE] = self._reach
 
     def take(self, job: Job) -> None:
         self.job, self._pid, self._patterns = job, os.getpid(), pattern_count()
         limit_memory(job["megabytes"])
-        setting = self._files.sandbox
+        setting = self._setting
         share_job(self._job_file, job, setting)
         self._policy = LearnedPolicy(setting, job["terms"], self.event_log.note, saves=not setting["fenced"])
         self._hook.check = functools.partial(self._policy.check, self._place_of)

@@ -49,6 +49,9 @@ class Targets:
     def of(self, case: Case) -> Target:
         return self.by_key[case.steps[-1].target]
 
+    def owns(self, module: str) -> bool:
+        return module.partition(".")[0] == self.package
+
     def _in_focus(self, targets: list[Target], first: int, last: int) -> list[Target]:
         """A private function is also reached through the public ones that name it."""
         nodes = [
@@ -110,7 +113,7 @@ class Targets:
         self._adopted.add(cls)
         members: dict[str, Any] = {}
         for base in cls.__mro__:
-            ours = base.__module__.partition(".")[0] == self.package
+            ours = self.owns(base.__module__)
             for name, member in vars(base).items():
                 members.setdefault(name, member if ours else None)
         found = []

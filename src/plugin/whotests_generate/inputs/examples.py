@@ -147,11 +147,12 @@ class Examples:
 
 def borrow_examples(targets: Targets) -> None:
     """A package's doctests tend to give an object the name that its parameters have: `>>> env = ...`."""
-    parameters = [each for target in targets.tested for each in target.parameters if each.required]
     parameters = [
         each
-        for each in parameters
-        if (each.annotation is UNKNOWN or each.shapes[0].kind == "instance")
+        for target in targets.tested
+        for each in target.parameters
+        if each.required
+        and (each.annotation is UNKNOWN or each.shapes[0].kind == "instance")
         and all(example.kind in ("wrap", "built", "other", "call") for example in each.examples)
     ]
     found: dict[str, list[Value]] = {each.name: [] for each in parameters}
@@ -178,7 +179,7 @@ def borrow_examples(targets: Targets) -> None:
 def _package_docstrings(targets: Targets) -> Iterator[str]:
     """The nearest modules first."""
     own = targets.module.__name__.split(".")
-    names = [name for name in sys.modules if name.partition(".")[0] == targets.package]
+    names = filter(targets.owns, list(sys.modules))
     for name in sorted(names, key=lambda name: -sum(a == b for a, b in zip(own, name.split(".")))):
         for member in list(vars(sys.modules[name]).values()):
             with suppress(Exception):

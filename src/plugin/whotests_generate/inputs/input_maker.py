@@ -126,7 +126,7 @@ class InputMaker:
     def _used(self, value: Value, name: str) -> Value:
         """An object of the package after some of its methods were called, such as a cart with items in it."""
         made = self.targets.by_key[value.call.target].builds if value.call else None
-        if made is None or made.__module__.partition(".")[0] != self.targets.package:
+        if made is None or not self.targets.owns(made.__module__):
             return value
         self.targets.adopt(made)
         methods = [each for each in self.targets.methods[made] if each.parameters and "{it}." in each.form]

@@ -76,9 +76,7 @@ class Objects:
     def _relatives(self) -> list[type]:
         """The public classes of the package's modules that are loaded."""
         if not self._package_classes:
-            modules = [
-                each for name, each in sys.modules.items() if name.partition(".")[0] == self._targets.package
-            ]
+            modules = [each for name, each in sys.modules.items() if self._targets.owns(name)]
             self._package_classes = [
                 member
                 for module in modules
@@ -119,7 +117,7 @@ class Objects:
             return array
         wanted = words.STANDS_FOR.get(cls.__name__, cls.__name__)
         for module, known in words.LIBRARY:
-            if known == wanted and cls.__module__.partition(".")[0] != self._targets.package:
+            if known == wanted and not self._targets.owns(cls.__module__):
                 return self._library(module, known)
         if cls.__module__ == "numbers" or cls.__name__.startswith("Supports"):
             return source.value(INT, name, depth)

@@ -182,7 +182,7 @@ class CaseRunner:
         last = error.__traceback__
         while last.tb_next:
             last = last.tb_next
-        ours = str(last.tb_frame.f_globals.get("__name__")).partition(".")[0] == self.targets.package
+        ours = self.targets.owns(str(last.tb_frame.f_globals.get("__name__")))
         if ours and last.tb_frame.f_code.co_code[last.tb_lasti] == RAISE:
             return True
         frames = [frame for frame, _ in traceback.walk_tb(error.__traceback__)]
