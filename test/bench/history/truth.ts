@@ -36,7 +36,8 @@ export function truthOf(clone, name, count, onlyKnown) {
     // pytest could not start, as when conftest.py does not import.
     return { collected: [], failed: [], broken: [''], seconds: {} };
   };
-  const testmon = ['--testmon', '-p', 'spare_testmon'];
+  // Without the second option, `-m` in a project's addopts turns testmon's selection off.
+  const testmon = ['--testmon', '--testmon-forceselect', '-p', 'spare_testmon'];
   mkdirSync(kept, { recursive: true });
 
   const commits = copy.commits(count + 1);
