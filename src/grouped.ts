@@ -6,3 +6,10 @@ export function grouped<T, K>(items: Iterable<T>, keysOf: (item: T) => readonly 
   }
   return groups;
 }
+
+/** How often each key occurs, in order of first appearance. */
+export function counted<K>(keys: Iterable<K>): Map<K, number> {
+  const counts = new Map<K, number>();
+  for (const key of keys) counts.set(key, (counts.get(key) ?? 0) + 1);
+  return counts;
+}

@@ -36,6 +36,16 @@ export interface Provenance {
   readonly precision: number;
 }
 
+/** For a recording that is taken as it is, with no coverage configuration. */
+const NO_PROVENANCE: Provenance = {
+  origins: [],
+  warnings: [],
+  unverified: new Set(),
+  isChosen: () => true,
+  isReported: () => true,
+  precision: 0,
+};
+
 /** Says which tests run some code, and which code a test runs, on today's line numbers. Files are prepared lazily. */
 export class Attribution {
   readonly #files = new Map<string, FileAttribution>();
@@ -47,7 +57,7 @@ export class Attribution {
   constructor(
     readonly recording: Recording,
     readonly sources: SourceTree,
-    readonly provenance: Provenance,
+    readonly provenance = NO_PROVENANCE,
   ) {}
 
   get tests(): readonly string[] {

@@ -1,5 +1,5 @@
 import { moveTrace, sortedSet, type LineMap } from './lines.ts';
-import { EMPTY_RECORDING, testOf } from './recording.ts';
+import { EMPTY_RECORDING, hasRun, testOf } from './recording.ts';
 import type { Footprint, RecordedFile, RecordedInput, Recording, Trace } from './recording.ts';
 import { combineSharing } from './sharing.ts';
 
@@ -77,7 +77,9 @@ export function combine(parts: readonly Recording[], options: CombineOptions = {
     time: Math.max(EMPTY_RECORDING.time, ...parts.map((part) => part.time)),
     tests,
     files: new Map([...pieces].map(([path, files]) => [path, joinFiles(files)])),
-    inputs: new Map([...inputs].filter(([path, input]) => read.has(path) || input.outside || input.tests.length > 0)),
+    inputs: new Map(
+      [...inputs].filter(([path, input]) => read.has(path) || input.outside || input.tests.length > 0),
+    ),
     hasLookups: parts.every((part) => part.hasLookups),
     opaque,
     outdated,
@@ -138,7 +140,7 @@ function moveFile(
 
 function joinFiles(files: readonly RecordedFile[]): RecordedFile {
   const last = files.at(-1)!;
-  const ran = files.filter((file) => file.footprints.length > 0 || file.outside.lines.length > 0);
+  const ran = files.filter(hasRun);
   if (files.length === 1 || ran.length === 0) return last;
   if (ran.length === 1 && ran[0]!.source === last.source) return ran[0]!;
   return {

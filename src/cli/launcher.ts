@@ -4,6 +4,7 @@
 import { mkdirSync, readdirSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Script } from 'node:vm';
+import { attempt } from '../errors.ts';
 import { hashOf } from '../hash.ts';
 import { userCache } from '../user-cache.ts';
 
@@ -46,16 +47,8 @@ function write(file: string, bytecode: Buffer): void {
   for (const { path } of files.slice(KEPT_FILES)) rmSync(path, { force: true });
 }
 
-/** No home folder, a full disk, a race with another command: the command works without its cache. */
-function attempt<T>(work: () => T): T | undefined {
-  try {
-    return work();
-  } catch {
-    return undefined;
-  }
-}
-
 const bundle = join(__dirname, 'command.js');
+// No home folder, a full disk, a race with another command: the command works without its cache.
 const file = attempt(cacheFile);
 const cachedData = file ? attempt(() => read(file)) : undefined;
 const script = new Script(`(function(require,__filename,__dirname){${readFileSync(bundle, 'utf8')}\n})`, {

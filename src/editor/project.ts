@@ -7,7 +7,7 @@ import type { Change } from '../workspace/workspace.ts';
 import { Connection } from './connection.ts';
 import { githubToken } from './services/github-sign-in.ts';
 import { complete } from './services/language-model.ts';
-import { log, logError, showError } from './notices.ts';
+import { log, logError, showError, withProgress } from './notices.ts';
 import type { JobOf, Operation, RequestOf, ResultOf } from './protocol.ts';
 import { chosenInterpreter } from './services/python-extension.ts';
 import { engineSettings } from './settings.ts';
@@ -48,6 +48,15 @@ export class Project implements vscode.Disposable {
     if (this.down) throw this.down;
     await this.configured;
     return this.connection.call(name, request, job);
+  }
+
+  /** Calls behind a notification that shows the progress and can cancel it. */
+  callWithProgress<Name extends Operation>(
+    title: string,
+    name: Name,
+    request: RequestOf<Name>,
+  ): Thenable<ResultOf<Name>> {
+    return withProgress(title, (job) => this.call(name, request, job as JobOf<Name>));
   }
 
   uriOf(path: string): vscode.Uri {

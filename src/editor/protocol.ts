@@ -35,20 +35,6 @@ export type ResultOf<Name extends Operation> = Awaited<ReturnType<(typeof operat
 /** Errors are sent as plain data, because cloning an Error drops its code and its fix. */
 export type Outcome<T> = { value: T } | { error: { code: string; cause: string; fix: string } };
 
-async function settle<T>(work: () => T | PromiseLike<T>): Promise<Outcome<T>> {
-  try {
-    return { value: await work() };
-  } catch (thrown) {
-    const { code, message, fix } = explain(thrown);
-    return { error: { code, cause: message, fix } };
-  }
-}
-
-function unwrap<T>(outcome: Outcome<T>): T {
-  if ('value' in outcome) return outcome.value;
-  throw new WhoTestsError(outcome.error.code, outcome.error.cause, outcome.error.fix);
-}
-
 /** The running jobs of one side, which the other side may cancel. */
 export class Jobs {
   private readonly running = new Map<number, AbortController>();
@@ -56,9 +42,14 @@ export class Jobs {
   async run<T>(job: number, work: (signal: AbortSignal) => T | PromiseLike<T>): Promise<Outcome<T>> {
     const controller = new AbortController();
     this.running.set(job, controller);
-    const outcome = await settle(() => work(controller.signal));
-    this.running.delete(job);
-    return outcome;
+    try {
+      return { value: await work(controller.signal) };
+    } catch (thrown) {
+      const { code, message, fix } = explain(thrown);
+      return { error: { code, cause: message, fix } };
+    } finally {
+      this.running.delete(job);
+    }
   }
 
   cancel(job: number): void {
@@ -83,7 +74,9 @@ export async function request<T>(
   const abort = (): void => void cancel(job);
   signal?.addEventListener('abort', abort);
   try {
-    return unwrap(await start(job));
+    const outcome = await start(job);
+    if ('value' in outcome) return outcome.value;
+    throw new WhoTestsError(outcome.error.code, outcome.error.cause, outcome.error.fix);
   } finally {
     signal?.removeEventListener('abort', abort);
   }

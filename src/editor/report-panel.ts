@@ -1,12 +1,11 @@
 import * as vscode from 'vscode';
-import { withProgress } from './notices.ts';
 import type { Project } from './project.ts';
 
 const panels = new Map<Project, vscode.WebviewPanel>();
 
 /** Shows a fresh report, in the project's one panel. The page is self-contained, and may load nothing. */
 export async function showReport(project: Project, extension: vscode.Uri): Promise<void> {
-  const { html } = await withProgress('WhoTests report', (job) => project.call('renderReport', {}, job));
+  const { html } = await project.callWithProgress('WhoTests report', 'renderReport', {});
   let panel = panels.get(project);
   if (!panel) {
     panel = vscode.window.createWebviewPanel(

@@ -1,4 +1,4 @@
-import { caveatsAbout } from '../attribution/coverage-caveats.ts';
+import { caveatsAbout, type CoverageCaveats } from '../attribution/coverage-caveats.ts';
 import { WHOLE_FILE } from '../attribution/file-attribution.ts';
 import { cobertura } from './cobertura.ts';
 import { coverageJson } from './coverage-json.ts';
@@ -9,9 +9,18 @@ import { lcov } from './lcov.ts';
 import { TimeSlicer } from '../time-slicer.ts';
 import { WhoTestsError } from '../errors.ts';
 import type { Job } from '../job.ts';
-import type { ExportContent } from './formats.ts';
+import type { Format } from './formats.ts';
 import { getRun, latestResults } from '../workspace/results.ts';
 import type { Workspace } from '../workspace/workspace.ts';
+
+/** A file's text, in pieces, and what it holds. */
+interface ExportContent {
+  readonly pieces: Iterable<string>;
+  /** Counts by singular noun: `{file: 12}`. */
+  readonly holds: Readonly<Record<string, number>>;
+  readonly caveats?: CoverageCaveats;
+  readonly notes?: readonly string[];
+}
 
 type Content = (workspace: Workspace, job: Job) => Promise<ExportContent>;
 
@@ -22,11 +31,7 @@ const ofCoverage =
     return { pieces: write(covered, workspace.root), holds: { file: covered.files.length }, caveats };
   };
 
-export const lcovContent = ofCoverage(lcov);
-export const coberturaContent = ofCoverage(cobertura);
-export const coverageJsonContent = ofCoverage(coverageJson);
-
-export const junitContent: Content = async (workspace) => {
+const junitContent: Content = async (workspace) => {
   const outcomes = await outcomesIn(workspace);
   if (!outcomes) {
     throw new WhoTestsError(
@@ -38,7 +43,7 @@ export const junitContent: Content = async (workspace) => {
   return { pieces: junit(outcomes), holds: { result: outcomes.results.length }, notes: outcomes.notes };
 };
 
-export const jsonContent: Content = async (workspace, job) => {
+const jsonContent: Content = async (workspace, job) => {
   const outcomes = await outcomesIn(workspace);
   const { covered, caveats } =
     (await coverageIn(workspace, job).catch((error: unknown) => {
@@ -56,9 +61,18 @@ export const jsonContent: Content = async (workspace, job) => {
   };
 };
 
-export const strykerContent: Content = async (workspace) => {
+const strykerContent: Content = async (workspace) => {
   const { mutationReport } = await import('../verdicts/mutation-report.ts');
   return { pieces: [await mutationReport(workspace)], holds: {} };
+};
+
+export const CONTENTS: Record<Format, Content> = {
+  json: jsonContent,
+  junit: junitContent,
+  lcov: ofCoverage(lcov),
+  cobertura: ofCoverage(cobertura),
+  'coverage-json': ofCoverage(coverageJson),
+  stryker: strykerContent,
 };
 
 async function coverageIn(workspace: Workspace, job: Job) {

@@ -5,7 +5,7 @@ import { isFolder, under, within } from '../paths.ts';
 import { WhoTestsError } from '../errors.ts';
 import type { Job } from '../job.ts';
 import { STORE_FOLDER } from '../store/store.ts';
-import { FORMAT_NAMES, FORMATS } from './formats.ts';
+import { FORMAT_NAMES, FORMATS, type Format } from './formats.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 export interface ExportRequest {
@@ -34,7 +34,7 @@ export async function exportResults(
   request: ExportRequest,
   job: Job = {},
 ): Promise<Exported> {
-  const format = request.format.toLowerCase().replace(/[._]/, '-');
+  const format = request.format.toLowerCase().replace(/[._]/, '-') as Format;
   if (!FORMAT_NAMES.includes(format)) {
     throw new WhoTestsError(
       'bad-format',
@@ -42,21 +42,15 @@ export async function exportResults(
       `Choose from: ${FORMAT_NAMES.join(', ')}.`,
     );
   }
-  const { file, content } = FORMATS[format]!;
-  const path = targetOf(workspace, request, file);
+  const path = targetOf(workspace, request, FORMATS[format]);
   const absolute = resolve(workspace.root, path);
   checkTarget(absolute, path, request.force ?? false);
-  const { pieces, holds, caveats, notes = [] } = await content(workspace, job);
+  const { CONTENTS } = await import('./contents.ts');
+  const { pieces, holds, caveats, notes = [] } = await CONTENTS[format](workspace, job);
   // Also tells the search for coverage files that this workspace has made exports.
   workspace.store.writeCache('exports/.gitignore', '*\n');
-  return {
-    format,
-    path,
-    bytes: await writeAtomically(absolute, pieces, job.signal),
-    holds,
-    doubts: caveats,
-    notes,
-  };
+  const bytes = await writeAtomically(absolute, pieces, job.signal);
+  return { format, path, bytes, holds, doubts: caveats, notes };
 }
 
 function targetOf({ root, files }: Workspace, { path, anywhere }: ExportRequest, file: string): string {

@@ -56,7 +56,7 @@ export function gapsOf(
 ): Gap[] {
   const { statements } = source.structure;
   const left = new Set(unrun);
-  const gaps = new Map<string, Gap & { size: number }>();
+  const gaps = new Map<string, { gap: Gap; size: number }>();
   // Inner functions first, so that each statement goes to the nearest one around it.
   for (const { name, line, bodyLine, lastLine } of functions.toReversed()) {
     const body = statements.filter((each) => bodyLine <= each && each <= lastLine);
@@ -66,22 +66,14 @@ export function gapsOf(
     );
     if (missing.length + own.length === 0 || gaps.has(name)) continue;
     const reason = missing.length === body.length && Object.hasOwn(reasons, name) ? reasons[name] : undefined;
-    gaps.set(name, {
+    const gap = {
       definition: name,
       line,
       ...(reason && { reason }),
       missing: runsOf(missing, statements),
       survivors: own.map(({ line, before, after }) => ({ line, before, after })),
-      size: 3 * missing.length + own.length,
-    });
+    };
+    gaps.set(name, { gap, size: 3 * missing.length + own.length });
   }
-  return [...gaps.values()]
-    .sort((a, b) => b.size - a.size || a.line - b.line)
-    .map(({ definition, line, reason, missing, survivors }) => ({
-      definition,
-      line,
-      ...(reason && { reason }),
-      missing,
-      survivors,
-    }));
+  return [...gaps.values()].sort((a, b) => b.size - a.size || a.gap.line - b.gap.line).map(({ gap }) => gap);
 }

@@ -75,10 +75,10 @@ const CONFIRM_SHARE = 0.2;
 const MODEL_SHARE = 0.7;
 
 export async function generate(task: GenerationTask, job: Job): Promise<Suite> {
-  const { source, baseline, focus, model, edgeCases, seed, interpreter, module, path, importRoot, testPath } =
-    task;
+  const { source, baseline, model, edgeCases, seed, interpreter, seconds: budget, ...subject } = task;
+  const { focus } = subject;
   const started = performance.now();
-  const seconds = task.seconds - Math.min(task.seconds * CONFIRM_SHARE, 6);
+  const seconds = budget - Math.min(budget * CONFIRM_SHARE, 6);
   const importSeconds = Math.min(Math.max(seconds / 2, Math.min(seconds, 4), 1.5), 10);
   const inFocus = (first: number, last = first): boolean => !focus || (first <= focus[1] && focus[0] <= last);
   const functions = source.structure.definitions.filter(
@@ -93,17 +93,7 @@ export async function generate(task: GenerationTask, job: Job): Promise<Suite> {
   });
   const runner = new GeneratorRunner(
     interpreter,
-    {
-      module,
-      path,
-      importRoot,
-      testPath,
-      importSeconds,
-      focus,
-      allow: task.allow,
-      source: source.text,
-      wantedLines,
-    },
+    { ...subject, importSeconds, source: source.text, wantedLines },
     job.signal,
   );
   try {
@@ -144,7 +134,7 @@ export async function generate(task: GenerationTask, job: Job): Promise<Suite> {
 
     job.onProgress?.({ message: 'running the tests with pytest', done: 3, total: 4 });
     const { drafts, imports } = asked ?? found;
-    const confirmed = await confirm(runner, drafts, imports, started + task.seconds * 1000);
+    const confirmed = await confirm(runner, drafts, imports, started + budget * 1000);
     const tests = confirmed.tests.map((test) => ({
       ...test,
       kills: [...new Set(test.drafts.flatMap(({ kills }) => kills))],

@@ -2,7 +2,7 @@ import { existsSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { isAbsolute, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { WhoTestsError } from '../errors.ts';
+import { attempt, WhoTestsError } from '../errors.ts';
 import { defaultServer, GITHUB_COM, serverOfHost } from './servers.ts';
 
 export type Address = LocalAddress | HostedAddress;
@@ -94,7 +94,8 @@ function hosted(server: string, path: string): HostedAddress {
   if (!SEGMENT.test(owner) || !SEGMENT.test(name)) {
     throw refuse('The address is no folder, and does not name an owner and a repository.');
   }
-  const tail = tailOf(page, rest.map(decodeSegment));
+  const segments = rest.map((segment) => attempt(() => decodeURIComponent(segment)) ?? segment);
+  const tail = tailOf(page, segments);
   return { kind: 'hosted', server, owner, name, ...(tail && { tail }) };
 }
 
@@ -104,14 +105,6 @@ function tailOf(page: string | undefined, rest: string[]): string | undefined {
   return ['tree', 'blob', 'blame', 'raw', 'commit', 'commits'].includes(page ?? '')
     ? rest.join('/')
     : undefined;
-}
-
-function decodeSegment(segment: string): string {
-  try {
-    return decodeURIComponent(segment);
-  } catch {
-    return segment;
-  }
 }
 
 /** `owner/name`, or the folder. */

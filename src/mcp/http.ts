@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { createServer as createHttpServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { StreamableHTTPServerTransport } from '@modelcontextprotocol/sdk/server/streamableHttp.js';
+import { attempt } from '../errors.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { isSessionless } from './identity.ts';
 import { createServer } from './server.ts';
@@ -90,11 +91,9 @@ async function jsonOf(request: IncomingMessage): Promise<unknown> {
   let size = 0;
   for await (const chunk of request as AsyncIterable<Buffer>)
     if ((size += chunk.length) <= LARGEST_BODY) chunks.push(chunk);
-  try {
-    return size <= LARGEST_BODY ? JSON.parse(Buffer.concat(chunks).toString()) : undefined;
-  } catch {
-    return undefined;
-  }
+  return size <= LARGEST_BODY
+    ? attempt<unknown>(() => JSON.parse(Buffer.concat(chunks).toString()))
+    : undefined;
 }
 
 function refuse(response: ServerResponse, status: number, message: string): void {

@@ -5,7 +5,7 @@ import type {
   ReadResourceResult,
   ResourceTemplate,
 } from '@modelcontextprotocol/sdk/types.js';
-import { explain } from '../errors.ts';
+import { attempt, explain } from '../errors.ts';
 import { coveringReply } from '../replies/covering.ts';
 import { errorText } from '../replies/text/error.ts';
 import { completeSource, completeTest } from '../queries/completions.ts';
@@ -82,7 +82,7 @@ export async function readResource(workspace: Workspace, uri: string): Promise<R
     );
   const raw = uri.slice(prefixOf(resource).length);
   const failures: unknown[] = [];
-  for (const element of new Set([decoded(raw), raw])) {
+  for (const element of new Set([attempt(() => decodeURIComponent(raw)) ?? raw, raw])) {
     try {
       return { contents: [{ uri, mimeType, text: JSON.stringify(await resource.read(workspace, element)) }] };
     } catch (error) {
@@ -97,12 +97,4 @@ export async function readResource(workspace: Workspace, uri: string): Promise<R
         ? RESOURCE_NOT_FOUND
         : ErrorCode.InvalidParams;
   throw new McpError(rpcCode, errorText(failures[0]), { uri, code });
-}
-
-function decoded(path: string): string {
-  try {
-    return decodeURIComponent(path);
-  } catch {
-    return path;
-  }
 }

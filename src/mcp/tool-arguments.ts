@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { WhoTestsError } from '../errors.ts';
+import { attempt, WhoTestsError } from '../errors.ts';
 import { clip } from '../replies/text/reply.ts';
 import type { Tool } from './tool.ts';
 
@@ -54,17 +54,9 @@ export function argumentsOf(tool: Tool, given: Record<string, unknown>): Record<
 /** Models and clients send `"true"`, `"5"`, a list as its JSON, or one item for a list. Each has one meaning. */
 function asMeant(value: unknown, { type }: Schema = {}): unknown {
   if (typeof value !== 'string' || type === undefined || type === 'string') return value;
-  const json = parsedOrNot(value);
+  const json = attempt<unknown>(() => JSON.parse(value));
   if (type === 'array') return Array.isArray(json) ? json : [value];
   return typeof json === (type === 'integer' ? 'number' : type) ? json : value;
-}
-
-function parsedOrNot(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
 }
 
 const KINDS: Record<string, string> = {

@@ -1,4 +1,5 @@
 import { WhoTestsError } from '../errors.ts';
+import { linesOf } from '../text.ts';
 import type { Answer } from './protocol.ts';
 
 /** Whole lines of a file as it is on disk, and the text that takes their place. */
@@ -100,10 +101,7 @@ export const PROBE = '__whotests_reached__()';
 
 /** The change that turns one text of a file into another. */
 export function changeOf(path: string, before: string, after: string): Change {
-  const [old, now] = [before, after].map((text): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? []) as [
-    string[],
-    string[],
-  ];
+  const [old, now] = [linesOf(before), linesOf(after)];
   const shorter = Math.min(old.length, now.length);
   let [head, tail] = [0, 0];
   // One old line is always kept in the change, so that an insertion lies within a function.

@@ -9,3 +9,8 @@ export function definitionsByName(structure: Structure): ReadonlyMap<string, rea
   if (!byName) indexes.set(structure, (byName = grouped(structure.definitions, ({ name }) => [name])));
   return byName;
 }
+
+/** The definitions that hold a line, the outermost first. */
+export function definitionsAround({ definitions }: Structure, line: number): Definition[] {
+  return definitions.filter(({ firstLine, lastLine }) => firstLine <= line && line <= lastLine);
+}

@@ -1,5 +1,6 @@
 import { diffArrays, diffChars } from 'diff';
 import type { SourceFile } from '../python/structure-types.ts';
+import { linesOf } from '../text.ts';
 import { applied, type Edit, type Patch } from './edits.ts';
 
 /** A file as it is saved, and its text in the last commit. */
@@ -79,7 +80,6 @@ export function syntaxPatches(
     .flatMap((patch) => (others.length > 0 ? [patch, [...patch, ...others]] : [patch]));
 }
 
-const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
 const oldText = ({ source, start, end }: Edit): string => source.text.slice(start, end);
 const changesCode = (edit: Edit): boolean => /^\s*[^\s#]/m.test(`${edit.text}\n${oldText(edit)}`);
 

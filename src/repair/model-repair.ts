@@ -1,19 +1,16 @@
 import { codeIn, type Message, type Model } from '../model/model.ts';
+import { definitionsAround } from '../python/definitions.ts';
 import { readStructure } from '../python/structure.ts';
-import type { Definition, SourceFile, SourceTree } from '../python/structure-types.ts';
+import type { Definition, SourceTree } from '../python/structure-types.ts';
 import type { TestResult } from '../runner/types.ts';
 import type { Edit } from './edits.ts';
 import type { Suspect } from './suspects/rank-suspects.ts';
+import type { Place } from './suspects/unrecorded.ts';
 
 const ROUNDS = 3;
 const MOST_FUNCTIONS = 4;
 const MOST_FAILURES = 3;
 const LONGEST_EXCERPT = 6000;
-
-interface Offered {
-  readonly source: SourceFile;
-  readonly definition: Definition;
-}
 
 export interface ModelRequest {
   readonly model: Model;
@@ -51,25 +48,22 @@ export async function modelRepair({
 }
 
 /** Outermost functions only, so that no two overlap. */
-function functionsAround(suspects: readonly Suspect[], sources: SourceTree): Offered[] {
-  const found = new Map<Definition, Offered>();
+function functionsAround(suspects: readonly Suspect[], sources: SourceTree): Place[] {
+  const found = new Map<Definition, Place>();
   for (const { path, line } of suspects) {
     const source = sources.read(path);
-    const definition = source?.structure.definitions.find(
-      (each) => each.kind !== 'class' && each.firstLine <= line && line <= each.lastLine,
-    );
+    const definition =
+      source && definitionsAround(source.structure, line).find(({ kind }) => kind !== 'class');
     if (source && definition && found.size < MOST_FUNCTIONS) found.set(definition, { source, definition });
   }
   return [...found.values()];
 }
 
-function prompt(offered: readonly Offered[], failing: readonly TestResult[], sources: SourceTree): string {
+function prompt(offered: readonly Place[], failing: readonly TestResult[], sources: SourceTree): string {
   const block = (code: string) => `\`\`\`python\n${reindented(code, '').slice(0, LONGEST_EXCERPT)}\n\`\`\``;
   const failures = failing.slice(0, MOST_FAILURES).map(({ id, location, failure }) => {
     const source = sources.read(location.path);
-    const test = source?.structure.definitions.findLast(
-      (each) => each.firstLine <= location.line && location.line <= each.lastLine,
-    );
+    const test = source && definitionsAround(source.structure, location.line).at(-1);
     return `${id} fails with ${failure?.type}: ${failure?.message.slice(0, 600)}\n${source && test ? block(linesOf(source.text, test).text) : ''}`;
   });
   return [
@@ -84,7 +78,7 @@ function prompt(offered: readonly Offered[], failing: readonly TestResult[], sou
   ].join('\n\n');
 }
 
-function editsIn(code: string, offered: readonly Offered[]): Edit[] {
+function editsIn(code: string, offered: readonly Place[]): Edit[] {
   const text = reindented(code, '');
   const { definitions, syntaxErrors } = readStructure(text);
   if (syntaxErrors.length > 0) return [];

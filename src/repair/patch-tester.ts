@@ -1,4 +1,5 @@
 import type { Attribution } from '../attribution/attribution.ts';
+import { definitionsAround } from '../python/definitions.ts';
 import type { Definition } from '../python/structure-types.ts';
 import { changeOf, PROBE, type TestOutcome, type TrialResult } from '../mutants/trial.ts';
 import type { Worker } from '../mutants/worker.ts';
@@ -111,17 +112,13 @@ export class PatchTester {
 
   private runsAtImport({ source, line }: Edit): boolean {
     const file = this.settings.attribution.file(source.path);
-    const around = source.structure.definitions.findLast(
-      (each) => each.firstLine <= line && line <= each.lastLine,
-    );
+    const around = definitionsAround(source.structure, line).at(-1);
     return !file || file.ranOutside(file.regions.get(around?.name ?? '') ?? file.regionOfLines(line, line));
   }
 }
 
 function functionAround({ source, line }: Edit): Definition | undefined {
-  return source.structure.definitions.findLast(
-    (each) => each.kind !== 'class' && each.firstLine <= line && line <= each.lastLine,
-  );
+  return definitionsAround(source.structure, line).findLast(({ kind }) => kind !== 'class');
 }
 
 /** Puts the probe at the start of the function that holds the edit. Undefined for an edit outside a body. */

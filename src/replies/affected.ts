@@ -1,7 +1,8 @@
 import { isUnder, splitTestId, withoutParameters } from '../attribution/test-ids.ts';
+import { grouped } from '../grouped.ts';
 import type { Affected, AffectedTest } from '../queries/affected.ts';
 import { duration } from './text/fit.ts';
-import { budgetBeside, pageOf, type Paging } from './text/page.ts';
+import { budgetBeside, isPaged, pageOf, type Paging } from './text/page.ts';
 import { clip, count, lines, type Reply } from './text/reply.ts';
 
 /** Tests that share a reason: one function's cases, or a whole file's tests where they are many. */
@@ -16,11 +17,10 @@ const LONGEST = 160;
 const MOST_FUNCTIONS = 12;
 
 export function affectedReply(affected: Affected, paging: Paging): Reply {
-  const isPaged = paging.limit !== undefined || paging.cursor !== undefined;
   const listed = affected.all ? [] : withoutCoveredPrefixes(affected.tests);
-  const byFunction = grouped(listed, withoutParameters);
-  const isBrief = !isPaged && byFunction.length > MOST_FUNCTIONS;
-  const groups = isBrief ? grouped(listed, (id) => splitTestId(id).path) : byFunction;
+  const byFunction = groupsOf(listed, withoutParameters);
+  const isBrief = !isPaged(paging) && byFunction.length > MOST_FUNCTIONS;
+  const groups = isBrief ? groupsOf(listed, (id) => splitTestId(id).path) : byFunction;
   const [problem] = affected.syntaxErrors;
   const head = lines(
     headline(affected, listed),
@@ -33,7 +33,7 @@ export function affectedReply(affected: Affected, paging: Paging): Reply {
     : page.footer;
   return {
     text: lines(head, ...page.rows, footer),
-    data: isPaged
+    data: isPaged(paging)
       ? { ...affected, tests: page.items.flatMap(({ tests }) => tests), nextCursor: page.nextCursor }
       : affected,
   };
@@ -63,16 +63,10 @@ function withoutCoveredPrefixes(tests: readonly AffectedTest[]): AffectedTest[] 
 }
 
 /** In order of first appearance, with each reason's groups together. */
-function grouped(tests: readonly AffectedTest[], keyOf: (id: string) => string): Group[] {
-  const byReason = new Map<string, Map<string, Group>>();
-  for (const test of tests) {
-    const { reason } = test;
-    const id = keyOf(test.id);
-    if (!byReason.has(reason)) byReason.set(reason, new Map());
-    const groups = byReason.get(reason)!;
-    if (!groups.get(id)?.tests.push(test)) groups.set(id, { id, reason, tests: [test] });
-  }
-  return [...byReason.values()].flatMap((groups) => [...groups.values()]);
+function groupsOf(tests: readonly AffectedTest[], keyOf: (id: string) => string): Group[] {
+  return [...grouped(tests, ({ reason }) => [reason])].flatMap(([reason, own]) =>
+    [...grouped(own, ({ id }) => [keyOf(id)])].map(([id, tests]) => ({ id, reason, tests })),
+  );
 }
 
 function row({ id, reason, tests }: Group, previous: Group | undefined): string {

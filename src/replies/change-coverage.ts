@@ -1,7 +1,7 @@
 import type { ChangeCoverage, ChangeGap } from '../queries/change-coverage.ts';
 import { unenteredShortfall } from './coverage.ts';
 import { doubtsText, some } from './text/coverage-caveats.ts';
-import { budgetBeside, pageOf, type Paging } from './text/page.ts';
+import { budgetBeside, isPaged, pageOf, type Paging } from './text/page.ts';
 import { rangesText } from './text/ranges.ts';
 import { clip, count, lines, type Reply } from './text/reply.ts';
 
@@ -19,10 +19,9 @@ export function changeCoverageReply(coverage: ChangeCoverage, paging: Paging, fa
     gate ?? (failUnder !== undefined && statements === 0 && 'The gate had nothing to check.'),
   );
   const page = pageOf(gaps, paging, budgetBeside(head, notes), row);
-  const isPaged = paging.limit !== undefined || paging.cursor !== undefined;
   return {
     text: lines(head, ...page.rows, page.footer, notes),
-    data: isPaged ? { ...coverage, gaps: page.items, nextCursor: page.nextCursor } : coverage,
+    data: isPaged(paging) ? { ...coverage, gaps: page.items, nextCursor: page.nextCursor } : coverage,
     failed: gate !== undefined,
   };
 }

@@ -1,6 +1,6 @@
 import type { Coverage, Gap } from '../queries/coverage.ts';
 import { doubtsText } from './text/coverage-caveats.ts';
-import { budgetBeside, estimateTokens, pageOf, type Paging } from './text/page.ts';
+import { budgetBeside, estimateTokens, isPaged, pageOf, type Paging } from './text/page.ts';
 import { rangesText } from './text/ranges.ts';
 import { count, lines, type Reply } from './text/reply.ts';
 
@@ -9,8 +9,7 @@ const GLANCE_TOKENS = 30;
 
 export function coverageReply(coverage: Coverage, paging: Paging, failUnder?: number): Reply {
   const { element, display, covered, statements, branches, coveredBranches, gaps } = coverage;
-  const isPaged = paging.limit !== undefined || paging.cursor !== undefined;
-  const isGlance = element === './' && !isPaged;
+  const isGlance = element === './' && !isPaged(paging);
   const figures =
     statements === 0
       ? 'No statement is measured.'
@@ -30,7 +29,7 @@ export function coverageReply(coverage: Coverage, paging: Paging, failUnder?: nu
       doubts,
       gate,
     ),
-    data: isPaged ? { ...coverage, gaps: page.items, nextCursor: page.nextCursor } : coverage,
+    data: isPaged(paging) ? { ...coverage, gaps: page.items, nextCursor: page.nextCursor } : coverage,
     failed: gate !== undefined,
   };
 }

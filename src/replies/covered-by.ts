@@ -1,6 +1,6 @@
 import type { CoveredBy, CoveredFunction } from '../queries/covered-by.ts';
 import { doubtsText } from './text/coverage-caveats.ts';
-import { budgetBeside, pageOf, type Paging } from './text/page.ts';
+import { budgetBeside, isPaged, pageOf, type Paging } from './text/page.ts';
 import { clip, count, lines, type Reply } from './text/reply.ts';
 
 /** A file in which only the module's own level runs. */
@@ -19,10 +19,9 @@ export function coveredByReply(covered: CoveredBy, paging: Paging): Reply {
   const entries: Entry[] = [...functions, ...files.filter(({ path }) => !withFunctions.has(path))];
   const doubts = doubtsText(covered);
   const page = pageOf(entries, paging, budgetBeside(head, doubts), row);
-  const isPaged = paging.limit !== undefined || paging.cursor !== undefined;
   return {
     text: lines(head + page.rows.join(''), page.footer, doubts),
-    data: isPaged
+    data: isPaged(paging)
       ? {
           ...covered,
           functions: page.items.filter(({ name }) => name !== undefined),

@@ -1,9 +1,10 @@
 import type { CoveringTest } from '../attribution/attribution.ts';
 import { byTestFunction } from '../attribution/test-ids.ts';
+import { counted } from '../grouped.ts';
 import type { Covering } from '../queries/covering.ts';
 import { doubtsText } from './text/coverage-caveats.ts';
 import { fit } from './text/fit.ts';
-import { budgetBeside, pageOf, type Paging } from './text/page.ts';
+import { budgetBeside, isPaged, pageOf, type Paging } from './text/page.ts';
 import { rangesText } from './text/ranges.ts';
 import { clip, count, lines, type Reply } from './text/reply.ts';
 import { survivorLine } from './verify.ts';
@@ -14,15 +15,14 @@ export function coveringReply(covering: Covering, paging: Paging): Reply {
   const head = `${covering.element}: ${covering.verdict}; ${summary(covering)}`;
   const doubts = lines(findings(covering), doubtsText(covering));
   const page = pageOf([...byTestFunction(covering.tests)], paging, budgetBeside(head, doubts), row);
-  const isPaged = paging.limit !== undefined || paging.cursor !== undefined;
-  const tests = isPaged ? page.items.flatMap(([, cases]) => cases) : covering.tests;
+  const tests = isPaged(paging) ? page.items.flatMap(([, cases]) => cases) : covering.tests;
   return {
     text: lines(head, ...page.rows, page.footer, doubts),
     data: {
       ...covering,
       testCount: covering.tests.length,
       tests,
-      nextCursor: isPaged ? page.nextCursor : undefined,
+      nextCursor: isPaged(paging) ? page.nextCursor : undefined,
     },
   };
 }
@@ -54,10 +54,8 @@ function row([id, cases]: [string, CoveringTest[]]): string {
 function findings({ element, verified }: Covering): string | undefined {
   const own = verified.find(({ path, name }) => element === `${path}::${name}`);
   if (!own) {
-    const labels = verified.map(({ verdict, stale }) => (stale ? 'stale' : verdict));
-    const counts = [...new Set(labels)].map(
-      (label) => `${labels.filter((each) => each === label).length} ${label}`,
-    );
+    const labels = counted(verified.map(({ verdict, stale }) => (stale ? 'stale' : verdict)));
+    const counts = [...labels].map(([label, n]) => `${n} ${label}`);
     return counts.length > 0 ? `Verified functions: ${counts.join(', ')}.` : undefined;
   }
   const [survivor, ...others] = own.survivors;

@@ -2,7 +2,7 @@ import type { HealthKind } from '../history/health-kinds.ts';
 import type { Health } from '../health/test-health.ts';
 import { duration, fit, oneLine } from './text/fit.ts';
 import { estimateTokens, pageOf, type Paging } from './text/page.ts';
-import { count, lines, type Reply } from './text/reply.ts';
+import { count, lines, listed, type Reply } from './text/reply.ts';
 
 const BUDGET = 290;
 const LONGEST_ID = 32;
@@ -75,9 +75,7 @@ function sectionsOf(health: Health, name: (id: string) => string): Record<Health
   const section = <T>(title: string, items: readonly T[] | undefined, row: (item: T) => string): Section => {
     return { title, total: items?.length ?? 0, row: (index) => row(items![index]!) };
   };
-  const some = (ids: readonly string[], most: number): string => {
-    return ids.slice(0, most).map(name).join(', ') + (ids.length > most ? ` +${ids.length - most}` : '');
-  };
+
   const seeded = (seed: number | undefined): string => (seed === undefined ? '' : ` (seed ${seed})`);
   return {
     slow: section('Slowest tests', health.slow, ({ id, seconds }) => `${duration(seconds)} ${name(id)}`),
@@ -92,20 +90,21 @@ function sectionsOf(health: Health, name: (id: string) => string): Record<Health
       return `${name(id)} failed ${failed} of ${passed + failed} runs${kind === 'flaky' ? '' : ', maybe by order'}`;
     }),
     order: section('Order-dependent', health.order, ({ id, kind, others, seed }) => {
-      const when = others.length > 0 ? `after ${some(others, 2)}` : 'when other test files are imported';
+      const when =
+        others.length > 0 ? `after ${listed(others, 2, name)}` : 'when other test files are imported';
       return `${name(id)} ${kind === 'polluted' ? 'fails' : 'passes only'} ${when}${seeded(seed)}`;
     }),
     missed: section(
       'Missed by selection',
       health.missed,
-      ({ id, files }) => `${name(id)} now depends on ${some(files, 2)}`,
+      ({ id, files }) => `${name(id)} now depends on ${listed(files, 2, name)}`,
     ),
     shared: section('Not recorded alone', health.shared, ({ id, cause }) => `${name(id)} ${cause}`),
     idle: section('Run no project code', health.idle, name),
     identical: section(
       'Groups with identical coverage (a hint, no reason to delete)',
       health.identical,
-      (ids) => some(ids, 3),
+      (ids) => listed(ids, 3, name),
     ),
   };
 }

@@ -1,4 +1,5 @@
 import { byTestFunction, splitTestId } from '../attribution/test-ids.ts';
+import { counted } from '../grouped.ts';
 import type { Listing, ListRequest } from '../runs/list-tests.ts';
 import { problemText } from './text/cause.ts';
 import { fit, oneLine } from './text/fit.ts';
@@ -13,7 +14,7 @@ const MOST_FILES = 30;
 
 /** Counts by file; the tests themselves once the request narrows them down. */
 export function listingReply({ tests, problems }: Listing, request: ListRequest, paging: Paging): Reply {
-  const files = countBy(tests.map(({ id }) => splitTestId(id).path));
+  const files = counted(tests.map(({ id }) => splitTestId(id).path));
   const faults = distinct(problems.filter(({ warning }) => !warning));
   const head = lines(
     `${count(tests.length, 'test')} in ${count(files.size, 'file')}${faults.length > 0 ? '; not all could be collected' : ''}`,
@@ -75,10 +76,4 @@ function byFolder(files: Map<string, number>): Map<string, number> {
     entries.set(entry, (entries.get(entry) ?? 0) + n);
   }
   return entries.size === files.size ? files : new Map([...entries].sort((a, b) => b[1] - a[1]));
-}
-
-function countBy(keys: readonly string[]): Map<string, number> {
-  const counts = new Map<string, number>();
-  for (const key of keys) counts.set(key, (counts.get(key) ?? 0) + 1);
-  return counts;
 }

@@ -3,7 +3,7 @@ import type { FileNeed } from '../github/repository/rank-by-need.ts';
 import type { RepositoryFile } from '../github/repository/get-repo-file.ts';
 import type { RepositoryAnalysis } from '../github/repository/analyze-repository.ts';
 import { estimateTokens, pageOf, type Paging } from './text/page.ts';
-import { clip, count, lines, type Reply } from './text/reply.ts';
+import { clip, count, lines, listed, type Reply } from './text/reply.ts';
 
 const ANALYSIS_BUDGET = 480;
 /** Clients cut a tool's result at about 25,000 tokens. */
@@ -37,11 +37,7 @@ export function analysisReply(analysis: RepositoryAnalysis, paging: Paging): Rep
 }
 
 function fileRow({ path, complexity, percent, measured, tests, untested }: FileNeed): string {
-  const some = (items: readonly string[], n: number): string =>
-    items
-      .slice(0, n)
-      .map((item) => clip(item, 120))
-      .join(', ') + (items.length > n ? ` +${items.length - n}` : '');
+  const some = (items: readonly string[], n: number): string => listed(items, n, (item) => clip(item, 120));
   return [
     `${clip(path, 300)}: ${measured ? '' : '~'}${share(percent)}, complexity ${complexity}`,
     tests.length > 0 ? some(tests, 1) : percent > 0 ? 'no tests of its own' : 'no tests',

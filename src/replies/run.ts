@@ -1,3 +1,4 @@
+import { grouped } from '../grouped.ts';
 import { groupByCause } from '../history/causes.ts';
 import { failuresOf, statusOf, tally, type Run, type RunProblem } from '../history/run.ts';
 import type { Scope } from '../queries/scope.ts';
@@ -14,20 +15,21 @@ const FOOTER = 20;
 const SMALLEST_CAUSE = 85;
 const LARGEST_CAUSE = 140;
 
-export interface RunReplyOptions {
-  /** Where a person is to look for more: the command line's words rather than a tool's name. */
-  readonly terminal?: boolean;
-}
-
-/** Counts first, then what went wrong by cause, within one budget at any size of suite. */
-export function runReply(run: Run, { terminal }: RunReplyOptions = {}): Reply {
+/**
+ * Counts first, then what went wrong by cause, within one budget at any size of suite.
+ * With `terminal`, it points to more in the command line's words rather than by a tool's name.
+ */
+export function runReply(run: Run, { terminal = false } = {}): Reply {
   const status = statusOf(run);
   const causes = groupByCause(failuresOf(run));
   const problems = distinct(run.problems);
   const head = headline(run, terminal);
-  const asides = [...run.notes, ...remarkTexts(run, terminal)].map((note) => tidy(note));
+  const asides = [...run.notes, ...remarkTexts(run, terminal)].map(
+    (note) => [note.split('\n').map(oneLine).join('\n'), 1] as const,
+  );
   let left = BUDGET * (terminal ? 5 : 1) - estimateTokens(head) - FOOTER;
-  const aside = fitLines(asides, Math.floor(left * (causes.length + problems.length > 0 ? 0.3 : 0.8)));
+  const asideBudget = Math.floor(left * (causes.length + problems.length > 0 ? 0.3 : 0.8));
+  const aside = fitAll(asides, asideBudget - asides.length).join('\n');
   left -= estimateTokens(aside);
 
   const writers = [
@@ -59,11 +61,7 @@ export function runReply(run: Run, { terminal }: RunReplyOptions = {}): Reply {
 
 /** Problems that differ only in the file concerned, as when one import breaks them all, are told once. */
 export function distinct(problems: readonly RunProblem[]): RunProblem[] {
-  const groups = new Map<string, RunProblem[]>();
-  for (const problem of problems) {
-    const key = `${problem.code} ${problem.failure ? problem.failure.message : problem.cause}`;
-    groups.set(key, [...(groups.get(key) ?? []), problem]);
-  }
+  const groups = grouped(problems, ({ code, failure, cause }) => [`${code} ${failure?.message ?? cause}`]);
   return [...groups.values()].map(([first, ...rest]) => {
     return rest.length === 0 ? first! : { ...first!, cause: `${first!.cause} (+${rest.length} alike)` };
   });
@@ -76,7 +74,7 @@ const ENDINGS: Partial<Record<Run['ending'], string>> = {
   crashed: 'crashed',
 };
 
-function headline(run: Run, terminal: boolean | undefined): string {
+function headline(run: Run, terminal: boolean): string {
   const status = statusOf(run);
   if (status === 'needless') return 'No test needed to run.';
   const earlier = run.earlierFailures?.length ?? 0;
@@ -109,10 +107,7 @@ function headline(run: Run, terminal: boolean | undefined): string {
     .join('; ');
 }
 
-function remarkTexts(
-  { remarks: { stillFailing, scope, change } = {} }: Run,
-  terminal: boolean | undefined,
-): string[] {
+function remarkTexts({ remarks: { stillFailing, scope, change } = {} }: Run, terminal: boolean): string[] {
   const again = terminal ? '--last-failed' : 'last_failed';
   const gaps = change?.gaps.slice(0, 3).map(({ path, missing }) => `${path}:${rangesText(missing, 3)}`);
   return [
@@ -124,17 +119,6 @@ function remarkTexts(
       ? `No test runs ${change.missed} of ${count(change.statements, 'line')} changed since ${change.since}: ${gaps!.join('; ')}${change.gaps.length > 3 ? '; …' : ''}`
       : '',
   ].filter(Boolean);
-}
-
-function tidy(note: string): string {
-  return note.split('\n').map(oneLine).join('\n');
-}
-
-function fitLines(notes: readonly string[], budget: number): string {
-  return fitAll(
-    notes.map((note) => [note, 1]),
-    budget - notes.length,
-  ).join('\n');
 }
 
 function dataOf(run: Run): object {

@@ -3,7 +3,7 @@ import { catchesNothing, type TestReport } from '../verdicts/test-reports.ts';
 import type { FunctionVerdict, MutantReport, Status, Verdict } from '../verdicts/verdict.ts';
 import type { Verification } from '../verify/verify-tests.ts';
 import { budgetBeside, pageOf, type Paging } from './text/page.ts';
-import { clip, count, lines, type Reply } from './text/reply.ts';
+import { clip, count, lines, listed, type Reply } from './text/reply.ts';
 
 type Counts = Readonly<Record<Status, number>>;
 
@@ -192,9 +192,6 @@ function catchText(report: TestReport): string {
       : `catches nothing of ${count(tried, 'mutant')}`;
   }
   const names = checks.map((id) => id.slice(id.indexOf('::') + 2));
-  const where =
-    names.length > 0
-      ? ` in ${names.slice(0, 2).join(', ')}${names.length > 2 ? ` +${names.length - 2}` : ''}`
-      : '';
+  const where = names.length > 0 ? ` in ${listed(names, 2)}` : '';
   return `of ${count(tried, 'mutant')} it catches ${assertion} by assertion${where}${indirect && `; ${indirect}`}`;
 }

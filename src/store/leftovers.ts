@@ -1,10 +1,10 @@
 import { readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { systemCode } from '../errors.ts';
+import { attempt, systemCode } from '../errors.ts';
 
 /** Removes what killed processes left in a folder: the entries named `<prefix><process id>-…`. */
 export function removeLeftovers(folder: string, prefix = ''): void {
-  for (const name of namesIn(folder)) {
+  for (const name of attempt(() => readdirSync(folder)) ?? []) {
     const owner = name.startsWith(prefix)
       ? /^([1-9]\d{0,8})-/.exec(name.slice(prefix.length))?.[1]
       : undefined;
@@ -18,14 +18,6 @@ export function removeIfPossible(path: string): void {
     rmSync(path, { force: true, recursive: true });
   } catch (error) {
     if (systemCode(error) === undefined) throw error;
-  }
-}
-
-function namesIn(folder: string): string[] {
-  try {
-    return readdirSync(folder);
-  } catch {
-    return [];
   }
 }
 

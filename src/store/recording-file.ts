@@ -1,7 +1,7 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
 import { packedContexts, type ContextVisitor } from '../attribution/recording.ts';
 import type { Footprint, RecordedFile, Recording, Trace } from '../attribution/recording.ts';
-import { WhoTestsError } from '../errors.ts';
+import { attempt, WhoTestsError } from '../errors.ts';
 import { ListReader, ListWriter } from './varints.ts';
 
 // A file is the bytes `WHOT`, one byte for the format, and a gzip stream. A later format is refused. The
@@ -85,11 +85,9 @@ export function decodeRecording<Extra>(bytes: Buffer): Stored<Extra> | undefined
       'Update WhoTests, or delete .whotests/ and record again.',
     );
   }
-  try {
-    return decodeBody(gunzipSync(bytes.subarray(MAGIC.length + 1), { chunkSize: 1 << 20 }));
-  } catch {
-    return undefined;
-  }
+  return attempt(() =>
+    decodeBody<Extra>(gunzipSync(bytes.subarray(MAGIC.length + 1), { chunkSize: 1 << 20 })),
+  );
 }
 
 function decodeBody<Extra>(body: Buffer): Stored<Extra> {

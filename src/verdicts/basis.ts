@@ -1,7 +1,8 @@
 import type { Attribution } from '../attribution/attribution.ts';
 import type { FileAttribution } from '../attribution/file-attribution.ts';
-import { testOf } from '../attribution/recording.ts';
+import { hasRun, testOf } from '../attribution/recording.ts';
 import { splitTestId, withoutParameters } from '../attribution/test-ids.ts';
+import { grouped } from '../grouped.ts';
 import { hashOf } from '../hash.ts';
 import { ImportGraph } from '../python/modules/import-graph.ts';
 import { codeOf, ownSyntax } from '../python/fingerprint.ts';
@@ -44,16 +45,12 @@ export class DependencyHashes {
     const credit = (family: number, digest: number): void =>
       void (this.digests[family] = add(this.digests[family]!, digest));
 
-    const files = [...attribution.recording.files].flatMap(([path, { outside, footprints }]) =>
-      outside.lines.length + footprints.length > 0 ? (attribution.file(path) ?? []) : [],
+    const files = [...attribution.recording.files].flatMap(([path, recorded]) =>
+      hasRun(recorded) ? (attribution.file(path) ?? []) : [],
     );
     const sources = new Map(files.map(({ source }) => [source.path, source]));
     const modules = new ImportGraph(sources.keys(), (path) => sources.get(path));
-    const testModules = new Map<string, number[]>();
-    for (const [id, family] of this.families) {
-      const { path } = splitTestId(id);
-      if (!testModules.get(path)?.push(family)) testModules.set(path, [family]);
-    }
+    const testModules = grouped(this.families.keys(), (id) => [splitTestId(id).path]);
     // A file that no import statement names, such as conftest.py or a settings module, may affect any test.
     const isHidden = (path: string): boolean =>
       /(^|\/)conftest\.py$/.test(path) || !(modules.isImported(path) || testModules.has(path));
@@ -64,7 +61,7 @@ export class DependencyHashes {
       const above = [...modules.dependents(file.source.path)];
       const tests = above.some((path) => hidden.has(path))
         ? []
-        : above.flatMap((path) => testModules.get(path) ?? []);
+        : above.flatMap((path) => testModules.get(path) ?? []).map((id) => this.families.get(id)!);
       if (tests.length === 0) this.common = add(this.common, imported);
       else for (const family of new Set([...tests, ...run.keys()])) credit(family, imported);
     }

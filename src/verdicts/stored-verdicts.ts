@@ -50,15 +50,7 @@ export async function verdictInputsOf(workspace: Workspace): Promise<VerdictInpu
   if (!recording) return undefined;
   const state = workspace.service(makeState);
   if (state.attribution?.recording !== recording || state.attribution.sources !== sources) {
-    const provenance = {
-      origins: [],
-      warnings: [],
-      unverified: new Set<string>(),
-      isChosen: () => true,
-      isReported: () => true,
-      precision: 0,
-    };
-    state.attribution = new Attribution(recording, sources, provenance);
+    state.attribution = new Attribution(recording, sources);
     state.hashes = undefined;
   }
   const { attribution } = state;

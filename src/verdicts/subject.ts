@@ -2,6 +2,7 @@ import type { Attribution } from '../attribution/attribution.ts';
 import type { FileAttribution, Reach } from '../attribution/file-attribution.ts';
 import { within, type LineRange } from '../attribution/lines.ts';
 import { testOf } from '../attribution/recording.ts';
+import { grouped } from '../grouped.ts';
 import type { Definition, SourceFile } from '../python/structure-types.ts';
 import type { DependencyHashes } from './basis.ts';
 import type { VerdictStore, Result } from './verdict-store.ts';
@@ -67,11 +68,9 @@ export class FunctionToVerify {
   }
 
   static allIn(verdictInputs: VerdictInputs, file: FileAttribution): FunctionToVerify[] {
-    const byName = new Map<string, Definition[]>();
-    for (const definition of file.source.structure.definitions) {
-      if (definition.kind === 'class') continue;
-      if (!byName.get(definition.name)?.push(definition)) byName.set(definition.name, [definition]);
-    }
+    const byName = grouped(file.source.structure.definitions, ({ kind, name }) =>
+      kind === 'class' ? [] : [name],
+    );
     return [...byName].map(
       ([name, definitions]) => new FunctionToVerify(verdictInputs, file, name, definitions),
     );

@@ -1,4 +1,4 @@
-import type { Depth } from '../mutants/mutants.ts';
+import type { Depth, Mutant } from '../mutants/mutants.ts';
 
 /**
  * `untested`: nothing runs it. `import-only`: it runs only at import, and no test is known to notice.
@@ -21,14 +21,7 @@ export const isKill = (status: Status): status is Kill =>
   status === 'assertion' || status === 'crash' || status === 'timeout';
 
 /** A mutant and what became of it, on today's line numbers. Lines count from 1, columns from 0. */
-export interface MutantReport {
-  readonly id: string;
-  readonly operator: string;
-  readonly line: number;
-  readonly column: number;
-  readonly endLine: number;
-  readonly endColumn: number;
-  readonly replacement: string;
+export interface MutantReport extends Omit<Mutant, 'start' | 'end' | 'isStatement' | 'isOptional'> {
   /** The code and its mutant, each as one short line. For a replaced body, `before` is `body`. */
   readonly before: string;
   readonly after: string;

@@ -7,20 +7,14 @@ import {
   type Caught,
   type Survived,
   type Finding,
-  type KillChecker,
 } from './kill-checker.ts';
 import type { Result } from '../verdicts/verdict-store.ts';
 import { mutatedLines, type Mutant } from '../mutants/mutants.ts';
+import type { KillCheckers } from './mutation-run.ts';
 import { byFile, TestOrder } from './test-order.ts';
 import type { VerdictInputs, FunctionToVerify } from '../verdicts/subject.ts';
 import { PROBE, type Change } from '../mutants/trial.ts';
 import type { Kill } from '../verdicts/verdict.ts';
-
-/** Each pytest root has its own worker, and so its own checker. */
-export interface KillCheckersByRoot {
-  rootOf(testOrPath: string): string;
-  checker(root: string): Promise<KillChecker>;
-}
 
 type Decision = Omit<Result, 'path' | 'name' | 'time' | 'mutant' | 'basis'>;
 
@@ -44,7 +38,7 @@ export class MutantVerifier {
 
   constructor(
     private readonly verdictInputs: VerdictInputs,
-    private readonly checkers: KillCheckersByRoot,
+    private readonly checkers: KillCheckers,
   ) {
     const { tests } = verdictInputs.attribution;
     this.indexOf = new Map(tests.map((id, index) => [id, index]));
@@ -52,11 +46,8 @@ export class MutantVerifier {
   }
 
   async examine(subject: FunctionToVerify, mutant: Mutant): Promise<Result | DeferredSuiteRun> {
-    const covering = this.orderOf(subject).testsFor(
-      mutant,
-      this.proven[Number(subject.coverageOf(mutant).atImport)]!,
-    );
     const { atImport } = subject.coverageOf(mutant);
+    const covering = this.orderOf(subject).testsFor(mutant, this.proven[Number(atImport)]!);
     const base = {
       change: probed(subject, mutant),
       fresh: atImport,
@@ -83,7 +74,7 @@ export class MutantVerifier {
     }
     const isSettled = finding.reached || finding.elsewhere.length > 0;
     if (!finding.isCached && isSettled) {
-      for (const [checker, tests] of finding.reached ? await this.byRoot(covering) : []) {
+      for (const [checker, tests] of finding.reached ? await this.checkers.byRoot(covering) : []) {
         const caught = await checker.afterwards({ ...base, tests });
         if (caught) return this.result(subject, mutant, { ...caught, wide: true });
       }
@@ -117,7 +108,7 @@ export class MutantVerifier {
       isCached: subject.fresh,
     };
     let doubt: Finding | undefined;
-    for (const [checker, tests] of await this.byRoot(subject.tests)) {
+    for (const [checker, tests] of await this.checkers.byRoot(subject.tests)) {
       const finding = await checker.decide({ ...subject, tests });
       if (isUndecided(finding)) doubt = finding;
       else if (finding.status !== 'survived') return finding;
@@ -128,32 +119,18 @@ export class MutantVerifier {
 
   private async askEveryTest(subject: FunctionToVerify, mutant: Mutant, all: MutantToTry): Promise<Result> {
     const answers = [];
-    for (const [checker, tests] of await this.byRoot(all.tests))
+    for (const [checker, tests] of await this.checkers.byRoot(all.tests))
       answers.push(await checker.askEveryTest({ ...all, tests }));
     const catches: Record<string, Kill> = {};
-    for (const { killer, status } of answers.flatMap((askEveryTest) => askEveryTest.catches)) {
+    for (const { killer, status } of answers.flatMap((answer) => answer.catches)) {
       const family = withoutParameters(killer!);
       if (catches[family] !== 'assertion') catches[family] = status;
     }
-    const { finding } = answers.find((askEveryTest) => askEveryTest.catches.length > 0) ?? answers[0]!;
+    const { finding } = answers.find((answer) => answer.catches.length > 0) ?? answers[0]!;
     if (finding.status === 'survived' && !finding.reached && mutant.isOptional) {
       return this.result(subject, mutant, { status: 'uncovered' });
     }
     return { ...this.close(subject, mutant, finding, all.tests), catches };
-  }
-
-  private async byRoot(tests: readonly string[]): Promise<[KillChecker, string[]][]> {
-    const groups = new Map<string, string[]>();
-    for (const test of tests) {
-      const root = this.checkers.rootOf(test);
-      if (!groups.get(root)?.push(test)) groups.set(root, [test]);
-    }
-    return Promise.all(
-      [...groups].map(async ([root, own]): Promise<[KillChecker, string[]]> => [
-        await this.checkers.checker(root),
-        own,
-      ]),
-    );
   }
 
   /**
@@ -167,7 +144,7 @@ export class MutantVerifier {
     tests: readonly string[],
   ): Promise<boolean> {
     const [body] = subject.mutants('quick');
-    const [group] = await this.byRoot(tests);
+    const [group] = await this.checkers.byRoot(tests);
     if (!mutant.isOptional || !body || !group) return false;
     const [checker, own] = group;
     const bodyMutant = { ...base, change: probed(subject, body), tests: own };

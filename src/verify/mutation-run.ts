@@ -1,8 +1,10 @@
 import { setMaxListeners } from 'node:events';
+import { hasRun } from '../attribution/recording.ts';
+import { grouped } from '../grouped.ts';
 import type { Job } from '../job.ts';
 import { rootOf } from '../runner/roots.ts';
 import { assess } from '../verdicts/assess.ts';
-import { MutantVerifier, type KillCheckersByRoot } from './mutant-verifier.ts';
+import { MutantVerifier } from './mutant-verifier.ts';
 import { KillChecker } from './kill-checker.ts';
 import type { Result } from '../verdicts/verdict-store.ts';
 import type { Depth } from '../mutants/mutants.ts';
@@ -46,10 +48,10 @@ export async function runMutants(
   const lanes = await lanesOf(workspace, jobs);
   const roots = await pytestRoots(workspace);
   const importsAnew = tasks.some(([subject, mutant]) => subject.coverageOf(mutant).atImport);
-  const checkers = new WorkerKillCheckers(workspace, verdictInputs, roots, lanes, signal, importsAnew);
+  const checkers = new KillCheckers(workspace, verdictInputs, roots, lanes, signal, importsAnew);
 
   const loaded = [...verdictInputs.attribution.recording.files]
-    .filter(([, file]) => file.outside.lines.length + file.footprints.length > 0)
+    .filter(([, file]) => hasRun(file))
     .map(([path]) => [path, verdictInputs.attribution.file(path)?.source.hash ?? ''] as const);
   let unsaved: [Result, FunctionToVerify][] = [];
   let [tried, edited] = [0, undefined as string | undefined];
@@ -123,7 +125,8 @@ export function storeVerdicts(
     workspace.emit({ kind: 'verdicts', paths: [...new Set(subjects.map(({ path }) => path))] });
 }
 
-class WorkerKillCheckers implements KillCheckersByRoot {
+/** Each pytest root has its own worker, and so its own checker. */
+export class KillCheckers {
   private readonly opened = new Map<string, Promise<{ checker: KillChecker; lease: Lease }>>();
 
   constructor(
@@ -139,10 +142,14 @@ class WorkerKillCheckers implements KillCheckersByRoot {
     return (this.roots.length > 1 && rootOf(this.roots, testOrPath)) || this.roots[0]!;
   }
 
-  async checker(root: string): Promise<KillChecker> {
-    this.signal.throwIfAborted();
-    if (!this.opened.has(root)) this.opened.set(root, this.open(root));
-    return (await this.opened.get(root)!).checker;
+  byRoot(tests: readonly string[]): Promise<(readonly [KillChecker, string[]])[]> {
+    return Promise.all(
+      [...grouped(tests, (test) => [this.rootOf(test)])].map(async ([root, own]) => {
+        this.signal.throwIfAborted();
+        if (!this.opened.has(root)) this.opened.set(root, this.open(root));
+        return [(await this.opened.get(root)!).checker, own] as const;
+      }),
+    );
   }
 
   async close(): Promise<Pick<MutationRun, 'flaky' | 'unfenced'>> {

@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 import { RECORD_COMMAND } from '../../coverage/problems.ts';
-import { log, tell, withProgress } from '../notices.ts';
+import { log, tell } from '../notices.ts';
 import { showReport } from '../report-panel.ts';
 import { toggle } from '../settings.ts';
 import { showWalkthrough } from '../walkthrough.ts';
@@ -11,10 +11,7 @@ const asDocument =
   (title: string, operation: 'doctor' | 'health' | 'changeCoverage') =>
   async ({ projects, documents }: Context): Promise<void> => {
     const project = await projects.choose();
-    await documents.show(
-      `${title}.txt`,
-      await withProgress(title, (job) => project.call(operation, {}, job)),
-    );
+    await documents.show(`${title}.txt`, await project.callWithProgress(title, operation, {}));
   };
 
 export const general: Commands = {
@@ -53,7 +50,7 @@ export const general: Commands = {
     const project = await projects.choose();
     const formats = await project.call('exportFormats', {});
     const format = await answer(vscode.window.showQuickPick(formats, { placeHolder: 'Which format?' }));
-    const { path } = await withProgress('Exporting', (job) => project.call('exportResults', { format }, job));
+    const { path } = await project.callWithProgress('Exporting', 'exportResults', { format });
     tell(`Wrote ${path}.`, { Open: () => vscode.window.showTextDocument(project.uriOf(path)) });
   },
 

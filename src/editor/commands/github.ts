@@ -1,5 +1,5 @@
 import * as vscode from 'vscode';
-import { tell, withProgress } from '../notices.ts';
+import { tell } from '../notices.ts';
 import { withoutIcons } from '../wording.ts';
 import { activePython, answer, type Commands } from './context.ts';
 
@@ -17,9 +17,7 @@ export const github: Commands = {
   async analyzeRepository({ projects, documents }) {
     const project = await projects.choose();
     const repoUrl = await askRepository();
-    const text = await withProgress('Analyzing', (job) =>
-      project.call('analyzeRepository', { repoUrl }, job),
-    );
+    const text = await project.callWithProgress('Analyzing', 'analyzeRepository', { repoUrl });
     await documents.show('Files that need tests.txt', text);
   },
 
@@ -28,9 +26,7 @@ export const github: Commands = {
     const repoUrl = await askRepository();
     const prompt = 'pkg/mod.py, pkg/mod.py:10-30 or pkg/mod.py::Class::method';
     const filePath = await answer(vscode.window.showInputBox({ title: 'Which file?', prompt }));
-    const file = await withProgress('Fetching', (job) =>
-      project.call('getRepoFile', { repoUrl, filePath }, job),
-    );
+    const file = await project.callWithProgress('Fetching', 'getRepoFile', { repoUrl, filePath });
     await documents.show(file.path, file.content);
   },
 
@@ -46,9 +42,10 @@ export const github: Commands = {
       vscode.window.showQuickPick(files, { placeHolder: 'Which file are these tests for?' }),
     );
     const request = { repoUrl, targetFile: path, testCode: editor.document.getText() };
-    const plan = await withProgress('Planning the pull request', (job) =>
-      project.call('createTestPr', { ...request, dryRun: true }, job),
-    );
+    const plan = await project.callWithProgress('Planning the pull request', 'createTestPr', {
+      ...request,
+      dryRun: true,
+    });
     if (plan.state !== 'planned') return offer(plan.text, plan.url);
     const placeHolder = `Add ${plan.path} to ${plan.repository}${plan.needsFork ? ', from a fork' : ''}?`;
     const agreement = {
@@ -56,8 +53,10 @@ export const github: Commands = {
       detail: withoutIcons(`${plan.title}, into ${plan.base}`),
     };
     await answer(vscode.window.showQuickPick([agreement], { placeHolder, ignoreFocusOut: true }));
-    const { text, url } = await withProgress('Creating the pull request', (job) =>
-      project.call('createTestPr', request, job),
+    const { text, url } = await project.callWithProgress(
+      'Creating the pull request',
+      'createTestPr',
+      request,
     );
     offer(text, url);
   },
@@ -72,9 +71,7 @@ export const github: Commands = {
       }),
     );
     const request = { repoUrl, prNumber: Number(number.replace('#', '')) };
-    const { text, url } = await withProgress('Commenting', (job) =>
-      project.call('commentTestResults', request, job),
-    );
+    const { text, url } = await project.callWithProgress('Commenting', 'commentTestResults', request);
     offer(text, url);
   },
 };

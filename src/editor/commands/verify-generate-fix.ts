@@ -1,5 +1,5 @@
 import { count } from '../../replies/text/reply.ts';
-import { tell, withProgress } from '../notices.ts';
+import { tell } from '../notices.ts';
 import type { Project } from '../project.ts';
 import type { RequestOf } from '../protocol.ts';
 import { isOn } from '../settings.ts';
@@ -16,8 +16,10 @@ export const verifyGenerateFix: Commands = {
   async generate(context, argument) {
     const { project, element } = await subjectOf(context, argument, 'definition');
     await project.saveAll();
-    const { testCode, testPath, bugs, text } = await withProgress('Generating tests', (job) =>
-      project.call('generateTests', { filePath: element, useAi: useAi() }, job),
+    const { testCode, testPath, bugs, text } = await project.callWithProgress(
+      'Generating tests',
+      'generateTests',
+      { filePath: element, useAi: useAi() },
     );
     const headline =
       firstLine(text) + (bugs > 0 ? ` See the details for ${count(bugs, 'suspected bug')}.` : '');
@@ -32,9 +34,10 @@ export const verifyGenerateFix: Commands = {
     const subject = given(context, argument);
     const project = await projectOf(context, argument);
     await project.saveAll();
-    const { files, text } = await withProgress('Looking for a fix', (job) =>
-      project.call('fixCode', { tests: subject && [subject.element], useAi: useAi() }, job),
-    );
+    const { files, text } = await project.callWithProgress('Looking for a fix', 'fixCode', {
+      tests: subject && [subject.element],
+      useAi: useAi(),
+    });
     if (files.length === 0) return report(context, firstLine(text), text);
     const changes = files.map(({ path, before, after }) => ({ uri: project.uriOf(path), before, after }));
     await context.proposals.show('suggested fix', firstLine(text), text, changes);
@@ -63,6 +66,6 @@ function report({ documents }: Context, headline: string, text: string): void {
 
 async function verify(context: Context, project: Project, request: RequestOf<'verify'>): Promise<void> {
   await project.saveAll();
-  const text = await withProgress('Verifying', (job) => project.call('verify', request, job));
+  const text = await project.callWithProgress('Verifying', 'verify', request);
   report(context, firstLine(text), text);
 }

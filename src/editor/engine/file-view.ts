@@ -2,12 +2,13 @@ import type { CoveringTest } from '../../attribution/attribution.ts';
 import type { FileAttribution } from '../../attribution/file-attribution.ts';
 import { testOf } from '../../attribution/recording.ts';
 import { elementId } from '../../attribution/source-elements.ts';
+import { definitionsAround } from '../../python/definitions.ts';
 import { followLines } from '../../python/follow-lines.ts';
 import type { FunctionVerdict, Verdict } from '../../verdicts/verdict.ts';
 import type { DefinitionMark, LineMark, TestMark } from '../../queries/annotations.ts';
 import { annotate, testsOnLine } from '../../queries/annotations.ts';
-import { hintsOf } from '../../verify/file-hints.ts';
 import { verdictsOf } from '../../verdicts/stored-verdicts.ts';
+import { hintsIn } from '../../verify/hints.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 import { attributionIfAny, type Basis, basisOf, failingTests } from './summary.ts';
 
@@ -64,13 +65,7 @@ export async function fileView(
   const basis = basisOf(attribution);
   const { tests } = annotations;
   if (annotations.isTestFile) {
-    return {
-      basis,
-      marks: new Map(),
-      functions: [],
-      tests,
-      hints: await hintsOf(workspace, source.path, source.text),
-    };
+    return { basis, marks: new Map(), functions: [], tests, hints: hintsIn(source.path, source.text) };
   }
   const failed = await failingTests(workspace);
   const fails = (test: number): boolean => failed.has(attribution.tests[test]!);
@@ -156,9 +151,7 @@ export async function elementAt(
 ): Promise<string> {
   const sources = await workspace.sources();
   const source = text === undefined ? sources.read(path) : sources.parse(path, text);
-  const around = source?.structure.definitions.filter(
-    (each) => each.firstLine <= line && line <= each.lastLine,
-  );
+  const around = source && definitionsAround(source.structure, line);
   const isTest = (await attributionIfAny(workspace))?.isTestFile(path) ?? false;
   // A function inside a test is part of that test.
   const found = (isTest && around?.find(({ kind }) => kind !== 'class')) || around?.at(-1);

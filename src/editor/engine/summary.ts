@@ -1,6 +1,7 @@
 import type { Attribution } from '../../attribution/attribution.ts';
 import { byTestFunction, splitTestId } from '../../attribution/test-ids.ts';
 import { explain } from '../../errors.ts';
+import { counted } from '../../grouped.ts';
 import { isFailure } from '../../history/run.ts';
 import { STORE_FOLDER } from '../../store/store.ts';
 import { coverageOf, type Gap } from '../../queries/coverage.ts';
@@ -62,11 +63,7 @@ export async function overview(workspace: Workspace): Promise<Overview> {
   const attribution = await workspace.attribution();
   const { files, gaps, edited } = await coverageOf(workspace);
   const isSubject = ({ path }: { path: string }): boolean => !attribution.isTestFile(path);
-  const testFiles = new Map<string, number>();
-  for (const id of attribution.tests) {
-    const { path } = splitTestId(id);
-    testFiles.set(path, (testFiles.get(path) ?? 0) + 1);
-  }
+  const testFiles = counted(attribution.tests.map((id) => splitTestId(id).path));
   const rewritten = new Set(edited);
   return {
     basis: basisOf(attribution),

@@ -1,6 +1,7 @@
 import type { LineRange } from '../../attribution/lines.ts';
 import { groupByCause } from '../../history/causes.ts';
 import { deepestUserFrame, type Run } from '../../history/run.ts';
+import type { ChangeCoverage } from '../../queries/change-coverage.ts';
 import type { FunctionVerdict, Survivor } from '../../verdicts/verdict.ts';
 import type { Annotation } from './workflow-commands.ts';
 import { codeBlock, codeSpan, fitting, paragraphs } from '../markdown.ts';
@@ -14,25 +15,12 @@ const LISTED = 50;
 export interface Review {
   readonly run: Run | undefined;
   /** Absent without a ref to compare with. */
-  readonly change?: ChangedLines | undefined;
+  readonly change?: ChangeCoverage | undefined;
   /** Verdicts that hold now, of the changed functions or of all. */
   readonly verdicts: readonly FunctionVerdict[];
   /** How many of those functions are run by tests and have no current verdict. */
   readonly unverified: number;
   readonly warnings: readonly string[];
-}
-
-interface ChangedLines {
-  readonly since: string;
-  readonly statements: number;
-  readonly covered: number;
-  readonly display: string;
-  readonly gaps: readonly {
-    readonly id: string;
-    readonly path: string;
-    readonly missing: readonly LineRange[];
-    readonly nearest?: { readonly id: string } | undefined;
-  }[];
 }
 
 const span = ([first, last]: LineRange): string =>
@@ -62,7 +50,7 @@ export function reviewMarkdown(review: Review): string {
   );
 }
 
-function changeMarkdown({ since, statements, covered, display, gaps }: ChangedLines): string {
+function changeMarkdown({ since, statements, covered, display, gaps }: ChangeCoverage): string {
   const items = gaps.map(({ id, missing, nearest }) => {
     const lines = missing.slice(0, 8).map(span).join(', ') + (missing.length > 8 ? ', …' : '');
     return `${codeSpan(id)}: ${lines}${nearest ? `. Extend ${codeSpan(nearest.id)}` : ''}`;

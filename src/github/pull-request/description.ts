@@ -1,15 +1,11 @@
+import type { evidenceFor } from '../../workspace/evidence.ts';
 import { BODY_LIMIT, codeSpan, fitting, paragraphs } from '../markdown.ts';
 
-export interface VerdictInputs {
+interface Facts {
   readonly target: string;
   readonly path: string;
   readonly tests: readonly string[];
-  readonly evidence: readonly {
-    readonly kind: 'generated' | 'ran';
-    readonly facts: readonly string[];
-    readonly passed: boolean;
-    readonly sameSource: boolean;
-  }[];
+  readonly evidence: ReturnType<typeof evidenceFor>;
   readonly importChange?: { readonly from: string; readonly to: string } | undefined;
 }
 
@@ -19,7 +15,7 @@ export function titleFor(target: string): string {
 }
 
 /** The pull request's body: what was checked about the tests, and what was not. */
-export function bodyFor({ target, path, tests, evidence, importChange }: VerdictInputs): string {
+export function bodyFor({ target, path, tests, evidence, importChange }: Facts): string {
   const seen = evidence.map(({ kind, facts, passed, sameSource }) => {
     const what =
       kind === 'generated'

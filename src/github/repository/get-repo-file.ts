@@ -1,4 +1,5 @@
 import { WhoTestsError } from '../../errors.ts';
+import { linesOf } from '../../text.ts';
 import { repositoryPath } from '../address.ts';
 import { readAt, readInFolder } from '../contents.ts';
 import { decodeFile } from '../decode-file.ts';
@@ -34,7 +35,7 @@ export async function getRepoFile(
   const inFolder = typeof opened === 'string';
   const path = given || (inFolder ? '' : opened.within);
   const text = decodeFile(path, await (inFolder ? readInFolder(opened, path) : readAt(opened, path)));
-  const lines = text.match(/[^\n]*\n|[^\n]+/g) ?? [];
+  const lines = linesOf(text);
 
   let [first, last] = [1, lines.length];
   if (name !== undefined) [first, last] = await linesOfDefinition(path, text, name);

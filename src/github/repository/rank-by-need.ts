@@ -3,6 +3,7 @@ import type { Attribution } from '../../attribution/attribution.ts';
 import { WHOLE_FILE, type FileAttribution } from '../../attribution/file-attribution.ts';
 import { percentOf } from '../../attribution/percentage.ts';
 import { splitTestId } from '../../attribution/test-ids.ts';
+import { counted } from '../../grouped.ts';
 import type { Job } from '../../job.ts';
 import type { Layout } from '../../python/modules/layout.ts';
 import { TimeSlicer } from '../../time-slicer.ts';
@@ -108,11 +109,7 @@ function measured(
   const shares = new Map(functions.map((one) => [one, percentIn(file.regions.get(one.name)) / 100]));
   const need = functions.reduce((sum, one) => sum + one.complexity * (1 - shares.get(one)!), 0);
 
-  const counts = new Map<string, number>();
-  for (const test of file.testsIn(WHOLE_FILE)) {
-    const { path } = splitTestId(ids[test]!);
-    counts.set(path, (counts.get(path) ?? 0) + 1);
-  }
+  const counts = counted(Array.from(file.testsIn(WHOLE_FILE), (test) => splitTestId(ids[test]!).path));
   const running = [...counts.keys()].sort((a, b) => counts.get(b)! - counts.get(a)!);
   return {
     ...estimate,

@@ -11,15 +11,7 @@ import type { Workspace } from '../../workspace/workspace.ts';
 /** The workspace's attribution; an empty one when no test has been recorded, as when the first one hangs. */
 export async function attributionSoFar(workspace: Workspace): Promise<Attribution> {
   if (await workspace.recording()) return workspace.attribution();
-  const provenance = {
-    origins: [],
-    warnings: [],
-    unverified: new Set<string>(),
-    isChosen: () => false,
-    isReported: () => false,
-    precision: 0,
-  };
-  return new Attribution(EMPTY_RECORDING, await workspace.sources(), provenance);
+  return new Attribution(EMPTY_RECORDING, await workspace.sources());
 }
 
 /** The statements most likely to make these tests fail, from the last results. Nothing is run. */

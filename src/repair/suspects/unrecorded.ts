@@ -1,7 +1,8 @@
+import { definitionsAround } from '../../python/definitions.ts';
 import type { Definition, SourceFile, SourceTree } from '../../python/structure-types.ts';
 import type { TestResult } from '../../runner/types.ts';
 
-interface Place {
+export interface Place {
   readonly source: SourceFile;
   readonly definition: Definition;
 }
@@ -21,9 +22,7 @@ export function likelyLines(sources: SourceTree, test: TestResult): Map<SourceFi
   const found = new Map<Definition, Place>();
   let level = spots.flatMap(({ path, line }): Place[] => {
     const source = sources.read(path);
-    const definition = source?.structure.definitions.findLast(
-      (each) => each.firstLine <= line && line <= each.lastLine,
-    );
+    const definition = source && definitionsAround(source.structure, line).at(-1);
     return source && definition ? [{ source, definition }] : [];
   });
   for (let depth = 0; depth <= CALL_DEPTH; depth++) {

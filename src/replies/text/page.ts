@@ -5,6 +5,8 @@ export interface Paging {
   readonly cursor?: string | undefined;
 }
 
+export const isPaged = ({ limit, cursor }: Paging): boolean => limit !== undefined || cursor !== undefined;
+
 export interface Page<T> {
   readonly items: readonly T[];
   /** One entry of text for each item. */

@@ -26,3 +26,8 @@ export function lines(...parts: (string | false | undefined)[]): string {
 export function clip(text: string, width: number): string {
   return text.length <= width ? text : `${text.slice(0, width - 1).replace(/[\ud800-\udbff]$/, '')}…`;
 }
+
+/** `a, b +3`: the first few items, and how many more there are. */
+export function listed(items: readonly string[], most: number, show = (item: string) => item): string {
+  return items.slice(0, most).map(show).join(', ') + (items.length > most ? ` +${items.length - most}` : '');
+}
