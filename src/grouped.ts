@@ -13,3 +13,14 @@ export function counted<K>(keys: Iterable<K>): Map<K, number> {
   for (const key of keys) counts.set(key, (counts.get(key) ?? 0) + 1);
   return counts;
 }
+
+/** The value under `key`, which is made and kept on first use. Node 20 has no `Map.getOrInsertComputed`. */
+export function getOrMake<K, V>(
+  map: { get(key: K): V | undefined; set(key: K, value: V): unknown },
+  key: K,
+  make: () => NoInfer<V>,
+): V {
+  let value = map.get(key);
+  if (value === undefined) map.set(key, (value = make()));
+  return value;
+}

@@ -1,14 +1,9 @@
 import { endOfField, endOfToken } from '../python/lines.ts';
 import { definedName, lastOf, readOutline, type Statement } from '../python/outline.ts';
+import type { Definition } from '../python/structure-types.ts';
 
 /** A function, method or class, with its cyclomatic complexity as radon counts it. */
-export interface Complexity {
-  readonly kind: 'class' | 'function' | 'method';
-  /** The path within the file, as in `Definition`: `Cart::total`, `outer::inner`. */
-  readonly name: string;
-  /** The line of `def` or `class`. */
-  readonly line: number;
-  readonly lastLine: number;
+export interface Complexity extends Pick<Definition, 'kind' | 'name' | 'line' | 'lastLine'> {
   /** For a function, without the definitions nested in it. For a class, including its methods. */
   readonly complexity: number;
   /** Defined inside a function, so no test can call it directly. */

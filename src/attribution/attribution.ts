@@ -1,6 +1,5 @@
 import type { SourceFile, SourceTree } from '../python/structure-types.ts';
 import { FileAttribution, type Reach, type Region } from './file-attribution.ts';
-import { sortedSet } from './lines.ts';
 import { eachContext, NO_LINES, roleOf, ROLES, testOf } from './recording.ts';
 import type { ContextVisitor, Recording, Role } from './recording.ts';
 import { testFilesOf } from './test-files.ts';
@@ -31,7 +30,7 @@ export interface Provenance {
   /** Whether a chosen file counts towards the percentage. */
   readonly isReported: (path: string) => boolean;
   /** Set when the tests never ran the workspace's own code. Every coverage threshold then fails. */
-  readonly unentered?: string | undefined;
+  readonly unentered?: string;
   /** Decimal places of a percentage, as `coverage report` is configured. */
   readonly precision: number;
 }
@@ -157,15 +156,6 @@ export class Attribution {
       (a, b) => b.score - a.score || b.test.lines - a.test.lines || (a.test.id < b.test.id ? -1 : 1),
     );
     return ranked.map(({ test }) => test);
-  }
-
-  /** Every line that the tests run, test files included. */
-  linesRunBy(testIds: Iterable<string>): Map<string, number[]> {
-    const runs = [...this.footprintsOf(testIds)].map(([file, footprints]): [string, number[]] => [
-      file.source.path,
-      [...sortedSet(footprints.flatMap(({ lines }) => [...lines]))],
-    ]);
-    return new Map(runs.filter(([, lines]) => lines.length > 0));
   }
 
   /** The tests' footprints in each file that they enter, in order of path. */

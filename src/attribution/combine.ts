@@ -1,3 +1,4 @@
+import { getOrMake } from '../grouped.ts';
 import { moveTrace, sortedSet, type LineMap } from './lines.ts';
 import { EMPTY_RECORDING, hasRun, testOf } from './recording.ts';
 import type { Footprint, RecordedFile, RecordedInput, Recording, Trace } from './recording.ts';
@@ -46,7 +47,7 @@ export function combine(parts: readonly Recording[], options: CombineOptions = {
           if (!outdated.has(tests[test]!)) outdated.set(tests[test]!, `${path} changed`);
         });
       }
-      pieces.set(path, [...(pieces.get(path) ?? []), file]);
+      getOrMake(pieces, path, () => []).push(file);
     }
     for (const [path, input] of part.inputs) {
       const earlier = inputs.get(path);
@@ -97,9 +98,9 @@ function numberTests(parts: readonly Recording[], { replace, removed }: CombineO
   const renumberings = parts.map((part, index) =>
     Int32Array.from(part.tests, (id) => {
       if (gone.has(id)) return DROPPED;
-      if (!numbers.has(id)) numbers.set(id, numbers.size);
-      lastPart[numbers.get(id)!] = index;
-      return numbers.get(id)!;
+      const number = getOrMake(numbers, id, () => numbers.size);
+      lastPart[number] = index;
+      return number;
     }),
   );
   return {

@@ -26,7 +26,7 @@ export interface Recording {
   /** Whether the whole suite has run, rather than a selection. */
   readonly complete: boolean;
   /** Absent in a coverage file, and in the recordings of releases that did not observe it. */
-  readonly sharing?: Sharing | undefined;
+  readonly sharing?: Sharing;
 }
 
 export interface RecordedFile {

@@ -7,7 +7,7 @@ export interface Measured {
   readonly branches: boolean;
   readonly warnings: readonly string[];
   /** For a database, the release of coverage.py that wrote it. */
-  readonly release?: string | undefined;
+  readonly release?: string;
 }
 
 export interface MeasuredFile {

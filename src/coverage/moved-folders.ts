@@ -1,3 +1,4 @@
+import { counted, getOrMake } from '../grouped.ts';
 import type { SourceTree } from '../python/structure-types.ts';
 import { headOf, tailsOf, type FileIndex } from './file-index.ts';
 import { fits } from './fits-source.ts';
@@ -30,11 +31,11 @@ export function matchMovedFolders(
   const open = new Map(paths);
   const found = new Map<MeasuredFile, string>();
   const telling = (file: MeasuredFile): boolean => !COMMON_NAMES.has(nameOf(paths.get(file)!));
-  const sizes = new Map<string, number>();
-  for (const path of [...paths].flatMap(([file, path]) => (telling(file) ? path : []))) {
-    for (const tail of tailsOf(path))
-      sizes.set(headKey(path, tail), (sizes.get(headKey(path, tail)) ?? 0) + 1);
-  }
+  const sizes = counted(
+    [...paths].flatMap(([file, path]) =>
+      telling(file) ? tailsOf(path).map((tail) => headKey(path, tail)) : [],
+    ),
+  );
   const ranked = moves
     .map((move) => ({ move, named: [...move.matches].filter(([file]) => telling(file)) }))
     .filter(({ move, named }) => named.length * 2 > (sizes.get(move.from) ?? Infinity))
@@ -77,9 +78,8 @@ function possibleMoves(paths: ReadonlyMap<MeasuredFile, string>, index: FileInde
         const [from, to] = [headKey(path, tail), headOf(candidate.normalize(), tail)];
         // Code imports a package by its name, so a package of another name is another package.
         if (index.isPackage(to) && !index.isImportRoot(to)) continue;
-        const key = `${from}\0${to}`;
-        if (!moves.has(key)) moves.set(key, { from, to, matches: new Map() });
-        moves.get(key)!.matches.set(file, candidate);
+        const move = getOrMake(moves, `${from}\0${to}`, () => ({ from, to, matches: new Map() }));
+        move.matches.set(file, candidate);
       }
     }
   }

@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import sqlite, { type Database } from 'node-sqlite3-wasm';
 import type { Trace } from '../attribution/recording.ts';
+import { getOrMake } from '../grouped.ts';
 import { removeLeftovers } from '../store/leftovers.ts';
 import type { CoverageFile } from './find.ts';
 import { ascending, isLineNumber, LAST_LINE, type Measured } from './measured.ts';
@@ -151,11 +152,8 @@ async function readArcs(database: Database, slicer: TimeSlicer): Promise<Context
 }
 
 function note(traces: ContextsByTrace, file: number, trace: string, context: number): void {
-  let ofFile = traces.get(file);
-  if (!ofFile) traces.set(file, (ofFile = new Map<string, number[]>()));
-  const contexts = ofFile.get(trace);
-  if (contexts) contexts.push(context);
-  else ofFile.set(trace, [context]);
+  const ofFile = getOrMake(traces, file, () => new Map());
+  getOrMake(ofFile, trace, () => []).push(context);
 }
 
 /** Bit n is set when line n ran. An empty module sets bit 0. */

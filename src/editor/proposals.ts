@@ -6,7 +6,7 @@ import { tell } from './notices.ts';
 export interface ProposedFile {
   readonly uri: vscode.Uri;
   /** Absent for a new file. */
-  readonly before?: string | undefined;
+  readonly before?: string;
   readonly after: string;
 }
 

@@ -11,11 +11,11 @@ import type { Workspace } from '../workspace/workspace.ts';
 export interface ExportRequest {
   readonly format: string;
   /** A file or a folder, relative to the workspace. */
-  readonly path?: string | undefined;
+  readonly path?: string;
   /** Replace a file that is not an earlier export. */
-  readonly force?: boolean | undefined;
+  readonly force?: boolean;
   /** Let `path` lead out of the workspace. For a path that the user chose, never one from an agent. */
-  readonly anywhere?: boolean | undefined;
+  readonly anywhere?: boolean;
 }
 
 export interface Exported {
@@ -24,7 +24,7 @@ export interface Exported {
   readonly path: string;
   readonly bytes: number;
   readonly holds: Readonly<Record<string, number>>;
-  readonly doubts?: CoverageCaveats | undefined;
+  readonly doubts?: CoverageCaveats;
   readonly notes: readonly string[];
 }
 

@@ -21,10 +21,10 @@ import type { Workspace } from '../workspace/workspace.ts';
 
 export interface GenerateRequest extends SourceRequest {
   /** False leaves out boundaries, empty values and inputs that raise. */
-  readonly includeEdgeCases?: boolean | undefined;
-  readonly useAi?: boolean | undefined;
-  readonly budgetSeconds?: number | undefined;
-  readonly seed?: number | undefined;
+  readonly includeEdgeCases?: boolean;
+  readonly useAi?: boolean;
+  readonly budgetSeconds?: number;
+  readonly seed?: number;
 }
 
 export interface Generated extends Omit<Suite, 'importable'> {
@@ -145,11 +145,11 @@ async function generateIn(
 }
 
 /** Writes the tests to their own new file, or to `path`, and gives its path. It never replaces a file. */
-export async function writeTests(
+export function writeTests(
   workspace: Workspace,
   { testCode, testPath }: Pick<Generated, 'testCode' | 'testPath'>,
   path = testPath,
-): Promise<string> {
+): string {
   const target = freePath(workspace, path);
   if (!testCode) throw new WhoTestsError('no-tests', 'There are no tests to write.', 'Generate some first.');
   mkdirSync(dirname(workspace.files.absolute(target)), { recursive: true });
@@ -158,7 +158,7 @@ export async function writeTests(
   } catch (error) {
     throw systemCode(error) === 'EEXIST' ? taken(target) : error;
   }
-  return Promise.resolve(target);
+  return target;
 }
 
 /** Refuses a path that tests cannot be written to, before any time is spent on them. */

@@ -30,7 +30,7 @@ export interface GenerationTask extends Pick<
   readonly seed: number;
   /** For the search, the model and the confirming runs together. */
   readonly seconds: number;
-  readonly model?: Model | undefined;
+  readonly model?: Model;
 }
 
 export interface GeneratedTest {

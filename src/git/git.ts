@@ -6,7 +6,7 @@ import { withoutOwnSecrets } from '../secrets.ts';
 export interface GitOptions {
   readonly env?: NodeJS.ProcessEnv;
   readonly input?: string | Uint8Array;
-  readonly signal?: AbortSignal | undefined;
+  readonly signal?: AbortSignal;
 }
 
 /** Windows looks for a program in the child's folder first, and a stranger's repository may hold a git.exe. */

@@ -15,7 +15,7 @@ export type TokenSource = (
   options: { readonly needed: boolean },
 ) => Promise<string | undefined>;
 
-const signIn = (): { source?: TokenSource | undefined } => ({});
+const signIn = (): { source?: TokenSource } => ({});
 
 /** Lets the editor's sign-in stand in where the environment has no token. */
 export function provideToken(workspace: Workspace, source: TokenSource | undefined): void {

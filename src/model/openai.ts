@@ -3,13 +3,13 @@ import { WhoTestsError } from '../errors.ts';
 import type { Message, Model } from './model.ts';
 
 export interface Endpoint {
-  readonly apiKey?: string | undefined;
-  readonly baseUrl?: string | undefined;
+  readonly apiKey?: string;
+  readonly baseUrl?: string;
   /** The model's name. If absent, a server of the user's own is asked for the first model that it lists. */
-  readonly name?: string | undefined;
-  readonly timeoutSeconds?: number | undefined;
+  readonly name?: string;
+  readonly timeoutSeconds?: number;
   /** A limit on the answer's length, since a small local model may never stop by itself. */
-  readonly maxTokens?: number | undefined;
+  readonly maxTokens?: number;
 }
 
 const OPENAI_URL = 'https://api.openai.com/v1';

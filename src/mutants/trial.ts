@@ -23,13 +23,13 @@ export interface Trial {
   readonly fresh?: boolean;
   readonly collectAll?: boolean;
   /** Stop at a failed assertion, or this many tests after another failure. Without it, all run. */
-  readonly patience?: number | undefined;
+  readonly patience?: number;
   /** Seconds of processor time that a test may take. */
   readonly limit?: (test: string) => number;
   /** Have pytest explain failed comparisons, which takes time. */
   readonly explain?: boolean;
   /** If all pass, run again the last test (`steady`), or a few that reached the change (`reach`). */
-  readonly again?: 'steady' | 'reach' | undefined;
+  readonly again?: 'steady' | 'reach';
 }
 
 export interface TrialFailure {

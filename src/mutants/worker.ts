@@ -1,4 +1,5 @@
 import { availableParallelism } from 'node:os';
+import { getOrMake } from '../grouped.ts';
 import { pathFrom } from '../runner/channel.ts';
 import type { Interpreter } from '../runner/interpreter.ts';
 import { wantsFence } from '../runner/sandbox.ts';
@@ -14,7 +15,7 @@ export interface WorkerOptions {
   /** The user's own pytest arguments. */
   readonly args: readonly string[];
   /** How many trials run at once. By default, one for each core. */
-  readonly lanes?: number | undefined;
+  readonly lanes?: number;
   /** Start a new interpreter for each trial. */
   readonly spawns?: boolean;
   /** Where the sandbox keeps its undo log, and the `sandbox-allow` setting. */
@@ -151,20 +152,16 @@ export class Worker {
   }
 
   private stage(name: Setup['stage']): Promise<WorkerProcess> {
-    let stage = this.stages.get(name);
-    if (!stage) {
-      stage = this.first.ready.then(async ({ preload = null }) => {
-        const prepared = this.start(name, name === 'bare' ? preload : null);
-        const hello = await prepared.ready.catch(() => undefined);
-        if (hello && !hello.importedProject && !hello.hasOpenFiles) return prepared;
-        this.started.splice(this.started.indexOf(prepared), 1)[0]!.dispose();
-        const plain = this.start(name, null);
-        await plain.ready;
-        return plain;
-      });
-      this.stages.set(name, stage);
-    }
-    return stage;
+    return getOrMake(this.stages, name, async () => {
+      const { preload = null } = await this.first.ready;
+      const prepared = this.start(name, name === 'bare' ? preload : null);
+      const hello = await prepared.ready.catch(() => undefined);
+      if (hello && !hello.importedProject && !hello.hasOpenFiles) return prepared;
+      this.started.splice(this.started.indexOf(prepared), 1)[0]!.dispose();
+      const plain = this.start(name, null);
+      await plain.ready;
+      return plain;
+    });
   }
 
   /**

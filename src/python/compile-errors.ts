@@ -3,7 +3,7 @@ import type { Statement } from './outline.ts';
 import { closerOf, findOutside, isName, splitOutside } from './tokens.ts';
 
 interface Place {
-  readonly scope?: Statement | undefined;
+  readonly scope?: Statement;
   readonly inLoop: boolean;
 }
 

@@ -1,13 +1,11 @@
-import { grouped } from '../grouped.ts';
+import { getOrMake, grouped } from '../grouped.ts';
 import type { Definition, Structure } from './structure-types.ts';
 
 const indexes = new WeakMap<Structure, Map<string, Definition[]>>();
 
 /** A file's definitions by name, in source order. Searching the list for each would take quadratic time. */
 export function definitionsByName(structure: Structure): ReadonlyMap<string, readonly Definition[]> {
-  let byName = indexes.get(structure);
-  if (!byName) indexes.set(structure, (byName = grouped(structure.definitions, ({ name }) => [name])));
-  return byName;
+  return getOrMake(indexes, structure, () => grouped(structure.definitions, ({ name }) => [name]));
 }
 
 /** The definitions that hold a line, the outermost first. */

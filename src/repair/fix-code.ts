@@ -1,5 +1,6 @@
 import { testFileMatcher } from '../attribution/test-ids.ts';
 import { WhoTestsError } from '../errors.ts';
+import { getOrMake } from '../grouped.ts';
 import type { RunProblem } from '../history/run.ts';
 import type { Job } from '../job.ts';
 import { chooseModel, provideModel } from '../model/choose.ts';
@@ -29,13 +30,13 @@ import { Workspace } from '../workspace/workspace.ts';
 
 export interface FixOptions {
   /** False runs no tests but the failing ones. */
-  readonly verify?: boolean | undefined;
-  readonly useAi?: boolean | undefined;
+  readonly verify?: boolean;
+  readonly useAi?: boolean;
   /** For the whole call. Without it, only the search is limited. */
-  readonly budgetSeconds?: number | undefined;
+  readonly budgetSeconds?: number;
 }
 
-type FixRequest = FixOptions & { readonly tests?: readonly string[] | undefined };
+type FixRequest = FixOptions & { readonly tests?: readonly string[] };
 
 /** What to make pass, and the patches to try before any small repair. */
 interface Plan {
@@ -183,11 +184,8 @@ async function searchIn(workspace: Workspace, assignment: Assignment, job: Job):
   const sandbox = await prepareSandbox(workspace, interpreter);
   const options = { interpreter, args: settings.pytestArgs, sandbox, mayCreate: true };
   const workers = new Map<boolean, Worker>();
-  const workerThat = (spawns: boolean): Worker => {
-    const worker = workers.get(spawns) ?? new Worker({ ...options, spawns });
-    workers.set(spawns, worker);
-    return worker;
-  };
+  const workerThat = (spawns: boolean): Worker =>
+    getOrMake(workers, spawns, () => new Worker({ ...options, spawns }));
   try {
     const worker = workerThat(plan.spawns);
     const [sources, attribution] = [await workspace.sources(), await attributionSoFar(workspace)];

@@ -25,7 +25,7 @@ export interface Failures {
 /** What is failing now, of all tests or of those under `test`, whichever run found it. */
 export async function getFailure(
   workspace: Workspace,
-  request: { readonly test?: string | undefined } = {},
+  request: { readonly test?: string } = {},
 ): Promise<Failures> {
   const last = await getRun(workspace);
   const { tests, broken } = workspace.service(history).summary();

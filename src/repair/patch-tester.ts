@@ -101,7 +101,7 @@ export class PatchTester {
   private run(
     patch: Patch,
     tests: readonly string[],
-    options: { patience?: number | undefined; fresh?: boolean },
+    options: { patience?: number; fresh?: boolean },
   ): Promise<TrialResult> {
     const { worker, limit, signal } = this.settings;
     const changes = [...applied(patch)].map(([source, text]) => changeOf(source.path, source.text, text));

@@ -23,7 +23,7 @@ export interface Case {
   readonly candidates: Search['candidates'];
   readonly sources: SourceTree;
   readonly verify: boolean;
-  readonly model: () => { model?: Model | undefined; missing?: string | undefined };
+  readonly model: () => { model?: Model; missing?: string };
   readonly onTried: (tried: number) => void;
 }
 

@@ -26,7 +26,7 @@ export interface Found {
   readonly edits: Patch;
   readonly stillFailing: readonly string[];
   /** Present when none is left failing. */
-  readonly check?: PatchCheck | undefined;
+  readonly check?: PatchCheck;
   /** Rejected edits that did make a failing test pass: a sign of where the fault is. */
   readonly nearMisses: readonly Edit[];
   readonly outOfTime: boolean;

@@ -23,7 +23,7 @@ const LONGEST_NOTE = 160;
 interface Row {
   readonly heading?: string;
   readonly text?: string;
-  readonly test?: string | undefined;
+  readonly test?: string;
 }
 
 export function verifyReply(verification: Verification, paging: Paging, failUnder?: number): Reply {

@@ -6,7 +6,7 @@ export type State =
 
 export interface ReportData {
   readonly project: string;
-  readonly commit?: string | undefined;
+  readonly commit?: string;
   /** When the newest of its data was recorded, in milliseconds since the epoch. */
   readonly time: number;
   /** Rounded as `coverage report` does. */
@@ -56,10 +56,10 @@ export interface ReportFunction {
   /** The tests that run it: an index into `sets`. */
   readonly tests: number;
   /** Verified only by replacing its whole body. */
-  readonly quick?: boolean | undefined;
+  readonly quick?: boolean;
   /** What the reader must know to judge `state`. */
-  readonly note?: string | undefined;
-  readonly survivors?: readonly ReportSurvivor[] | undefined;
+  readonly note?: string;
+  readonly survivors?: readonly ReportSurvivor[];
 }
 
 export interface ReportSurvivor {
@@ -68,7 +68,7 @@ export interface ReportSurvivor {
   readonly after: string;
   /** How many tests ran it and passed, and the id of the best one to strengthen. */
   readonly testCount: number;
-  readonly best?: string | undefined;
+  readonly best?: string;
 }
 
 export interface ReportTest {
@@ -76,12 +76,12 @@ export interface ReportTest {
   /** How many lines of the project it runs: the fewer, the more specific it is. */
   readonly size: number;
   /** These come from our own runs; a coverage file has none of them. */
-  readonly outcome?: string | undefined;
-  readonly milliseconds?: number | undefined;
-  readonly failure?: string | undefined;
+  readonly outcome?: string;
+  readonly milliseconds?: number;
+  readonly failure?: string;
   readonly flaky?: { readonly passed: number; readonly failed: number } | undefined;
   /** Its usual time, when its last was much longer. */
-  readonly usualMilliseconds?: number | undefined;
+  readonly usualMilliseconds?: number;
 }
 
 export interface ReportRun {
@@ -91,5 +91,5 @@ export interface ReportRun {
   readonly whole: boolean;
   readonly passed: number;
   readonly failed: number;
-  readonly percent?: number | undefined;
+  readonly percent?: number;
 }

@@ -1,4 +1,5 @@
 import { testOf, type Footprint } from '../attribution/recording.ts';
+import { getOrMake } from '../grouped.ts';
 
 /** Sets of tests in the form of `ReportData.sets`. Many lines share a set, and neighbours share tests. */
 export class TestSets {
@@ -29,9 +30,10 @@ export class TestSets {
       const extended = new Map<Chain | undefined, Chain>();
       for (const line of footprint.lines) {
         const rest = classes.get(line);
-        let chain = extended.get(rest);
-        if (!chain) extended.set(rest, (chain = { footprint, rest }));
-        classes.set(line, chain);
+        classes.set(
+          line,
+          getOrMake(extended, rest, () => ({ footprint, rest })),
+        );
       }
     }
     return new Map([...classes].map(([line, chain]) => [line, (chain.set ??= this.#union(chain))]));
@@ -52,9 +54,7 @@ export class TestSets {
       runs.push(start - end, (end = stop < 0 ? members.length : stop) - start);
     }
     members.fill(0);
-    const key = runs.join();
-    if (!this.#indexes.has(key)) this.#indexes.set(key, this.sets.push(runs) - 1);
-    return this.#indexes.get(key)!;
+    return getOrMake(this.#indexes, runs.join(), () => this.sets.push(runs) - 1);
   }
 }
 

@@ -14,7 +14,7 @@ const DEFAULT_NAME = 'report.html';
 
 export interface ReportRequest {
   /** The project's name; by default its folder's. */
-  readonly title?: string | undefined;
+  readonly title?: string;
 }
 
 export interface ReportSummary {
@@ -65,7 +65,7 @@ export async function renderReport(
 /** Writes the page to `path`, or into the store. It replaces an earlier report, and no other file. */
 export async function writeReport(
   workspace: Workspace,
-  { path, title }: ReportRequest & { readonly path?: string | undefined },
+  { path, title }: ReportRequest & { readonly path?: string },
   job: Job = {},
 ): Promise<ReportSummary & { path: string; bytes: number }> {
   const target = path === undefined ? workspace.store.path(DEFAULT_NAME) : freePath(workspace.root, path);

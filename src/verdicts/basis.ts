@@ -2,7 +2,7 @@ import type { Attribution } from '../attribution/attribution.ts';
 import type { FileAttribution } from '../attribution/file-attribution.ts';
 import { hasRun, testOf } from '../attribution/recording.ts';
 import { splitTestId, withoutParameters } from '../attribution/test-ids.ts';
-import { grouped } from '../grouped.ts';
+import { getOrMake, grouped } from '../grouped.ts';
 import { hashOf } from '../hash.ts';
 import { ImportGraph } from '../python/modules/import-graph.ts';
 import { codeOf, ownSyntax } from '../python/fingerprint.ts';
@@ -39,8 +39,7 @@ export class DependencyHashes {
     this.common = numberOf([...attribution.recording.environments].sort().join());
     this.familyOf = attribution.tests.map((test) => {
       const family = withoutParameters(test);
-      if (!this.families.has(family)) this.families.set(family, this.digests.push(numberOf(family)) - 1);
-      return this.families.get(family)!;
+      return getOrMake(this.families, family, () => this.digests.push(numberOf(family)) - 1);
     });
     const credit = (family: number, digest: number): void =>
       void (this.digests[family] = add(this.digests[family]!, digest));
@@ -56,7 +55,7 @@ export class DependencyHashes {
       /(^|\/)conftest\.py$/.test(path) || !(modules.isImported(path) || testModules.has(path));
     const hidden = new Set([...sources.keys()].filter(isHidden));
     for (const file of files) {
-      const { imported, run } = this.shareOf(file);
+      const { imported, run } = getOrMake(shares, file, () => this.shareOf(file));
       for (const [family, digest] of run) credit(family, digest);
       const above = [...modules.dependents(file.source.path)];
       const tests = above.some((path) => hidden.has(path))
@@ -93,8 +92,6 @@ export class DependencyHashes {
   }
 
   private shareOf(file: FileAttribution): Share {
-    const known = shares.get(file);
-    if (known) return known;
     const { path, structure, text } = file.source;
     const functions = structure.definitions.filter(({ kind }) => kind !== 'class');
     const digests = functions.map(({ name, fingerprint }) => numberOf(`${path} ${name} ${fingerprint}`));
@@ -114,21 +111,18 @@ export class DependencyHashes {
     for (const { lines, contexts } of file.footprints) {
       const indexes = entered(lines);
       for (const family of new Set(Array.from(contexts, (context) => this.familyOf[testOf(context)]!))) {
-        const all = byFamily.get(family) ?? new Set();
+        const all = getOrMake(byFamily, family, () => new Set());
         for (const index of indexes) all.add(index);
-        byFamily.set(family, all);
       }
     }
     // Defining `def test_a(): ...` runs its one line too.
     const atImport = [...entered(file.outside.lines)].filter(
       (index) => !/(^|::)test[^:]*$/.test(functions[index]!.name),
     );
-    const share = {
+    return {
       imported: add(numberOf(`${path} ${syntaxOutsideFunctions(text)}`), total(atImport)),
       run: new Map([...byFamily].map(([family, indexes]) => [family, total(indexes)])),
     };
-    shares.set(file, share);
-    return share;
   }
 }
 

@@ -2,7 +2,7 @@ import type { Attribution } from '../attribution/attribution.ts';
 import type { FileAttribution, Reach } from '../attribution/file-attribution.ts';
 import { within, type LineRange } from '../attribution/lines.ts';
 import { testOf } from '../attribution/recording.ts';
-import { grouped } from '../grouped.ts';
+import { getOrMake, grouped } from '../grouped.ts';
 import type { Definition, SourceFile } from '../python/structure-types.ts';
 import type { DependencyHashes } from './basis.ts';
 import type { VerdictStore, Result } from './verdict-store.ts';
@@ -89,15 +89,10 @@ export class FunctionToVerify {
 
   mutants(depth: Depth): readonly Mutant[] {
     const { source } = this.file;
-    if (!parsed.has(source)) parsed.set(source, new Map());
-    const known = parsed.get(source)!;
-    const key = `${depth} ${this.name}`;
-    if (!known.has(key))
-      known.set(
-        key,
-        this.definitions.flatMap((each) => mutantsOf(source, each, depth)),
-      );
-    return known.get(key)!;
+    const known = getOrMake(parsed, source, () => new Map());
+    return getOrMake(known, `${depth} ${this.name}`, () =>
+      this.definitions.flatMap((each) => mutantsOf(source, each, depth)),
+    );
   }
 
   coverageOf({ operator, line, endLine }: Mutant): MutantCoverage {
@@ -141,9 +136,9 @@ export class FunctionToVerify {
     const { hashes, usable, only } = this.verdictInputs;
     if (killer && !wide && !only) return hashes.ofTest(this.fingerprint, killer);
     const key = wide ? 'all' : this.coverageOf(mutant);
-    if (!this.sums.has(key))
-      this.sums.set(key, hashes.of(this.fingerprint, key === 'all' ? usable.keys() : key.usable));
-    return this.sums.get(key);
+    return getOrMake(this.sums, key, () =>
+      hashes.of(this.fingerprint, key === 'all' ? usable.keys() : key.usable),
+    );
   }
 
   /** Stored results, the newest first, whether or not they still hold. */

@@ -1,4 +1,5 @@
 import { withoutParameters } from '../attribution/test-ids.ts';
+import { getOrMake } from '../grouped.ts';
 import type { Depth } from '../mutants/mutants.ts';
 import type { FunctionToVerify } from './subject.ts';
 import { isKill, type Kill } from './verdict.ts';
@@ -18,14 +19,14 @@ export interface TestReport extends Record<Kill, number> {
 export const catchesNothing = ({ assertion, crash, timeout, missed, untried }: TestReport): boolean =>
   assertion === 0 && untried === 0 && crash + timeout + missed > 0;
 
+export function emptyReport(test: string): TestReport {
+  return { test, assertion: 0, crash: 0, timeout: 0, missed: 0, untried: 0, checks: [] };
+}
+
 export function testReports(subjects: readonly FunctionToVerify[], depth: Depth): TestReport[] {
   const reports = new Map<string, TestReport>();
   const families = new Map<readonly number[], Set<string>>();
-  const reportOn = (test: string): TestReport => {
-    if (!reports.has(test))
-      reports.set(test, { test, assertion: 0, crash: 0, timeout: 0, missed: 0, untried: 0, checks: [] });
-    return reports.get(test)!;
-  };
+  const reportOn = (test: string): TestReport => getOrMake(reports, test, () => emptyReport(test));
   for (const subject of subjects) {
     const id = `${subject.path}::${subject.name}`;
     const { tests } = subject.verdictInputs.attribution;
@@ -33,8 +34,11 @@ export function testReports(subjects: readonly FunctionToVerify[], depth: Depth)
       const result = subject.resultOf(mutant);
       if (result?.status === 'uncovered') continue;
       const { usable } = subject.coverageOf(mutant);
-      if (!families.has(usable))
-        families.set(usable, new Set(usable.map((index) => withoutParameters(tests[index]!))));
+      const running = getOrMake(
+        families,
+        usable,
+        () => new Set(usable.map((index) => withoutParameters(tests[index]!))),
+      );
       const first =
         result?.killer && isKill(result.status) ? { [withoutParameters(result.killer)]: result.status } : {};
       const catches = result?.catches ?? first;
@@ -44,8 +48,7 @@ export function testReports(subjects: readonly FunctionToVerify[], depth: Depth)
         report[how]++;
         if (how === 'assertion' && report.checks.at(-1) !== id) report.checks.push(id);
       }
-      for (const test of families.get(usable)!)
-        if (!catches[test]) reportOn(test)[allRan ? 'missed' : 'untried']++;
+      for (const test of running) if (!catches[test]) reportOn(test)[allRan ? 'missed' : 'untried']++;
     }
   }
   return [...reports.values()];

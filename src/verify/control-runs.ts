@@ -1,4 +1,5 @@
 import { splitTestId } from '../attribution/test-ids.ts';
+import { getOrMake } from '../grouped.ts';
 import type { Trial, TrialResult } from '../mutants/trial.ts';
 import type { Worker } from '../mutants/worker.ts';
 
@@ -140,7 +141,6 @@ export class ControlRuns {
   }
 
   once<T>(key: string, find: () => Promise<T>): Promise<T> {
-    if (!this.answers.has(key)) this.answers.set(key, find());
-    return this.answers.get(key) as Promise<T>;
+    return getOrMake(this.answers, key, find) as Promise<T>;
   }
 }

@@ -1,5 +1,6 @@
 import { testOf } from '../attribution/recording.ts';
 import { splitTestId, withoutParameters } from '../attribution/test-ids.ts';
+import { getOrMake } from '../grouped.ts';
 import {
   FIRST_BATCH,
   isUndecided,
@@ -210,8 +211,7 @@ export class MutantVerifier {
   }
 
   private orderOf(subject: FunctionToVerify): TestOrder {
-    if (!this.orders.has(subject)) this.orders.set(subject, new TestOrder(subject, this.indexOf));
-    return this.orders.get(subject)!;
+    return getOrMake(this.orders, subject, () => new TestOrder(subject, this.indexOf));
   }
 }
 

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { hasRun } from '../attribution/recording.ts';
-import { grouped } from '../grouped.ts';
+import { getOrMake, grouped } from '../grouped.ts';
 import type { Job } from '../job.ts';
 import { rootOf } from '../runner/roots.ts';
 import { assess } from '../verdicts/assess.ts';
@@ -18,7 +18,7 @@ export interface MutationRun {
   /** How many mutants were decided. */
   readonly tried: number;
   /** A file that was saved meanwhile, which ended the run. */
-  readonly edited?: string | undefined;
+  readonly edited?: string;
   /** Tests that passed and failed on the same code. */
   readonly flaky: readonly string[];
   /** Why the sandbox had no kernel fence. Empty when it had one. */
@@ -146,8 +146,8 @@ export class KillCheckers {
     return Promise.all(
       [...grouped(tests, (test) => [this.rootOf(test)])].map(async ([root, own]) => {
         this.signal.throwIfAborted();
-        if (!this.opened.has(root)) this.opened.set(root, this.open(root));
-        return [(await this.opened.get(root)!).checker, own] as const;
+        const { checker } = await getOrMake(this.opened, root, () => this.open(root));
+        return [checker, own] as const;
       }),
     );
   }

@@ -15,8 +15,8 @@ interface Narrowing {
   /** None is the whole project. */
   readonly elements?: readonly SourceElement[];
   /** A commit: only the functions that differ from it. */
-  readonly base?: string | undefined;
-  readonly shard?: Shard | undefined;
+  readonly base?: string;
+  readonly shard?: Shard;
 }
 
 /** The functions that a request is about, and the files that had to be left out. */

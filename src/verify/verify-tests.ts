@@ -11,7 +11,7 @@ import { hintsIn, type Hint } from './hints.ts';
 import type { Depth } from '../mutants/mutants.ts';
 import type { Task } from './schedule.ts';
 import type { VerdictInputs, FunctionToVerify } from '../verdicts/subject.ts';
-import { testReports, type TestReport } from '../verdicts/test-reports.ts';
+import { emptyReport, testReports, type TestReport } from '../verdicts/test-reports.ts';
 import type { Status } from '../verdicts/verdict.ts';
 import { resolveSource } from '../queries/elements.ts';
 import { storeVerdicts, runMutants } from './mutation-run.ts';
@@ -23,21 +23,21 @@ import type { Workspace } from '../workspace/workspace.ts';
 
 /** `element`, `tests` and `since` each narrow what is verified. With none, it is the whole project. */
 export interface VerifyRequest {
-  readonly element?: string | undefined;
+  readonly element?: string;
   /** Several elements, which add up. */
-  readonly elements?: readonly string[] | undefined;
+  readonly elements?: readonly string[];
   /** Ask what these tests catch. No other test runs, and the functions' own verdicts stay as they are. */
-  readonly tests?: readonly string[] | undefined;
+  readonly tests?: readonly string[];
   /** A git revision: the functions changed since. */
-  readonly since?: string | undefined;
+  readonly since?: string;
   /** By default quick for a folder or the project, and full for anything smaller. */
-  readonly depth?: Depth | undefined;
-  readonly budgetSeconds?: number | undefined;
-  readonly shard?: Shard | undefined;
+  readonly depth?: Depth;
+  readonly budgetSeconds?: number;
+  readonly shard?: Shard;
   /** How many mutants are tried at once. */
-  readonly jobs?: number | undefined;
+  readonly jobs?: number;
   /** Try mutants again even where their results still hold. */
-  readonly force?: boolean | undefined;
+  readonly force?: boolean;
 }
 
 export interface Verification {
@@ -52,7 +52,7 @@ export interface Verification {
   /** How many mutants this call ran. The other results were stored. */
   readonly tried: number;
   /** Why it ended early: out of time while recording or while trying, cancelled, or a file was saved. */
-  readonly stopped?: 'recording' | 'budget' | 'cancelled' | 'edited' | undefined;
+  readonly stopped?: 'recording' | 'budget' | 'cancelled' | 'edited';
   /** What the verdicts leave out, or rest on. */
   readonly notes: readonly string[];
 }
@@ -101,7 +101,7 @@ async function verify(
   });
   let verdictInputs = signal.aborted ? undefined : await verdictInputsOf(workspace);
   if (!verdictInputs) {
-    const nothing = { functions: [], counts: countsOf([]), tests: [], hints: [], tried: 0, notes: [] };
+    const nothing = { functions: [], counts: countsOf([]), tests: [], hints: [], tried: 0 };
     const stuck = stuckTest(workspace);
     const notes = stuck === undefined ? [] : [`${stuck} has not ended, and may hang.`];
     return { depth, byGivenTests: false, ...nothing, notes, stopped: 'recording' };
@@ -195,8 +195,7 @@ function narrowed(verdictInputs: VerdictInputs, given: readonly string[]): Verdi
 function withIdle(reports: TestReport[], asked: readonly string[]): TestReport[] {
   const idle = new Set(asked.map(withoutParameters));
   for (const { test } of reports) idle.delete(test);
-  const nothing = { assertion: 0, crash: 0, timeout: 0, missed: 0, untried: 0, checks: [] };
-  return [...reports, ...[...idle].map((test) => ({ test, ...nothing }))];
+  return [...reports, ...[...idle].map(emptyReport)];
 }
 
 function hintsFor({ attribution }: VerdictInputs, tests: readonly string[]): Hint[] {

@@ -89,8 +89,9 @@ async function pairsOf(workspace) {
   const pairs = new Set();
   for (const id of attribution.tests) {
     const test = /\d\d:\d\d:\d\d/.test(id) ? withoutParameters(id) : id;
-    for (const [path, lines] of attribution.linesRunBy([id]))
-      for (const line of lines) pairs.add(`${path}:${line} ${test}`);
+    for (const [{ source }, footprints] of attribution.footprintsOf([id]))
+      for (const { lines } of footprints)
+        for (const line of lines) pairs.add(`${source.path}:${line} ${test}`);
   }
   return pairs;
 }

@@ -48,10 +48,7 @@ export const commands: Commands = (program, terminal) => {
         const generated = await generateTests(workspace, { ...(await sourceOf(element)), ...options }, job);
         const { testCode } = generated;
         if (write || !testCode)
-          return generatedReply(
-            generated,
-            testCode ? await writeTests(workspace, generated, path) : undefined,
-          );
+          return generatedReply(generated, testCode ? writeTests(workspace, generated, path) : undefined);
         // With the evidence as comments, the whole output is a test file.
         const reply = generatedReply(generated);
         return { ...reply, text: `${testCode}\n\n${reply.text.replace(/^/gm, '# ')}` };

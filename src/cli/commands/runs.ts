@@ -8,11 +8,18 @@ import type { TestRequest } from '../../runs/run-tests.ts';
 import type { StabilityRequest } from '../../health/check-stability.ts';
 import { positiveInteger, withPaging, type Commands } from '../command.ts';
 
+const KEYWORD = new Option('-k, --keyword <expression>', "pytest's -k");
+const MARKER = new Option('-m, --marker <expression>', "pytest's -m");
+const TIMEOUT = new Option(
+  '--timeout <seconds>',
+  'the longest that one test may take (default: 300; 0 is no limit)',
+).argParser(seconds);
+
 export const commands: Commands = (program, terminal) => {
   withPaging(program.command('list [path]'))
     .description('count or name the tests, without running them')
-    .option('-k, --keyword <expression>', "pytest's -k")
-    .option('-m, --marker <expression>', "pytest's -m")
+    .addOption(KEYWORD)
+    .addOption(MARKER)
     .action((path: string | undefined, options: ListRequest & Paging) =>
       terminal.answer(async (workspace, job) => {
         const { listTests } = await import('../../runs/list-tests.ts');
@@ -25,18 +32,14 @@ export const commands: Commands = (program, terminal) => {
   program
     .command('run [tests...]')
     .description('run tests, and record what each of them runs')
-    .option('-k, --keyword <expression>', "pytest's -k")
-    .option('-m, --marker <expression>', "pytest's -m")
+    .addOption(KEYWORD)
+    .addOption(MARKER)
     .option('--last-failed', 'the tests that failed when they last ran')
     .option('--affected', 'the tests that the edits since their last run can affect')
     .option('--since <ref>', 'the tests that the changes since a git ref can affect')
     .option('--covering <element>', 'the tests that run a line, function, class or file')
     .option('-x, --fail-fast', 'stop at the first failure')
-    .option(
-      '--timeout <seconds>',
-      'the longest that one test may take (default: 300; 0 is no limit)',
-      seconds,
-    )
+    .addOption(TIMEOUT)
     .option('-n, --workers <n>', "pytest-xdist's workers, or auto", workers)
     .option('--branch', 'measure branches too')
     .option('--isolated', 'also record each test in a fork of its own: slower, and makes selection exact')
@@ -73,15 +76,11 @@ export const commands: Commands = (program, terminal) => {
   program
     .command('watch [tests...]')
     .description('run the affected tests after every save')
-    .option('-k, --keyword <expression>', "pytest's -k")
-    .option('-m, --marker <expression>', "pytest's -m")
+    .addOption(KEYWORD)
+    .addOption(MARKER)
     .option('--confirm', 'while idle, run the other tests too, and record tests alone')
     .option('-x, --fail-fast', 'stop each run at its first failure')
-    .option(
-      '--timeout <seconds>',
-      'the longest that one test may take (default: 300; 0 is no limit)',
-      seconds,
-    )
+    .addOption(TIMEOUT)
     .action((tests: string[], options: WatchRequest) =>
       terminal.answer(
         async (workspace, job) => {

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { join, posix, resolve } from 'node:path';
+import { getOrMake } from '../../grouped.ts';
 import type { Exclusions } from '../../python/structure-types.ts';
 import { withinTime } from '../../python/time-limit.ts';
 import { badConfig, findConfigFile, type ConfigFile } from './config-files.ts';
@@ -144,12 +145,10 @@ const MATCH_MS = 2000;
 
 function matches({ root, folder, file }: CoverageConfig, patterns: readonly string[], path: string): boolean {
   if (patterns.length === 0) return false;
-  let expression = compiled.get(patterns);
-  if (!expression) {
+  const expression = getOrMake(compiled, patterns, () => {
     const sources = patterns.map((pattern) => globSource(pattern.replace(/^\.[\\/]/, '')));
-    expression = new RegExp(`^(?:${sources.join('|')})$`, process.platform === 'win32' ? 'i' : '');
-    compiled.set(patterns, expression);
-  }
+    return new RegExp(`^(?:${sources.join('|')})$`, process.platform === 'win32' ? 'i' : '');
+  });
   const absolute = join(root, path).replaceAll('\\', '/');
   const test = () =>
     [absolute, folder ? posix.relative(folder, path) : path].some((each) => expression.test(each));

@@ -8,9 +8,9 @@ import { isFile } from '../../paths.ts';
 /** What pytest-cov's options change in coverage.py's configuration. */
 export interface CovOptions {
   /** `--cov=…`. A bare `--cov` leaves the choice to the configuration. */
-  readonly source?: readonly string[] | undefined;
+  readonly source?: readonly string[];
   /** `--cov-config` */
-  readonly file?: string | undefined;
+  readonly file?: string;
   /** Whether the folder's own `addopts` has any of them. */
   readonly isOwn: boolean;
 }

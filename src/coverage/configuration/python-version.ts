@@ -5,8 +5,8 @@ import { attempt } from '../../errors.ts';
 import { readText } from '../../text.ts';
 
 export interface PythonChoice {
-  readonly python?: string | undefined;
-  readonly editorPython?: string | undefined;
+  readonly python?: string;
+  readonly editorPython?: string;
 }
 
 /**

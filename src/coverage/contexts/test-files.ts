@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { getOrMake } from '../../grouped.ts';
 import { headOf, tailsOf } from '../file-index.ts';
 import type { ProjectView } from '../map-paths.ts';
 import { upwards } from '../../paths.ts';
@@ -63,16 +64,12 @@ export class TestFiles {
   }
 
   private candidatesFor(name: string): { usual: string[]; all: string[] } {
-    if (!this.candidates.has(name)) {
+    return getOrMake(this.candidates, name, () => {
       const { index } = this.around;
       const usual = this.starts.map((start) => posix.join(start, name)).filter((path) => index.has(path));
       const all = [...new Set([...usual, ...index.endingWith(name)])];
       // The rootdir may be above the workspace.
-      this.candidates.set(name, {
-        usual,
-        all: all.length > 0 ? all : tailsOf(name).filter((tail) => index.has(tail)),
-      });
-    }
-    return this.candidates.get(name)!;
+      return { usual, all: all.length > 0 ? all : tailsOf(name).filter((tail) => index.has(tail)) };
+    });
   }
 }

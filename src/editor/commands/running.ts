@@ -35,6 +35,5 @@ export const running: Commands = {
 
 async function run(context: Context, project: Project, selection: RequestOf<'runTests'>): Promise<void> {
   const { nothingToRun, text } = await context.explorerOf(project).runs.run(selection);
-  const headline = text.split('\n', 1)[0]!;
-  if (nothingToRun) tell(headline);
+  if (nothingToRun) tell(text.split('\n', 1)[0]!);
 }

@@ -24,8 +24,7 @@ export interface FunctionView extends Pick<
   /** Its code has changed since its tests ran. */
   readonly edited: boolean;
   /** What verifying found, on this text's lines. A stale verdict comes without its survivors. */
-  readonly verified?:
-    Pick<FunctionVerdict, 'verdict' | 'depth' | 'stale' | 'reason' | 'survivors'> | undefined;
+  readonly verified?: Pick<FunctionVerdict, 'verdict' | 'depth' | 'stale' | 'reason' | 'survivors'>;
 }
 
 /** One file as the editor shows it: coverage, results and verdicts joined. */
@@ -41,7 +40,7 @@ export interface FileView {
 export interface OpenFile {
   readonly path: string;
   /** The editor's text, which may differ from the saved file. Absent: use the saved file. */
-  readonly text?: string | undefined;
+  readonly text?: string;
 }
 
 export async function fileView(

@@ -19,14 +19,14 @@ export interface Statement {
 interface FileCounts {
   readonly path: string;
   readonly statements: Count;
-  readonly branches?: Count | undefined;
+  readonly branches?: Count;
   /** The tests that enter it. */
   readonly testIndexes: Uint32Array;
 }
 
 /** Absent `tests` means all. */
 interface Limit {
-  readonly tests?: readonly string[] | undefined;
+  readonly tests?: readonly string[];
 }
 
 /**

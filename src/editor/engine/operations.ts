@@ -85,11 +85,7 @@ export const operations = {
     return { testCode, testPath, bugs: suspectedBugs.length, text: generatedReply(generated).text };
   },
 
-  async fixCode(
-    w: Workspace,
-    request: { tests?: string[] | undefined; useAi?: boolean | undefined },
-    job: Job,
-  ) {
+  async fixCode(w: Workspace, request: { tests?: string[]; useAi?: boolean }, job: Job) {
     const fix = await fixCode(w, request, job);
     const sources = await w.sources();
     const files = fix.files.map(({ path, text, replaces }) => ({

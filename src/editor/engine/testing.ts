@@ -21,7 +21,7 @@ export interface RunEnd {
   readonly nothingToRun: boolean;
   readonly text: string;
   /** What kept the tests from running. */
-  readonly problem?: RunProblem | undefined;
+  readonly problem?: RunProblem;
 }
 
 type Event = Exclude<WatchEvent, { kind: 'end' }>;
@@ -52,7 +52,7 @@ export async function run(
 
 export async function watch(
   workspace: Workspace,
-  request: { readonly tests?: readonly string[] | undefined; readonly confirm?: boolean },
+  request: { readonly tests?: readonly string[]; readonly confirm?: boolean },
   job: StreamingJob<Event | RunEnd>,
 ): Promise<void> {
   await watchTests(workspace, request, {
@@ -89,7 +89,7 @@ export async function resultsExcept(
 /** What debugpy needs to run the tests, for each pytest root that has some of them. */
 export async function debugLaunches(
   workspace: Workspace,
-  { tests }: { readonly tests?: readonly string[] | undefined },
+  { tests }: { readonly tests?: readonly string[] },
 ): Promise<{ python: string; cwd: string; args: string[] }[]> {
   workspace.requireTrust();
   const [settings, roots] = [await workspace.settings(), await pytestRoots(workspace)];

@@ -15,7 +15,7 @@ const LISTED = 50;
 export interface Review {
   readonly run: Run | undefined;
   /** Absent without a ref to compare with. */
-  readonly change?: ChangeCoverage | undefined;
+  readonly change?: ChangeCoverage;
   /** Verdicts that hold now, of the changed functions or of all. */
   readonly verdicts: readonly FunctionVerdict[];
   /** How many of those functions are run by tests and have no current verdict. */

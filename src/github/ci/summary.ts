@@ -25,7 +25,7 @@ export interface CiSummary {
 /** The last run, the changed lines that no test runs, and the stored verdicts. It runs nothing. */
 export async function ciSummary(
   workspace: Workspace,
-  { since }: { readonly since?: string | undefined },
+  { since }: { readonly since?: string },
   job: Job = {},
 ): Promise<CiSummary> {
   const run = await runOfThisCode(workspace);

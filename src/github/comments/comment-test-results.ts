@@ -12,7 +12,7 @@ export interface CommentRequest {
   readonly repoUrl: string;
   readonly prNumber: number;
   /** A run id, the text of a run's reply, or its JSON. Absent: the last run. */
-  readonly testResults?: string | object | undefined;
+  readonly testResults?: string | object;
 }
 
 /** Keeps one comment with the results on a pull request. */

@@ -33,7 +33,7 @@ export interface TestPrRequest {
   readonly testCode: string;
   /** The source file that the tests are for. */
   readonly targetFile: string;
-  readonly dryRun?: boolean | undefined;
+  readonly dryRun?: boolean;
 }
 
 export interface TestPr extends Partial<Omit<PullRequest, 'state'>> {

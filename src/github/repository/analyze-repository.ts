@@ -38,7 +38,7 @@ const lastFindings = (): { key?: string; findings?: Findings } => ({});
 /** Python files by how much they need tests. Nothing of the repository is run, and nothing is written into it. */
 export async function analyzeRepository(
   workspace: Workspace,
-  request: { readonly repoUrl: string; readonly ref?: string | undefined },
+  request: { readonly repoUrl: string; readonly ref?: string },
   job: Job = {},
 ): Promise<RepositoryAnalysis> {
   const address = addressOf(workspace, request.repoUrl);

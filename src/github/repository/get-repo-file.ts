@@ -24,7 +24,7 @@ export interface RepositoryFile {
 /** A file, `file:10-30`, or `file::Class::method`, from a repository. */
 export async function getRepoFile(
   workspace: Workspace,
-  request: { readonly repoUrl: string; readonly filePath: string; readonly ref?: string | undefined },
+  request: { readonly repoUrl: string; readonly filePath: string; readonly ref?: string },
   job: Job = {},
 ): Promise<RepositoryFile> {
   const [, spelled, name, from, to] = /^([^]*?)(?:::(.+)|(?::|#L)(\d+)(?:-L?(\d+))?)?$/.exec(

@@ -1,3 +1,4 @@
+import { getOrMake } from '../../grouped.ts';
 import type { Import, SourceFile } from '../structure-types.ts';
 import { perVersion } from '../per-version.ts';
 import { importedName, ImportResolver } from './resolver.ts';
@@ -45,14 +46,12 @@ export class ImportGraph {
 
   /** A file, and all that import it, directly or not. */
   dependents(path: string): ReadonlySet<string> {
-    let found = this.closures.get(path);
-    if (!found) {
+    return getOrMake(this.closures, path, () => {
       const importers = (this.importers ??= this.link());
       const all = new Set([path, ...this.computed]);
       for (const file of all) for (const importer of importers.get(file) ?? []) all.add(importer);
-      this.closures.set(path, (found = all));
-    }
-    return found;
+      return all;
+    });
   }
 
   isImported(path: string): boolean {

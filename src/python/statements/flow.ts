@@ -10,11 +10,11 @@ interface Target {
 
 /** Where each way of leaving a block leads; undefined where coverage.py counts no destination. */
 interface Exits {
-  readonly next?: Target | undefined;
-  readonly break?: Target | undefined;
-  readonly continue?: Target | undefined;
-  readonly return?: Target | undefined;
-  readonly raise?: Target | undefined;
+  readonly next?: Target;
+  readonly break?: Target;
+  readonly continue?: Target;
+  readonly return?: Target;
+  readonly raise?: Target;
 }
 
 const JUMPS = new Set(['break', 'continue', 'return', 'raise']);

@@ -60,7 +60,7 @@ interface Place {
   readonly scope: 'module' | 'class' | 'def';
   readonly loop?: { isLeft: boolean };
   /** The jumps that would pass a `finally` or the end of a `with` from here. */
-  readonly passing?: readonly string[] | undefined;
+  readonly passing?: readonly string[];
 }
 
 const JUMPS = ['return', 'break', 'continue'];

@@ -1,8 +1,8 @@
 import { WhoTestsError } from '../../errors.ts';
 
 export interface Paging {
-  readonly limit?: number | undefined;
-  readonly cursor?: string | undefined;
+  readonly limit?: number;
+  readonly cursor?: string;
 }
 
 export const isPaged = ({ limit, cursor }: Paging): boolean => limit !== undefined || cursor !== undefined;

@@ -1,0 +1,80 @@
+import { z } from 'zod';
+import { WhoTestsError } from '../../errors.ts';
+import { getFailure } from '../../repair/get-failure.ts';
+import { DETAILS, failureReply } from '../../replies/failure.ts';
+import { listingReply } from '../../replies/listing.ts';
+import { runReply } from '../../replies/run.ts';
+import { listTests } from '../../runs/list-tests.ts';
+import { awaitRun, cancelRun, startTests } from '../../runs/run-tests.ts';
+import { runSnippets } from '../../runs/snippets/run-snippets.ts';
+import { defineTool, FLAG, PAGING, READ_ONLY, RUNS_PROJECT_CODE, SINCE, TESTS, TEXT } from '../tool.ts';
+
+/** Clients give up on a request after 60 s. */
+export const PATIENCE_SECONDS = 50;
+
+export const RUN_TOOLS = [
+  defineTool({
+    name: 'list_tests',
+    description:
+      "Counts tests by file, or names them when narrowed. keyword and marker are pytest's -k and -m.",
+    input: {
+      path: TEXT,
+      keyword: TEXT,
+      marker: TEXT,
+      ...PAGING,
+    },
+    annotations: RUNS_PROJECT_CODE,
+    run: async (workspace, args, job) => listingReply(await listTests(workspace, args, job), args, args),
+  }),
+
+  defineTool({
+    name: 'run_tests',
+    description:
+      'Runs pytest (all tests unless narrowed) and records what each test runs. Gives counts, coverage and ' +
+      'failures by cause. After an edit, use affected. Or runs test_code against source_code in a temporary folder.',
+    input: {
+      tests: TESTS,
+      keyword: TEXT.describe('-k'),
+      marker: TEXT.describe('-m'),
+      last_failed: FLAG,
+      affected: FLAG,
+      since: SINCE,
+      covering: TEXT.describe('only the tests that run this file, function or line'),
+      fail_fast: FLAG,
+      isolated: FLAG.describe('slower; makes affected exact'),
+      timeout: z.number().min(0).optional().describe('seconds per test'),
+      workers: z.number().int().min(0).max(256).optional(),
+      wait: z.number().min(0).optional().describe('seconds until it answers with a run id and goes on'),
+      run_id: TEXT.describe('waits again for that run, or with cancel stops it'),
+      cancel: FLAG,
+      source_code: TEXT,
+      test_code: TEXT,
+    },
+    annotations: RUNS_PROJECT_CODE,
+    async run(workspace, args, job) {
+      const { run_id, cancel, source_code, test_code, wait = PATIENCE_SECONDS, ...rest } = args;
+      const { last_failed: lastFailed, fail_fast: failFast, ...request } = rest;
+      const seconds = Math.min(wait, 86_400);
+      const id = run_id?.trim().toLowerCase();
+      if (id)
+        return runReply(await (cancel ? cancelRun(workspace, id) : awaitRun(workspace, id, seconds, job)));
+      if (cancel)
+        throw new WhoTestsError('bad-arguments', 'cancel needs a run_id.', 'Pass the id from the reply.');
+      if (source_code !== undefined || test_code !== undefined) {
+        const snippets = { ...request, failFast, sourceCode: source_code ?? '', testCode: test_code ?? '' };
+        return runReply(await runSnippets(workspace, snippets, seconds, job));
+      }
+      return runReply(await startTests(workspace, { ...request, lastFailed, failFast }, seconds, job));
+    },
+  }),
+
+  defineTool({
+    name: 'get_failure',
+    description:
+      'Why a test failed: assertion, values, place, suspect lines. Omit test for all, grouped by cause.',
+    input: { test: TEXT, detail: z.enum(DETAILS).optional(), ...PAGING },
+    annotations: READ_ONLY,
+    run: async (workspace, args) =>
+      failureReply(await getFailure(workspace, args), args.detail ?? 'brief', args),
+  }),
+];
