@@ -42,3 +42,9 @@ export function attempt<T>(work: () => T): T | undefined {
     return undefined;
   }
 }
+
+/** The stable code, the cause, and the next step. */
+export function errorText(error: unknown): string {
+  const { code, message, fix } = explain(error);
+  return `${code}: ${message}\n${fix}`;
+}

@@ -18,7 +18,8 @@ export function unknown(
   );
 }
 
-export function ambiguous(input: string, candidates: readonly string[]): WhoTestsError {
+export function ambiguous(input: string, elements: readonly { id: string }[]): WhoTestsError {
+  const candidates = elements.map(({ id }) => id);
   const rest = candidates.length > SHOWN ? `, and ${candidates.length - SHOWN} more` : '';
   return new WhoTestsError(
     'ambiguous-element',

@@ -46,11 +46,7 @@ export function resolveSourceElement(input: string, sources: SourceTree, confine
   if (!isPath && !first && (found.length === 0 || dotted.length === 1))
     found.push(...byBareName(dotted, sources));
   if (found.length === 1) return found[0]!;
-  if (found.length > 1)
-    throw ambiguous(
-      input,
-      found.map((element) => element.id),
-    );
+  if (found.length > 1) throw ambiguous(input, found);
   const suggestions = isPath
     ? nearest(path, paths, (each) => (path.includes('/') ? each : each.slice(each.lastIndexOf('/') + 1)))
     : similarNames(dotted.at(-1)!, sources);
@@ -82,11 +78,7 @@ function inFile(file: SourceFile, names: readonly string[]): SourceElement {
   const found = definitionsNamed(file, name);
   const exact = found.find((element) => element.name === name);
   if (exact ?? found.length === 1) return exact ?? found[0]!;
-  if (found.length > 1)
-    throw ambiguous(
-      elementId(file.path, name),
-      found.map((element) => element.id),
-    );
+  if (found.length > 1) throw ambiguous(elementId(file.path, name), found);
   const all = new Set(file.structure.definitions.map((definition) => definition.name));
   const near = nearest(name, all, (each) => each.split('::').slice(-names.length).join('::'));
   throw unknown(

@@ -40,11 +40,7 @@ export function resolveTestElement(input: string, tests: readonly string[], conf
     }))
     .filter((candidate) => candidate.tests.length > 0);
   if (candidates.length === 1) return candidates[0]!;
-  if (candidates.length > 1)
-    throw ambiguous(
-      input,
-      candidates.map((candidate) => candidate.id),
-    );
+  if (candidates.length > 1) throw ambiguous(input, candidates);
 
   const started = tests.filter((test) => test.startsWith(asGiven));
   if (started.length > 0) return { id: asGiven, tests: started };

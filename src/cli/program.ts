@@ -1,12 +1,11 @@
 import { Command } from 'commander';
 import { productVersion } from '../assets.ts';
 import { commands as attribution } from './commands/attribution.ts';
-import { commands as exporting } from './commands/exports.ts';
 import { commands as generate } from './commands/generate.ts';
 import { commands as github } from './commands/github.ts';
-import { commands as impact } from './commands/impact.ts';
 import { commands as mcp } from './commands/mcp.ts';
 import { commands as repair } from './commands/repair.ts';
+import { commands as results } from './commands/results.ts';
 import { commands as runs } from './commands/runs.ts';
 import { commands as verify } from './commands/verify.ts';
 import { createTerminal, type GlobalOptions } from './terminal.ts';
@@ -27,5 +26,4 @@ export const program = new Command('whotests')
   .exitOverride();
 
 const terminal = createTerminal(() => program.opts<GlobalOptions>());
-for (const add of [attribution, runs, impact, exporting, verify, generate, repair, github, mcp])
-  add(program, terminal);
+for (const add of [attribution, runs, results, verify, generate, repair, github, mcp]) add(program, terminal);

@@ -1,7 +1,6 @@
-import { explain } from '../errors.ts';
+import { errorText, explain } from '../errors.ts';
 import type { Progress } from '../job.ts';
 import { printable } from '../printable.ts';
-import { errorText } from '../replies/text/error.ts';
 import { clip, type Reply } from '../replies/text/reply.ts';
 import { Workspace } from '../workspace/workspace.ts';
 import type { Terminal } from './command.ts';

@@ -18,7 +18,7 @@ interface Row extends vscode.TreeItem, Partial<Target> {
   readonly label: string;
   /** Distinguishes the row from siblings that have the same label. */
   readonly key?: string;
-  readonly children?: (() => Row[] | Promise<Row[]>) | undefined;
+  readonly children?: () => Row[] | Promise<Row[]>;
 }
 
 const icon = (name: string, color?: string): vscode.ThemeIcon =>

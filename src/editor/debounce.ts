@@ -1,10 +1,5 @@
-export interface Debounced {
-  (): void;
-  dispose(): void;
-}
-
 /** Calls `action` once calls have paused for `milliseconds`. It must handle its own errors. */
-export function debounce(action: () => unknown, milliseconds: number): Debounced {
+export function debounce(action: () => unknown, milliseconds: number): (() => void) & { dispose(): void } {
   let timer: NodeJS.Timeout | undefined;
   const call = (): void => {
     clearTimeout(timer);

@@ -1,5 +1,6 @@
 import * as vscode from 'vscode';
 import { WhoTestsError } from '../errors.ts';
+import { answer } from './commands/context.ts';
 import { logError } from './notices.ts';
 import { Project, type ProjectChange } from './project.ts';
 import { onInterpreterChange } from './services/python-extension.ts';
@@ -62,9 +63,7 @@ export class Projects implements vscode.Disposable {
       );
     }
     const items = this.all.map((project) => ({ label: project.folder.name, project }));
-    const picked = await vscode.window.showQuickPick(items, { placeHolder: 'Which folder?' });
-    if (!picked) throw new vscode.CancellationError();
-    return picked.project;
+    return (await answer(vscode.window.showQuickPick(items, { placeHolder: 'Which folder?' }))).project;
   }
 
   /** Makes something for each project as it opens, and disposes of it with the project. */

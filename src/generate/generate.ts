@@ -1,6 +1,6 @@
 import type { Job } from '../job.ts';
 import type { Model } from '../model/model.ts';
-import type { Definition, SourceFile } from '../python/structure-types.ts';
+import type { SourceFile } from '../python/structure-types.ts';
 import type { Interpreter } from '../runner/interpreter.ts';
 import { askModel, type ModelWork } from './ask-model.ts';
 import { confirm, RUNS } from './confirm.ts';
@@ -85,7 +85,8 @@ export async function generate(task: GenerationTask, job: Job): Promise<Suite> {
     (each) => each.kind !== 'class' && inFocus(each.firstLine, each.lastLine),
   );
   const statements = source.structure.statements.filter(
-    (line) => inFocus(line) && functions.some(holds(line)),
+    (line) =>
+      inFocus(line) && functions.some(({ bodyLine, lastLine }) => bodyLine <= line && line <= lastLine),
   );
   const wantedLines = statements.filter((line) => !baseline.lines.has(line));
   const mutants = openMutants(source, functions, (definition, id, line) => {
@@ -171,8 +172,3 @@ export async function generate(task: GenerationTask, job: Job): Promise<Suite> {
     await runner.dispose();
   }
 }
-
-const holds =
-  (line: number) =>
-  ({ bodyLine, lastLine }: Definition): boolean =>
-    bodyLine <= line && line <= lastLine;

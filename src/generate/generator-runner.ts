@@ -22,7 +22,7 @@ export interface Conditions {
 
 /** The process ended without an answer: the user's code ended or froze it. */
 export interface Crash {
-  readonly crashed: 'timeout' | 'ended';
+  readonly crashed: true;
   /** Whether it had got past importing the module. */
   readonly imported: boolean;
 }
@@ -82,8 +82,7 @@ export class GeneratorRunner {
       if (message.event === 'refusal') throw new WhoTestsError(message.code, message.cause, message.fix);
     }
     const imported = messages.some(({ event }) => event === 'imported');
-    if (timeout.aborted) return { crashed: 'timeout', imported };
-    if (messages.length > 0) return { crashed: 'ended', imported };
+    if (timeout.aborted || messages.length > 0) return { crashed: true, imported };
     const cause = `Python ended before the search began: ${lastLines(3)}`;
     throw new WhoTestsError(
       'no-python',

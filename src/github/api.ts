@@ -69,14 +69,9 @@ export class GitHubApi {
     return this.token.startsWith('ghs_');
   }
 
-  /** For a request that may be sent twice. It is repeated after a lost connection or a server's error. */
-  call<T>(action: string, request: Request<T>): Promise<T> {
-    return this.send(action, request, true);
-  }
-
   /** For a request that must not be repeated, because it may have taken effect even if its reply was lost. */
   callOnce<T>(action: string, request: Request<T>): Promise<T> {
-    return this.send(action, request, false);
+    return this.call(action, request, false);
   }
 
   /** Text that is about to be published or shown, without the token. */
@@ -85,7 +80,8 @@ export class GitHubApi {
     return this.token.length < 12 ? text : text.replaceAll(this.token, '***');
   }
 
-  private async send<T>(action: string, request: Request<T>, repeatable: boolean): Promise<T> {
+  /** For a request that may be sent twice. It is repeated after a lost connection or a server's error. */
+  async call<T>(action: string, request: Request<T>, repeatable = true): Promise<T> {
     for (let attempt = 0; ; attempt++) {
       let failure: Failure;
       try {

@@ -98,17 +98,18 @@ export async function readAt(revision: Revision, path: string): Promise<Buffer> 
  * could be pushed: not what git ignores, and outside a repository only Python files.
  */
 export async function readInFolder(root: string, path: string): Promise<Buffer> {
+  const missing = async () => noFile(path, root, (await askGit(root, ['ls-files', '-z']))?.split('\0') ?? []);
   let real: string;
   try {
     real = realpathSync(join(root, path));
   } catch (error) {
     if (!['ENOENT', 'ENOTDIR', 'ELOOP'].includes(systemCode(error) ?? '')) throw error;
-    throw noFile(path, root, (await askGit(root, ['ls-files', '-z']))?.split('\0') ?? []);
+    throw await missing();
   }
   const inside = below(realpathSync(root), real);
   if (inside === undefined) throw leaves(path);
   const stats = statSync(real);
-  if (!stats.isFile()) throw noFile(path, root, (await askGit(root, ['ls-files', '-z']))?.split('\0') ?? []);
+  if (!stats.isFile()) throw await missing();
   const listing = [
     '--literal-pathspecs',
     'ls-files',

@@ -5,9 +5,8 @@ import type {
   ReadResourceResult,
   ResourceTemplate,
 } from '@modelcontextprotocol/sdk/types.js';
-import { attempt, explain } from '../errors.ts';
+import { attempt, errorText, explain } from '../errors.ts';
 import { coveringReply } from '../replies/covering.ts';
-import { errorText } from '../replies/text/error.ts';
 import { completeSource, completeTest } from '../queries/completions.ts';
 import { codeCoveredBy } from '../queries/covered-by.ts';
 import { testsCovering } from '../queries/covering.ts';

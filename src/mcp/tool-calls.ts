@@ -5,8 +5,8 @@ import type {
   ProgressNotification,
   Tool as Listed,
 } from '@modelcontextprotocol/sdk/types.js';
+import { errorText } from '../errors.ts';
 import type { Job } from '../job.ts';
-import { errorText } from '../replies/text/error.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import type { Tool } from './tool.ts';
 import { argumentsOf, schemaOf } from './tool-arguments.ts';

@@ -1,5 +1,5 @@
 import type { Node } from 'web-tree-sitter';
-import { callIn, isString, partsOf } from '../python/nodes.ts';
+import { calleeOf, callIn, isString, partsOf } from '../python/nodes.ts';
 
 const LOGGING =
   /(^|[._])(log|logs|logger|logging|getLogger\(.*\))\.(debug|info|warning|warn|error|exception|critical|fatal|log|trace|isEnabledFor)$/is;
@@ -20,8 +20,6 @@ const SKIPPED = new Set([
   'class_definition',
   'decorated_definition',
 ]);
-
-const calleeOf = (call: Node | null | undefined): string => call?.childForFieldName('function')?.text ?? '';
 
 /** Whether this node is left alone, with all that it holds, because no test should have to check it. */
 export function isNoise(node: Node): boolean {

@@ -31,3 +31,5 @@ export function callIn(statement: Node): Node | undefined {
   const value = first?.type === 'await' ? partsOf(first)[0] : first;
   return !second && value?.type === 'call' ? value : undefined;
 }
+
+export const calleeOf = (call: Node | undefined): string => call?.childForFieldName('function')?.text ?? '';

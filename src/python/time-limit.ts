@@ -13,7 +13,7 @@ export function tooComplex(text: string): WhoTestsError {
   );
 }
 
-let runner: { script: Script; context: { work?: (() => unknown) | undefined } } | undefined;
+let runner: { script: Script; context: { work?: () => unknown } } | undefined;
 
 /** Runs synchronous work, and throws `tooSlow()` when its time is up. V8 can stop a regular expression too. */
 export function withinTime<T>(milliseconds: number, work: () => T, tooSlow: () => Error): T {

@@ -1,6 +1,10 @@
 import { diffArrays, diffChars } from 'diff';
+import { WhoTestsError } from '../errors.ts';
+import { git } from '../git/git.ts';
+import { sourcesAt } from '../impact/since.ts';
 import type { SourceFile } from '../python/structure-types.ts';
 import { linesOf } from '../text.ts';
+import type { Workspace } from '../workspace/workspace.ts';
 import { applied, type Edit, type Patch } from './edits.ts';
 
 /** A file as it is saved, and its text in the last commit. */
@@ -162,4 +166,20 @@ function eachAddedLine(edit: Edit): Edit[] {
     end: (end += line.length),
     line: edit.line + index,
   }));
+}
+
+/** The Python files that differ from the last commit. Without git or a commit there are none. */
+export async function changedSinceCommit(workspace: Workspace): Promise<Changed[]> {
+  const sources = await workspace.sources();
+  try {
+    const listing = ['diff-index', '--name-only', '--relative', '-z', 'HEAD', '--', '*.py'];
+    const paths = (await git(workspace.root, listing)).toString().split('\0').filter(Boolean);
+    return [...(await sourcesAt(workspace.root, 'HEAD', paths))].flatMap(([path, committed]) => {
+      const source = sources.read(path);
+      return source && source.text !== committed ? [{ source, committed }] : [];
+    });
+  } catch (error) {
+    if (error instanceof WhoTestsError) return [];
+    throw error;
+  }
 }

@@ -23,14 +23,8 @@ export interface ModelRequest {
 }
 
 /** Asks a model for new versions of the suspect functions. It can change nothing else, so never a test. */
-export async function modelRepair({
-  model,
-  suspects,
-  failing,
-  sources,
-  rejection,
-  signal,
-}: ModelRequest): Promise<Edit[] | undefined> {
+export async function modelRepair(request: ModelRequest): Promise<Edit[] | undefined> {
+  const { model, suspects, failing, sources, rejection, signal } = request;
   const offered = functionsAround(suspects, sources);
   const messages: Message[] = [{ role: 'user', content: prompt(offered, failing, sources) }];
   for (let round = 0; round < ROUNDS && offered.length > 0; round++) {

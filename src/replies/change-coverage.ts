@@ -2,8 +2,7 @@ import type { ChangeCoverage, ChangeGap } from '../queries/change-coverage.ts';
 import { unenteredShortfall } from './coverage.ts';
 import { doubtsText, some } from './text/coverage-caveats.ts';
 import { budgetBeside, isPaged, pageOf, type Paging } from './text/page.ts';
-import { rangesText } from './text/ranges.ts';
-import { clip, count, lines, type Reply } from './text/reply.ts';
+import { clip, count, lines, rangesText, type Reply } from './text/reply.ts';
 
 export function changeCoverageReply(coverage: ChangeCoverage, paging: Paging, failUnder?: number): Reply {
   const { statements, covered, display, gaps, unmeasured } = coverage;

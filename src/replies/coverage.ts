@@ -1,8 +1,7 @@
 import type { Coverage, Gap } from '../queries/coverage.ts';
 import { doubtsText } from './text/coverage-caveats.ts';
 import { budgetBeside, estimateTokens, isPaged, pageOf, type Paging } from './text/page.ts';
-import { rangesText } from './text/ranges.ts';
-import { count, lines, type Reply } from './text/reply.ts';
+import { count, lines, rangesText, type Reply } from './text/reply.ts';
 
 /** Agents ask for the project's figure after every change, so that reply is kept to about 50 tokens. */
 const GLANCE_TOKENS = 30;

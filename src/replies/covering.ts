@@ -5,8 +5,7 @@ import type { Covering } from '../queries/covering.ts';
 import { doubtsText } from './text/coverage-caveats.ts';
 import { fit } from './text/fit.ts';
 import { budgetBeside, isPaged, pageOf, type Paging } from './text/page.ts';
-import { rangesText } from './text/ranges.ts';
-import { clip, count, lines, type Reply } from './text/reply.ts';
+import { clip, count, lines, rangesText, type Reply } from './text/reply.ts';
 import { survivorLine } from './verify.ts';
 
 const LONGEST_ID = 160;

@@ -23,14 +23,14 @@ export function failureReply(failures: Failures, detail: Detail, paging: Paging)
   const { causes, others, stale, suspects } = failures;
   const problems = distinct(failures.problems);
   const data = { causes, problems, stale, suspects: suspects.slice(0, 10) };
+  const tail = stale ? STALE : '';
   if (causes.length + problems.length === 0) {
     const counts = Object.entries(tally(others)).flatMap(([outcome, n]) => (n > 0 ? `${n} ${outcome}` : []));
     const reason = others.length === 1 && others[0]!.reason ? `: ${fit(oneLine(others[0]!.reason), 60)}` : '';
     const text =
       counts.length > 0 ? `No failure: ${counts.join(', ')} when last run${reason}` : 'No test has a result.';
-    return { text: lines(text, stale && STALE), data };
+    return { text: lines(text, tail), data };
   }
-  const tail = lines(stale && STALE);
   const budget = BUDGETS[detail] - estimateTokens(tail);
   if (detail === 'brief') {
     const room = budget - (causes.length + problems.length > 1 ? FOOTER : 0);

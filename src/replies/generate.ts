@@ -3,8 +3,7 @@ import type { Basis, BlockedCall } from '../generate/protocol.ts';
 import type { Generated } from '../generate/generate-tests.ts';
 import { printable } from '../printable.ts';
 import { pageOf } from './text/page.ts';
-import { rangesText } from './text/ranges.ts';
-import { clip, count, lines, type Reply } from './text/reply.ts';
+import { clip, count, lines, rangesText, type Reply } from './text/reply.ts';
 
 const BASES: Record<Basis, string> = {
   doctest: 'from doctests',
@@ -22,8 +21,8 @@ const BLOCKED: Record<BlockedCall['kind'], string> = {
 export function generatedReply(generated: Generated, written?: string): Reply {
   const { testCode, suspectedBugs, blocked, gaps, notes, model } = generated;
   const some = <T>(all: readonly T[], budget: number, what: string, row: (item: T) => string): string[] => {
-    const { rows, total } = pageOf(all, {}, budget, row);
-    return rows.length < total ? [...rows, `+${total - rows.length} more ${what}`] : [...rows];
+    const { rows } = pageOf(all, {}, budget, row);
+    return rows.length < all.length ? [...rows, `+${all.length - rows.length} more ${what}`] : [...rows];
   };
   const text = printable(
     lines(

@@ -59,7 +59,7 @@ function testRows(functions: Map<string, { id: string }[]>, paging: Paging, budg
 function countRows(counts: Map<string, number>, paging: Paging, budget: number) {
   const page = pageOf([...counts], paging, budget, ([path, n]) => `${fit(oneLine(path), LONGEST_ROW)} ${n}`);
   const isByFolder = [...counts.keys()].some((path) => path.endsWith('/'));
-  const left = page.total - page.items.length;
+  const left = counts.size - page.items.length;
   return isByFolder && page.footer
     ? { ...page, footer: `+${left} more: narrow by path, or give a limit` }
     : page;

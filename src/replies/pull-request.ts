@@ -6,19 +6,8 @@ export function testPrReply(pr: TestPr): Reply {
   return { text: lines(outcome(pr), ...pr.notes), data: pr };
 }
 
-function outcome({
-  state,
-  url,
-  number,
-  path,
-  repository,
-  base,
-  branch,
-  fork,
-  needsFork,
-  title,
-  body,
-}: TestPr): string {
+function outcome(pr: TestPr): string {
+  const { state, url, number, path, repository, base, branch, fork, needsFork, title, body } = pr;
   const adds = `adds ${path}${fork ? ` from the fork ${fork}` : ''}`;
   switch (state) {
     case 'opened':

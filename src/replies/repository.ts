@@ -32,7 +32,7 @@ export function analysisReply(analysis: RepositoryAnalysis, paging: Paging): Rep
   const page = pageOf(files, paging, ANALYSIS_BUDGET - 20 - estimateTokens(head), fileRow);
   return {
     text: lines(head, ...page.rows, page.footer),
-    data: { ...analysis, files: page.items, total: page.total, nextCursor: page.nextCursor },
+    data: { ...analysis, files: page.items, total: files.length, nextCursor: page.nextCursor },
   };
 }
 

@@ -5,8 +5,7 @@ import type { Scope } from '../queries/scope.ts';
 import { causeText, problemText } from './text/cause.ts';
 import { duration, fitAll, oneLine } from './text/fit.ts';
 import { estimateTokens } from './text/page.ts';
-import { rangesText } from './text/ranges.ts';
-import { count, lines, type Reply } from './text/reply.ts';
+import { count, lines, rangesText, type Reply } from './text/reply.ts';
 import { scopeText } from './text/scope.ts';
 
 const BUDGET = 290;

@@ -1,11 +1,11 @@
 import type { Assessment } from '../verdicts/assess.ts';
 import { catchesNothing, type TestReport } from '../verdicts/test-reports.ts';
-import type { FunctionVerdict, MutantReport, Status, Verdict } from '../verdicts/verdict.ts';
+import type { FunctionVerdict, MutantReport, Verdict } from '../verdicts/verdict.ts';
 import type { Verification } from '../verify/verify-tests.ts';
 import { budgetBeside, pageOf, type Paging } from './text/page.ts';
 import { clip, count, lines, listed, type Reply } from './text/reply.ts';
 
-type Counts = Readonly<Record<Status, number>>;
+type Counts = FunctionVerdict['counts'];
 
 /** What is most worth a reader's time comes first. */
 const VERDICTS: readonly Verdict[] = [

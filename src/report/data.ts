@@ -79,7 +79,7 @@ export interface ReportTest {
   readonly outcome?: string;
   readonly milliseconds?: number;
   readonly failure?: string;
-  readonly flaky?: { readonly passed: number; readonly failed: number } | undefined;
+  readonly flaky?: { readonly passed: number; readonly failed: number };
   /** Its usual time, when its last was much longer. */
   readonly usualMilliseconds?: number;
 }

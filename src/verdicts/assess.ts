@@ -65,13 +65,15 @@ export function storedVerdict(subject: FunctionToVerify): Assessment | undefined
   const { file } = subject;
   const isSame = summary.fingerprint === subject.fingerprint;
   if (now.counts.pending === 0 && (isSame || !file.isEdited(subject.name))) return now;
-  const mutants = subject.mutants(summary.depth).map((mutant) => {
-    return reportOf(
-      subject,
-      mutant,
-      isSame ? (subject.resultOf(mutant) ?? subject.history(mutant)[0]) : undefined,
+  const mutants = subject
+    .mutants(summary.depth)
+    .map((mutant) =>
+      reportOf(
+        subject,
+        mutant,
+        isSame ? (subject.resultOf(mutant) ?? subject.history(mutant)[0]) : undefined,
+      ),
     );
-  });
   const { verdict, depth } = summary;
   return {
     ...now,
@@ -106,16 +108,8 @@ function reportOf(
   result: Result | undefined,
 ): MutantReport | Survivor {
   const { id, operator, line, column, endLine, endColumn, replacement } = mutant;
-  const place = {
-    id,
-    operator,
-    line,
-    column,
-    endLine,
-    endColumn,
-    replacement,
-    ...wording(subject.file.source, mutant),
-  };
+  const change = wording(subject.file.source, mutant);
+  const place = { id, operator, line, column, endLine, endColumn, replacement, ...change };
   if (result) {
     const { status, killer, reason, tests = [], testCount = 0 } = result;
     return {

@@ -29,8 +29,8 @@ export async function assessmentsOf(workspace: Workspace, paths?: readonly strin
   const verified = (paths ?? workspace.files.pythonFiles()).filter((path) => verdictStore.has(path));
   const verdictInputs = verified.length > 0 ? await verdictInputsOf(workspace) : undefined;
   if (!verdictInputs) return [];
-  const files = verified.flatMap((path) => verdictInputs.attribution.file(path) ?? []);
-  return files
+  return verified
+    .flatMap((path) => verdictInputs.attribution.file(path) ?? [])
     .flatMap((file) => FunctionToVerify.allIn(verdictInputs, file))
     .flatMap((subject) => storedVerdict(subject) ?? []);
 }

@@ -1,6 +1,6 @@
 import type { Node } from 'web-tree-sitter';
 import { withTree } from '../python/parser.ts';
-import { isString, partsOf, withoutParentheses } from '../python/nodes.ts';
+import { calleeOf, isString, partsOf, withoutParentheses } from '../python/nodes.ts';
 
 /** A sign, from its text alone, that a test checks nothing. Only running mutants gives a verdict. */
 export interface Hint {
@@ -23,7 +23,6 @@ const CHECKING =
 const MOCK = /(^|\.)((NonCallable|Magic|Async)*Mock|create_autospec)$/;
 
 const field = (node: Node, name: string): Node | null => node.childForFieldName(name);
-const calleeOf = (call: Node): string => field(call, 'function')?.text ?? '';
 const nameOf = (call: Node): string => /\w*$/.exec(calleeOf(call))![0];
 const argumentsOf = (call: Node): Node[] => partsOf(field(call, 'arguments'));
 

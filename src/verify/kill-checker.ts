@@ -122,10 +122,9 @@ export class KillChecker {
         if (cause === 'mutant') undecided ??= setAside(failure);
         if (cause !== 'limits') settled.add(failure.asked);
       }
-      const isRetried = (test: string): boolean => failures.some(({ asked }) => asked === test);
       const ran =
         failures.length > 0 ? tests.slice(0, tests.indexOf(result.outcomes.at(-1)!.asked) + 1) : tests;
-      for (const test of ran) if (!isRetried(test)) settled.add(test);
+      for (const test of ran) if (!failures.some(({ asked }) => asked === test)) settled.add(test);
       for (const { asked, status, reached, spawned } of result.outcomes) {
         if (spawned && !reached) survived.elsewhere.push(asked);
         if (status === 'passed') survived.passed.push(asked);
@@ -200,22 +199,17 @@ export class KillChecker {
       const finding = await this.decide(subject);
       return { finding, catches: 'killer' in finding ? [finding] : [] };
     }
-    const passed = result.outcomes.map(({ asked }) => asked);
-    const reaching = result.outcomes.filter(({ reached }) => reached).map(({ asked }) => asked);
-    const elsewhere = result.outcomes
-      .filter(({ spawned, reached }) => spawned && !reached)
-      .map(({ asked }) => asked);
-    return {
-      finding: {
-        status: 'survived',
-        passed,
-        reaching,
-        elsewhere,
-        reached: reachedIn(result),
-        isCached: false,
-      },
-      catches,
+    const idsOf = (wanted: (outcome: TestOutcome) => boolean): string[] =>
+      result.outcomes.filter(wanted).map(({ asked }) => asked);
+    const finding: Survived = {
+      status: 'survived',
+      passed: idsOf(() => true),
+      reaching: idsOf(({ reached }) => reached),
+      elsewhere: idsOf(({ spawned, reached }) => spawned && !reached),
+      reached: reachedIn(result),
+      isCached: false,
     };
+    return { finding, catches };
   }
 
   /** Whether these tests run the changed code at all. */

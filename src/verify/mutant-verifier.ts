@@ -100,22 +100,23 @@ export class MutantVerifier {
   }
 
   private async decide(subject: MutantToTry): Promise<Finding> {
-    let sum: Survived = {
-      status: 'survived',
-      passed: [],
-      reaching: [],
-      elsewhere: [],
-      reached: false,
-      isCached: subject.fresh,
-    };
+    const survivals: Survived[] = [];
     let doubt: Finding | undefined;
     for (const [checker, tests] of await this.checkers.byRoot(subject.tests)) {
       const finding = await checker.decide({ ...subject, tests });
       if (isUndecided(finding)) doubt = finding;
       else if (finding.status !== 'survived') return finding;
-      else sum = joined(sum, finding);
+      else survivals.push(finding);
     }
-    return doubt ?? sum;
+    if (doubt) return doubt;
+    return {
+      status: 'survived',
+      passed: survivals.flatMap(({ passed }) => passed),
+      reaching: survivals.flatMap(({ reaching }) => reaching),
+      elsewhere: survivals.flatMap(({ elsewhere }) => elsewhere),
+      reached: survivals.some(({ reached }) => reached),
+      isCached: subject.fresh || survivals.some(({ isCached }) => isCached),
+    };
   }
 
   private async askEveryTest(subject: FunctionToVerify, mutant: Mutant, all: MutantToTry): Promise<Result> {
@@ -191,8 +192,10 @@ export class MutantVerifier {
   }
 
   private killed(subject: FunctionToVerify, mutant: Mutant, caught: Caught): Result {
-    if (caught.killer) this.orderOf(subject).learn(caught.killer, mutant);
-    if (caught.killer) this.proven[Number(subject.coverageOf(mutant).atImport)]!.add(caught.killer);
+    if (caught.killer) {
+      this.orderOf(subject).learn(caught.killer, mutant);
+      this.proven[Number(subject.coverageOf(mutant).atImport)]!.add(caught.killer);
+    }
     if (caught.status === 'assertion') this.asserted.add(subject);
     // Any test module may be the one that no longer imports.
     return this.result(subject, mutant, caught.killer ? caught : { ...caught, wide: true });
@@ -213,17 +216,6 @@ export class MutantVerifier {
   private orderOf(subject: FunctionToVerify): TestOrder {
     return getOrMake(this.orders, subject, () => new TestOrder(subject, this.indexOf));
   }
-}
-
-function joined(a: Survived, b: Survived): Survived {
-  return {
-    status: 'survived',
-    passed: [...a.passed, ...b.passed],
-    reaching: [...a.reaching, ...b.reaching],
-    elsewhere: [...a.elsewhere, ...b.elsewhere],
-    reached: a.reached || b.reached,
-    isCached: a.isCached || b.isCached,
-  };
 }
 
 /** The mutant's change, with a call that reports when it runs. */

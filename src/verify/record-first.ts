@@ -19,7 +19,7 @@ const LOOK_EVERY_MS = 250;
 interface Queue {
   last: Promise<unknown>;
   /** The test that is being recorded, and since when. */
-  running?: { readonly id: string; readonly since: number } | undefined;
+  running?: { readonly id: string; readonly since: number };
 }
 
 const makeQueue = (): Queue => ({ last: Promise.resolve() });

@@ -12,7 +12,6 @@ import type { Depth } from '../mutants/mutants.ts';
 import type { Task } from './schedule.ts';
 import type { VerdictInputs, FunctionToVerify } from '../verdicts/subject.ts';
 import { emptyReport, testReports, type TestReport } from '../verdicts/test-reports.ts';
-import type { Status } from '../verdicts/verdict.ts';
 import { resolveSource } from '../queries/elements.ts';
 import { storeVerdicts, runMutants } from './mutation-run.ts';
 import { functionsToVerify, type Shard } from './mutation-subjects.ts';
@@ -45,7 +44,7 @@ export interface Verification {
   /** Whether the verdicts are by the asked tests alone. */
   readonly byGivenTests: boolean;
   readonly functions: readonly Assessment[];
-  readonly counts: Readonly<Record<Status, number>>;
+  readonly counts: Assessment['counts'];
   readonly tests: readonly TestReport[];
   /** For the asked tests, or for those that would have to be strengthened. */
   readonly hints: readonly Hint[];

@@ -31,12 +31,8 @@ const having = (verdicts: Review['verdicts'], wanted: string): FunctionVerdict[]
 
 function list(items: readonly string[]): string {
   const rest = items.length > LISTED ? `\n\n… and ${items.length - LISTED} more in the report.` : '';
-  return (
-    fitting(
-      items.slice(0, LISTED).map((item) => `- ${item}`),
-      SECTION_LIMIT,
-    ) + rest
-  );
+  const shown = items.slice(0, LISTED).map((item) => `- ${item}`);
+  return fitting(shown, SECTION_LIMIT) + rest;
 }
 
 export function reviewMarkdown(review: Review): string {
@@ -65,13 +61,10 @@ function changeMarkdown({ since, statements, covered, display, gaps }: ChangeCov
 }
 
 function verdictsMarkdown({ verdicts, unverified, change }: Review): string | undefined {
-  const [pseudo, partly, checked] = [
-    having(verdicts, 'pseudo-tested'),
-    having(verdicts, 'partly-checked'),
-    having(verdicts, 'checked'),
-  ];
+  const pseudo = having(verdicts, 'pseudo-tested');
+  const partly = having(verdicts, 'partly-checked');
   const counts = Object.entries({
-    checked: checked.length,
+    checked: having(verdicts, 'checked').length,
     'partly checked': partly.length,
     'pseudo-tested': pseudo.length,
     'not verified': unverified,

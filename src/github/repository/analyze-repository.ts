@@ -1,4 +1,5 @@
 import { WhoTestsError } from '../../errors.ts';
+import { isUnder } from '../../paths.ts';
 import { labelOf } from '../address.ts';
 import { unpack } from '../contents.ts';
 import { Layout } from '../../python/modules/layout.ts';
@@ -61,8 +62,7 @@ async function examine(folder: string, within: string, label: string, job: Job):
     const { files } = stranger;
     const { pythonFiles } = files.layout();
     const paths = pythonFiles.filter((path) => (files.stats(path)?.size ?? 0) <= LARGEST_MODULE);
-    const inScope = (path: string): boolean => within === '' || `${path}/`.startsWith(`${within}/`);
-    if (!paths.some(inScope)) {
+    if (!paths.some((path) => isUnder(within, path))) {
       const cause = `${label} has no Python files${within && ` in ${within}`}.`;
       throw new WhoTestsError('no-python-files', cause, 'Check the address and the ref.');
     }

@@ -5,6 +5,7 @@ import { percentOf } from '../../attribution/percentage.ts';
 import { splitTestId } from '../../attribution/test-ids.ts';
 import { counted } from '../../grouped.ts';
 import type { Job } from '../../job.ts';
+import { isUnder } from '../../paths.ts';
 import type { Layout } from '../../python/modules/layout.ts';
 import { TimeSlicer } from '../../time-slicer.ts';
 import { estimateReach, type Module, type Reach } from './estimate-reach.ts';
@@ -40,11 +41,8 @@ export async function rankByNeed(
   attribution: Attribution | undefined,
   job: Job,
 ): Promise<Needs> {
-  const { within } = project;
   const paths = [...layout.paths];
-  const inScope = paths.filter(
-    (path) => path.endsWith('.py') && `${path}/`.startsWith(within && `${within}/`),
-  );
+  const inScope = paths.filter((path) => path.endsWith('.py') && isUnder(project.within, path));
   const withRole = (role: string): string[] => inScope.filter((path) => layout.roleOf(path) === role);
   const [sources, ancillary] = [withRole('source'), withRole('ancillary')];
   const ranked = new Set(sources.length > 0 ? sources : ancillary);

@@ -11,7 +11,7 @@ export interface Page<T> {
   readonly items: readonly T[];
   /** One entry of text for each item. */
   readonly rows: readonly string[];
-  readonly total: number;
+
   readonly nextCursor?: string;
   /** Says what was left out and how to get it; absent on the last page. */
   readonly footer?: string;
@@ -30,7 +30,7 @@ export function pageOf<T>(
   const start = offsetOf(paging.cursor);
   if (start > 0 && start >= all.length) {
     const footer = `The list has ${all.length}, so nothing is at cursor=${start}: ask without a cursor`;
-    return { items: [], rows: [], total: all.length, footer };
+    return { items: [], rows: [], footer };
   }
   const items: T[] = [];
   const rows: string[] = [];
@@ -43,9 +43,9 @@ export function pageOf<T>(
     rows.push(text);
   }
   const end = start + items.length;
-  if (end >= all.length) return { items, rows, total: all.length };
+  if (end >= all.length) return { items, rows };
   const footer = `+${all.length - end} more: cursor=${end}, or a higher limit`;
-  return { items, rows, total: all.length, nextCursor: String(end), footer };
+  return { items, rows, nextCursor: String(end), footer };
 }
 
 function offsetOf(cursor: string | undefined): number {

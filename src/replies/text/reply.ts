@@ -1,3 +1,5 @@
+import type { LineRange } from '../../attribution/lines.ts';
+
 /** An answer, ready for MCP and the command line alike. */
 export interface Reply {
   /** The answer first, then the items that matter most, then what was left out. */
@@ -30,4 +32,12 @@ export function clip(text: string, width: number): string {
 /** `a, b +3`: the first few items, and how many more there are. */
 export function listed(items: readonly string[], most: number, show = (item: string) => item): string {
   return items.slice(0, most).map(show).join(', ') + (items.length > most ? ` +${items.length - most}` : '');
+}
+
+/** `3, 7-9, …` */
+export function rangesText(ranges: readonly LineRange[], most = 6): string {
+  const shown = ranges
+    .slice(0, most)
+    .map(([first, last]) => (first === last ? `${first}` : `${first}-${last}`));
+  return [...shown, ...(ranges.length > most ? ['…'] : [])].join(', ');
 }

@@ -1,7 +1,6 @@
 import { splitTestId, withoutParameters } from '../../attribution/test-ids.ts';
 import type { Scope, ScopePart, ScopeTarget } from '../../queries/scope.ts';
-import { rangesText } from './ranges.ts';
-import { clip, count, lines } from './reply.ts';
+import { clip, count, lines, rangesText } from './reply.ts';
 
 const SHOWN = 2;
 
