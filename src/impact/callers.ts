@@ -29,6 +29,7 @@ export class Callers {
   private readonly causes = new Map<ProjectFunction | string, string>();
   private readonly steps = new Map<ProjectFunction, readonly Step[]>();
   private readonly users = new Map<string, (ProjectFunction | string)[]>();
+  private readonly isFromLibrary = new Map<string, boolean>();
 
   constructor(
     private readonly traces: Traces,
@@ -83,27 +84,38 @@ export class Callers {
 
   /**
    * The changed function that a function's indirect calls may reach. Their target is a function that no
-   * statement calls by name, and that either runs only in tests that make the call, or runs in all of them.
+   * statement calls by name, and that runs only in tests that make the call.
    */
   indirectCauseOf(caller: ProjectFunction): string | undefined {
     for (const step of this.stepsOf(caller).filter(({ isIndirect }) => isIndirect)) {
       const makers = this.traces.testsRunning(caller.path, step.lines);
       for (const each of this.functions) {
         const cause = this.causes.get(each);
-        if (!cause || each.shortName.startsWith('test')) continue;
+        if (!cause || each.shortName.startsWith('test') || each.parent?.keyword === 'def') continue;
         if (!isSpecial(each.shortName) && this.usersOf(each.shortName).length > 0) continue;
         const runners = this.traces.testsRunning(each.path, each.lines);
-        if (isSubset(runners, makers) || (!isSpecial(each.shortName) && isSubset(makers, runners)))
-          return cause;
+        if (isSubset(runners, makers)) return cause;
       }
     }
     return undefined;
   }
 
-  private runsUnseen({ path, lines, decorators, parent }: ProjectFunction): boolean {
+  /** The recorder sees what the project's own decorators keep, unless they hand the function to a compiler. */
+  hasLibraryDecorator({ decorators }: ProjectFunction): boolean {
+    return decorators.some((name) => {
+      if (!this.isFromLibrary.has(name)) {
+        const home = this.traces.files().find(({ text }) => text.includes(`def ${name}(`));
+        this.isFromLibrary.set(name, !home || COMPILER.test(home.text));
+      }
+      return this.isFromLibrary.get(name);
+    });
+  }
+
+  private runsUnseen(each: ProjectFunction): boolean {
+    const { path, lines, decorators, parent } = each;
     const ofClass = parent?.keyword === 'class' ? decoratorsOf(parent) : [];
     if ([...decorators, ...ofClass].some((name) => COMPILER.test(name))) return true;
-    return decorators.length > 0 && this.traces.testsRunning(path, lines).size === 0;
+    return parent?.keyword !== 'def' && this.hasLibraryDecorator(each) && this.traces.testsRunning(path, lines).size === 0;
   }
 
   private add(each: ProjectFunction, steps: readonly Step[]): void {
@@ -130,8 +142,8 @@ export class Callers {
   }
 }
 
-/** Naming a class calls its special methods, and naming a decorator calls its inner function. */
+/** Naming a class calls its special methods, and an inner function is reached through the one around it. */
 export function namesCalling({ shortName, parent }: ProjectFunction): string[] {
-  const isImplicit = parent && (parent.keyword === 'def' || isSpecial(shortName));
-  return isImplicit ? [shortName, definedName(parent)!] : [shortName];
+  if (parent?.keyword === 'def') return [definedName(parent)!];
+  return parent && isSpecial(shortName) ? [shortName, definedName(parent)!] : [shortName];
 }

@@ -84,17 +84,23 @@ function functionOf(
   // An import inside a function binds a variable that does name code.
   for (const each of statements)
     if (/^(?:import|from)$/.test(each.keyword)) for (const name of boundBy(each)) variables.delete(name);
+  // `cls()` calls the special methods of the function's own class.
+  const owner = scope.findLast(({ keyword }) => keyword === 'class');
+  const makesOwnClass = (token: string): boolean => token === 'cls' && owner !== undefined;
   const steps = statements.map((statement): Step => {
     const { tokens } = statement;
     const isIndirectCall = (token: string, i: number): boolean =>
       tokens[i + 1] === '(' &&
       (tokens[i - 1] === '.'
         ? token === '__call__'
-        : token === ']' || token === ')' || (variables.has(token) && tokens[i - 1] !== 'def'));
+        : token === ']' || token === ')' || (variables.has(token) && tokens[i - 1] !== 'def' && !makesOwnClass(token)));
     return {
       statement,
       lines: linesOf(statement),
-      names: namesIn(tokens.filter((_, i) => mayNameCode(tokens, i, variables, standardModules))),
+      names: tokens.flatMap((token, i) => {
+ if (makesOwnClass(token) && tokens[i + 1] === '(') return definedName(owner!)!;
+ return mayNameCode(tokens, i, variables, standardModules) ? namesIn([token]) : [];
+ }),
       isIndirect: tokens.some(isIndirectCall),
     };
   });
@@ -118,7 +124,7 @@ function mayNameCode(
   standardModules: ReadonlySet<string>,
 ): boolean {
   const token = tokens[i]!;
-  if (isString(token)) return /^\w?f|^\S+$/i.test(token);
+  if (isString(token)) return /^\w?f/i.test(token) || (/^\S+$/.test(token) && tokens[i - 2] !== 'cast');
   if (tokens[i - 1] !== '.') return !variables.has(token) && tokens[i + 1] !== '=';
   const receiver = tokens[i - 2]!;
   if (receiver === 'self' || receiver === 'cls') return true;

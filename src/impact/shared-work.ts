@@ -6,6 +6,8 @@ import { functionsOf, type ProjectFunction } from './functions.ts';
 import type { Site } from './mentions.ts';
 import type { Selection } from './selection.ts';
 import {
+  assignsTo,
+  functionsGiven,
   lazyAttributesOf,
   mayWrite,
   namesStoredBy,
@@ -52,7 +54,7 @@ class SharedWork {
   private readonly spots: Spot[] = [];
   /** The tests that run a spot. */
   private readonly runners = new Set<number>();
-  private readonly followed = new Set<StateRoute | ProjectFunction>();
+  private readonly followed = new Set<string | ProjectFunction>();
   private readonly sites = new Map<string, Site[]>();
   /** The tests that were recorded alone, unless a shared fixture may have filled a cache before they started. */
   private exact = new Set<string>();
@@ -86,37 +88,50 @@ class SharedWork {
   }
 
   private followState(callers: Callers, route: StateRoute): void {
-    if (this.followed.has(route)) return;
     const last = route.at(-1)!;
-    if (last[0] === 'instance') return this.followKeptObject(callers, last);
-    // An object with slots is reported with all of them, and any of them may be the one that changed.
-    const names = last[0] === 'attribute' ? route.filter(([kind]) => kind === 'attribute') : [last];
-    const cause = firstOf(names, (name) => this.causeOfFilling(callers, name));
+    if (last[0] === 'instance') return this.followKeptObject(callers, last, route.slice(0, -1));
+    if (this.followed.has(route.join())) return;
+    // `cache[key] = value` names the outer object, and changes a container inside it.
+    const cause =
+      this.causeOfFilling(callers, last, mayWrite) ??
+      firstOf(route.slice(0, -1), (name) => this.causeOfFilling(callers, name, assignsTo));
     if (cause === undefined) return;
-    this.followed.add(route);
-    const sites = names.flatMap((name) => this.sitesOf(name));
+    this.followed.add(route.join());
     const label = route.map(([, , name]) => name).join('.');
-    this.selectUsers(sites, `uses ${label}, which keeps what ${cause} gave an earlier test`);
+    const text = `uses ${label}, which may keep what ${cause} gave an earlier test`;
+    this.selectUsers(this.sitesOf(last), text, route.length > 1 ? this.onlyUsersOf(route[0]!) : undefined);
+  }
+
+  /** The tests that can get at a module's variable. Undefined if code could have it without naming it. */
+  private onlyUsersOf(name: StateName): Set<number> | undefined {
+    const given = name[0] === 'variable' ? functionsGiven(this.traces, name) : undefined;
+    return given && new Set([...this.usersOf(name), ...given.flatMap((spot) => [...this.testsAt(spot)])]);
+  }
+
+  private usersOf(name: StateName): Set<number> {
+    return new Set(this.sitesOf(name).flatMap((site) => [...this.testsAt(spotOf(site))]));
   }
 
   /** The changed function that may have computed what is kept under a name. */
-  private causeOfFilling(callers: Callers, name: StateName): string | undefined {
+  private causeOfFilling(callers: Callers, name: StateName, isWrite: typeof mayWrite): string | undefined {
     const [kind, , text] = name;
     if (kind === 'function') {
       const named = callers.functions.filter(({ shortName }) => shortName === text);
       return callers.causeOf(text) ?? firstOf(named, (each) => callers.indirectCauseOf(each));
     }
-    const writes = this.sitesOf(name).filter(({ statement }) => mayWrite(statement, text));
+    const writes = this.sitesOf(name).filter(({ statement }) => isWrite(statement, text));
     const statements = new Set(writes.map(({ statement }) => statement));
     const cause = firstOf(callers.functions, (each) => {
       // cached_property stores the result under the function's own name.
       if (kind === 'attribute' && each.shortName === text) return callers.causeOf(each);
       const steps = callers.stepsOf(each);
-      const stores = steps.filter(({ statement }) => statements.has(statement));
+      // A constructor's `self.x = …` sets the attribute of a new object.
+      const isOwn = ({ tokens }: Statement): boolean => each.shortName === '__init__' && tokens[0] === 'self' && tokens[3] !== '[';
+      const stores = steps.filter(({ statement }) => statements.has(statement) && !isOwn(statement));
       if (stores.length === 0) return undefined;
       const isGiven =
         stores.some(({ statement }) => storesParameter(statement, each)) ||
-        steps.some(({ isIndirect, statement }) => isIndirect && !statement.tokens.includes('cls'));
+        steps.some(({ isIndirect }) => isIndirect);
       const givers = isGiven ? callers.usersOf(each.shortName) : [];
       return firstOf([each, ...givers], (one) => callers.causeOf(one)) ?? callers.indirectCauseOf(each);
     });
@@ -124,17 +139,19 @@ class SharedWork {
     return cause ?? (kind === 'library' ? undefined : callers.causeOf(text));
   }
 
-  /** An object that one test made and a cache kept. Its methods may fill it in turn. */
-  private followKeptObject(callers: Callers, [, path, className]: StateName): void {
+  /** An object that one test made and `holder` kept. Its methods may fill it in turn. */
+  private followKeptObject(callers: Callers, [, path, className]: StateName, holder: StateRoute): void {
+    let users: Set<number> | undefined;
     for (const each of callers.functions) {
-      const cause = callers.causeOf(each);
-      if (!cause || this.followed.has(each) || each.path !== path) continue;
+      const [cause, key] = [callers.causeOf(each), `${holder.join()} ${each.name}`];
+      if (!cause || each.path !== path || this.followed.has(key) || each.shortName === '__init__') continue;
       if (!each.parent || definedName(each.parent) !== className) continue;
       const isProperty = each.decorators.some((name) => /prop|reify|lazy/i.test(name));
       for (const name of isProperty ? [each.shortName] : lazyAttributesOf(each)) {
-        this.followed.add(each);
-        const text = `uses ${className}.${name}, which keeps what ${cause} gave an earlier test`;
-        this.selectUsers(this.sitesOf(['attribute', path, name]), text);
+        if (holder.length > 0) users ??= this.onlyUsersOf(holder[0]!) ?? this.usersOf(holder.at(-1)!);
+        this.followed.add(key);
+        const text = `uses ${className}.${name}, which may keep what ${cause} gave an earlier test`;
+        this.selectUsers(this.sitesOf(['attribute', path, name]), text, users);
       }
     }
   }
@@ -142,11 +159,12 @@ class SharedWork {
   /** A test that calls a decorated function and runs none of its lines got a cached or compiled version. */
   private followWrapped(callers: Callers, each: ProjectFunction): void {
     const [cause, isUnseen] = [callers.causeOf(each), callers.unseen.has(each)];
-    if (!cause || this.followed.has(each)) return;
-    if (!isUnseen && each.decorators.every((name) => this.isDefinedInProject(name))) return;
+    // An inner function is made anew by each call of the one around it.
+    if (!cause || this.followed.has(each) || each.parent?.keyword === 'def' && !isUnseen) return;
+    if (!isUnseen && !callers.hasLibraryDecorator(each)) return;
     this.followed.add(each);
     const entered = this.testsAt(each);
-    for (const name of namesCalling(each).slice(0, each.parent?.keyword === 'def' ? 1 : undefined)) {
+    for (const name of namesCalling(each)) {
       const isCall = ({ statement: { tokens } }: Site): boolean =>
         !tokens.includes(name) ||
         tokens.some((token, i) =>
@@ -165,12 +183,11 @@ class SharedWork {
     }
   }
 
-  private isDefinedInProject(name: string): boolean {
-    return this.traces.files().some(({ text }) => text.includes(`def ${name}(`));
-  }
-
-  private selectUsers(sites: readonly Site[], text: string): void {
-    for (const spot of sites.map(spotOf)) this.addNewRunners(spot, this.select(this.testsAt(spot), text));
+  private selectUsers(sites: readonly Site[], text: string, among?: ReadonlySet<number>): void {
+    for (const spot of sites.map(spotOf)) {
+ const tests = [...this.testsAt(spot)].filter((test) => among?.has(test) ?? true);
+ this.addNewRunners(spot, this.select(tests, text));
+}
   }
 
   /** Selects and returns those that were not recorded alone. */

@@ -3,7 +3,7 @@ import { definedName, type Statement } from '../python/outline.ts';
 import { closerOf, isName } from '../python/tokens.ts';
 import { assignmentOf, boundBy, dottedAt, headerOf, localsOf, targetsOf } from './bindings.ts';
 import type { Spot } from './callers.ts';
-import { linesOf } from './edits.ts';
+import { bodyLinesOf, linesOf } from './edits.ts';
 import { flatten } from '../python/align.ts';
 import { isSpecial, type ProjectFunction } from './functions.ts';
 import { isInFunction, mentionsOf, sitesIn, type Site } from './mentions.ts';
@@ -65,18 +65,33 @@ function sitesUsingLibrary(traces: Traces, library: string): Site[] {
   });
 }
 
+/**
+ * The functions that get a variable as a default or through a decorator such as `parametrize`. Undefined if
+ * import-time code passes it on in another way, as `register(x)` does.
+ */
+export function functionsGiven(traces: Traces, [, path, name]: StateName): Spot[] | undefined {
+  const sites = mentionsOf(traces, { name, home: path || undefined }).filter((site) => !isInFunction(site));
+  const isPassedOn = ({ statement }: Site): boolean => boundBy(statement).length === 0 && statement.tokens[0] !== name;
+  if (sites.some(isPassedOn)) return undefined;
+  return sites.flatMap(({ file, statement }) => definedName(statement) === undefined ? [] : { path: file.path, lines: bodyLinesOf(statement) });
+}
+
+export function assignsTo(statement: Statement, name: string): boolean {
+  return targetsOf(statement).some((target) => target.includes(name));
+}
+
 /** False where a statement only looks: `x[key]`, `x.get(key)`, `key in x`, `x is None`, `if x:`, `return x`. */
 export function mayWrite(statement: Statement, name: string): boolean {
   const { tokens } = statement;
-  if (targetsOf(statement).some((target) => target.includes(name))) return true;
-  if (!tokens.includes(name)) return true;
+  if (assignsTo(statement, name) || !tokens.includes(name)) return true;
   return tokens.some((token, i) => {
     if (token !== name) return false;
     let next = i + 1;
-    while (tokens[next] === '[') next = closerOf(tokens, next) + 1;
-    if (tokens[next] === '.') return !READ_ONLY_METHOD.test(tokens[next + 1]!);
+    while (tokens[next] === '[' || tokens[next] === '.')
+      next = tokens[next] === '.' ? next + 2 : closerOf(tokens, next) + 1;
+    if (tokens[next] === '(') return !READ_ONLY_METHOD.test(tokens[next - 1]!);
     // Otherwise it writes only if it hands the object to other code, or to a variable.
-    const isHandedOn = next === i + 1 && /^[,)(]?$/.test(tokens[next] ?? '');
+    const isHandedOn = next === i + 1 && /^[,)]?$/.test(tokens[next] ?? '');
     return isHandedOn && statement.keyword !== 'return' && !tokens.slice(0, i).includes('in');
   });
 }

@@ -116,7 +116,7 @@ test('state is found by what tests change, whoever keeps it', async () => {
   expect(await p.selects('m.py', 'return 9', 'return 0')).toBe('test_first');
   p.replace('m.py', 'return 1', 'return 0');
   expect((await findAffected(p.workspace)).tests.map(({ reason }) => reason)).toContain(
-    'uses made, which keeps what m.py::a gave an earlier test',
+    'uses made, which may keep what m.py::a gave an earlier test',
   );
 });
 

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import lru_cache
 from gc import get_referents
 from types import CellType, FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
@@ -113,20 +114,21 @@ class Heap:
             if keys is None:
                 if contents(target) != before:
                     yield route
-                    yield from self._classes_in([target], before)
+                    yield from self._classes_in(target, route, before)
                 continue
             for key, value in dict.copy(target).items():
                 # Importing a submodule binds it in its package.
                 if before.get(key) != id(value) and is_plain(key) and type(value) is not ModuleType:
                     yield (*route, Name(*keys, key))
-                    yield from self._classes_in([[value]])
+                    yield from self._classes_in([value], (*route, Name(*keys, key)))
 
     def cached_classes(self) -> Iterator[Route]:
-        return self._classes_in(self._cache_objects)
+        for cache, route in zip(self._cache_objects, self.caches):
+            yield from self._classes_in(cache, route)
 
-    def _classes_in(self, holders: list[Any], known: Iterable[int] = ()) -> Iterator[Route]:
-        """The project's classes of which tests have left an object in one of `holders`."""
-        old = set(known)
+    def _classes_in(self, holder: object, route: Route, known: Iterable[int] = ()) -> Iterator[Route]:
+        """The project's classes of which tests have left an object in `holder`, after its route."""
+        old, holders = set(known), [holder]
         for _ in range(3):
             found = [each for each in get_referents(*holders) if id(each) not in old][:MOST_OBJECTS]
             holders = []
@@ -141,7 +143,7 @@ class Heap:
                 holders.append(value)
                 for base in class_bases(kind):
                     if path := self._describe(base)[1]:
-                        yield (Name(INSTANCE, path, base.__name__),)
+                        yield (*route, Name(INSTANCE, path, base.__name__))
 
     def _watch(self, target: Any, route: Route) -> list[Any]:
         items = get_referents(target)
@@ -220,8 +222,10 @@ class Heap:
             route = as_function(route)
         if path and type(members) is dict:
             self._add_namespace(members, route, (ATTRIBUTE, path), depth)
-        elif path:
-            route = (*route, *slots_of(kind, path))
+        for name, slot in slots_of(kind) if path else ():
+            self._watch(value, (*route, Name(ATTRIBUTE, path, name)))
+            with suppress(AttributeError):
+                self._add_all([slot.__get__(value)], (*route, Name(ATTRIBUTE, path, name)), depth)
         items = self._watch(value, route)[:MOST_ITEMS]
         # An object's dictionary is no deeper than the object.
         self._add_all([members], route, depth - 1)
@@ -275,6 +279,6 @@ def module_name_of(kind: type) -> str:
     return name if type(name) is str else str(type.__dict__["__module__"].__get__(kind))
 
 
-def slots_of(kind: type, path: str) -> Route:
+def slots_of(kind: type) -> list[tuple[str, Any]]:
     members = (item for base in class_bases(kind) for item in class_members(base).items())
-    return tuple(Name(ATTRIBUTE, path, key) for key, value in members if type(value) is MemberDescriptorType)
+    return [(key, value) for key, value in members if type(value) is MemberDescriptorType and is_plain(key)]
