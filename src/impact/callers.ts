@@ -1,6 +1,6 @@
 import type { LineRange } from '../attribution/lines.ts';
 import { definedName } from '../python/outline.ts';
-import { decoratorsOf, functionsOf, isSpecial, type ProjectFunction, type Step } from './functions.ts';
+import { asMember, decoratorsOf, functionsOf, isSpecial, type ProjectFunction, type Step } from './functions.ts';
 import { linesRun, takenBy, type Traces } from './traces.ts';
 
 /** Lines that may behave differently than when they were recorded. */
@@ -71,7 +71,7 @@ export class Callers {
 
   /** The changed function that this function, or the code under this name, may call. */
   causeOf(start: ProjectFunction | string): string | undefined {
-    return this.causes.get(start);
+    return this.causes.get(start) ?? (typeof start === 'string' ? this.causes.get(asMember(start)) : undefined);
   }
 
   stepsOf(each: ProjectFunction): readonly Step[] {
@@ -121,7 +121,7 @@ export class Callers {
   private add(each: ProjectFunction, steps: readonly Step[]): void {
     this.functions.push(each);
     this.steps.set(each, steps);
-    const names = new Set([...each.decorators, ...steps.flatMap(({ names }) => names)]);
+    const names = new Set([...each.decorators, ...each.decorators.map(asMember), ...steps.flatMap(({ names }) => names)]);
     for (const name of names) this.addUser(name, each);
   }
 
@@ -145,5 +145,6 @@ export class Callers {
 /** Naming a class calls its special methods, and an inner function is reached through the one around it. */
 export function namesCalling({ shortName, parent }: ProjectFunction): string[] {
   if (parent?.keyword === 'def') return [definedName(parent)!];
-  return parent && isSpecial(shortName) ? [shortName, definedName(parent)!] : [shortName];
+  if (!parent) return [shortName];
+  return isSpecial(shortName) ? [asMember(shortName), definedName(parent)!] : [asMember(shortName)];
 }

@@ -5,6 +5,7 @@ import { isString } from '../python/lines.ts';
 import { definedName, type Statement } from '../python/outline.ts';
 import { perVersion } from '../python/per-version.ts';
 import type { SourceFile } from '../python/structure-types.ts';
+import { isName } from '../python/tokens.ts';
 import { assignmentOf, boundBy, dottedAt, localsOf, namesIn } from './bindings.ts';
 import { bodyLinesOf, linesOf, nameOf } from './edits.ts';
 import { sitesIn } from './mentions.ts';
@@ -43,6 +44,9 @@ const PLAIN_DECORATOR =
 const BUILTIN_METHOD = /^(?:__\w+__|append|extend|pop|items|keys|values|join|split|format|copy)$/;
 const NO_NAMES: ReadonlySet<string> = new Set();
 
+/** How a class's member is written in `names` and `links`, so that `super()` does not match a method `super`. */
+export const asMember = (name: string): string => `.${name}`;
+
 export const isSpecial = (name: string): boolean => /^__\w+__$/.test(name);
 
 export const functionsOf = perVersion((file): FileFunctions => {
@@ -60,7 +64,8 @@ export const functionsOf = perVersion((file): FileFunctions => {
       if (/^(?:import|from)$/.test(statement.keyword) && !statement.tokens.includes('as')) continue;
       const value = assignmentOf(statement)?.value ?? statement.tokens;
       const from = value.filter((token, i) => !isString(token) && mayNameCode(value, i, NO_NAMES, imported));
-      for (const name of boundBy(statement)) links.push([name, namesIn(from)]);
+      const names = from.flatMap((token) => (isName(token) ? [token, asMember(token)] : []));
+      for (const name of boundBy(statement)) links.push([scope.length > 0 ? asMember(name) : name, names]);
     }
   }
   return { functions, links };
@@ -99,7 +104,7 @@ function functionOf(
       lines: linesOf(statement),
       names: tokens.flatMap((token, i) => {
  if (makesOwnClass(token) && tokens[i + 1] === '(') return definedName(owner!)!;
- return mayNameCode(tokens, i, variables, standardModules) ? namesIn([token]) : [];
+ return mayNameCode(tokens, i, variables, standardModules) ? namesAt(tokens, i) : [];
  }),
       isIndirect: tokens.some(isIndirectCall),
     };
@@ -114,6 +119,11 @@ function functionOf(
     decorators: decoratorsOf(definition),
     steps,
   };
+}
+
+function namesAt(tokens: readonly string[], i: number): string[] {
+  const names = namesIn([tokens[i]!]);
+  return tokens[i - 1] === '.' || isString(tokens[i]!) ? [...names, ...names.map(asMember)] : names;
 }
 
 /** False for prose, variables, `re.compile` and the methods of strings and lists, which match unrelated code. */

@@ -164,7 +164,7 @@ class SharedWork {
     if (!isUnseen && !callers.hasLibraryDecorator(each)) return;
     this.followed.add(each);
     const entered = this.testsAt(each);
-    for (const name of namesCalling(each)) {
+    for (const name of namesCalling(each).map((key) => key.replace('.', ''))) {
       const isCall = ({ statement: { tokens } }: Site): boolean =>
         !tokens.includes(name) ||
         tokens.some((token, i) =>

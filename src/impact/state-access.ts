@@ -108,11 +108,11 @@ export function storesParameter(statement: Statement, { definition }: ProjectFun
 
 /** The attributes that a method both tests and sets on `self`, as one that fills them on first use does. */
 export function lazyAttributesOf({ steps }: ProjectFunction): string[] {
-  const stored = steps.flatMap(({ statement }) =>
-    [...targetsOf(statement), statement.tokens.includes('setdefault') ? statement.tokens : []].flatMap(
-      (target) => (target.includes('self') ? (dottedAt(target, target.indexOf('self'))[1] ?? []) : []),
-    ),
-  );
+  const stored = steps.flatMap(({ statement }) => {
+    const calls = statement.tokens.map((_, i) => dottedAt(statement.tokens, i));
+    const chains = [...targetsOf(statement).map((target) => dottedAt(target)), ...calls.filter((chain) => chain.at(-1) === 'setdefault')];
+    return chains.flatMap(([owner, name]) => (owner === 'self' && name ? name : []));
+  });
   const looks = steps.flatMap(({ statement: { keyword, tokens } }) =>
     /^(?:if|elif|return)$/.test(keyword) || tokens.some((token) => /^(?:get|getattr|setdefault)$/.test(token))
       ? tokens.map((token) => token.replace(/^["']|["']$/g, ''))
