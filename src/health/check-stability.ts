@@ -4,7 +4,7 @@ import { isFailure } from '../history/run.ts';
 import { explainFailure, outcomesOf, type Finding, type Round } from '../history/stability.ts';
 import type { Job } from '../job.ts';
 import { activeRuns } from '../workspace/active-runs.ts';
-import { pytestRoots, runInRoots, type Joined, type Order } from '../runs/pytest-roots.ts';
+import { pytestRoots, runInRoots, type CombinedRun, type PytestRequest } from '../runs/pytest-roots.ts';
 import { codeHash } from '../workspace/results.ts';
 import { nodeIds } from '../runs/choose-tests.ts';
 import type { Workspace } from '../workspace/workspace.ts';
@@ -29,7 +29,7 @@ export interface Stability {
 }
 
 const FILE = 'stability';
-/** Each takes a dozen runs or more to explain. */
+/** The most tests to explain, since each explanation takes a dozen runs or more. */
 const MOST_EXPLAINED = 20;
 
 export function lastStability(workspace: Workspace): Stability | undefined {
@@ -60,7 +60,7 @@ async function check(workspace: Workspace, request: StabilityRequest, job: Job):
   const tests = request.tests?.length ? await nodeIds(workspace, request.tests, job) : undefined;
   const roots = await pytestRoots(workspace);
   const code = codeHash(workspace, roots);
-  const run = async (order: Order): Promise<Joined> => {
+  const run = async (order: PytestRequest): Promise<CombinedRun> => {
     // A fork shares its parent's hash seed, on which a flaky test may depend.
     const warm = order.warm ?? false;
     const outcome = await runInRoots(
@@ -74,7 +74,7 @@ async function check(workspace: Workspace, request: StabilityRequest, job: Job):
     return outcome;
   };
   const rounds: Round[] = [];
-  const round = async (order: Order): Promise<void> => {
+  const round = async (order: PytestRequest): Promise<void> => {
     job.onProgress?.({
       message: 'Running the tests in several orders',
       done: rounds.length,
@@ -123,7 +123,7 @@ async function check(workspace: Workspace, request: StabilityRequest, job: Job):
   return stability;
 }
 
-function passesOf(results: Joined['results']): Map<string, boolean> {
+function passesOf(results: CombinedRun['results']): Map<string, boolean> {
   const decided = results.filter((result) => result.outcome === 'passed' || isFailure(result));
   return new Map(decided.map(({ id, outcome }) => [id, outcome === 'passed']));
 }

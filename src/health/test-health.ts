@@ -95,7 +95,7 @@ async function overlap(workspace: Workspace, job: Job): Promise<Pick<Health, 'id
   if (!(await workspace.recording())) return {};
   const attribution = await workspace.attribution(job);
   const { tests } = workspace.service(history).summary();
-  // What a test ran before it was skipped, or failed, is not what it is for.
+  // Skipped and failed tests are left out: they stopped before running all their code.
   const { idle, identical } = overlapOf(
     attribution,
     (id) => (tests.get(id)?.result.outcome ?? 'passed') !== 'passed',

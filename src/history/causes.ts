@@ -20,7 +20,7 @@ export function groupByCause(results: readonly TestResult[]): Cause[] {
 function keyOf(id: string, failure: Failure): string {
   const frame = deepestUserFrame(failure);
   const isCheck = failure.type === 'AssertionError' || failure.type === 'Failed';
-  // A call that no longer fits fails in each test that makes it: the message is what they share.
+  // A call with the wrong arguments fails at a different line in each test, so these are grouped by message.
   if (!isCheck && (!frame || frame.path === splitTestId(id).path)) {
     return `${failure.type}: ${failure.message.split('\n', 1)[0]!.replace(/0x[\da-f]+|\d+/gi, '#')}`;
   }

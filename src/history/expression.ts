@@ -7,7 +7,7 @@ const OPERATORS = new Set(['and', 'or', 'not']);
 
 /**
  * Compiles the words, `and`, `or`, `not` and parentheses of a `-k` or `-m` expression, so that a cached
- * listing can be filtered. Anything else gives undefined: pytest then has to judge it, or word the error.
+ * listing can be filtered. Anything else gives undefined: pytest then evaluates it, or reports the error.
  */
 export function compileExpression(text: string): Expression | undefined {
   const tokens: string[] = text.match(/[()]|[^ \t()]+/g) ?? [];

@@ -5,13 +5,13 @@ import type { Run, RunProblem } from './run.ts';
 import { addRun, emptySummary, type Summary, type TestRecord } from './summary.ts';
 
 // `results/<time>.<id>.run` is a `RunFile`, and `<that name>.summary` a `SummaryFile`. Each is gzipped JSON
-// with a `format` field. A file that is damaged, or of another format, is passed over.
+// with a `format` field. A file that is damaged, or of another format, is ignored.
 const FOLDER = 'results';
 const FORMAT = 1;
 const RUN = '.run';
 const SUMMARY = '.summary';
 
-/** How many runs can be asked for by id. Older ones live on in the summary. */
+/** How many runs can be asked for by id. Older ones remain only in the summary. */
 export const RUNS_KEPT = 30;
 const RUNS_PER_SUMMARY = 10;
 const RESULTS_PER_SUMMARY = 5000;
@@ -33,7 +33,7 @@ interface SummaryFile extends Omit<Summary, 'tests' | 'fixtures' | 'broken'> {
 
 /**
  * Past runs, as immutable files. What is known of each test is the newest summary with every run that it
- * does not cover added, so several writers never need to agree.
+ * does not cover added, so several writers need no lock.
  */
 export class History {
   #summary = emptySummary();
@@ -75,13 +75,13 @@ export class History {
     this.store.append(FOLDER, encode(file), `.${run.id}${RUN}`);
   }
 
-  /** Writes a summary when enough has been added, and removes what it makes needless. */
+  /** Writes a summary when enough has been added, and removes the files that it replaces. */
   compact(): void {
     const summary = this.summary();
     if (this.#added.runs < RUNS_PER_SUMMARY && this.#added.results < RESULTS_PER_SUMMARY) return;
     const names = this.store.list(FOLDER);
     const covers = names.filter((name) => this.#covered.has(name));
-    // Named after the last run that it holds, so that a slow writer cannot outrank a later summary.
+    // Named after the last run that it holds, so that a slow writer's summary sorts before a later one.
     const base = `${covers.at(-1)}${SUMMARY}`;
     const tests = [...summary.tests.values()];
     const file: SummaryFile = {
@@ -125,7 +125,7 @@ export class History {
     addRun(this.#summary, file.run, file.removed);
   }
 
-  // gzip's checksum vouches for the details of a file that is of the right kind.
+  // Only the kind of file is checked here. gzip's checksum has already ruled out damage.
   #readRun(name: string): RunFile | undefined {
     const file = decode<RunFile>(this.store.read(`${FOLDER}/${name}`));
     const lists = [file?.removed, file?.run?.results, file?.run?.problems, file?.run?.fixtures];

@@ -1,7 +1,7 @@
 import type { LineRange } from '../attribution/lines.ts';
 import type { Ending, Failure, FixtureCost, Outcome, Problem, TestResult } from '../runner/types.ts';
 
-/** One run of tests, over every pytest root that it needed. Plain data, with nothing of this machine's. */
+/** One run of tests, over every pytest root that it needed. Plain data, without absolute paths. */
 export interface Run {
   readonly id: string;
   /** When it started, in milliseconds since the epoch. */

@@ -1,6 +1,6 @@
 import { findPolluters } from './polluter.ts';
 
-/** Whether each test passed, in the order in which they ran. Skipped tests are in the order alone. */
+/** Whether each test passed, and the order in which they ran. Skipped tests appear only in the order. */
 export interface Round {
   /** What the order was shuffled with. */
   readonly seed?: number | undefined;
@@ -56,20 +56,20 @@ export async function explainFailure(
   const flaky = (): Finding => ({ id, seed, kind: 'flaky', ...seen });
   for (let tries = 1; tries < TRIES_ALONE; tries++) if ((await passes([])) !== alone) return flaky();
 
-  const spoils = async (tests: readonly string[]): Promise<boolean> => (await passes(tests)) === !alone;
+  const breaksTest = async (tests: readonly string[]): Promise<boolean> => (await passes(tests)) === !alone;
   const kind = alone ? 'polluted' : 'needs';
   let others: readonly string[] | undefined;
   for (const known of suspects) {
-    if (!others && known.every((test) => before.includes(test)) && (await spoils(known))) others = known;
+    if (!others && known.every((test) => before.includes(test)) && (await breaksTest(known))) others = known;
   }
-  if (!others && !(await spoils(before))) {
+  if (!others && !(await breaksTest(before))) {
     return outcomesOf(id, rounds).passed * outcomesOf(id, rounds).failed > 0
       ? flaky()
       : { id, kind, others: [] };
   }
-  others ??= await findPolluters(before, spoils);
+  others ??= await findPolluters(before, breaksTest);
   for (let tries = 0; tries < CONFIRMATIONS; tries++) {
-    if (!(await spoils(others)) || (await passes([])) !== alone) return flaky();
+    if (!(await breaksTest(others)) || (await passes([])) !== alone) return flaky();
   }
   return { id, seed, kind, others };
 }

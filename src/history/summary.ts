@@ -111,7 +111,7 @@ function timing(before: TestRecord | undefined, result: TestResult, drift: numbe
   return { durations: [...earlier, seconds].slice(-DURATIONS_KEPT), slowerThan: slower ? usual : undefined };
 }
 
-/** How much slower the typical test was than usual: a busy machine is not a test's fault. */
+/** How much slower the median test was than usual. Durations are corrected by this, for a busy machine. */
 function driftOf(summary: Summary, results: readonly TestResult[]): number {
   const ratios = results.flatMap(({ id, outcome, durations }) => {
     const usual = median(summary.tests.get(id)?.durations ?? []);

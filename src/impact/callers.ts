@@ -1,6 +1,13 @@
 import type { LineRange } from '../attribution/lines.ts';
 import { definedName } from '../python/outline.ts';
-import { asMember, decoratorsOf, functionsOf, isSpecial, type ProjectFunction, type Step } from './functions.ts';
+import {
+  asMember,
+  decoratorsOf,
+  functionsOf,
+  isSpecial,
+  type ProjectFunction,
+  type Step,
+} from './functions.ts';
 import { linesRun, takenBy, type Traces } from './traces.ts';
 
 /** Lines that may behave differently than when they were recorded. */
@@ -71,7 +78,9 @@ export class Callers {
 
   /** The changed function that this function, or the code under this name, may call. */
   causeOf(start: ProjectFunction | string): string | undefined {
-    return this.causes.get(start) ?? (typeof start === 'string' ? this.causes.get(asMember(start)) : undefined);
+    return (
+      this.causes.get(start) ?? (typeof start === 'string' ? this.causes.get(asMember(start)) : undefined)
+    );
   }
 
   stepsOf(each: ProjectFunction): readonly Step[] {
@@ -115,13 +124,21 @@ export class Callers {
     const { path, lines, decorators, parent } = each;
     const ofClass = parent?.keyword === 'class' ? decoratorsOf(parent) : [];
     if ([...decorators, ...ofClass].some((name) => COMPILER.test(name))) return true;
-    return parent?.keyword !== 'def' && this.hasLibraryDecorator(each) && this.traces.testsRunning(path, lines).size === 0;
+    return (
+      parent?.keyword !== 'def' &&
+      this.hasLibraryDecorator(each) &&
+      this.traces.testsRunning(path, lines).size === 0
+    );
   }
 
   private add(each: ProjectFunction, steps: readonly Step[]): void {
     this.functions.push(each);
     this.steps.set(each, steps);
-    const names = new Set([...each.decorators, ...each.decorators.map(asMember), ...steps.flatMap(({ names }) => names)]);
+    const names = new Set([
+      ...each.decorators,
+      ...each.decorators.map(asMember),
+      ...steps.flatMap(({ names }) => names),
+    ]);
     for (const name of names) this.addUser(name, each);
   }
 

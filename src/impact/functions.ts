@@ -98,14 +98,16 @@ function functionOf(
       tokens[i + 1] === '(' &&
       (tokens[i - 1] === '.'
         ? token === '__call__'
-        : token === ']' || token === ')' || (variables.has(token) && tokens[i - 1] !== 'def' && !makesOwnClass(token)));
+        : token === ']' ||
+          token === ')' ||
+          (variables.has(token) && tokens[i - 1] !== 'def' && !makesOwnClass(token)));
     return {
       statement,
       lines: linesOf(statement),
       names: tokens.flatMap((token, i) => {
- if (makesOwnClass(token) && tokens[i + 1] === '(') return definedName(owner!)!;
- return mayNameCode(tokens, i, variables, standardModules) ? namesAt(tokens, i) : [];
- }),
+        if (makesOwnClass(token) && tokens[i + 1] === '(') return definedName(owner!)!;
+        return mayNameCode(tokens, i, variables, standardModules) ? namesAt(tokens, i) : [];
+      }),
       isIndirect: tokens.some(isIndirectCall),
     };
   });

@@ -99,7 +99,8 @@ class SharedWork {
     this.followed.add(route.join());
     const label = route.map(([, , name]) => name).join('.');
     const text = `uses ${label}, which may keep what ${cause} gave an earlier test`;
-    this.selectUsers(this.sitesOf(last), text, route.length > 1 ? this.onlyUsersOf(route[0]!) : undefined);
+    const among = route.length > 1 ? this.onlyUsersOf(route[0]!) : undefined;
+    this.selectUsers(last, text, among && { tests: among, through: route[0]! });
   }
 
   /** The tests that can get at a module's variable. Undefined if code could have it without naming it. */
@@ -126,7 +127,8 @@ class SharedWork {
       if (kind === 'attribute' && each.shortName === text) return callers.causeOf(each);
       const steps = callers.stepsOf(each);
       // A constructor's `self.x = …` sets the attribute of a new object.
-      const isOwn = ({ tokens }: Statement): boolean => each.shortName === '__init__' && tokens[0] === 'self' && tokens[3] !== '[';
+      const isOwn = ({ tokens }: Statement): boolean =>
+        each.shortName === '__init__' && tokens[0] === 'self' && tokens[3] !== '[';
       const stores = steps.filter(({ statement }) => statements.has(statement) && !isOwn(statement));
       if (stores.length === 0) return undefined;
       const isGiven =
@@ -151,7 +153,7 @@ class SharedWork {
         if (holder.length > 0) users ??= this.onlyUsersOf(holder[0]!) ?? this.usersOf(holder.at(-1)!);
         this.followed.add(key);
         const text = `uses ${className}.${name}, which may keep what ${cause} gave an earlier test`;
-        this.selectUsers(this.sitesOf(['attribute', path, name]), text, users);
+        this.selectUsers(['attribute', path, name], text, users && { tests: users, through: holder.at(-1)! });
       }
     }
   }
@@ -160,7 +162,7 @@ class SharedWork {
   private followWrapped(callers: Callers, each: ProjectFunction): void {
     const [cause, isUnseen] = [callers.causeOf(each), callers.unseen.has(each)];
     // An inner function is made anew by each call of the one around it.
-    if (!cause || this.followed.has(each) || each.parent?.keyword === 'def' && !isUnseen) return;
+    if (!cause || this.followed.has(each) || (each.parent?.keyword === 'def' && !isUnseen)) return;
     if (!isUnseen && !callers.hasLibraryDecorator(each)) return;
     this.followed.add(each);
     const entered = this.testsAt(each);
@@ -183,11 +185,19 @@ class SharedWork {
     }
   }
 
-  private selectUsers(sites: readonly Site[], text: string, among?: ReadonlySet<number>): void {
-    for (const spot of sites.map(spotOf)) {
- const tests = [...this.testsAt(spot)].filter((test) => among?.has(test) ?? true);
- this.addNewRunners(spot, this.select(tests, text));
-}
+  /** `only` limits it to the tests that get at the object through an outer name. */
+  private selectUsers(
+    name: StateName,
+    text: string,
+    only?: { tests: Set<number>; through: StateName },
+  ): void {
+    const users = [...this.usersOf(name)].filter((test) => only?.tests.has(test) ?? true);
+    const added = new Set(this.select(users, text).filter((test) => !this.runners.has(test)));
+    // The inner name's lines may be those of a container class, which unrelated caches use too.
+    for (const spot of this.sitesOf(only?.through ?? name).map(spotOf)) {
+      const tests = [...this.testsAt(spot)].filter((test) => added.has(test));
+      if (tests.length > 0) this.addSpot(spot, tests);
+    }
   }
 
   /** Selects and returns those that were not recorded alone. */

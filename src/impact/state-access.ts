@@ -71,9 +71,12 @@ function sitesUsingLibrary(traces: Traces, library: string): Site[] {
  */
 export function functionsGiven(traces: Traces, [, path, name]: StateName): Spot[] | undefined {
   const sites = mentionsOf(traces, { name, home: path || undefined }).filter((site) => !isInFunction(site));
-  const isPassedOn = ({ statement }: Site): boolean => boundBy(statement).length === 0 && statement.tokens[0] !== name;
+  const isPassedOn = ({ statement }: Site): boolean =>
+    boundBy(statement).length === 0 && statement.tokens[0] !== name;
   if (sites.some(isPassedOn)) return undefined;
-  return sites.flatMap(({ file, statement }) => definedName(statement) === undefined ? [] : { path: file.path, lines: bodyLinesOf(statement) });
+  return sites.flatMap(({ file, statement }) =>
+    definedName(statement) === undefined ? [] : { path: file.path, lines: bodyLinesOf(statement) },
+  );
 }
 
 export function assignsTo(statement: Statement, name: string): boolean {
@@ -110,7 +113,10 @@ export function storesParameter(statement: Statement, { definition }: ProjectFun
 export function lazyAttributesOf({ steps }: ProjectFunction): string[] {
   const stored = steps.flatMap(({ statement }) => {
     const calls = statement.tokens.map((_, i) => dottedAt(statement.tokens, i));
-    const chains = [...targetsOf(statement).map((target) => dottedAt(target)), ...calls.filter((chain) => chain.at(-1) === 'setdefault')];
+    const chains = [
+      ...targetsOf(statement).map((target) => dottedAt(target)),
+      ...calls.filter((chain) => chain.at(-1) === 'setdefault'),
+    ];
     return chains.flatMap(([owner, name]) => (owner === 'self' && name ? name : []));
   });
   const looks = steps.flatMap(({ statement: { keyword, tokens } }) =>

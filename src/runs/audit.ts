@@ -6,12 +6,12 @@ import type { Affected } from '../queries/affected.ts';
 import { isGenerated } from '../workspace/project-files.ts';
 import { history } from '../workspace/results.ts';
 import type { Workspace } from '../workspace/workspace.ts';
-import { runInRoots, type Joined, type Order } from './pytest-roots.ts';
+import { runInRoots, type CombinedRun, type PytestRequest } from './pytest-roots.ts';
 
 export interface Audit {
   readonly roots: readonly string[];
-  readonly order: Order;
-  readonly outcome: Joined;
+  readonly order: PytestRequest;
+  readonly outcome: CombinedRun;
   /** When the run started. */
   readonly time: number;
   /** What selection chooses for the edits before the run. It is asked only if a test has newly failed. */
@@ -73,7 +73,7 @@ async function findMisses(workspace: Workspace, audit: Audit, { signal }: Job): 
   if (suspects.length === 0 || signal?.aborted) return [];
   // A flaky test is no miss. The selected tests run too, since one of them may leave the state that breaks it.
   const tests = [...chosen, ...suspects.map(({ id }) => id)];
-  const again: Order = {
+  const again: PytestRequest = {
     tests,
     lenient: true,
     sequence: 'suite',

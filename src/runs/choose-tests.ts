@@ -8,7 +8,7 @@ import { listTests } from './list-tests.ts';
 import { history } from '../workspace/results.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
-/** Which tests to run. Whatever is given narrows the rest. */
+/** Which tests to run. A test must meet every condition that is given. */
 export interface Choice {
   /** Ids or their prefixes, in any spelling. */
   readonly tests?: readonly string[] | undefined;

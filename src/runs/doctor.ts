@@ -12,9 +12,9 @@ import type { Workspace } from '../workspace/workspace.ts';
 export interface Diagnosis {
   readonly workspace: string;
   readonly roots: readonly RootDiagnosis[];
-  /** What answers rest on now. Absent when there is no coverage yet. */
+  /** The coverage data that answers currently come from. Absent when there is no coverage yet. */
   readonly attribution?: { readonly tests: number; readonly files: number } | undefined;
-  /** Those of the workspace as a whole. */
+  /** The problems that belong to no single pytest root. */
   readonly findings: readonly Finding[];
 }
 

@@ -4,14 +4,14 @@ import { isFailure, secondsOf } from '../history/run.ts';
 import type { Job } from '../job.ts';
 import type { TestResult } from '../runner/types.ts';
 import type { Workspace } from '../workspace/workspace.ts';
-import { runInRoots, type Joined, type Order } from './pytest-roots.ts';
+import { runInRoots, type CombinedRun, type PytestRequest } from './pytest-roots.ts';
 
 /** A test may take this long alone, plus ten times the slowest test's ordinary time. */
 const LEAST_SECONDS = 10;
 const OUTCOMES = ['passed', 'failed', 'skipped', 'xfailed', 'xpassed'];
 
 export interface Isolated {
-  readonly outcome: Joined;
+  readonly outcome: CombinedRun;
   readonly notes: readonly string[];
 }
 
@@ -22,8 +22,8 @@ export interface Isolated {
 export async function isolate(
   workspace: Workspace,
   roots: readonly string[],
-  order: Order,
-  ordinary: Joined,
+  order: PytestRequest,
+  ordinary: CombinedRun,
   { signal, onProgress }: Job,
 ): Promise<Isolated> {
   const recorded = new Set(ordinary.recording.tests);
@@ -32,7 +32,7 @@ export async function isolate(
   const tests = results.filter((result) => !isFailure(result)).map(({ id }) => id);
   const slowest = results.reduce((most, result) => Math.max(most, secondsOf(result)), 0);
   const { args, record } = order;
-  const alone: Order = {
+  const alone: PytestRequest = {
     ...{ args, record, tests, lenient: true, sequence: 'suite', workers: 0, warm: false },
     alone: LEAST_SECONDS + 10 * slowest,
     timeout: order.timeout,

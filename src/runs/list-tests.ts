@@ -6,7 +6,7 @@ import { compileExpression } from '../history/expression.ts';
 import type { Job } from '../job.ts';
 import type { CollectedTest, Problem } from '../runner/types.ts';
 import { collections, type Collection } from './stored-collections.ts';
-import { pytestRoots, runInRoots, type Order } from './pytest-roots.ts';
+import { pytestRoots, runInRoots, type PytestRequest } from './pytest-roots.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 export interface ListRequest {
@@ -53,7 +53,12 @@ export async function listTests(
   return narrow(workspace, { tests, problems }, request.path, kept.read(SUITE)?.tests ?? []);
 }
 
-async function collect(workspace: Workspace, name: string, order: Order, job: Job): Promise<Collection> {
+async function collect(
+  workspace: Workspace,
+  name: string,
+  order: PytestRequest,
+  job: Job,
+): Promise<Collection> {
   const kept = workspace.service(collections);
   const roots = await pytestRoots(workspace);
   const snapshot = workspace.snapshot();

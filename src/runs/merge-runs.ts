@@ -48,7 +48,7 @@ export async function mergeRuns(workspace: Workspace, folders: readonly string[]
   return run;
 }
 
-/** Their files are immutable and their names unique, so together they are the merged verdicts. */
+/** Copies the other folders' verdict files. They are immutable and uniquely named, so copying merges them. */
 function copyVerdicts(from: Store, to: Store): void {
   for (const name of from.list('verdicts').map((each) => `verdicts/${each}`)) {
     const content = to.has(name) ? undefined : from.read(name);

@@ -9,16 +9,18 @@ import { WarmRunner } from '../runner/warm.ts';
 import { finishRestoring } from './prepare-sandbox.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
-/** A request to pytest, less what the workspace knows. */
-export interface Order extends Partial<Omit<RunRequest, 'root' | 'directory' | 'interpreter' | 'exclude'>> {
+/** A request to pytest, without the fields that come from the workspace's settings. */
+export interface PytestRequest extends Partial<
+  Omit<RunRequest, 'root' | 'directory' | 'interpreter' | 'exclude'>
+> {
   /** Use an interpreter that is kept warm. By default, in a process that watches the workspace. */
   readonly warm?: boolean | undefined;
   /** Asked once `tests` have run, for the tests of a second session. The two may overlap. */
-  readonly more?: ((first: Joined) => Promise<readonly string[]>) | undefined;
+  readonly more?: ((first: CombinedRun) => Promise<readonly string[]>) | undefined;
 }
 
 /** Every pytest root's run as one. */
-export interface Joined extends Omit<PytestRun, 'versions' | 'filters'> {
+export interface CombinedRun extends Omit<PytestRun, 'versions' | 'filters'> {
   /** Which of the project's own options leave tests out. */
   readonly filtered: { readonly keyword: boolean; readonly marker: boolean };
 }
@@ -50,13 +52,13 @@ export async function warmUp(workspace: Workspace): Promise<void> {
 export async function runInRoots(
   workspace: Workspace,
   roots: readonly string[],
-  order: Order,
+  order: PytestRequest,
   job: RunJob & { readonly onStart?: () => void },
-): Promise<Joined> {
+): Promise<CombinedRun> {
   workspace.requireTrust();
   const { timeout, workers } = await workspace.settings();
   const warm = (order.warm ?? workspace.watching) ? workspace.service(warmRunner) : undefined;
-  const shares = [...shareOut(roots, order.tests)];
+  const shares = [...testsByRoot(roots, order.tests)];
   let { more, tests: asked } = order;
   const runs: PytestRun[] = [];
   const problems: Problem[] = [];
@@ -82,7 +84,7 @@ export async function runInRoots(
     if (run.ending === 'cancelled' || (order.failFast && run.results.some(({ failure }) => failure))) break;
     if (!more || runs.length + problems.length < shares.length) continue;
     const rest = await more(join(runs, problems, shares.length));
-    shares.push(...shareOut(roots, rest));
+    shares.push(...testsByRoot(roots, rest));
     [more, asked] = [undefined, rest];
   }
   const joined = join(runs, problems, shares.length + Number(more !== undefined));
@@ -94,7 +96,7 @@ export async function runInRoots(
   return { ...joined, recording: { ...joined.recording, complete: true } };
 }
 
-async function launchOf(workspace: Workspace, directory: string, order: Order) {
+async function launchOf(workspace: Workspace, directory: string, order: PytestRequest) {
   const settings = await workspace.settings();
   return {
     root: workspace.root,
@@ -106,7 +108,10 @@ async function launchOf(workspace: Workspace, directory: string, order: Order) {
 }
 
 /** Each root's part of the tests, in the order of their first mention. A folder may span several roots. */
-function shareOut(roots: readonly string[], tests: Order['tests']): Map<string, string[] | undefined> {
+function testsByRoot(
+  roots: readonly string[],
+  tests: PytestRequest['tests'],
+): Map<string, string[] | undefined> {
   if (!tests) return new Map(roots.map((root) => [root, undefined]));
   const shares = new Map<string, string[]>();
   const owners = new Map<string, { own: string | undefined; inner: string[] }>();
@@ -124,7 +129,7 @@ function shareOut(roots: readonly string[], tests: Order['tests']): Map<string, 
   return shares;
 }
 
-function join(runs: readonly PytestRun[], unstarted: readonly Problem[], expected: number): Joined {
+function join(runs: readonly PytestRun[], unstarted: readonly Problem[], expected: number): CombinedRun {
   const existing = (id: string): boolean => runs.every((run) => run.existing(id));
   // Two sessions may share a test, and parameters made from the clock give it another id in the second.
   const removed = runs
@@ -146,9 +151,9 @@ function join(runs: readonly PytestRun[], unstarted: readonly Problem[], expecte
   if (unstarted.length > 0) endings.push('broken');
   if (runs.length < expected) endings.push('stopped');
   // A keyword need not match in every root.
-  const isMoot = ({ code }: Problem) => code === 'no-tests' && collected.length + results.length > 0;
+  const isIrrelevant = ({ code }: Problem) => code === 'no-tests' && collected.length + results.length > 0;
   const problems = [...unstarted, ...runs.flatMap((run) => run.problems)].filter(
-    (problem) => !isMoot(problem),
+    (problem) => !isIrrelevant(problem),
   );
   const complete = expected > 0 && runs.length === expected && runs.every((run) => run.recording.complete);
   return {

@@ -6,7 +6,7 @@ import { changeCoverage } from '../queries/change-coverage.ts';
 import { scopeOf, writtenSince } from '../queries/scope.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
-/** More new or edited test functions than this are a merge or a branch switch, and nobody's writing. */
+/** More new or edited test functions than this are taken to come from a merge or a branch switch. */
 const MOST_WRITTEN = 30;
 const MOST_KEPT = 20;
 

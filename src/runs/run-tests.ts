@@ -8,8 +8,8 @@ import type { RunEvent } from '../runner/types.ts';
 import { activeRuns, type ActiveRun } from '../workspace/active-runs.ts';
 import { auditSelection } from './audit.ts';
 import { isolate } from './isolate.ts';
-import { Bookkeeping } from './save-run.ts';
-import { pytestRoots, runInRoots, type Joined, type Order } from './pytest-roots.ts';
+import { RunSaver } from './save-run.ts';
+import { pytestRoots, runInRoots, type CombinedRun, type PytestRequest } from './pytest-roots.ts';
 import { getRun, history } from '../workspace/results.ts';
 import { select, type Choice, type Selection } from './choose-tests.ts';
 import type { Workspace } from '../workspace/workspace.ts';
@@ -17,7 +17,10 @@ import type { Workspace } from '../workspace/workspace.ts';
 export interface TestRequest
   extends
     Choice,
-    Pick<Order, 'keyword' | 'marker' | 'failFast' | 'timeout' | 'workers' | 'shuffleSeed' | 'args' | 'warm'> {
+    Pick<
+      PytestRequest,
+      'keyword' | 'marker' | 'failFast' | 'timeout' | 'workers' | 'shuffleSeed' | 'args' | 'warm'
+    > {
   /** Measure branches too. By default, as the settings say. */
   readonly branch?: boolean | undefined;
   /** Afterwards, record each test in a fork of its own too, which makes selection exact. */
@@ -26,7 +29,7 @@ export interface TestRequest
   readonly unrecorded?: boolean | undefined;
   /** Part `index` (from 1) of `count`, by the durations of the last whole run. */
   readonly shard?: { readonly index: number; readonly count: number } | undefined;
-  /** False spares the work of the coverage figure. */
+  /** False skips computing the coverage figure. */
   readonly coverage?: boolean | undefined;
   /** Whether to say what new tests add and which changed lines no test runs. By default, as `coverage`. */
   readonly remarks?: boolean | undefined;
@@ -97,7 +100,7 @@ export async function cancelRun(workspace: Workspace, id: string): Promise<Run> 
   );
 }
 
-/** Gives `work` its turn, and a job that follows the caller's only for as long as the caller waits. */
+/** Queues `work`. Its progress and cancellation are tied to the caller's job only while the caller waits. */
 export async function runWithin(
   workspace: Workspace,
   { seconds, queued = true }: { readonly seconds: number; readonly queued?: boolean },
@@ -121,7 +124,7 @@ export async function runWithin(
     } satisfies TestJob;
     try {
       const run = await work(active, own);
-      // Such a run is kept only because its id has been given out.
+      // A run without tests is normally not stored, but the caller already has this one's id.
       const past = workspace.service(history);
       if (caller !== job && run.ending === 'needless' && !past.runs(run.id).next().value) past.append(run);
       return run;
@@ -166,28 +169,28 @@ async function perform(
   const { coverage = true, remarks = coverage } = request;
   const roots = await pytestRoots(workspace);
   const since = request.since ?? (request.affected ? 'HEAD' : undefined);
-  const books = new Bookkeeping(workspace, roots, { coverage, remarks, since }, job);
-  const choose = () => select(workspace, request, () => books.due(), job);
-  const first = await vanguard(workspace, request, books);
+  const saver = new RunSaver(workspace, roots, { coverage, remarks, since }, job);
+  const choose = () => select(workspace, request, () => saver.due(), job);
+  const first = await earlyTests(workspace, request, saver);
   let selection: Selection =
     first.length > 0 ? { tests: first, remembered: true, notes: [] } : await choose();
-  const more: Order['more'] = async ({ results, existing }) => {
-    books.open(order);
+  const more: PytestRequest['more'] = async ({ results, existing }) => {
+    saver.open(order);
     const ran = new Set([...first, ...results.map(({ id }) => id)]);
     const { tests = [''], ...rest } = await choose();
     selection = { ...rest, tests: [...first, ...tests] };
-    // An id that is gone has had all the cases of its function run in its place.
+    // For a parameter id that no longer exists, pytest has already run every case of the function.
     const widened = new Set(first.filter((id) => !existing(id)).map(withoutParameters));
     return tests.filter((id) => !ran.has(id) && !widened.has(withoutParameters(id)));
   };
-  const order: Order = {
+  const order: PytestRequest = {
     ...{ failFast, timeout, workers, shuffleSeed, args, warm },
     keyword: keyword?.trim() || undefined,
     marker: marker?.trim() || undefined,
     tests: selection.tests,
     more: first.length > 0 ? more : undefined,
     lenient: selection.remembered,
-    // In an order of our making, a test that leans on its neighbours would fail through no fault of the code.
+    // Selected tests keep the suite's order, because some tests pass only after the ones before them.
     sequence: !selection.remembered ? 'given' : failFast ? 'files' : 'suite',
     record: request.unrecorded
       ? false
@@ -202,17 +205,17 @@ async function perform(
   try {
     const ordinary = await runInRoots(workspace, roots, order, {
       ...job,
-      onStart: order.more ? undefined : () => books.open(order),
+      onStart: order.more ? undefined : () => saver.open(order),
     });
     job.onOutput?.(ordinary.output);
-    const audit = { roots, order, outcome: ordinary, time: start.time, due: () => books.due() };
+    const audit = { roots, order, outcome: ordinary, time: start.time, due: () => saver.due() };
     const missed = await auditSelection(workspace, audit, job).catch(
-      (error: unknown) => books.warn(error) ?? [],
+      (error: unknown) => saver.warn(error) ?? [],
     );
     const { outcome, notes } = request.isolated
       ? await isolate(workspace, roots, order, ordinary, job)
       : { outcome: ordinary, notes: [] };
-    run = await books.close({ ...order, tests: selection.tests }, outcome, {
+    run = await saver.close({ ...order, tests: selection.tests }, outcome, {
       ...start,
       seconds: (Date.now() - start.time) / 1000,
       notes: [...selection.notes, ...missed, ...notes],
@@ -221,19 +224,22 @@ async function perform(
     });
     return run;
   } finally {
-    books.stop();
+    saver.stop();
     tell?.({ kind: 'end', run });
   }
 }
 
-async function vanguard(workspace: Workspace, request: TestRequest, books: Bookkeeping): Promise<string[]> {
+async function earlyTests(workspace: Workspace, request: TestRequest, saver: RunSaver): Promise<string[]> {
   const { saved, tests, keyword, marker } = request;
   if (!saved?.length || tests?.length || keyword || marker) return [];
-  books.noteFiles();
+  saver.noteFiles();
   return (await import('./watch/tests-to-run-first.ts')).testsToRunFirst(workspace, saved);
 }
 
-function shardOf({ shard, tests, keyword, marker, args }: Order, outcome: Joined): RunShard | undefined {
+function shardOf(
+  { shard, tests, keyword, marker, args }: PytestRequest,
+  outcome: CombinedRun,
+): RunShard | undefined {
   if (!shard) return undefined;
   return {
     index: shard.index,

@@ -4,11 +4,11 @@ import { explain } from '../errors.ts';
 import type { Conditions, Run, RunCoverage, RunProblem } from '../history/run.ts';
 import type { Affected } from '../queries/affected.ts';
 import { collections } from './stored-collections.ts';
-import type { Joined, Order } from './pytest-roots.ts';
+import type { CombinedRun, PytestRequest } from './pytest-roots.ts';
 import { codeHash, history } from '../workspace/results.ts';
 import type { Snapshot } from '../workspace/snapshot.ts';
 import { stillFailing } from './still-failing.ts';
-import { deletions, isFiltered, onlyUncollected, unrunOf, type Unrun } from './tests-not-run.ts';
+import { deletions, isFiltered, onlyUncollected, testsNotRun, type NotRun } from './tests-not-run.ts';
 import type { Job } from '../job.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
@@ -19,14 +19,14 @@ export interface Wanted {
   readonly since?: string | undefined;
 }
 
-/** All that a run leaves behind: its recording, its results and its listing. Most is prepared while pytest runs. */
-export class Bookkeeping {
+/** Stores a run's recording, results and test list. Most of the work is prepared while pytest runs. */
+export class RunSaver {
   #snapshot: Snapshot | undefined;
   #code: string | undefined;
   #due: Promise<Affected> | undefined;
   #prepared: Promise<void> = Promise.resolve();
   #stopped = false;
-  /** A listing that is still true is worth more than a run's, which has no markers. */
+  /** True if the stored test list is current. Keep it: a run's list lacks pytest markers. */
   #isListed = false;
   readonly #warnings: RunProblem[] = [];
 
@@ -46,7 +46,7 @@ export class Bookkeeping {
   }
 
   /** To be called as pytest starts. */
-  open(order: Order): void {
+  open(order: PytestRequest): void {
     this.noteFiles();
     // Whatever fails here fails again where its result is needed, and is reported there.
     this.#prepared = this.#prepare(order).catch(() => {});
@@ -56,8 +56,8 @@ export class Bookkeeping {
     this.#stopped = true;
   }
 
-  /** Stores the run. A store that cannot be written costs a warning, never the results. */
-  async close(order: Order, outcome: Joined, start: Run): Promise<Run> {
+  /** Stores the run. If the store cannot be written, the results are still returned, with a warning. */
+  async close(order: PytestRequest, outcome: CombinedRun, start: Run): Promise<Run> {
     const { workspace } = this;
     const { collected, results, fixtures } = outcome;
     const warn = (error: unknown): undefined => this.warn(error);
@@ -76,13 +76,13 @@ export class Bookkeeping {
     // A module that is skipped whole has a result, and no tests.
     const selected = collected.length + results.filter(({ id }) => !ids.has(id)).length;
     const isEmpty = selected === 0 && outcome.ending === 'finished' && outcome.problems.length === 0;
-    // Few affected tests leave some shards without any.
-    const isSpare =
+    // When few tests are affected, a shard may get none. That is no error.
+    const isEmptyShard =
       order.shard &&
       selected === 0 &&
       outcome.ending === 'finished' &&
       outcome.problems.every(({ warning }) => warning);
-    const isNeedless = Boolean(isEmpty || isSpare) && this.wanted.since !== undefined;
+    const isNeedless = Boolean(isEmpty || isEmptyShard) && this.wanted.since !== undefined;
     const ending = isNeedless ? 'needless' : outcome.ending;
     const isKnown = ending === 'finished' || isNeedless;
 
@@ -115,12 +115,12 @@ export class Bookkeeping {
       },
     };
     try {
-      // A save that cancels a run before its first result, or needs none, would only crowd out real runs.
-      const isVoid =
+      // Runs without results are not stored, since the history keeps a limited number of runs.
+      const hasNothingToStore =
         !order.shard &&
         ran.size + removed.length === 0 &&
         (isNeedless || (ending === 'cancelled' && !coverage));
-      if (!isVoid) {
+      if (!hasNothingToStore) {
         workspace.service(history).append(run, removed);
         workspace.emit({ kind: 'results' });
       }
@@ -146,7 +146,7 @@ export class Bookkeeping {
     }
   }
 
-  async #prepare(order: Order): Promise<void> {
+  async #prepare(order: PytestRequest): Promise<void> {
     const { workspace, wanted } = this;
     await turn();
     workspace.service(history).compact();
@@ -168,11 +168,11 @@ export class Bookkeeping {
   }
 
   async #record(
-    order: Order,
-    outcome: Joined,
+    order: PytestRequest,
+    outcome: CombinedRun,
     whole: boolean,
     before: Recording | undefined,
-  ): Promise<Pick<Unrun, 'existing'>> {
+  ): Promise<Pick<NotRun, 'existing'>> {
     const { workspace } = this;
     const { recording } = outcome;
     const isSound = outcome.ending === 'finished' && outcome.problems.every(({ warning }) => warning);
@@ -182,7 +182,7 @@ export class Bookkeeping {
     // Until the whole suite has run, every test counts as affected anyway.
     const { outdated, existing } =
       before?.complete && !whole
-        ? unrunOf(await this.due(), order, outcome, isDeleted)
+        ? testsNotRun(await this.due(), order, outcome, isDeleted)
         : {
             outdated: uncollected,
             existing: (id: string) => outcome.existing(id) && !isDeleted(id),
@@ -196,7 +196,7 @@ export class Bookkeeping {
     return { existing };
   }
 
-  #conditions(order: Order, { recording }: Joined): Conditions {
+  #conditions(order: PytestRequest, { recording }: CombinedRun): Conditions {
     const inputs = [...recording.inputs.keys()].map(
       (path) => [path, this.workspace.files.hash(path)] as const,
     );

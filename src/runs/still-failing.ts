@@ -1,15 +1,15 @@
 import { isUnder, splitTestId } from '../attribution/test-ids.ts';
 import { isFailure, type RunProblem } from '../history/run.ts';
 import type { TestResult } from '../runner/types.ts';
-import type { Joined, Order } from './pytest-roots.ts';
+import type { CombinedRun, PytestRequest } from './pytest-roots.ts';
 import { history } from '../workspace/results.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 /** What earlier runs found wrong, and this run did not try again: failed tests, and files that did not load. */
 export function stillFailing(
   workspace: Workspace,
-  order: Order,
-  outcome: Joined,
+  order: PytestRequest,
+  outcome: CombinedRun,
   exists: (id: string) => boolean,
 ): { failures: TestResult[]; problems: RunProblem[] } {
   const { tests, broken } = workspace.service(history).summary();
@@ -18,7 +18,7 @@ export function stillFailing(
   const ran = new Set(outcome.results.map(({ id }) => id));
   // A module that is skipped whole has one result for all its tests.
   const skipped = [...ran].filter((id) => !id.includes('::'));
-  // What was chosen and is not in this shard is for another shard to judge.
+  // Selected tests that are not in this shard are reported by the shard that runs them.
   const settled = [...skipped, ...(order.shard ? (order.tests ?? ['']) : [])];
   const failures = [...tests.values()]
     .map(({ result }) => result)

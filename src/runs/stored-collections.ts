@@ -6,7 +6,7 @@ import type { SourceFile } from '../python/structure-types.ts';
 import { environmentFingerprint } from '../runner/environment.ts';
 import { findInterpreter } from '../runner/interpreter.ts';
 import type { CollectedTest, Problem } from '../runner/types.ts';
-import { pytestRoots, type Joined } from './pytest-roots.ts';
+import { pytestRoots, type CombinedRun } from './pytest-roots.ts';
 import { codeHash } from '../workspace/results.ts';
 import type { Snapshot } from '../workspace/snapshot.ts';
 import type { Workspace } from '../workspace/workspace.ts';
@@ -17,7 +17,7 @@ const FOLDER = 'cache/tests';
 export interface Collection {
   readonly tests: readonly CollectedTest[];
   readonly problems: readonly Problem[];
-  readonly filtered: Joined['filtered'];
+  readonly filtered: CombinedRun['filtered'];
   /** Whether the tests come with their markers and keywords. */
   readonly named: boolean;
   /** A hash of the configuration, the settings and the installed packages. */
@@ -44,7 +44,7 @@ class Collections {
     store.sweep(FOLDER, (other) => other === 'suite');
   }
 
-  async describe(run: Joined, snapshot: Snapshot, roots: readonly string[]): Promise<Collection> {
+  async describe(run: CombinedRun, snapshot: Snapshot, roots: readonly string[]): Promise<Collection> {
     const { collected: tests, problems, filtered, recording } = run;
     const ran = (path: string) => [...(recording.files.get(path)?.outside.lines ?? [])];
     const inputs = [...recording.inputs].filter(([, { outside }]) => outside);

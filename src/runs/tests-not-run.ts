@@ -3,12 +3,12 @@ import { UNCOLLECTED, type Recording } from '../attribution/recording.ts';
 import { isUnder, splitTestId } from '../attribution/test-ids.ts';
 import type { SourceTree } from '../python/structure-types.ts';
 import type { Affected } from '../queries/affected.ts';
-import type { Joined, Order } from './pytest-roots.ts';
+import type { CombinedRun, PytestRequest } from './pytest-roots.ts';
 
 /** Stands for tests that no run has found yet, anywhere. */
 const EVERYWHERE = './';
 
-export interface Unrun {
+export interface NotRun {
   /** Affected tests that did not run, with the reason. */
   readonly outdated: Map<string, string>;
   readonly existing: (id: string) => boolean;
@@ -18,12 +18,12 @@ export interface Unrun {
  * A recorded run makes the present text the one that later edits are compared with. So whatever the edits
  * so far can affect, and this run left out, must be remembered by name.
  */
-export function unrunOf(
+export function testsNotRun(
   due: Affected,
-  order: Order,
-  outcome: Joined,
+  order: PytestRequest,
+  outcome: CombinedRun,
   isDeleted: (id: string) => boolean,
-): Unrun {
+): NotRun {
   const ran = new Set(outcome.recording.tests);
   const outdated = new Map<string, string>();
   const places = new Map<string, boolean>();
@@ -43,19 +43,19 @@ export function unrunOf(
  * The places that a run of the whole suite could not collect, when that is all that it left out. A project that
  * lacks an optional package never has another kind of run, so such a one must count as its first recording.
  */
-export function onlyUncollected(order: Order, outcome: Joined): Map<string, string> {
+export function onlyUncollected(order: PytestRequest, outcome: CombinedRun): Map<string, string> {
   const asksForAll = (order.tests?.includes('') ?? true) && !isFiltered(order);
   const ranTheRest = outcome.ending === 'finished' && outcome.recording.tests.length > 0;
   return new Map(asksForAll && ranTheRest ? unloadedIn(outcome).map((place) => [place, UNCOLLECTED]) : []);
 }
 
 /** Whether something besides its list of tests may leave some out. */
-export function isFiltered({ keyword, marker, shard, args }: Order): boolean {
+export function isFiltered({ keyword, marker, shard, args }: PytestRequest): boolean {
   return Boolean(keyword || marker || shard || args?.length);
 }
 
 /** Modules that could not be imported, and the folders of such conftest.py files. */
-function unloadedIn({ problems }: Joined): string[] {
+function unloadedIn({ problems }: CombinedRun): string[] {
   return problems.flatMap(({ code, test }) => {
     if (code === 'broken-conftest' && test) return `${posix.dirname(test)}/`;
     return (code === 'collection-error' && test) || [];
@@ -63,7 +63,7 @@ function unloadedIn({ problems }: Joined): string[] {
 }
 
 /** Gives all the tests in a place, if the run collected all of them. */
-function collection(order: Order, outcome: Joined): (place: string) => string[] | undefined {
+function collection(order: PytestRequest, outcome: CombinedRun): (place: string) => string[] | undefined {
   if (isFiltered(order)) return () => undefined;
   const ids = outcome.collected.map(({ id }) => id);
   const asked = order.tests?.map((id) => (id === EVERYWHERE ? '' : id)) ?? [''];

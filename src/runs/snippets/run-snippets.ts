@@ -21,7 +21,7 @@ export interface SnippetRequest extends Snippets {
 }
 
 const DEFAULT_SECONDS = 30;
-/** Lets a test that hangs run into its own limit first, which also tells where it hung. */
+/** Extra time, so that a hanging test reaches its own timeout first and is reported with its stack. */
 const GRACE_SECONDS = 3;
 
 /** Runs tests against a module, both given as text. The workspace's own results and coverage stay as they are. */

@@ -69,7 +69,7 @@ export async function withSnippets<T>(
     const testPath = `${relative ? 'snippet/' : ''}test_${parts.at(-1)}.py`;
     write(sourcePath, source);
     write(testPath, module ? tests : withImport(tests));
-    // Its own configuration keeps out that of the folders above it.
+    // This file stops pytest from using the configuration of a parent folder.
     write('pytest.ini', `[pytest]\naddopts = -p no:cacheprovider\npythonpath = .\ntestpaths = ${testPath}\n`);
     return await use({ root, interpreter, sourcePath, testPath, source });
   } finally {

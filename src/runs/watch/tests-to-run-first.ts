@@ -7,8 +7,8 @@ import { history } from '../../workspace/results.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
 
 const MOST_FUNCTIONS = 5;
-/** Shared fixtures are set up again for the other tests. That must cost less than the early verdict gains. */
-const DEAREST_FIXTURES = 0.1;
+/** In seconds. Running some tests first sets shared fixtures up twice, so it is skipped if they take longer. */
+const MOST_FIXTURE_SECONDS = 0.1;
 
 /**
  * A few tests of one file that run the lines which a save changed: earlier failures, or else the quickest. They
@@ -19,7 +19,7 @@ export async function testsToRunFirst(workspace: Workspace, saved: readonly stri
   const { tests: known, fixtures } = workspace.service(history).summary();
   const shared = [...fixtures.values()].filter(({ scope, setups }) => scope !== 'function' && setups > 0);
   const repeated = shared.reduce((sum, { seconds, setups }) => sum + seconds / setups, 0);
-  if (!recording?.complete || repeated > DEAREST_FIXTURES) return [];
+  if (!recording?.complete || repeated > MOST_FIXTURE_SECONDS) return [];
   const traces = new Traces(recording, sources);
   const runners = saved.flatMap((path) => {
     const [old, now] = [traces.source(path), sources.read(path)];

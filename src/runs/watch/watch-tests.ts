@@ -24,7 +24,7 @@ export type WatchEvent =
   | TestEvent
   /** Nothing could be run for a save. The next one is tried afresh. */
   | { readonly kind: 'blocked'; readonly problem: RunProblem }
-  /** All saves have been dealt with. `unaffected` stands for the run, when an edit needed none. */
+  /** All saves have been dealt with. `unaffected` is the empty run of an edit that affects no test. */
   | { readonly kind: 'idle'; readonly unaffected?: Run | undefined };
 
 export interface WatchJob extends Job {
@@ -106,7 +106,7 @@ async function readAhead(workspace: Workspace, saves: Saves): Promise<void> {
 async function mayMatter(workspace: Workspace, paths: readonly string[]): Promise<boolean> {
   if (paths.some(isCode)) return true;
   const recording = await workspace.recording();
-  // With a whole recording the selection is exact. Without, it would be every test.
+  // With a complete recording, selection decides. Without one, any file would select every test.
   if (recording?.complete) return true;
   const inputs = [...(recording?.inputs.keys() ?? [])].flatMap((key) => pathOfInput(key) ?? []);
   return paths.some((path) =>

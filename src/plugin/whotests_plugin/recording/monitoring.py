@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 assert sys.version_info >= (3, 12)
 monitoring = sys.monitoring
 LINE, PY_START, PY_RETURN = monitoring.events.LINE, monitoring.events.PY_START, monitoring.events.PY_RETURN
-# The ids that no kind of tool has a claim to come first.
+# Ids 3 and 4 come first: Python reserves the others for debuggers, coverage tools and the like.
 TOOL_IDS = (4, 3, 5, 2, 1)
 
 
@@ -24,7 +24,7 @@ def free_tool() -> int | None:
 
 
 def begins_on_first_line(code: CodeType) -> bool:
-    """As a lambda does. From Python 3.13 such a line is told only while PY_START is on too."""
+    """As a lambda does. From Python 3.13 such a line is reported only while PY_START is on too."""
     if sys.version_info < (3, 13):
         return False
     size = 0

@@ -1,4 +1,4 @@
-"""Tells the recorder whose turn it is, as pytest moves through tests and fixtures."""
+"""Tells the recorder which test phase or shared fixture is running."""
 
 from __future__ import annotations
 

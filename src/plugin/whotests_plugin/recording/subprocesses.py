@@ -1,7 +1,7 @@
 """Carries what Python subprocesses ran back to the process that runs the tests.
 
 Each subprocess appends every new line to a file of its own at once, so that nothing is lost when it is
-killed or calls os._exit. The first one makes the folder: a suite without subprocesses pays for one stat.
+killed or calls os._exit. The first one makes the folder: without subprocesses, polling is one stat call.
 """
 
 from __future__ import annotations
@@ -46,7 +46,7 @@ class SubprocessLog:
         try:
             os.write(self._descriptor(), record.encode("utf-8", "surrogateescape"))
         except OSError:
-            # The subprocess's own work matters more than our record of it.
+            # A failure to record must not fail the subprocess.
             self._file = None
 
     def _descriptor(self) -> int:
@@ -116,7 +116,7 @@ class Subprocess:
         while chunk := os.read(self._file, 1 << 20):
             data += chunk
         *records, self._rest = data.split(b"\0\n")
-        # It takes its lock before it writes, so an empty file proves nothing.
+        # An empty file may not be locked yet, so it does not show that the subprocess has ended.
         self.ended = self.ended and os.lseek(self._file, 0, os.SEEK_CUR) > 0
         if self.ended:
             os.close(self._file)
