@@ -77,7 +77,10 @@ export async function testHealth(
     order: findings.filter((finding) => 'others' in finding),
     ...(!kind || kind === 'idle' || kind === 'identical' ? await overlap(workspace, job) : {}),
     missed: readMisses(workspace.store)
-      .filter(({ id }) => summary.tests.has(id) && !explained.has(id) && !summary.tests.get(id)!.flaky)
+      .filter(
+        ({ id, unconfirmed }) =>
+          !unconfirmed && summary.tests.has(id) && !explained.has(id) && !summary.tests.get(id)!.flaky,
+      )
       .sort((a, b) => b.time - a.time)
       .map(({ id, files }) => ({ id, files: Object.keys(files) })),
     shared: isolation.flatMap(([id, cause]) => (cause === EXACT ? [] : { id, cause })),

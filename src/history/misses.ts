@@ -8,6 +8,8 @@ export interface Miss {
   readonly time: number;
   /** The files that had changed since it last passed, each with its hash when the test last ran. */
   readonly files: Readonly<Record<string, string>>;
+  /** Its second run was cancelled, so it may be flaky. Its next result decides. */
+  readonly unconfirmed?: boolean | undefined;
 }
 
 const FILE = 'misses';

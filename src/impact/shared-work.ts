@@ -121,7 +121,7 @@ class SharedWork {
       return callers.causeOf(text) ?? firstOf(named, (each) => callers.indirectCauseOf(each));
     }
     const writes = this.sitesOf(name).filter(({ statement }) => isWrite(statement, text));
-    const statements = new Set(writes.map(({ statement }) => statement));
+    const places = new Set(writes.map(({ file, statement }) => `${file.path}:${statement.on.first}`));
     const cause = firstOf(callers.functions, (each) => {
       // cached_property stores the result under the function's own name.
       if (kind === 'attribute' && each.shortName === text) return callers.causeOf(each);
@@ -129,7 +129,9 @@ class SharedWork {
       // A constructor's `self.x = …` sets the attribute of a new object.
       const isOwn = ({ tokens }: Statement): boolean =>
         each.shortName === '__init__' && tokens[0] === 'self' && tokens[3] !== '[';
-      const stores = steps.filter(({ statement }) => statements.has(statement) && !isOwn(statement));
+      const stores = steps.filter(
+        ({ statement }) => places.has(`${each.path}:${statement.on.first}`) && !isOwn(statement),
+      );
       if (stores.length === 0) return undefined;
       const isGiven =
         stores.some(({ statement }) => storesParameter(statement, each)) ||

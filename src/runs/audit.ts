@@ -27,21 +27,36 @@ export async function auditSelection(workspace: Workspace, audit: Audit, job: Jo
   const earlier = readMisses(workspace.store);
   if (earlier.length + found.length === 0) return [];
   const { results, existing } = audit.outcome;
-  const ran = new Set(results.map(({ id }) => id));
+  const ran = new Map(results.map((result) => [result.id, result]));
   const misses = new Map<string, Miss>();
-  for (const { id, time, files } of [...earlier, ...found].filter(({ id }) => existing(id))) {
-    const all = { ...misses.get(id)?.files, ...files };
-    // A file saved during the run keeps its old hash, so that the test stays affected.
-    const isSettled = (path: string): boolean => (workspace.files.stats(path)?.mtimeMs ?? 0) <= audit.time;
-    if (ran.has(id))
-      for (const path of Object.keys(all).filter(isSettled)) all[path] = workspace.files.hash(path);
-    misses.set(id, { id, time, files: all });
+  for (const miss of earlier.filter(({ id }) => existing(id))) {
+    const result = ran.get(miss.id);
+    const files = result ? withHashesAt(workspace, miss.files, audit.time) : miss.files;
+    const isUnchanged = Object.keys(files).every((path) => files[path] === miss.files[path]);
+    const isFlaky = miss.unconfirmed && result && !isFailure(result) && isUnchanged;
+    if (!isFlaky) misses.set(miss.id, { ...miss, files, unconfirmed: miss.unconfirmed && !result });
+  }
+  for (const miss of found) {
+    const known = misses.get(miss.id);
+    misses.set(miss.id, {
+      ...miss,
+      files: { ...known?.files, ...miss.files },
+      unconfirmed: miss.unconfirmed && !known,
+    });
   }
   writeMisses(workspace.store, [...misses.values()]);
-  const [first] = found;
+  const [first, ...rest] = found.filter(({ unconfirmed }) => !unconfirmed);
   if (!first) return [];
-  const others = found.length > 1 ? ` and ${found.length - 1} more` : '';
+  const others = rest.length > 0 ? ` and ${rest.length} more` : '';
   return [`Selection had missed ${first.id}${others}, and has learned from it: see health.`];
+}
+
+/** A file saved since the run started keeps its old hash, so that the test stays affected. */
+function withHashesAt({ files }: Workspace, hashes: Miss['files'], runStart: number): Miss['files'] {
+  const isOlder = (path: string): boolean => (files.stats(path)?.mtimeMs ?? 0) <= runStart;
+  return Object.fromEntries(
+    Object.entries(hashes).map(([path, hash]) => [path, isOlder(path) ? files.hash(path) : hash]),
+  );
 }
 
 async function findMisses(workspace: Workspace, audit: Audit, { signal }: Job): Promise<Miss[]> {
@@ -70,7 +85,7 @@ async function findMisses(workspace: Workspace, audit: Audit, { signal }: Job): 
     const files = Object.fromEntries([...changed].map((path) => [path, workspace.files.hash(path)]));
     return changed.size > 0 ? { id, time: audit.time, files } : [];
   });
-  if (suspects.length === 0 || signal?.aborted) return [];
+  if (suspects.length === 0) return [];
   // A flaky test is no miss. The selected tests run too, since one of them may leave the state that breaks it.
   const tests = [...chosen, ...suspects.map(({ id }) => id)];
   const again: PytestRequest = {
@@ -82,8 +97,10 @@ async function findMisses(workspace: Workspace, audit: Audit, { signal }: Job): 
     timeout: order.timeout,
   };
   const { results } = await runInRoots(workspace, audit.roots, again, { signal });
-  const failedAgain = new Set(results.filter(isFailure).map(({ id }) => id));
-  return suspects.filter(({ id }) => failedAgain.has(id));
+  const fails = new Map(results.map((result) => [result.id, isFailure(result)]));
+  return suspects.flatMap((miss) =>
+    fails.get(miss.id) === false ? [] : { ...miss, unconfirmed: !fails.has(miss.id) },
+  );
 }
 
 /** Of the workspace's files, less those that were written during the run. */
