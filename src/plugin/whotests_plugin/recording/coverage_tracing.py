@@ -106,7 +106,7 @@ class CoverageTracer(PythonTracer):
     def _flatten(self, arcs: list[Any]) -> list[int]:
         width = self._width
         mask = (1 << width) - 1
-        flat = []
+        flat: list[int] = []
         for arc in arcs:
             if type(arc) is tuple:
                 flat += arc

@@ -38,7 +38,7 @@ MOST_DEPTH, MOST_ITEMS, MOST_OBJECTS = 5, 100, 500
 
 class_members = type.__dict__["__dict__"].__get__
 class_bases = type.__dict__["__mro__"].__get__
-module_members = ModuleType.__dict__["__dict__"].__get__
+module_members = vars(ModuleType)["__dict__"].__get__
 
 
 class Name(NamedTuple):
@@ -266,7 +266,7 @@ def is_plain(key: object, value: object = None) -> bool:
 def is_plain_descriptor(descriptor: object) -> bool:
     """False for the `__dict__` of a proxy, in Python or in C, which would load the object behind it."""
     if type(descriptor) is GetSetDescriptorType:
-        return descriptor.__doc__ == vars(Heap)["__dict__"].__doc__
+        return bool(descriptor.__doc__ == vars(Heap)["__dict__"].__doc__)
     return type(descriptor) is MemberDescriptorType
 
 
