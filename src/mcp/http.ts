@@ -8,13 +8,20 @@ import type { Workspace } from '../workspace/workspace.ts';
 import { isSessionless } from './identity.ts';
 import { createServer } from './server.ts';
 
+export interface HttpEndpoint {
+  readonly url: string;
+  /** What a client must send. They hold the token: keep them out of logs. */
+  readonly headers: Record<string, string>;
+  close(): Promise<void>;
+}
+
 /** Clients often leave without closing their session. Past this many, the longest idle is dropped. */
 const MOST_SESSIONS = 64;
 const LARGEST_BODY = 32 << 20;
 const LOOPBACK = /^(127\.0\.0\.1|localhost|\[::1\])(:\d+)?$/i;
 
 /** Serves streamable HTTP on a free loopback port, to clients that hold a random token. */
-export async function serveHttp(workspace: Workspace) {
+export async function serveHttp(workspace: Workspace): Promise<HttpEndpoint> {
   const authorization = `Bearer ${randomBytes(32).toString('base64url')}`;
   const sessions = new Map<string, StreamableHTTPServerTransport>();
 
@@ -55,7 +62,6 @@ export async function serveHttp(workspace: Workspace) {
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}/mcp`,
-    /** What a client must send. They hold the token: keep them out of logs. */
     headers: { Authorization: authorization },
     async close() {
       await Promise.all([...sessions.values()].map((transport) => transport.close()));

@@ -1,10 +1,11 @@
+import type { Attribution } from '../attribution/attribution.ts';
 import { isUnder, splitTestId } from '../attribution/test-ids.ts';
 import { isFailure, secondsOf } from '../history/run.ts';
 import type { Budget } from '../budget.ts';
 import { applied, type Patch } from './edits.ts';
-import { PatchTester, type JudgeOptions } from './patch-tester.ts';
+import { PatchTester } from './patch-tester.ts';
 import { isCutShort } from './suspects/unrecorded.ts';
-
+import type { Suite } from './verify-patch.ts';
 import type { Worker } from '../mutants/worker.ts';
 import { affectedByTexts } from '../queries/affected.ts';
 import type { Results } from './current-results.ts';
@@ -25,18 +26,20 @@ const FAILING_SECONDS = 1.5;
 const HANGING_SECONDS = 0.5;
 const UNKNOWN_SECONDS = 3;
 
-interface SuiteOptions extends Pick<JudgeOptions, 'worker' | 'attribution' | 'fresh'> {
+export interface SuiteOptions {
   readonly results: Results;
+  readonly attribution: Attribution;
   readonly budget: Budget;
   /** Whether a test is under the pytest root that the workers serve. */
   readonly inRoot: (id: string) => boolean;
+  readonly worker: Worker;
   readonly spawningWorker: () => Worker;
+  /** The project does not import without a patch. */
+  readonly fresh: boolean;
 }
 
-export type Suite = Readonly<ReturnType<typeof suiteOf>>;
-
 /** The tests, limits and workers that verifying a patch needs. */
-export function suiteOf(workspace: Workspace, options: SuiteOptions) {
+export function suiteOf(workspace: Workspace, options: SuiteOptions): Suite {
   const { results, attribution, budget, inRoot, worker, fresh } = options;
   const own = results.all.filter(({ id }) => inRoot(id));
   const notFailing = new Map(
@@ -62,24 +65,19 @@ export function suiteOf(workspace: Workspace, options: SuiteOptions) {
   return {
     tester,
     budget,
-    /** A tester whose every trial has a new interpreter, and so its own order of sets. */
     newInterpreters: () => tester.with({ worker: options.spawningWorker() }),
-    /** The tests that do not fail today, as far as the patch can affect them. */
-    notFailing: async (patch: Patch) =>
+    notFailing: async (patch) =>
       isQuick ? [...notFailing.keys()] : affectedBy(workspace, patch, [...notFailing.keys()]),
-    /** The same for tests that fail today, or that a hang kept from running. */
-    async unsound(patch: Patch, except: ReadonlySet<string>) {
+    async unsound(patch, except) {
       const failing = own.filter((result) => isFailure(result) && !except.has(result.id));
       const recorded = failing.flatMap((result) => (isCutShort(result) ? [] : result.id));
       const unrecorded = [...failing.filter(isCutShort).map(({ id }) => id), ...results.unrun.filter(inRoot)];
       return [...(await affectedBy(workspace, patch, recorded, tester.covering(patch))), ...unrecorded];
     },
-    /** Those of them that were asked about: they must pass, whatever code they run. */
     required: new Set(results.unrunWanted),
-    /** Tests that run the patched code, and that the tester cannot run. */
-    outOfReach: (patch: Patch) => tester.covering(patch).filter((id) => !inRoot(id)),
+    outOfReach: (patch) => tester.covering(patch).filter((id) => !inRoot(id)),
     secondsOf: usualSeconds,
-    textOf: (id: string) => workspace.files.text(splitTestId(id).path)?.text ?? '',
+    textOf: (id) => workspace.files.text(splitTestId(id).path)?.text ?? '',
   };
 }
 

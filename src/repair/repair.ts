@@ -6,10 +6,9 @@ import { untilAborted } from '../mutants/worker.ts';
 import type { Edit, Patch } from './edits.ts';
 import { NO_FIX, patchOf, type Fix } from './fix.ts';
 import { modelRepair } from './model-repair.ts';
-import type { Suite } from './patch-suite.ts';
 import { searchRepairs, type Found, type Search } from './search.ts';
 import type { Suspect } from './suspects/rank-suspects.ts';
-import { firstFailing, passingUnpatched, verifyPatch, type PatchCheck } from './verify-patch.ts';
+import { firstFailing, passingUnpatched, verifyPatch, type PatchCheck, type Suite } from './verify-patch.ts';
 
 export interface Case {
   readonly suite: Suite;

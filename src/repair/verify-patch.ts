@@ -1,5 +1,5 @@
+import type { Budget } from '../budget.ts';
 import type { Patch } from './edits.ts';
-import type { Suite } from './patch-suite.ts';
 import type { PatchTester } from './patch-tester.ts';
 
 /** The result of verifying a patch, with the rest of the suite and with repeated runs. */
@@ -11,6 +11,23 @@ export interface PatchCheck {
   /** Tests beyond the wanted ones that run the patched code, and fail with the patch as they do without. */
   readonly stillFailing: readonly string[];
   readonly stillPassing: number;
+}
+
+export interface Suite {
+  readonly tester: PatchTester;
+  /** A tester whose every trial has a new interpreter, and so its own order of sets. */
+  readonly newInterpreters: () => PatchTester;
+  readonly budget: Budget;
+  /** The tests that do not fail today, as far as the patch can affect them. */
+  readonly notFailing: (patch: Patch) => Promise<string[]>;
+  /** The same for tests that fail today, or that a hang kept from running. */
+  readonly unsound: (patch: Patch, except: ReadonlySet<string>) => Promise<string[]>;
+  /** Those of them that were asked about: they must pass, whatever code they run. */
+  readonly required: ReadonlySet<string>;
+  /** Tests that run the patched code, and that the tester cannot run. */
+  readonly outOfReach: (patch: Patch) => string[];
+  readonly secondsOf: (test: string) => number;
+  readonly textOf: (test: string) => string;
 }
 
 /**

@@ -57,7 +57,11 @@ export async function subjectOf(
   return { project, element: await project.call('elementAt', { path, line: start.line + 1, text }) };
 }
 
-export function activePython({ projects }: Context) {
+export function activePython({ projects }: Context): {
+  project: Project;
+  path: string;
+  editor: vscode.TextEditor;
+} {
   const editor = vscode.window.activeTextEditor;
   const project = editor?.document.languageId === 'python' ? projects.of(editor.document.uri) : undefined;
   if (editor && project) return { project, path: project.pathOf(editor.document.uri), editor };
