@@ -54,7 +54,10 @@ export function testFileMatcher(
   for (const id of tests) {
     if (settled !== undefined && id.startsWith(settled)) continue;
     const { path, name } = splitTestId(id);
-    if (name.includes('::') || (/^test[^.]*$/i.test(name) && !path.endsWith(`${name}.py`))) holders.add(path);
+    // A doctest is named after its module. Other tests may have any name that a plugin gives them.
+    const isDoctest = name.replace(/\[.*/s, '').includes('.') || path.endsWith(`${name}.py`);
+    const isNamedAsTest = /^test/i.test(name) || (name !== '' && TEST_FILE.test(path));
+    if (name.includes('::') || (isNamedAsTest && !isDoctest)) holders.add(path);
     settled = holders.has(path) ? `${path}::` : undefined;
   }
   const misnamed = new Set<string>();

@@ -1,16 +1,38 @@
 import type { Tool } from './tool.ts';
-import { ATTRIBUTION_TOOLS } from './tools/attribution.ts';
-import { CODE_TOOLS } from './tools/code.ts';
-import { GITHUB_TOOLS } from './tools/github.ts';
-import { RESULT_TOOLS } from './tools/results.ts';
-import { RUN_TOOLS } from './tools/runs.ts';
+import { affectedTestsTool } from './tools/affected-tests.ts';
+import { analyzeCodeTool } from './tools/analyze-code.ts';
+import { analyzeRepositoryTool } from './tools/analyze-repository.ts';
+import { codeCoveredByTool } from './tools/code-covered-by.ts';
+import { commentTestResultsTool } from './tools/comment-test-results.ts';
+import { createTestPrTool } from './tools/create-test-pr.ts';
+import { exportResultsTool } from './tools/export-results.ts';
+import { fixCodeTool } from './tools/fix-code.ts';
+import { generateTestsTool } from './tools/generate-tests.ts';
+import { getCoverageTool } from './tools/get-coverage.ts';
+import { getFailureTool } from './tools/get-failure.ts';
+import { getRepoFileTool } from './tools/get-repo-file.ts';
+import { listTestsTool } from './tools/list-tests.ts';
+import { runTestsTool } from './tools/run-tests.ts';
 import { testHealthTool } from './tools/test-health.ts';
+import { testsCoveringTool } from './tools/tests-covering.ts';
+import { verifyTestsTool } from './tools/verify-tests.ts';
 
 export const TOOLS: readonly Tool[] = [
-  ...ATTRIBUTION_TOOLS,
-  ...RUN_TOOLS,
+  testsCoveringTool,
+  codeCoveredByTool,
+  getCoverageTool,
+  listTestsTool,
+  runTestsTool,
+  getFailureTool,
   testHealthTool,
-  ...RESULT_TOOLS,
-  ...CODE_TOOLS,
-  ...GITHUB_TOOLS,
+  affectedTestsTool,
+  exportResultsTool,
+  verifyTestsTool,
+  analyzeCodeTool,
+  generateTestsTool,
+  fixCodeTool,
+  analyzeRepositoryTool,
+  getRepoFileTool,
+  createTestPrTool,
+  commentTestResultsTool,
 ];

@@ -21,11 +21,9 @@ export const PAGING = {
   cursor: z.coerce.string().optional(),
 };
 
-export const TEXT = z.string().optional();
-export const FLAG = z.boolean().optional();
 export const TESTS = z.array(z.string()).optional().describe('node ids, test files or folders');
-export const SINCE = TEXT.describe('git ref');
-export const USE_AI = FLAG.describe('also sends code to the configured model');
+export const SINCE = z.string().optional().describe('git ref');
+export const USE_AI = z.boolean().optional().describe('also sends code to the configured model');
 export const REPOSITORY = z.string().describe('URL, owner/name or folder; . is this project');
 
 /** It changes nothing but WhoTests' own caches, and runs none of the project's code. */

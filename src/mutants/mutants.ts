@@ -5,7 +5,7 @@ import { withTree } from '../python/parser.ts';
 import type { Definition, SourceFile } from '../python/structure-types.ts';
 import { isNoise, meaningfulParts } from './not-mutated.ts';
 import { emptyBodies } from './replace-body.ts';
-import { OPERATORS } from './operators.ts';
+import { OPERATORS } from './operators/index.ts';
 import { isString, partsOf } from '../python/nodes.ts';
 
 export type Depth = 'quick' | 'full';

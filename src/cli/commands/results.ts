@@ -8,10 +8,10 @@ export const commands: Commands = (program, terminal) => {
     .argument('[files...]', 'count only these; one that has not changed counts as wholly changed')
     .option('--since <ref>', 'count changes from a git ref too')
     .action((files: string[], { since, ...paging }: Paging & { since?: string }) =>
-      terminal.answer(async (workspace) => {
+      terminal.answer(async (workspace, job) => {
         const { findAffected } = await import('../../queries/affected.ts');
         const { affectedReply } = await import('../../replies/affected.ts');
-        return affectedReply(await findAffected(workspace, { since, files }), paging);
+        return affectedReply(await findAffected(workspace, { since, files }, job), paging);
       }),
     );
 

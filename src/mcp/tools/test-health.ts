@@ -6,7 +6,7 @@ import { healthReply } from '../../replies/health.ts';
 import { testHealth } from '../../health/test-health.ts';
 import { checkStability } from '../../health/check-stability.ts';
 import { defineTool, PAGING, RUNS_PROJECT_CODE, TESTS } from '../tool.ts';
-import { PATIENCE_SECONDS } from './runs.ts';
+import { PATIENCE_SECONDS } from './run-tests.ts';
 
 interface Check {
   readonly done: Promise<unknown>;
@@ -16,7 +16,7 @@ interface Check {
 }
 
 /** The check that has outlasted a call. The next call waits for it. */
-const pending = (): { check?: Check } => ({});
+const pending = (): { check?: Check | undefined } => ({});
 
 export const testHealthTool = defineTool({
   name: 'test_health',
