@@ -68,7 +68,7 @@ function followEdits(spread: Spread, { old, edits }: EditedFile): void {
   const reason = { link: 'runs', text: `runs the edited import-time code of ${old.path}` } as const;
   if (!traces.ranOutside(old.path, ALL_LINES))
     spread.selection.add(traces.testsRunning(old.path, ALL_LINES), reason);
-  else if (first && edits.some(({ kind }) => kind !== 'docstring'))
+  else if (first && edits.some(mayDependOnSurroundings))
     spread.selection.add(traces.testsRunning(old.path, [firstLineOf(first), first.on.last]), reason);
 
   // The comparison knows a function by its name, so it cannot see that another body has taken the name.
@@ -85,6 +85,14 @@ function followEdits(spread: Spread, { old, edits }: EditedFile): void {
         text: `runs ${subject}, which was replaced or removed`,
       });
   }
+}
+
+/** Whether the edit can act otherwise in a test's own import, under other variables or mocks, than in ours. */
+function mayDependOnSurroundings(edit: Edit): boolean {
+  if (edit.kind !== 'import-time') return false;
+  return [edit.before, edit.after].some(
+    (each) => each && (each.keyword !== 'def' || each.tokens.filter((token) => token === '(').length > 1),
+  );
 }
 
 /** The names of the functions that a statement defines. An overload's body never runs. */

@@ -132,7 +132,10 @@ export class References {
       return files.length > 0 ? files : tokens.flatMap(called);
     }
     if (tokens[at] !== name) {
-      return contentOf(tokens[at]!) === name ? [ANY_MODULE] : wordsIn(tokens[at]!).flatMap(called);
+      if (contentOf(tokens[at]!) !== name) return wordsIn(tokens[at]!).flatMap(called);
+      // As in `setattr(module, "name", 1)`, or in the module's own list of names.
+      const own = use.scope.at(-1)?.keyword === 'class' ? [] : [file.path];
+      return [ANY_MODULE, ...own, ...tokens.flatMap(called)];
     }
     if (tokens[at - 1] !== '.') return [];
     const receiver = tokens[at - 2]!;

@@ -92,7 +92,7 @@ export async function selectTests(
     if (test === undefined || relevant === undefined) continue;
     selection.add([test], { link: 'unknown', text: `${cause}, so it may use ${relevant}` });
   }
-  // They left no tests to go by, and any change may cure them.
+  // Files that could not be collected have no recorded tests, and any change may fix them.
   for (const place of broken) selection.addPlace(place, { link: 'imports', text: UNCOLLECTED });
   return selection;
 }
@@ -126,7 +126,7 @@ function followSource(
   for (const edit of edits) {
     if (selection.everything) break;
     if (edit.kind === 'docstring') followDoctest(spread, old, edit, runsDoctests);
-    // A file that never ran is outside the suite, or waits for an import that would itself be a change.
+    // A file that never ran can matter only through a new import, which is an edit of another file.
     else if (!ran) continue;
     else if (edit.kind === 'body') followBody(spread, old, edit);
     if (edit.kind === 'body') followStores(spread, old, edit.scope, edit.after);

@@ -10,7 +10,7 @@ import { ALL_LINES } from './traces.ts';
 const HOOK = /^(?:def pytest_\w+|pytest_plugins\b)/m;
 const FIXTURE = /^[ \t]*@(?:\w+\.)?fixture\b/m;
 
-/** The ways from a changed place to tests. `cause` is what changed, as `pkg/mod.py::LIMIT`. */
+/** Selects the tests that a changed place can affect. `cause` is what changed, as `pkg/mod.py::LIMIT`. */
 export class Spread {
   /** Lines that may do something else than when they were recorded. */
   readonly spots: Spot[] = [];
@@ -27,7 +27,7 @@ export class Spread {
     this.spots.push({ path, lines });
   }
 
-  /** Importing a file may fail, or leave anything different in it. */
+  /** Selects every test that imports a file, directly or not. */
   toImporters(path: string, cause: string): void {
     if (this.widened.has(path)) return;
     const { traces, modules, suite } = this.project;

@@ -1,5 +1,5 @@
 import { isString } from '../python/lines.ts';
-import { definedName } from '../python/outline.ts';
+import { definedName, type Statement } from '../python/outline.ts';
 import { boundBy } from './bindings.ts';
 import { nameOf } from './edits.ts';
 import { lastNameOf, ownerOf, pathOf, type Fact } from './import-snapshot.ts';
@@ -43,10 +43,10 @@ export class Users {
       const [path, name] = [pathOf(subject), lastNameOf(subject)];
       for (const use of references.toVariable(path, name))
         if (!exceptCalls || !argumentsOf(use)) this.ofReference(use, cause);
-      this.once(`quoted ${name}`, () => {
+      // A fixture can be asked for by a string anywhere.
+      if (this.imported.definitions(subject).some(isFixture))
         for (const use of references.toQuoted(name)) this.ofReference(use, cause);
-        this.spread.toDoctestsNaming(name, cause.subject);
-      });
+      this.once(`doctests ${name}`, () => this.spread.toDoctestsNaming(name, cause.subject));
       if (IMPLICIT.test(name)) this.spread.toImporters(path, cause.subject);
       this.ofLibraries(`name ${subject}`, cause);
       // A file of tests has a name for each test and each import, which nothing looks up by a computed name.
@@ -200,6 +200,9 @@ export class Users {
     this.queue.length = 0;
   }
 }
+
+const isFixture = ({ decorators }: Statement): boolean =>
+  decorators.some(({ tokens }) => tokens.includes('fixture'));
 
 const reasonOf = ({ text }: Cause): Reason => ({ link: 'uses', text });
 

@@ -5,7 +5,7 @@ It goes by `type(value)` and reads state directly, since `isinstance` and attrib
 
 from __future__ import annotations
 
-import _abc
+import _abc  # type: ignore[import-not-found]
 import collections
 import contextlib
 import functools

@@ -67,7 +67,7 @@ def public_settings(module: types.ModuleType) -> Iterator[tuple[str, object]]:
 def kept_objects(roots: Iterable[object], name_of: Callable[[Any], str | None], seen: set[int]) -> set[str]:
     """The names of the project's objects that `roots` reach without passing through another module."""
     found: set[str] = set()
-    pending = list(roots)
+    pending: list[Any] = list(roots)
     while pending:
         value = pending.pop()
         kind = type(value)

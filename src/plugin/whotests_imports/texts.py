@@ -22,7 +22,7 @@ def substitute(project: Project, texts: Mapping[str, str | None]) -> None:
 
     def substituted_data(loader: SourceFileLoader, filename: str) -> bytes:
         path = project.source_of(os.fspath(filename))
-        if path not in texts:
+        if path is None or path not in texts:
             return get_data(loader, filename)
         text = texts[path]
         if text is None:

@@ -54,11 +54,13 @@ class _Finder:
         self._patches = patches
         names = (os.path.splitext(patch.path)[0].removesuffix(os.sep + "__init__") for patch in patches)
         self._names = {os.path.basename(name) for name in names}
+        # An editable install can give a package any name, whatever its folder is called.
+        self._has_package = any(os.path.basename(patch.path) == "__init__.py" for patch in patches)
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        if os.path.normcase(name.rpartition(".")[2]) not in self._names:
+        if not self._has_package and os.path.normcase(name.rpartition(".")[2]) not in self._names:
             return None
         finders = (finder for finder in sys.meta_path if finder is not self and hasattr(finder, "find_spec"))
         spec = next(filter(None, (finder.find_spec(name, path, target) for finder in finders)), None)
