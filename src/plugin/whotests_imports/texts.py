@@ -43,8 +43,8 @@ def substitute(project: Project, texts: Mapping[str, str | None]) -> None:
         for path, text in texts.items()
         if text is not None and not os.path.exists(os.path.join(project.root, path))
     }
-    if deleted:
-        sys.meta_path.insert(0, _DeletedFiles(project, deleted))
+    # Both versions get the finder, since `sys.meta_path` is compared.
+    sys.meta_path.insert(0, _DeletedFiles(project, deleted))
 
 
 class _DeletedFiles:
@@ -54,6 +54,8 @@ class _DeletedFiles:
         self._project, self._paths = project, paths
 
     def find_spec(self, name: str, folders: Sequence[str] | None, target: object = None) -> ModuleSpec | None:
+        if not self._paths:
+            return None
         for folder in sys.path if folders is None else folders:
             stem = os.path.abspath(os.path.join(folder, name.rpartition(".")[2]))
             for filename in (os.path.join(stem, "__init__.py"), f"{stem}.py"):
