@@ -45,7 +45,7 @@ test('every kind of change since a ref counts, with a recording from either side
   p.remove('test_deleted.py');
   p.write(files('untracked'));
   const changed = 'test_committed test_renamed test_staged test_unstaged';
-  expect(await p.selected({ since: 'start' })).toBe(`${changed} test_untracked.py`);
+  expect(await p.selected({ since: 'start' })).toBe(`${changed} test_untracked`);
   await p.run();
   expect(await p.selected()).toBe('');
   expect(await p.selected({ since: 'start' })).toBe(`${changed} test_untracked`);
