@@ -78,7 +78,9 @@ export class Spread {
     const { suite, traces, recording } = this.project;
     return suite.doctests().filter((test) => {
       const text = traces.source(splitTestId(recording.tests[test]!).path)?.text;
-      return text === undefined || new RegExp(String.raw`^\s*(?:>>>|\.\.\.) .*\b${name}\b`, 'm').test(text);
+      // The text of a notebook or a text file is not kept. It may use any name but a test's.
+      if (text === undefined) return !name.startsWith('test_');
+      return new RegExp(String.raw`^\s*(?:>>>|\.\.\.) .*\b${name}\b`, 'm').test(text);
     });
   }
 

@@ -54,7 +54,7 @@ const FILES = {
 
     @pytest.mark.parametrize("text", ["${MARKUP}"])
     def test_moody(text):
-        assert not os.environ.get("MOODY"), text
+        assert not os.path.exists(os.environ.get("MOODY", "")), text
   `,
 };
 
@@ -73,9 +73,12 @@ describe.skipIf(skipped)('the report in Chromium', () => {
   function report() {
     if (html) return html;
     const shop = project(FILES);
+    // Outside the workspace, so that no input explains the failure.
+    const outside = project();
+    shop.env.MOODY = `${outside.root}/moody`;
     shop.whotests('run');
     shop.whotests('verify', '--depth', 'full');
-    shop.env.MOODY = '1';
+    outside.write({ moody: '' });
     shop.whotests('run');
     shop.whotests('report', '--title', 'Shop');
     return (html = shop.read('.whotests/report.html'));

@@ -41,7 +41,7 @@ export const generateTestsTool = defineTool({
     );
     return generatedReply(
       generated,
-      args.write && generated.testCode ? await writeTests(workspace, generated) : undefined,
+      args.write && generated.testCode ? writeTests(workspace, generated) : undefined,
     );
   },
 });

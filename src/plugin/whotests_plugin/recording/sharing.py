@@ -91,6 +91,8 @@ class Sharing:
     def pytest_sessionfinish(self) -> None:
         self._report(self._heap.changes())
         self._report(self._heap.cached_classes())
+        # Held any longer, the modules' objects would end in another order, and an open file lose its buffer.
+        self._heap = Heap(self._project)
 
     def _report(self, routes: Iterable[Route]) -> None:
         for route in routes:
