@@ -88,3 +88,25 @@ test.each(['lines', 'branches'])(
     expect(failureOf(result, 'test_raises').message).toBe('refused');
   },
 );
+
+test("recording keeps none of a module's objects alive", () => {
+  const p = project({
+    'lib.py': `
+      class Thing: pass
+      ONE, MANY, RING = Thing(), [Thing()], Thing()
+      RING.next = RING
+    `,
+    'test_lib.py': `
+      import gc, weakref, lib
+      def test_freed_at_once():
+          seen, lib.ONE = weakref.ref(lib.ONE), None
+          assert seen() is None
+      def test_collected():
+          seen, lib.MANY, lib.RING = [weakref.ref(lib.MANY[0]), weakref.ref(lib.RING)], [], None
+          gc.collect()
+          assert [each() for each in seen] == [None, None]
+    `,
+  });
+  expect(p.python('-m', 'pytest', '-q').stdout).toContain('2 passed');
+  expect(p.whotests('run').stdout).toMatch(/^2 passed/);
+});

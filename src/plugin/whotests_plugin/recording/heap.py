@@ -6,6 +6,7 @@ It never runs the code of an object that it looks at: proxies and lazy objects a
 from __future__ import annotations
 
 import sys
+import weakref
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import lru_cache
@@ -52,8 +53,16 @@ class Name(NamedTuple):
 Route = tuple[Name, ...]
 
 
+class WeakTarget(weakref.ref):  # type: ignore[type-arg]
+    """Stands for a watched object, so that watching does not keep it alive."""
+
+
+def target_of(held: Any) -> Any:
+    return held() if type(held) is WeakTarget else held
+
+
 class Watched(NamedTuple):
-    target: Any
+    held: Any
     route: Route
     #: For a module's, class's or object's own dictionary: what kind of name each key is, and its file.
     keys: tuple[str, str] | None
@@ -106,11 +115,12 @@ class Heap:
         self._add(value, route, 1)
 
     def changes(self) -> Iterator[Route]:
-        now = [*map(id, get_referents(*[each.target for each in self._watched]))]
+        now = [*map(id, get_referents(*[target_of(each.held) for each in self._watched]))]
         if now == self._all_contents:
             return
         self._all_contents = now
-        for target, route, keys, before in self._watched:
+        for held, route, keys, before in self._watched:
+            target = target_of(held)
             if keys is None:
                 if contents(target) != before:
                     yield route
@@ -147,6 +157,8 @@ class Heap:
 
     def _watch(self, target: Any, route: Route) -> list[Any]:
         items = get_referents(target)
+        with suppress(TypeError):  # Dictionaries and lists have no weak references.
+            target = WeakTarget(target)
         self._watched.append(Watched(target, route, None, [*map(id, items)]))
         self.size += len(items)
         return items

@@ -5,8 +5,11 @@ It reports the objects that outlive a test and that tests change, and which code
 
 from __future__ import annotations
 
+import gc
 import sys
+from _thread import get_ident
 from collections.abc import Generator, Iterable
+from contextlib import suppress
 from types import FrameType, FunctionType
 from typing import Any
 
@@ -37,8 +40,11 @@ class Sharing:
         self._project = project
         self._heap = Heap(project)
         self._modules: set[str] = set()
+        self._unlisted_modules: set[object] = set()
+        self._thread = get_ident()
         self._reported: set[Route] = set()
         self._allowance = 0
+        self._unreported: list[Route] = []
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
@@ -46,6 +52,20 @@ class Sharing:
             self._recorder.after_import = self._add_modules
             self._recorder.on_input = self._note_reader
             self._add_modules()
+            gc.callbacks.append(self._around_collection)
+
+    def _around_collection(self, phase: str, info: dict[str, int]) -> None:
+        """Holds nothing during a full collection, since a test may check that it frees something."""
+        if info["generation"] < 2 or get_ident() != self._thread:
+            return
+        # It may run anywhere in a test, even at the recursion limit, and an error here would fail that test.
+        with suppress(Exception):
+            if phase == "start":
+                heap, self._heap = self._heap, Heap(self._project)
+                self._unreported += heap.changes()
+            else:
+                for module in [*map(sys.modules.get, self._modules), *self._unlisted_modules]:
+                    self._heap.add_module(module)
 
     def _add_modules(self) -> None:
         for name, module in sys.modules.copy().items():
@@ -58,6 +78,7 @@ class Sharing:
         # With --import-mode=importlib, pytest 7 may leave a test module out of sys.modules.
         module = getattr(item.parent, "_obj", None)
         if self._heap.file_of(module) and getattr(module, "__name__", "") not in sys.modules:
+            self._unlisted_modules.add(module)
             self._heap.add_module(module)
 
     @pytest.hookimpl(hookwrapper=True)
@@ -89,13 +110,17 @@ class Sharing:
             self._report(self._heap.changes())
 
     def pytest_sessionfinish(self) -> None:
+        if self._around_collection in gc.callbacks:
+            gc.callbacks.remove(self._around_collection)
         self._report(self._heap.changes())
         self._report(self._heap.cached_classes())
         # Held any longer, the modules' objects would end in another order, and an open file lose its buffer.
         self._heap = Heap(self._project)
+        self._unlisted_modules.clear()
 
     def _report(self, routes: Iterable[Route]) -> None:
-        for route in routes:
+        earlier, self._unreported = self._unreported, []
+        for route in [*earlier, *routes]:
             if route and route not in self._reported:
                 self._reported.add(route)
                 self._recorder.note(SHARING, encode(["state", route]))
