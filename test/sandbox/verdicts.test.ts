@@ -19,7 +19,7 @@ test('verdicts of format version 1 open as stale, and are decided again', () => 
       [`.whotests/verdicts/${name.replace('.v2.', '.v1.')}`]: JSON.stringify({ ...file, version: 1 }),
     });
   }
-  expect(p.whotests('covering', 'bump').stdout).toMatch(/It was checked .*verify it again/);
+  expect(p.whotests('covering', 'bump').stdout).toMatch(/It was checked, .*verify it again/);
   expect(statusesOf(p.verify())).toEqual(statusesOf(decided));
   expect(p.whotests('covering', 'bump').stdout).toContain('bump: checked');
 });
