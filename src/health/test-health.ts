@@ -3,7 +3,7 @@ import type { HealthKind } from '../history/health-kinds.ts';
 import { readMisses } from '../history/misses.ts';
 import { isFailure, secondsOf } from '../history/run.ts';
 import type { Finding } from '../history/stability.ts';
-import { overlapOf } from '../impact/overlap.ts';
+import { overlapOf } from '../impact/hints/overlap.ts';
 import type { Job } from '../job.ts';
 import type { FixtureCost } from '../runner/types.ts';
 import { pytestRoots } from '../runs/pytest-roots.ts';

@@ -1,10 +1,10 @@
 import type { SourceFile } from '../python/structure-types.ts';
-import { nameOf, type DocstringEdit } from './edits.ts';
-import type { Spread } from './spread.ts';
+import { nameOf, type DocstringEdit } from './syntax/edits.ts';
+import type { TestSelector } from './test-selector.ts';
 
 /** Selects the doctest in an edited docstring. */
 export function followDoctest(
-  { project, selection }: Spread,
+  { project, selection }: TestSelector,
   file: SourceFile,
   edit: DocstringEdit,
   runsDoctests: boolean,

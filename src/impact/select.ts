@@ -6,16 +6,16 @@ import { definedName, type Statement } from '../python/outline.ts';
 import type { SourceFile } from '../python/structure-types.ts';
 import { outlineOf } from '../python/outline-cache.ts';
 import { followDoctest } from './doctests.ts';
-import { bodyLinesOf, editsBetween, nameOf, type BodyEdit, type Edit } from './edits.ts';
+import { bodyLinesOf, editsBetween, nameOf, type BodyEdit, type Edit } from './syntax/edits.ts';
 import { followNewExtension, isCompiled } from './compiled-modules.ts';
-import type { CompareImports } from './import-request.ts';
-import { followImportedData, followImports, type EditedFile } from './import-time.ts';
-import type { RecordedProject } from './project.ts';
+import type { CompareImports } from './import-time/import-request.ts';
+import { followImportedData, followImports, type EditedFile } from './import-time/follow-imports.ts';
+import type { RecordedProject } from './recorded/project.ts';
 import { Selection } from './selection.ts';
-import { followNewState, followSharedWork } from './shared-work.ts';
-import { Spread } from './spread.ts';
-import { isConftest } from './suite.ts';
-import { ALL_LINES } from './traces.ts';
+import { followNewState, followSharedWork } from './shared-state/shared-work.ts';
+import { TestSelector } from './test-selector.ts';
+import { isConftest } from './recorded/suite.ts';
+import { ALL_LINES } from './recorded/traces.ts';
 
 /** A Python file that differs from its recorded version. */
 export interface SourceChange {
@@ -51,7 +51,7 @@ export async function selectTests(
   compare: CompareImports,
 ): Promise<Selection> {
   const selection = new Selection(project.suite);
-  const spread = new Spread(project, selection);
+  const selector = new TestSelector(project, selection);
   const count = new Set(changes.sources.map(({ path }) => path)).size;
   if (count > MAX_FILES) selection.addEverything(`${count} Python files changed`);
 
@@ -59,18 +59,19 @@ export async function selectTests(
   const edited = new Map<SourceChange, EditedFile>();
   for (const change of changes.sources) {
     if (selection.everything) return selection;
-    if (followSource(spread, change, changes.runsDoctests, edited)) touched.push(change.path);
+    if (followSource(selector, change, changes.runsDoctests, edited)) touched.push(change.path);
   }
   const readAtImport = new Map<string, string>();
-  for (const path of changes.data) followData(spread, path, readAtImport);
-  if (readAtImport.size > 0 && !selection.everything) await followImportedData(spread, compare, readAtImport);
+  for (const path of changes.data) followData(selector, path, readAtImport);
+  if (readAtImport.size > 0 && !selection.everything)
+    await followImportedData(selector, compare, readAtImport);
   for (const isBase of [undefined, true]) {
     const version = changes.sources.filter((change) => change.isBase === isBase);
     // A file that does not parse has selected its importers already, and would only stop the comparison.
     const usable = version.filter(({ other }) => !other?.structure.syntaxErrors.length);
     const files = version.flatMap((change) => edited.get(change) ?? []);
     if (files.length > 0 && !selection.everything)
-      await followImports(spread, compare, new Map(usable.map(({ path, other }) => [path, other])), files);
+      await followImports(selector, compare, new Map(usable.map(({ path, other }) => [path, other])), files);
   }
   for (const path of changes.data) {
     const place = changes.testPlaces.get(path);
@@ -79,7 +80,7 @@ export async function selectTests(
   }
   if (selection.everything || touched.length + changes.data.length === 0) return selection;
 
-  followSharedWork(project.traces, selection, spread.spots, changes.data);
+  followSharedWork(project.traces, selection, selector.spots, changes.data);
   const numbers = new Map(
     project.recording.opaque.size > 0 ? project.recording.tests.map((id, i) => [id, i]) : [],
   );
@@ -99,12 +100,12 @@ export async function selectTests(
 
 /** False when only comments and layout changed. A file whose import may differ is added to `edited`. */
 function followSource(
-  spread: Spread,
+  selector: TestSelector,
   change: SourceChange,
   runsDoctests: boolean,
   edited: Map<SourceChange, EditedFile>,
 ): boolean {
-  const { project, selection } = spread;
+  const { project, selection } = selector;
   const { path, other } = change;
   const old = project.traces.source(path);
   if (!old && project.recording.files.has(path)) {
@@ -114,24 +115,24 @@ function followSource(
   const [problem] = other?.structure.syntaxErrors ?? [];
   if (!old || !other || problem || old.structure.syntaxErrors.length > 0 || change.isWhole) {
     const state = problem ? `:${problem.line} (syntax error)` : !old ? ' (new)' : !other ? ' (deleted)' : '';
-    followWholeFile(spread, change, path + state, runsDoctests);
+    followWholeFile(selector, change, path + state, runsDoctests);
     return true;
   }
   const edits = editsBetween(outlineOf(old).body, outlineOf(other).body);
   // An empty file has no line that could have run.
   const ran = project.traces.ran(path, ALL_LINES);
   if (!ran && edits.length > 0 && old.structure.statements.length === 0) {
-    followWholeFile(spread, change, path, runsDoctests);
+    followWholeFile(selector, change, path, runsDoctests);
   }
   for (const edit of edits) {
     if (selection.everything) break;
-    if (edit.kind === 'docstring') followDoctest(spread, old, edit, runsDoctests);
+    if (edit.kind === 'docstring') followDoctest(selector, old, edit, runsDoctests);
     // A file that never ran can matter only through a new import, which is an edit of another file.
     else if (!ran) continue;
-    else if (edit.kind === 'body') followBody(spread, old, edit);
-    if (edit.kind === 'body') followStores(spread, old, edit.scope, edit.after);
+    else if (edit.kind === 'body') followBody(selector, old, edit);
+    if (edit.kind === 'body') followStores(selector, old, edit.scope, edit.after);
     else if (edit.kind === 'import-time' && edit.before?.keyword === 'def' && edit.after) {
-      followStores(spread, old, [...edit.scope, edit.before], edit.after);
+      followStores(selector, old, [...edit.scope, edit.before], edit.after);
     }
   }
   const atImport = ran ? edits.filter((edit) => runsAtImport(project, path, edit)) : [];
@@ -146,20 +147,20 @@ function runsAtImport({ traces, suite }: RecordedProject, path: string, edit: Ed
   return !isTest && traces.ranOutside(path, edit.lines);
 }
 
-function followBody(spread: Spread, old: SourceFile, { scope, after, lines }: BodyEdit): void {
-  const { traces, suite } = spread.project;
+function followBody(selector: TestSelector, old: SourceFile, { scope, after, lines }: BodyEdit): void {
+  const { traces, suite } = selector.project;
   const name = nameOf(scope);
   const cause = `${old.path}::${name}`;
-  spread.toRunners(old.path, lines, { link: 'runs', text: `runs the change in ${cause}` });
+  selector.addRunners(old.path, lines, { link: 'runs', text: `runs the change in ${cause}` });
   if (!traces.ran(old.path, lines)) return;
   const runners = traces.testsRunning(old.path, lines);
   const own = suite.within(cause).filter((test) => runners.has(test));
-  spread.selection.add(own, { link: 'edited', text: 'was edited' });
-  if (/^pytest_/.test(definedName(after)!)) spread.toImporters(old.path, cause);
+  selector.selection.add(own, { link: 'edited', text: 'was edited' });
+  if (/^pytest_/.test(definedName(after)!)) selector.addImporters(old.path, cause);
 }
 
 function followStores(
-  { project, selection }: Spread,
+  { project, selection }: TestSelector,
   { path }: SourceFile,
   scope: readonly Statement[],
   after: Statement,
@@ -171,31 +172,31 @@ function followStores(
 
 /** A file that came, went, or does not parse. */
 function followWholeFile(
-  spread: Spread,
+  selector: TestSelector,
   { path, other }: SourceChange,
   cause: string,
   runsDoctests: boolean,
 ): void {
-  const { project, selection } = spread;
+  const { project, selection } = selector;
   const { suite, modules, traces } = project;
   const holdsTests =
     suite.isTestModule(path) ||
     (other?.text.includes('>>>') === true && (runsDoctests || suite.doctests().length > 0)) ||
     (suite.hasOwnNames() && suite.within(`${posix.dirname(path)}/`.replace(/^\.\/$/, '')).length > 0);
   if (holdsTests && other) selection.addPlace(path, { link: 'edited', text: `is in ${cause}` });
-  if (isConftest(path) || posix.basename(path) === '__init__.py') spread.toFolder(path, cause);
+  if (isConftest(path) || posix.basename(path) === '__init__.py') selector.addFolder(path, cause);
   // A new file matters where recorded code tries to import that name.
   const word = /([^/]*?)(?:\/__init__)?\.pyw?$/.exec(path)![1]!;
   const isAskedFor = (): boolean =>
     modules.isImported(path) &&
     (traces.recording.files.has(path) ||
       traces.filesWith(word).some((file) => modules.dependents(path).has(file.path)));
-  if (traces.ran(path, ALL_LINES) || isAskedFor()) spread.toImporters(path, cause);
+  if (traces.ran(path, ALL_LINES) || isAskedFor()) selector.addImporters(path, cause);
 }
 
 /** Selects the tests that read a file. A file that an import may read goes into `readAtImport`. */
-function followData(spread: Spread, path: string, readAtImport: Map<string, string>): void {
-  const { project, selection } = spread;
+function followData(selector: TestSelector, path: string, readAtImport: Map<string, string>): void {
+  const { project, selection } = selector;
   const input = project.recording.inputs.get(path);
   const readers = [...(input?.tests ?? [])];
   const { subject, kind } = parseInput(path);
@@ -213,7 +214,7 @@ function followData(spread: Spread, path: string, readAtImport: Map<string, stri
     else readAtImport.set(path, everything);
   } else if (isCompiled(path)) {
     if (input) selection.addEverything(`${change}, and once it is loaded any test may use it`);
-    else followNewExtension(spread, path);
+    else followNewExtension(selector, path);
   } else if (!input && isDotenv(path) && !project.recording.hasLookups) {
     selection.addEverything(`${change}, and the recording is too old to say which tests look for it`);
   }

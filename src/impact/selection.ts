@@ -1,4 +1,4 @@
-import type { Suite } from './suite.ts';
+import type { Suite } from './recorded/suite.ts';
 
 /** How a change reaches a test, the most direct way first. */
 const LINKS = ['edited', 'runs', 'uses', 'cached', 'imports', 'unknown'] as const;

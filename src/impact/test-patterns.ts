@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { splitTestId } from '../attribution/test-ids.ts';
 import type { Table } from '../python/config-meaning.ts';
-import { isConftest } from './suite.ts';
+import { isConftest } from './recorded/suite.ts';
 
 /** pytest's options for the files under `folder`, which is empty or ends in a slash. */
 export interface Options {

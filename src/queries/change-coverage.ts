@@ -3,8 +3,8 @@ import { caveatsAbout, type CoverageCaveats } from '../attribution/coverage-cave
 import { merged, runsOf, within, type LineRange } from '../attribution/lines.ts';
 import { displayPercent } from '../attribution/percentage.ts';
 import { elementId } from '../attribution/source-elements.ts';
-import { functionAt, nearestTest, type NearestTest } from '../impact/nearest-test.ts';
-import { baseOf, linesChangedSince } from '../impact/since.ts';
+import { functionAt, nearestTest, type NearestTest } from '../impact/hints/nearest-test.ts';
+import { baseOf, linesChangedSince } from '../git/changes-since-commit.ts';
 import type { Job } from '../job.ts';
 import type { Definition } from '../python/structure-types.ts';
 import { resolveSource } from './elements.ts';

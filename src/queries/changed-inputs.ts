@@ -3,7 +3,7 @@ import { inputKey, isDotenv, parseInput } from '../attribution/inputs.ts';
 import type { Recording } from '../attribution/recording.ts';
 import { git } from '../git/git.ts';
 import { isCompiled } from '../impact/compiled-modules.ts';
-import { sourcesAt } from '../impact/since.ts';
+import { sourcesAt } from '../git/changes-since-commit.ts';
 import { TestPatterns } from '../impact/test-patterns.ts';
 import { pytestOptions } from '../python/config-meaning.ts';
 import { PYTEST_FILES } from '../python/pytest-files.ts';

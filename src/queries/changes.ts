@@ -3,7 +3,7 @@ import { parseInput, pathOfInput } from '../attribution/inputs.ts';
 import type { Recording } from '../attribution/recording.ts';
 import { WhoTestsError } from '../errors.ts';
 import { MAX_FILES, type Changes, type SourceChange } from '../impact/select.ts';
-import { pathsChangedSince, sourcesAt } from '../impact/since.ts';
+import { pathsChangedSince, sourcesAt } from '../git/changes-since-commit.ts';
 import { pytestOptions } from '../python/config-meaning.ts';
 import { PYTEST_FILES } from '../python/pytest-files.ts';
 import type { SourceFile } from '../python/structure-types.ts';

@@ -3,13 +3,13 @@ import { tmpdir } from 'node:os';
 import { join, posix } from 'node:path';
 import { WhoTestsError } from '../errors.ts';
 import { hashOf } from '../hash.ts';
-import type { Comparison, ImportRequest } from '../impact/import-request.ts';
+import type { Comparison, ImportRequest } from '../impact/import-time/import-request.ts';
 import {
   differenceOf,
   joinSnapshots,
   type ImportDifference,
   type ImportSnapshot,
-} from '../impact/import-snapshot.ts';
+} from '../impact/import-time/import-snapshot.ts';
 import type { Job } from '../job.ts';
 import { askOnce, pathFrom } from '../runner/channel.ts';
 import { findInterpreter } from '../runner/interpreter.ts';

@@ -4,10 +4,10 @@ import { runsOf, sortedSet, within, type LineRange } from '../attribution/lines.
 import { testOf, type Recording } from '../attribution/recording.ts';
 import { elementId } from '../attribution/source-elements.ts';
 import { isUnder, splitTestId, withoutParameters } from '../attribution/test-ids.ts';
-import { namesIn } from '../impact/bindings.ts';
-import { editsBetween, nameOf } from '../impact/edits.ts';
-import { sitesIn } from '../impact/mentions.ts';
-import { functionAt } from '../impact/nearest-test.ts';
+import { namesIn } from '../impact/syntax/bindings.ts';
+import { editsBetween, nameOf } from '../impact/syntax/edits.ts';
+import { sitesIn } from '../impact/syntax/mentions.ts';
+import { functionAt } from '../impact/hints/nearest-test.ts';
 import { definedName } from '../python/outline.ts';
 import type { SourceTree } from '../python/structure-types.ts';
 import { outlineOf } from '../python/outline-cache.ts';

@@ -1,7 +1,7 @@
 import { diffArrays, diffChars } from 'diff';
 import { WhoTestsError } from '../errors.ts';
 import { git } from '../git/git.ts';
-import { sourcesAt } from '../impact/since.ts';
+import { sourcesAt } from '../git/changes-since-commit.ts';
 import type { SourceFile } from '../python/structure-types.ts';
 import { linesOf } from '../text.ts';
 import type { Workspace } from '../workspace/workspace.ts';

@@ -1,7 +1,7 @@
 import type { SourceElement } from '../attribution/source-elements.ts';
 import { WhoTestsError } from '../errors.ts';
 import { hashOf } from '../hash.ts';
-import { pathsChangedSince, sourcesAt } from '../impact/since.ts';
+import { pathsChangedSince, sourcesAt } from '../git/changes-since-commit.ts';
 import { FunctionToVerify, type VerdictInputs } from '../verdicts/subject.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 

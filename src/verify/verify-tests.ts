@@ -3,7 +3,7 @@ import { resolveTestElement } from '../attribution/test-elements.ts';
 import { splitTestId, withoutParameters } from '../attribution/test-ids.ts';
 import { WhoTestsError } from '../errors.ts';
 import { hashOf } from '../hash.ts';
-import { baseOf } from '../impact/since.ts';
+import { baseOf } from '../git/changes-since-commit.ts';
 import type { Job } from '../job.ts';
 import { unfencedNote } from '../runner/sandbox.ts';
 import { assess, countsOf, type Assessment } from '../verdicts/assess.ts';

@@ -3,7 +3,7 @@ import { fits } from '../coverage/fits-source.ts';
 import type { Reading } from '../coverage/read.ts';
 import { WhoTestsError } from '../errors.ts';
 import { git } from '../git/git.ts';
-import { sourcesAt } from '../impact/since.ts';
+import { sourcesAt } from '../git/changes-since-commit.ts';
 import type { SourceFile } from '../python/structure-types.ts';
 import type { Store } from '../store/store.ts';
 import { keepText } from '../store/source-texts.ts';

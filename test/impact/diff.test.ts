@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { linesChangedSince, pathsChangedSince, sourcesAt } from '../../src/impact/since.ts';
+import { linesChangedSince, pathsChangedSince, sourcesAt } from '../../src/git/changes-since-commit.ts';
 import { seeded, soup } from '../support/fuzz.ts';
 import { project } from '../support/project.ts';
 

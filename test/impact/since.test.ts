@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect, test } from 'vitest';
-import { overlapOf } from '../../src/impact/overlap.ts';
+import { overlapOf } from '../../src/impact/hints/overlap.ts';
 import { affectedReply } from '../../src/replies/affected.ts';
 import { changeCoverageReply } from '../../src/replies/change-coverage.ts';
 import { scopeText } from '../../src/replies/text/scope.ts';

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { editsBetween } from '../../src/impact/edits.ts';
+import { editsBetween } from '../../src/impact/syntax/edits.ts';
 import { decodeSource } from '../../src/python/decode.ts';
 import { followLines } from '../../src/python/follow-lines.ts';
 import { readOutline } from '../../src/python/outline.ts';

@@ -6,7 +6,7 @@ import type { Annotation } from './workflow-commands.ts';
 import { reviewAnnotations, reviewMarkdown, type Review } from './summary-text.ts';
 import { askGit } from '../../git/read.ts';
 import type { Run } from '../../history/run.ts';
-import { baseOf, linesChangedSince, type ChangedFile } from '../../impact/since.ts';
+import { baseOf, linesChangedSince, type ChangedFile } from '../../git/changes-since-commit.ts';
 import type { Job } from '../../job.ts';
 import type { FunctionVerdict } from '../../verdicts/verdict.ts';
 import { changeCoverage } from '../../queries/change-coverage.ts';

@@ -1,7 +1,7 @@
 import { splitTestId, withoutParameters } from '../../attribution/test-ids.ts';
 import { isFailure, secondsOf } from '../../history/run.ts';
-import { editsBetween } from '../../impact/edits.ts';
-import { Traces } from '../../impact/traces.ts';
+import { editsBetween } from '../../impact/syntax/edits.ts';
+import { Traces } from '../../impact/recorded/traces.ts';
 import { outlineOf } from '../../python/outline-cache.ts';
 import { history } from '../../workspace/results.ts';
 import type { Workspace } from '../../workspace/workspace.ts';

@@ -3,7 +3,7 @@ import { setImmediate as turn } from 'node:timers/promises';
 import { pathOfInput } from '../../attribution/inputs.ts';
 import { explain } from '../../errors.ts';
 import type { Run, RunProblem } from '../../history/run.ts';
-import { functionsOf } from '../../impact/functions.ts';
+import { functionsOf } from '../../impact/syntax/functions.ts';
 import type { Job } from '../../job.ts';
 import { warmUp } from '../pytest-roots.ts';
 import { runTests, type TestEvent, type TestRequest } from '../run-tests.ts';

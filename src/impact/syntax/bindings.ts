@@ -1,7 +1,7 @@
-import { flatten } from '../python/align.ts';
-import { isString, nesting } from '../python/lines.ts';
-import { definedName, type Statement } from '../python/outline.ts';
-import { closerOf, findOutside, isName, splitOutside } from '../python/tokens.ts';
+import { flatten } from '../../python/align.ts';
+import { isString, nesting } from '../../python/lines.ts';
+import { definedName, type Statement } from '../../python/outline.ts';
+import { closerOf, findOutside, isName, splitOutside } from '../../python/tokens.ts';
 
 type Tokens = readonly string[];
 

@@ -1,16 +1,16 @@
-import { flatten } from '../python/align.ts';
-import { codeOf, ownSyntax } from '../python/fingerprint.ts';
-import { definedName, firstLineOf, type Statement } from '../python/outline.ts';
-import type { SourceFile } from '../python/structure-types.ts';
-import { outlineOf } from '../python/outline-cache.ts';
+import { flatten } from '../../python/align.ts';
+import { codeOf, ownSyntax } from '../../python/fingerprint.ts';
+import { definedName, firstLineOf, type Statement } from '../../python/outline.ts';
+import type { SourceFile } from '../../python/structure-types.ts';
+import { outlineOf } from '../../python/outline-cache.ts';
 import { ChangedFacts } from './changed-facts.ts';
-import { bodyLinesOf, nameOf, type Edit, type ImportTimeEdit } from './edits.ts';
+import { bodyLinesOf, nameOf, type Edit, type ImportTimeEdit } from '../syntax/edits.ts';
 import { compareVersions, type CompareImports, type ImportRequest } from './import-request.ts';
 import { pathOf } from './import-snapshot.ts';
 import { definitionsOf, ImportedProject } from './imported-project.ts';
-import { sitesIn } from './mentions.ts';
-import type { Spread } from './spread.ts';
-import { ALL_LINES } from './traces.ts';
+import { sitesIn } from '../syntax/mentions.ts';
+import type { TestSelector } from '../test-selector.ts';
+import { ALL_LINES } from '../recorded/traces.ts';
 
 /** A file with edits of code that ran outside the tests. */
 export interface EditedFile {
@@ -21,13 +21,13 @@ export interface EditedFile {
 
 /** Imports the recorded version and the other, and selects the tests that use what differs. */
 export async function followImports(
-  spread: Spread,
+  selector: TestSelector,
   compare: CompareImports,
   other: ImportRequest['other'],
   files: readonly EditedFile[],
 ): Promise<void> {
-  const { project, selection } = spread;
-  for (const file of files) followEdits(spread, file);
+  const { project, selection } = selector;
+  for (const file of files) followEdits(selector, file);
   // A script that ran only in subprocesses leaves nothing behind in pytest's process.
   const loaded = files.filter(({ old }) => project.traces.ranOutside(old.path, ALL_LINES));
   const edited = loaded.map(({ old }) => old.path);
@@ -39,11 +39,11 @@ export async function followImports(
     );
   }
   const imported = new ImportedProject(project, comparison.difference);
-  const facts = new ChangedFacts(imported, spread);
-  const failed = followFailures(spread, imported, edited, comparison.isPartial);
+  const facts = new ChangedFacts(imported, selector);
+  const failed = followFailures(selector, imported, edited, comparison.isPartial);
   for (const file of loaded)
     if (!failed.has(file.old.path) && file.old.path in comparison.difference.before.modules)
-      followHiddenEffects(spread, imported, facts, file);
+      followHiddenEffects(selector, imported, facts, file);
 
   const isEdited = new Set(edited);
   const changed = comparison.difference.changed.filter(
@@ -57,19 +57,19 @@ export async function followImports(
     for (const fact of changed)
       if (isEdited.has(pathOf(fact.subject)) === isOwn && !selection.everything) facts.follow(fact);
   }
-  if (failed.size === 0) followDroppedLibraries(spread, imported, facts, edited[0]!);
+  if (failed.size === 0) followDroppedLibraries(selector, imported, facts, edited[0]!);
   if (!selection.everything) facts.finish();
 }
 
 /** What needs no comparison: tests that run the module's top level themselves, and replaced functions. */
-function followEdits(spread: Spread, { old, edits }: EditedFile): void {
-  const { traces } = spread.project;
+function followEdits(selector: TestSelector, { old, edits }: EditedFile): void {
+  const { traces } = selector.project;
   const [first] = codeOf(outlineOf(old).body);
   const reason = { link: 'runs', text: `runs the edited import-time code of ${old.path}` } as const;
   if (!traces.ranOutside(old.path, ALL_LINES))
-    spread.selection.add(traces.testsRunning(old.path, ALL_LINES), reason);
+    selector.selection.add(traces.testsRunning(old.path, ALL_LINES), reason);
   else if (first && edits.some(mayDependOnSurroundings))
-    spread.selection.add(traces.testsRunning(old.path, [firstLineOf(first), first.on.last]), reason);
+    selector.selection.add(traces.testsRunning(old.path, [firstLineOf(first), first.on.last]), reason);
 
   // The comparison knows a function by its name, so it cannot see that another body has taken the name.
   const replaced = edits.flatMap((edit) =>
@@ -80,7 +80,7 @@ function followEdits(spread: Spread, { old, edits }: EditedFile): void {
   for (const name of new Set(replaced)) {
     const subject = `${old.path}::${name}`;
     for (const definition of definitionsOf(old).get(subject) ?? [])
-      spread.toRunners(old.path, bodyLinesOf(definition), {
+      selector.addRunners(old.path, bodyLinesOf(definition), {
         link: 'runs',
         text: `runs ${subject}, which was replaced or removed`,
       });
@@ -107,7 +107,7 @@ function functionsIn(statement: Statement, scope: readonly Statement[]): string[
 
 /** Selects widely for the modules that were not imported in both versions, and gives those that failed. */
 function followFailures(
-  spread: Spread,
+  selector: TestSelector,
   { project, difference }: ImportedProject,
   edited: readonly string[],
   isPartial = false,
@@ -118,13 +118,13 @@ function followFailures(
   const widen = (path: string, cause: string): void => {
     const library = before.loaders[path];
     if (library)
-      spread.selection.addEverything(`${cause} changed, and ${library} loads and reads ${path} by itself`);
-    else spread.toImporters(path, cause);
+      selector.selection.addEverything(`${cause} changed, and ${library} loads and reads ${path} by itself`);
+    else selector.addImporters(path, cause);
   };
   const errors = Object.entries(after.errors).filter(([place]) => !(place in before.errors));
   for (const [place, error] of errors) {
     if (suite.within(place).length > 0 || suite.isTestModule(pathOf(place)))
-      spread.selection.addPlace(place, { link: 'imports', text: `can no longer be collected: ${error}` });
+      selector.selection.addPlace(place, { link: 'imports', text: `can no longer be collected: ${error}` });
   }
   const error = errors[0]?.[1];
   if (error !== undefined) {
@@ -145,7 +145,7 @@ function followFailures(
 
 /** Edits whose effect need not show in any value that can be read. */
 function followHiddenEffects(
-  { selection }: Spread,
+  { selection }: TestSelector,
   { effects, difference, hooked }: ImportedProject,
   facts: ChangedFacts,
   { old, now, edits }: EditedFile,
@@ -185,7 +185,7 @@ const definitionOf = (path: string, { scope, before }: ImportTimeEdit): string =
 
 /** A library may have been imported for what its import does, or for other modules to find it loaded. */
 function followDroppedLibraries(
-  { selection, project }: Spread,
+  { selection, project }: TestSelector,
   { effects, difference }: ImportedProject,
   facts: ChangedFacts,
   edited: string,
@@ -208,11 +208,11 @@ function followDroppedLibraries(
 
 /** Selects for data files that were read outside the tests, by the modules whose import reads them. */
 export async function followImportedData(
-  spread: Spread,
+  selector: TestSelector,
   compare: CompareImports,
   changed: ReadonlyMap<string, string>,
 ): Promise<void> {
-  const { project, selection } = spread;
+  const { project, selection } = selector;
   const comparison = await compareVersions(project, compare, { other: new Map(), edited: [] });
   const imported = 'failure' in comparison ? undefined : new ImportedProject(project, comparison.difference);
   for (const [path, everything] of changed) {
@@ -225,7 +225,7 @@ export async function followImportedData(
         imported &&
         !imported.outsideReaderOf(reader) &&
         sitesIn(source, (each) => imported.effects.isEffect(source, each)).length === 0;
-      if (staysInside) spread.toImporters(reader, `${path}, which ${reader} reads`);
+      if (staysInside) selector.addImporters(reader, `${path}, which ${reader} reads`);
       else selection.addEverything(everything);
     }
   }

@@ -1,6 +1,6 @@
-import type { Recording } from '../attribution/recording.ts';
-import { ImportGraph } from '../python/modules/import-graph.ts';
-import type { SourceTree } from '../python/structure-types.ts';
+import type { Recording } from '../../attribution/recording.ts';
+import { ImportGraph } from '../../python/modules/import-graph.ts';
+import type { SourceTree } from '../../python/structure-types.ts';
 import { Suite } from './suite.ts';
 import { Traces } from './traces.ts';
 

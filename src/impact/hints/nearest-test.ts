@@ -1,9 +1,9 @@
 import { posix } from 'node:path';
-import type { Attribution } from '../attribution/attribution.ts';
-import type { FileAttribution, Region } from '../attribution/file-attribution.ts';
-import { lowerBound, within } from '../attribution/lines.ts';
-import { withoutParameters } from '../attribution/test-ids.ts';
-import type { Definition } from '../python/structure-types.ts';
+import type { Attribution } from '../../attribution/attribution.ts';
+import type { FileAttribution, Region } from '../../attribution/file-attribution.ts';
+import { lowerBound, within } from '../../attribution/lines.ts';
+import { withoutParameters } from '../../attribution/test-ids.ts';
+import type { Definition } from '../../python/structure-types.ts';
 
 export interface NearestTest {
   /** A test function. */

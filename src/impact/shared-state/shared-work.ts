@@ -1,10 +1,10 @@
-import { parseInput } from '../attribution/inputs.ts';
-import { exactTests, type Sharing, type StateName, type StateRoute } from '../attribution/sharing.ts';
-import { definedName, type Statement } from '../python/outline.ts';
+import { parseInput } from '../../attribution/inputs.ts';
+import { exactTests, type Sharing, type StateName, type StateRoute } from '../../attribution/sharing.ts';
+import { definedName, type Statement } from '../../python/outline.ts';
 import { Callers, COMPILER, namesCalling, type Spot } from './callers.ts';
-import { functionsOf, type ProjectFunction } from './functions.ts';
-import type { Site } from './mentions.ts';
-import type { Selection } from './selection.ts';
+import { functionsOf, type ProjectFunction } from '../syntax/functions.ts';
+import type { Site } from '../syntax/mentions.ts';
+import type { Selection } from '../selection.ts';
 import {
   assignsTo,
   functionsGiven,
@@ -15,7 +15,7 @@ import {
   spotOf,
   storesParameter,
 } from './state-access.ts';
-import type { Traces } from './traces.ts';
+import type { Traces } from '../recorded/traces.ts';
 
 /**
  * Selects the tests that can depend on changed code or inputs without running or reading them: they find the

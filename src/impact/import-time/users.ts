@@ -1,13 +1,13 @@
-import { isString } from '../python/lines.ts';
-import { definedName, type Statement } from '../python/outline.ts';
-import { boundBy } from './bindings.ts';
-import { nameOf } from './edits.ts';
+import { isString } from '../../python/lines.ts';
+import { definedName, type Statement } from '../../python/outline.ts';
+import { boundBy } from '../syntax/bindings.ts';
+import { nameOf } from '../syntax/edits.ts';
 import { lastNameOf, ownerOf, pathOf, type Fact } from './import-snapshot.ts';
 import { argumentsOf, linesOfSite, type ImportedProject } from './imported-project.ts';
-import { isInFunction } from './mentions.ts';
+import { isInFunction } from '../syntax/mentions.ts';
 import { contentOf, type Reference } from './references.ts';
-import type { Reason } from './selection.ts';
-import type { Spread } from './spread.ts';
+import type { Reason } from '../selection.ts';
+import type { TestSelector } from '../test-selector.ts';
 
 /** What differs. */
 export interface Cause {
@@ -33,7 +33,7 @@ export class Users {
 
   constructor(
     private readonly imported: ImportedProject,
-    readonly spread: Spread,
+    readonly selector: TestSelector,
   ) {}
 
   /** A module's variable. With `exceptCalls`, a line that only calls it does not count. */
@@ -46,8 +46,8 @@ export class Users {
       // A fixture can be asked for by a string anywhere.
       if (this.imported.definitions(subject).some(isFixture))
         for (const use of references.toQuoted(name)) this.ofReference(use, cause);
-      this.once(`doctests ${name}`, () => this.spread.toDoctestsNaming(name, cause.subject));
-      if (IMPLICIT.test(name)) this.spread.toImporters(path, cause.subject);
+      this.once(`doctests ${name}`, () => this.selector.addDoctestsNaming(name, cause.subject));
+      if (IMPLICIT.test(name)) this.selector.addImporters(path, cause.subject);
       this.ofLibraries(`name ${subject}`, cause);
       // A file of tests has a name for each test and each import, which nothing looks up by a computed name.
       this.ofModule(path, cause, !project.suite.isTestModule(path));
@@ -67,7 +67,7 @@ export class Users {
   ofBodies(subject: string, cause: Cause): void {
     this.once(`bodies ${subject}`, () => {
       for (const lines of this.imported.bodies(subject))
-        this.spread.toRunners(pathOf(subject), lines, reasonOf(cause));
+        this.selector.addRunners(pathOf(subject), lines, reasonOf(cause));
     });
   }
 
@@ -75,14 +75,14 @@ export class Users {
   ofAttribute(name: string, cause: Cause): void {
     this.once(`attribute ${name}`, () => {
       for (const use of this.imported.references.toAttribute(name)) this.ofReference(use, cause);
-      this.spread.toDoctestsNaming(name, cause.subject);
+      this.selector.addDoctestsNaming(name, cause.subject);
     });
   }
 
   /** A fact whose value holds something that differs. */
   ofHolder({ kind, subject }: Fact, cause: Cause): void {
     const { project } = this.imported;
-    const { selection } = this.spread;
+    const { selection } = this.selector;
     if (kind === 'tests') selection.add(project.suite.within(subject), reasonOf(cause));
     else if (kind === 'library') selection.addEverything(`${cause.subject} changed, and ${subject} keeps it`);
     else if (kind === 'process')
@@ -119,7 +119,7 @@ export class Users {
     }
     this.once(`module ${path}`, () => {
       const reader = this.imported.outsideReaderOf(path);
-      if (reader) return this.spread.selection.addEverything(`${cause.subject} changed, and ${reader}`);
+      if (reader) return this.selector.selection.addEverything(`${cause.subject} changed, and ${reader}`);
       const file = project.traces.source(path);
       const own = ['globals', 'vars', 'eval', 'exec', '__name__'].flatMap((word) =>
         file ? references.within(file, word) : [],
@@ -162,10 +162,10 @@ export class Users {
   ofReference(use: Reference, cause: Cause): void {
     const { project, effects, hooked } = this.imported;
     const { file, scope, statement } = use;
-    const { selection } = this.spread;
+    const { selection } = this.selector;
     const lines = linesOfSite(use);
     if (!project.traces.ran(file.path, lines)) return;
-    this.spread.toRunners(file.path, lines, reasonOf(cause));
+    this.selector.addRunners(file.path, lines, reasonOf(cause));
     if (!project.traces.ranOutside(file.path, lines)) return;
 
     const place = `${file.path}:${statement.on.first}`;
@@ -196,7 +196,7 @@ export class Users {
     if (this.followed.has(key)) return;
     this.followed.add(key);
     if (this.queue.push(work) > 1) return;
-    for (const next of this.queue) if (!this.spread.selection.everything) next();
+    for (const next of this.queue) if (!this.selector.selection.everything) next();
     this.queue.length = 0;
   }
 }

@@ -1,17 +1,17 @@
 import { posix } from 'node:path';
 import type { LineRange } from '../attribution/lines.ts';
 import { splitTestId } from '../attribution/test-ids.ts';
-import type { Spot } from './callers.ts';
-import type { RecordedProject } from './project.ts';
+import type { Spot } from './shared-state/callers.ts';
+import type { RecordedProject } from './recorded/project.ts';
 import type { Reason, Selection } from './selection.ts';
-import { isConftest } from './suite.ts';
-import { ALL_LINES } from './traces.ts';
+import { isConftest } from './recorded/suite.ts';
+import { ALL_LINES } from './recorded/traces.ts';
 
 const HOOK = /^(?:def pytest_\w+|pytest_plugins\b)/m;
 const FIXTURE = /^[ \t]*@(?:\w+\.)?fixture\b/m;
 
 /** Selects the tests that a changed place can affect. `cause` is what changed, as `pkg/mod.py::LIMIT`. */
-export class Spread {
+export class TestSelector {
   /** Lines that may do something else than when they were recorded. */
   readonly spots: Spot[] = [];
   private readonly widened = new Set<string>();
@@ -22,13 +22,13 @@ export class Spread {
   ) {}
 
   /** These lines do something else now. */
-  toRunners(path: string, lines: LineRange, reason: Reason): void {
+  addRunners(path: string, lines: LineRange, reason: Reason): void {
     this.selection.add(this.project.traces.testsRunning(path, lines), reason);
     this.spots.push({ path, lines });
   }
 
   /** Selects every test that imports a file, directly or not. */
-  toImporters(path: string, cause: string): void {
+  addImporters(path: string, cause: string): void {
     if (this.widened.has(path)) return;
     const { traces, modules, suite } = this.project;
     const { selection } = this;
@@ -55,7 +55,7 @@ export class Spread {
       selection.add(traces.testsRunning(dependent, ALL_LINES), { link: 'imports', text });
       // A file of tests that never ran is not part of the suite.
       if (dependent !== path && !isLoaded && !suite.hasTestsIn(dependent)) continue;
-      if (isConftest(dependent)) this.toFolder(dependent, cause);
+      if (isConftest(dependent)) this.addFolder(dependent, cause);
       else if (isCollected(dependent)) selection.addPlace(dependent, { link: 'imports', text });
     }
     // The recording holds no lines of examples, so their imports are unknown.
@@ -63,7 +63,7 @@ export class Spread {
   }
 
   /** Everything in the folder of a `conftest.py` or a package. */
-  toFolder(path: string, cause: string): void {
+  addFolder(path: string, cause: string): void {
     const folder = posix.dirname(path);
     if (folder === '.') this.selection.addEverything(`${cause} changed, and ${path} applies to every test`);
     else
@@ -84,7 +84,7 @@ export class Spread {
     });
   }
 
-  toDoctestsNaming(name: string, cause: string): void {
+  addDoctestsNaming(name: string, cause: string): void {
     this.selection.add(this.doctestsNaming(name), {
       link: 'uses',
       text: `is a doctest that may use ${cause}`,

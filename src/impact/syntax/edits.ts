@@ -1,9 +1,9 @@
-import type { LineRange } from '../attribution/lines.ts';
-import { flatten, pairInOrder, pairUnique, type Pair } from '../python/align.ts';
-import { documentation } from '../python/canonical.ts';
-import { codeOf, ownSyntax } from '../python/fingerprint.ts';
-import { definedName, eachStatement, firstLineOf, lastOf, type Statement } from '../python/outline.ts';
-import { constantTruth } from '../python/statements/reachable.ts';
+import type { LineRange } from '../../attribution/lines.ts';
+import { flatten, pairInOrder, pairUnique, type Pair } from '../../python/align.ts';
+import { documentation } from '../../python/canonical.ts';
+import { codeOf, ownSyntax } from '../../python/fingerprint.ts';
+import { definedName, eachStatement, firstLineOf, lastOf, type Statement } from '../../python/outline.ts';
+import { constantTruth } from '../../python/statements/reachable.ts';
 import { assignmentOf, declaredIn, localsOf, namesIn } from './bindings.ts';
 
 type Block = readonly Statement[];

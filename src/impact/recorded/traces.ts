@@ -1,8 +1,8 @@
-import { lowerBound, type LineRange } from '../attribution/lines.ts';
-import { roleOf, testOf, type Footprint, type Recording } from '../attribution/recording.ts';
-import { perVersion } from '../python/per-version.ts';
-import type { SourceFile, SourceTree } from '../python/structure-types.ts';
-import { wordsIn } from './bindings.ts';
+import { lowerBound, type LineRange } from '../../attribution/lines.ts';
+import { roleOf, testOf, type Footprint, type Recording } from '../../attribution/recording.ts';
+import { perVersion } from '../../python/per-version.ts';
+import type { SourceFile, SourceTree } from '../../python/structure-types.ts';
+import { wordsIn } from '../syntax/bindings.ts';
 
 function touches(lines: Uint32Array, [first, last]: LineRange): boolean {
   const next = lines[lowerBound(lines, first)];

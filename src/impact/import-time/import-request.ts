@@ -1,8 +1,8 @@
-import type { SourceFile } from '../python/structure-types.ts';
+import type { SourceFile } from '../../python/structure-types.ts';
 import type { ImportDifference } from './import-snapshot.ts';
-import type { RecordedProject } from './project.ts';
-import { isConftest } from './suite.ts';
-import { ALL_LINES } from './traces.ts';
+import type { RecordedProject } from '../recorded/project.ts';
+import { isConftest } from '../recorded/suite.ts';
+import { ALL_LINES } from '../recorded/traces.ts';
 
 /** Asks for the recorded version of the project and another to be imported and compared. */
 export interface ImportRequest {

@@ -1,11 +1,11 @@
-import { isString } from '../python/lines.ts';
-import { codeOf } from '../python/fingerprint.ts';
-import { perVersion } from '../python/per-version.ts';
-import { definedName, type Statement } from '../python/outline.ts';
-import type { SourceFile } from '../python/structure-types.ts';
-import { outlineOf } from '../python/outline-cache.ts';
+import { isString } from '../../python/lines.ts';
+import { codeOf } from '../../python/fingerprint.ts';
+import { perVersion } from '../../python/per-version.ts';
+import { definedName, type Statement } from '../../python/outline.ts';
+import type { SourceFile } from '../../python/structure-types.ts';
+import { outlineOf } from '../../python/outline-cache.ts';
 import { headerOf, namesIn } from './bindings.ts';
-import { append, type Traces } from './traces.ts';
+import { append, type Traces } from '../recorded/traces.ts';
 
 /** A statement, with the definitions around it, outermost first. */
 export interface Site {

@@ -1,15 +1,15 @@
-import type { LineRange } from '../attribution/lines.ts';
-import { isString } from '../python/lines.ts';
-import { perVersion } from '../python/per-version.ts';
-import { definedName, type Statement } from '../python/outline.ts';
-import { closerOf, splitOutside } from '../python/tokens.ts';
-import { bodyLinesOf, nameOf } from './edits.ts';
+import type { LineRange } from '../../attribution/lines.ts';
+import { isString } from '../../python/lines.ts';
+import { perVersion } from '../../python/per-version.ts';
+import { definedName, type Statement } from '../../python/outline.ts';
+import { closerOf, splitOutside } from '../../python/tokens.ts';
+import { bodyLinesOf, nameOf } from '../syntax/edits.ts';
 import { LibraryEffects } from './effects.ts';
 import { factOf, lastNameOf, pathOf, type Fact, type ImportDifference } from './import-snapshot.ts';
-import { isInFunction, sitesIn, type Site } from './mentions.ts';
-import type { RecordedProject } from './project.ts';
+import { isInFunction, sitesIn, type Site } from '../syntax/mentions.ts';
+import type { RecordedProject } from '../recorded/project.ts';
 import { References, type Reference } from './references.ts';
-import { ALL_LINES, append } from './traces.ts';
+import { ALL_LINES, append } from '../recorded/traces.ts';
 
 /** These take an attribute's name as their second argument. */
 const BY_NAME = ['getattr', 'hasattr'];

@@ -1,10 +1,10 @@
 import { lastNameOf, ownerOf, pathOf, type ChangedFact, type Fact } from './import-snapshot.ts';
 import { argumentsOf, linesOfSite, type ImportedProject } from './imported-project.ts';
-import { isInFunction, type Site } from './mentions.ts';
-import { Selection } from './selection.ts';
-import { followSharedWork } from './shared-work.ts';
-import { Spread } from './spread.ts';
-import { ALL_LINES } from './traces.ts';
+import { isInFunction, type Site } from '../syntax/mentions.ts';
+import { Selection } from '../selection.ts';
+import { followSharedWork } from '../shared-state/shared-work.ts';
+import { TestSelector } from '../test-selector.ts';
+import { ALL_LINES } from '../recorded/traces.ts';
 import { Users, type Cause } from './users.ts';
 
 /** The words by which code asks for a docstring or for annotations. */
@@ -52,15 +52,15 @@ export class ChangedFacts {
 
   constructor(
     private readonly imported: ImportedProject,
-    private readonly spread: Spread,
+    private readonly selector: TestSelector,
   ) {
-    this.users = new Users(imported, spread);
+    this.users = new Users(imported, selector);
     this.libraryObjects = new Set(imported.difference.before.libraryObjects);
   }
 
   follow(fact: ChangedFact): void {
     const { kind, subject, change } = fact;
-    const { selection, project } = this.spread;
+    const { selection, project } = this.selector;
     const cause = causeOf(fact);
     if (kind === 'process' || kind === 'setting')
       selection.addEverything(`the edit changes ${subject} at import`);
@@ -104,7 +104,7 @@ export class ChangedFacts {
   }
 
   private isTestMethod(owner: string, member: string): boolean {
-    const isInSuite = this.spread.project.suite.within(owner).length > 0;
+    const isInSuite = this.selector.project.suite.within(owner).length > 0;
     return (
       isInSuite &&
       member.startsWith('test') &&
@@ -136,8 +136,8 @@ export class ChangedFacts {
     const key = `${inspected} ${member === undefined}`;
     let group = this.groups.get(key);
     if (!group) {
-      const { project } = this.spread;
-      const users = new Users(this.imported, new Spread(project, new Selection(project.suite)));
+      const { project } = this.selector;
+      const users = new Users(this.imported, new TestSelector(project, new Selection(project.suite)));
       this.groups.set(key, (group = { users, inspected, members: new Set() }));
     }
     if (member !== undefined) group.members.add(member);
@@ -146,7 +146,7 @@ export class ChangedFacts {
 
   /** Selects, of each group, the tests that read the part that differs. */
   finish(): void {
-    const { project, selection, spots } = this.spread;
+    const { project, selection, spots } = this.selector;
     const { suite, traces, recording } = project;
     for (const { users, inspected, members } of this.groups.values()) {
       const { references } = this.imported;
@@ -164,12 +164,12 @@ export class ChangedFacts {
       const readers = sites.map((each) => new Set(this.imported.testsAt(each)));
       const templates = inspected ? [] : [...recording.inputs.values()].flatMap(({ tests }) => [...tests]);
       const doctests = inspected
-        ? INSPECTIONS[inspected].flatMap((word) => this.spread.doctestsNaming(word))
+        ? INSPECTIONS[inspected].flatMap((word) => this.selector.doctestsNaming(word))
         : suite.doctests();
       const unseen = new Set([...this.imported.testsUsingLibraries(), ...templates, ...doctests]);
 
-      const found = users.spread.selection;
-      if (!found.everything) followSharedWork(traces, found, users.spread.spots, []);
+      const found = users.selector.selection;
+      if (!found.everything) followSharedWork(traces, found, users.selector.spots, []);
       const affected = new Set<number>();
       for (const test of suite.ids.keys()) {
         const reason =

@@ -1,9 +1,9 @@
-import { ownSyntax } from '../python/fingerprint.ts';
-import type { Statement } from '../python/outline.ts';
-import type { SourceFile } from '../python/structure-types.ts';
-import { targetsOf } from './bindings.ts';
+import { ownSyntax } from '../../python/fingerprint.ts';
+import type { Statement } from '../../python/outline.ts';
+import type { SourceFile } from '../../python/structure-types.ts';
+import { targetsOf } from '../syntax/bindings.ts';
 import type { ImportDifference } from './import-snapshot.ts';
-import { sitesIn } from './mentions.ts';
+import { sitesIn } from '../syntax/mentions.ts';
 
 /**
  * Finds statements that hand something to a library and keep no result, such as `codecs.register(f)` or

@@ -1,11 +1,11 @@
-import { isString } from '../python/lines.ts';
-import type { Statement } from '../python/outline.ts';
-import type { SourceFile } from '../python/structure-types.ts';
-import { isImport, localsOf, wordsIn } from './bindings.ts';
+import { isString } from '../../python/lines.ts';
+import type { Statement } from '../../python/outline.ts';
+import type { SourceFile } from '../../python/structure-types.ts';
+import { isImport, localsOf, wordsIn } from '../syntax/bindings.ts';
 import { lastNameOf, type ImportDifference } from './import-snapshot.ts';
-import { evaluated, isInFunction, sitesWith, type Site } from './mentions.ts';
-import type { RecordedProject } from './project.ts';
-import { append } from './traces.ts';
+import { evaluated, isInFunction, sitesWith, type Site } from '../syntax/mentions.ts';
+import type { RecordedProject } from '../recorded/project.ts';
+import { append } from '../recorded/traces.ts';
 
 /** One place where a statement names something. */
 export interface Reference extends Site {

@@ -1,6 +1,6 @@
 import { merged, type LineRange } from '../attribution/lines.ts';
 import { WhoTestsError } from '../errors.ts';
-import { git } from '../git/git.ts';
+import { git } from './git.ts';
 import { decodeSource } from '../python/decode.ts';
 import { lineFinder, scanLines } from '../python/lines.ts';
 

@@ -1,6 +1,6 @@
-import type { Attribution } from '../attribution/attribution.ts';
-import { testOf } from '../attribution/recording.ts';
-import { withoutParameters } from '../attribution/test-ids.ts';
+import type { Attribution } from '../../attribution/attribution.ts';
+import { testOf } from '../../attribution/recording.ts';
+import { withoutParameters } from '../../attribution/test-ids.ts';
 
 export interface Overlap {
   /** Tests that run no line of the code under test, themselves or through a fixture. */

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { isUnder, splitTestId, withoutParameters } from '../attribution/test-ids.ts';
+import { isUnder, splitTestId, withoutParameters } from '../../attribution/test-ids.ts';
 
 const TEST_FILE = /(?:^|\/)(?:test_[^/]*|[^/]*_test)\.py$/;
 

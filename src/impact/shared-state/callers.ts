@@ -1,5 +1,5 @@
-import type { LineRange } from '../attribution/lines.ts';
-import { definedName } from '../python/outline.ts';
+import type { LineRange } from '../../attribution/lines.ts';
+import { definedName } from '../../python/outline.ts';
 import {
   asMember,
   decoratorsOf,
@@ -7,8 +7,8 @@ import {
   isSpecial,
   type ProjectFunction,
   type Step,
-} from './functions.ts';
-import { linesRun, takenBy, type Traces } from './traces.ts';
+} from '../syntax/functions.ts';
+import { linesRun, takenBy, type Traces } from '../recorded/traces.ts';
 
 /** Lines that may behave differently than when they were recorded. */
 export interface Spot {
@@ -73,7 +73,7 @@ export class Callers {
         if (spotsIn.get(path)?.some(isChanged)) this.causes.set(each, `${path}::${each.name}`);
       }
     }
-    this.spread();
+    this.selector();
   }
 
   /** The changed function that this function, or the code under this name, may call. */
@@ -146,7 +146,7 @@ export class Callers {
     if (!this.users.get(name)?.push(user)) this.users.set(name, [user]);
   }
 
-  private spread(): void {
+  private selector(): void {
     // As in `getattr(self, "visit_" + kind)`.
     const prefixes = [...this.users.keys()].filter((name) => /[^_]_$/.test(name));
     for (const [reached, cause] of this.causes) {

@@ -1,13 +1,13 @@
-import type { StateName } from '../attribution/sharing.ts';
-import { definedName, type Statement } from '../python/outline.ts';
-import { closerOf, isName } from '../python/tokens.ts';
-import { assignmentOf, boundBy, dottedAt, headerOf, localsOf, targetsOf } from './bindings.ts';
+import type { StateName } from '../../attribution/sharing.ts';
+import { definedName, type Statement } from '../../python/outline.ts';
+import { closerOf, isName } from '../../python/tokens.ts';
+import { assignmentOf, boundBy, dottedAt, headerOf, localsOf, targetsOf } from '../syntax/bindings.ts';
 import type { Spot } from './callers.ts';
-import { bodyLinesOf, linesOf } from './edits.ts';
-import { flatten } from '../python/align.ts';
-import { isSpecial, type ProjectFunction } from './functions.ts';
-import { isInFunction, mentionsOf, sitesIn, type Site } from './mentions.ts';
-import type { Traces } from './traces.ts';
+import { bodyLinesOf, linesOf } from '../syntax/edits.ts';
+import { flatten } from '../../python/align.ts';
+import { isSpecial, type ProjectFunction } from '../syntax/functions.ts';
+import { isInFunction, mentionsOf, sitesIn, type Site } from '../syntax/mentions.ts';
+import type { Traces } from '../recorded/traces.ts';
 
 // Which statements read or write a piece of shared state, given its name.
 
