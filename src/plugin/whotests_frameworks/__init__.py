@@ -1,0 +1,1 @@
+"""What WhoTests knows about particular frameworks: one folder each, which `adapters.py` loads on demand."""
