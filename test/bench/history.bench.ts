@@ -1,66 +1,54 @@
-import { spawnSync } from 'node:child_process';
-import { rmSync } from 'node:fs';
-import { basename, join, resolve } from 'node:path';
+import { basename, resolve } from 'node:path';
 import { isUnder, withoutParameters } from '../../src/attribution/test-ids.ts';
 import { copyOf } from './history/clone.ts';
+import { selectionsOf } from './history/replay.ts';
 import { truthOf } from './history/truth.ts';
-import { median, table, WHOTESTS } from './measure.ts';
+import { spread, table } from './measure.ts';
 
 const COMMITS = Number(process.env.WHOTESTS_BENCH_COMMITS ?? 30);
 /** `truth` only runs plain pytest and the peer. `ours` only judges the commits whose truth is known. */
 const PART = process.env.WHOTESTS_BENCH_PART;
+/** Results are kept under this name, and a run goes on where the last one stopped. Another name starts anew. */
 const LABEL = process.env.WHOTESTS_BENCH_LABEL ?? 'history-ours';
+/** No commit is started after this long. */
+const SECONDS = Number(process.env.WHOTESTS_BENCH_SECONDS ?? Infinity);
+const RUN_OPTIONS = process.env.WHOTESTS_BENCH_ISOLATED ? ['--isolated'] : [];
 const VERBOSE = process.env.WHOTESTS_BENCH_VERBOSE;
 
 /** Replays the last commits of local clones, whose tests are in `tests/`: `npm run bench -- history ~/click`. */
-export default function history(clones) {
+export default async function history(clones) {
   if (clones.length === 0) console.log('Name the folders of local clones to replay.');
+  const deadline = Date.now() + 1000 * SECONDS;
   const rows = [];
   for (const clone of clones.map((each) => resolve(each))) {
     const name = basename(clone);
-    const commits = truthOf(clone, name, COMMITS, PART === 'ours');
-    if (PART !== 'truth') rows.push(summary(name, replay(copyOf(clone, name, LABEL), commits)));
+    const commits = await truthOf(clone, name, COMMITS, PART === 'ours' ? 0 : deadline);
+    if (PART === 'truth') {
+      rows.push({ project: name, 'commits with known truth': Math.max(0, commits.length - 1) });
+      continue;
+    }
+    const selections = await selectionsOf(copyOf(clone, name, LABEL), commits, RUN_OPTIONS, deadline);
+    const steps = selections.flatMap((each, index) => judge(commits[index - 1], commits[index], each));
+    for (const step of steps) report(step);
+    if (steps.length > 0) rows.push(summary(name, steps));
   }
   table(rows);
 }
 
-/** Each tool records the first commit, and then keeps its data up by running what it selects. */
-function replay(copy, commits) {
-  const env = { ...process.env, WHOTESTS_PYTHON: copy.python };
-  delete env.PYTHONDONTWRITEBYTECODE;
-  const whotests = (...args) =>
-    spawnSync(WHOTESTS[0], [WHOTESTS[1], ...args], {
-      cwd: copy.root,
-      env,
-      encoding: 'utf8',
-      maxBuffer: 1 << 28,
-    });
-  rmSync(join(copy.root, '.whotests'), { recursive: true, force: true });
-  copy.moveTo(commits[0].states[0].state);
-  whotests('run');
-  return commits.slice(1).flatMap(({ commit, states }, index) => {
-    const before = commits[index].states.at(-1).truth;
-    const steps = states.map(({ state, truth, testmon }) => {
-      copy.moveTo(state);
-      const started = performance.now();
-      const affected = JSON.parse(whotests('--json', 'affected').stdout);
-      const seconds = (performance.now() - started) / 1000;
-      const prefixes = affected.all
-        ? ['']
-        : affected.tests.filter(({ prefix }) => prefix).map(({ id }) => id);
-      const ids = affected.tests.map(({ id }) => id);
-      return {
-        commit: commit.slice(0, 8),
-        isReal: state.source === state.tests,
-        seconds,
-        reason: affected.reason ?? commonest(affected.tests.map(({ reason }) => reason)),
-        ours: measure(before, truth, ids, prefixes),
-        peer: measure(before, truth, testmon.collected, testmon.broken),
-      };
-    });
-    whotests('run', '--affected');
-    for (const step of steps) report(step);
-    return steps;
+function judge(parent, { commit, states, testmon }, selections) {
+  return selections.map(({ affected, seconds }, index) => {
+    const [before, { state, truth }] = [parent.states.at(-1).truth, states[index]];
+    const isReal = state.source === state.tests;
+    const ids = affected.tests.map(({ id }) => id);
+    const prefixes = affected.all ? [''] : affected.tests.filter(({ prefix }) => prefix).map(({ id }) => id);
+    return {
+      commit: commit.slice(0, 8),
+      isReal,
+      seconds,
+      reason: affected.reason ?? commonest(affected.tests.map(({ reason }) => reason)),
+      ours: measure(before, truth, ids, prefixes),
+      peer: isReal ? measure(before, truth, testmon.collected, testmon.broken) : undefined,
+    };
   });
 }
 
@@ -104,16 +92,18 @@ function report({ commit, isReal, reason, ours, peer }) {
 function summary(project, steps) {
   const real = steps.filter(({ isReal }) => isReal);
   const mean = (side) => real.reduce((sum, step) => sum + step[side].share, 0) / real.length;
-  const missing = (side) => steps.filter((step) => step[side].missed.length > 0).length;
   const over = (side) => real.filter((step) => step[side].share > 0.9).length;
   return {
     project,
     commits: real.length,
     'states with new failures': steps.filter(({ ours }) => ours.failures > 0).length,
-    'with a miss': `${missing('ours')} (testmon ${missing('peer')})`,
+    'with a miss': steps.filter(({ ours }) => ours.missed.length > 0).length,
     'share of test time': `${percent(mean('ours'))} (testmon ${percent(mean('peer'))})`,
     ratio: (mean('ours') / mean('peer')).toFixed(2),
     'over 90%': `${over('ours')} (testmon ${over('peer')})`,
-    'seconds to select': median(real.map(({ seconds }) => seconds)).toFixed(2),
+    'CPU seconds to select': spread(
+      real.map(({ seconds }) => seconds),
+      1,
+    ),
   };
 }

@@ -73,7 +73,7 @@ export class Callers {
         if (spotsIn.get(path)?.some(isChanged)) this.causes.set(each, `${path}::${each.name}`);
       }
     }
-    this.selector();
+    this.findCallers();
   }
 
   /** The changed function that this function, or the code under this name, may call. */
@@ -146,7 +146,7 @@ export class Callers {
     if (!this.users.get(name)?.push(user)) this.users.set(name, [user]);
   }
 
-  private selector(): void {
+  private findCallers(): void {
     // As in `getattr(self, "visit_" + kind)`.
     const prefixes = [...this.users.keys()].filter((name) => /[^_]_$/.test(name));
     for (const [reached, cause] of this.causes) {

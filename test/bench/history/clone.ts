@@ -1,6 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { venvProgram } from '../../support/python.ts';
 import { BASE_PYTHON, HOME, uv } from '../corpus.ts';
 
@@ -21,9 +22,13 @@ export function copyOf(clone, name, label, packages = []) {
     uv(['pip', 'install', '--python', python, '-e', '.', ...PACKAGES, ...packages], root);
     writeFileSync(join(venv, 'ready'), '');
   }
+  const env = { ...process.env, WHOTESTS_PYTHON: python };
+  delete env.PYTHONDONTWRITEBYTECODE;
+  let movedAt = Date.now();
   return {
     root,
     python,
+    env,
     /** The last commits of the main line that change Python, the oldest first. */
     commits: (count) =>
       git('rev-list', '--first-parent', '--reverse', `-${count}`, 'origin/HEAD', '--', '*.py').split('\n'),
@@ -38,9 +43,12 @@ export function copyOf(clone, name, label, packages = []) {
       ];
       return [...(mixed ? crossed : []), { source: to, tests: to }];
     },
-    moveTo({ source, tests }) {
+    async moveTo({ source, tests }) {
+      // Python trusts bytecode by its source's size and time in whole seconds, so each move has its own second.
+      await setTimeout(Math.max(0, 1000 * Math.ceil(movedAt / 1000) + 20 - Date.now()));
       git('checkout', '--quiet', '--force', '--detach', source);
       if (tests !== source) git('restore', `--source=${tests}`, '--staged', '--worktree', TESTS);
+      movedAt = Date.now();
     },
   };
 }
