@@ -21,9 +21,9 @@ export function withoutParameters(id: string): string {
   return id.slice(0, id.length - splitTestId(id).parameters.length);
 }
 
-/** Whether `prefix` names the test itself, or its function, class, file or folder. */
+/** Whether `prefix` names the test itself, or its function, class, file or folder. `./` is the workspace. */
 export function isUnder(id: string, prefix: string): boolean {
-  if (!id.startsWith(prefix)) return false;
+  if (!id.startsWith(prefix)) return prefix === './';
   if (prefix === '' || id.length === prefix.length || prefix.endsWith('/')) return true;
   const next = id[prefix.length];
   if (prefix.includes('::'))

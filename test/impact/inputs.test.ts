@@ -1,6 +1,7 @@
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { affectedReply } from '../../src/replies/affected.ts';
 import { TestPatterns } from '../../src/impact/test-patterns.ts';
 import { findAffected } from '../../src/queries/affected.ts';
 import { PYTHON } from '../support/python.ts';
@@ -233,6 +234,30 @@ test('new test files, under any of the patterns', async () => {
   expect([results.map(({ outcome }) => outcome).sort(), problems]).toEqual([
     ['failed', 'failed', 'failed', 'passed'],
     [],
+  ]);
+  expect(await p.selected()).toBe('');
+});
+
+test('a new file that a plugin may collect at the top of the workspace', async () => {
+  const p = await recorded({
+    'conftest.py': `
+      import pytest
+      class Case(pytest.Item):
+          def runtest(self): assert "fail" not in self.path.read_text()
+      class Cases(pytest.File):
+          def collect(self): yield Case.from_parent(self, name=self.path.stem)
+      def pytest_collect_file(file_path, parent):
+          if file_path.suffix == ".yaml": return Cases.from_parent(parent, path=file_path)
+    `,
+    'a.yaml': '',
+  });
+  p.write({ 'b.yaml': 'fail' });
+  expect(await p.breaking()).toBe('a');
+  expect(affectedReply(await findAffected(p.workspace), {}).text).toMatch(/^1 of 1 test affected/);
+  const { results } = await p.run({ affected: true });
+  expect(results.map(({ id, outcome }) => `${id} ${outcome}`)).toEqual([
+    'a.yaml::a passed',
+    'b.yaml::b failed',
   ]);
   expect(await p.selected()).toBe('');
 });
