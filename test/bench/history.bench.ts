@@ -1,8 +1,8 @@
 import { basename, resolve } from 'node:path';
-import { isUnder, withoutParameters } from '../../src/attribution/test-ids.ts';
+import { isUnder } from '../../src/attribution/test-ids.ts';
 import { copyOf } from './history/clone.ts';
 import { selectionsOf } from './history/replay.ts';
-import { truthOf } from './history/truth.ts';
+import { keyOf, newFailures, truthOf } from './history/truth.ts';
 import { spread, table } from './measure.ts';
 
 const COMMITS = Number(process.env.WHOTESTS_BENCH_COMMITS ?? 30);
@@ -36,8 +36,8 @@ export default async function history(clones) {
 }
 
 function judge(parent, { commit, states, testmon }, selections) {
-  return selections.map(({ affected, seconds }, index) => {
-    const [before, { state, truth }] = [parent.states.at(-1).truth, states[index]];
+  return selections.map(({ at, affected, seconds }) => {
+    const { state, truth } = states[at];
     const isReal = state.source === state.tests;
     const ids = affected.tests.map(({ id }) => id);
     const prefixes = affected.all ? [''] : affected.tests.filter(({ prefix }) => prefix).map(({ id }) => id);
@@ -46,25 +46,20 @@ function judge(parent, { commit, states, testmon }, selections) {
       isReal,
       seconds,
       reason: affected.reason ?? commonest(affected.tests.map(({ reason }) => reason)),
-      ours: measure(before, truth, ids, prefixes),
-      peer: isReal ? measure(before, truth, testmon.collected, testmon.broken) : undefined,
+      ours: measure(parent, truth, ids, prefixes),
+      peer: isReal ? measure(parent, truth, testmon.collected, testmon.broken) : undefined,
     };
   });
 }
 
-function measure(before, truth, ids, prefixes) {
-  // Some ids hold the time of day. Such a case counts as selected when any such case of its function is.
-  const key = (id) => (/\[.*\d\d:\d\d:\d\d/.test(id) ? `${withoutParameters(id)}[?]` : id);
-  const keys = new Set(ids.map(key));
-  const has = (id) => keys.has(key(id)) || prefixes.some((prefix) => isUnder(id, prefix));
+function measure(parent, truth, ids, prefixes) {
+  const keys = new Set(ids.map(keyOf));
+  const has = (id) => keys.has(keyOf(id)) || prefixes.some((prefix) => isUnder(id, prefix));
   const reaches = (place) => has(place) || [...ids, ...prefixes].some((id) => isUnder(id, place));
-  const failedBefore = new Set([...before.failed, ...before.broken].map(key));
-  const [failed, broken] = [truth.failed, truth.broken].map((all) =>
-    [...new Set(all)].filter((id) => !failedBefore.has(key(id))),
-  );
+  const { failed, broken, count } = newFailures(parent, truth);
   const time = (tests) => tests.reduce((sum, id) => sum + truth.seconds[id], 0);
   return {
-    failures: failed.length + broken.length,
+    failures: count,
     missed: [...failed.filter((id) => !has(id)), ...broken.filter((place) => !reaches(place))],
     share: time(truth.collected.filter(has)) / time(truth.collected),
   };

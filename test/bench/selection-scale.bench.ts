@@ -62,7 +62,7 @@ export default function selectionScale(sizes) {
         const undo = writeAll(project.root, edit(round));
         const { stdout, seconds } = whotests(project, ['--json', 'affected']);
         writeAll(project.root, undo);
-        return { seconds, ...JSON.parse(stdout) };
+        return { ...JSON.parse(stdout), seconds };
       });
       const { all, reason, tests } = runs.at(-1);
       row[name] =

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { appendFileSync, cpSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { WHOTESTS } from '../measure.ts';
-import { entriesOf } from './truth.ts';
+import { entriesOf, newFailures } from './truth.ts';
 
 /**
  * What WhoTests selects in each state of each commit. It records the first commit, and then keeps its data up
@@ -19,12 +19,15 @@ export async function selectionsOf(copy, commits, runOptions, deadline) {
 
   for (let index = known; index < commits.length && Date.now() < deadline; index++) {
     const { states } = commits[index];
+    // A crossed state without a failure has nothing to miss.
+    const isWanted = ({ truth }, at) =>
+      at === states.length - 1 || newFailures(commits[index - 1], truth).count > 0;
     const selections = [];
     // The commit itself goes first, so that its time gains nothing from what the crossed states cache.
-    for (const { state } of index === 0 ? [] : states.toReversed()) {
-      await copy.moveTo(state);
+    for (const each of index === 0 ? [] : states.filter(isWanted).reverse()) {
+      await copy.moveTo(each.state);
       const { stdout, seconds } = whotests(copy, ['--json', 'affected']);
-      selections.unshift({ affected: JSON.parse(stdout), seconds });
+      selections.unshift({ at: states.indexOf(each), affected: JSON.parse(stdout), seconds });
     }
     if (selections.length !== 1) await copy.moveTo(states.at(-1).state);
     whotests(copy, ['run', ...(index === 0 ? [] : ['--affected']), ...runOptions]);

@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { appendFileSync, existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { withoutParameters } from '../../../src/attribution/test-ids.ts';
 import { HOME } from '../corpus.ts';
 import { copyOf } from './clone.ts';
 
@@ -47,4 +48,17 @@ export async function truthOf(clone, name, count, deadline) {
     appendFileSync(output, `${JSON.stringify({ commit, states, testmon: pytest(TESTMON) })}\n`);
   }
   return entriesOf(output);
+}
+
+/** Some ids hold the time of day. All such cases of a function count as one. */
+export const keyOf = (id) => (/\[.*\d\d:\d\d:\d\d/.test(id) ? `${withoutParameters(id)}[?]` : id);
+
+/** The tests that fail, and the places that cannot be collected, in a state but not at the commit before it. */
+export function newFailures(parent, truth) {
+  const before = parent.states.at(-1).truth;
+  const known = new Set([...before.failed, ...before.broken].map(keyOf));
+  const [failed, broken] = [truth.failed, truth.broken].map((all) =>
+    [...new Set(all)].filter((id) => !known.has(keyOf(id))),
+  );
+  return { failed, broken, count: failed.length + broken.length };
 }
