@@ -6,13 +6,16 @@ An adapter is a folder named after the framework's module. Each file in it is on
 
 from __future__ import annotations
 
-import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from types import ModuleType
+
+from whotests_core.unpatched import os
+
+from .imports import after_import
 
 # The first and last major version that each adapter knows. The distributions have the modules' names.
 KNOWN_VERSIONS = {
@@ -27,6 +30,8 @@ KNOWN_VERSIONS = {
 
 # For each adapter that is off, the one line that tells the user why.
 turned_off: dict[str, str] = {}
+# Each says whether a file is the project's. A framework's own repository gets no adapter.
+project_checks: list[Callable[[str], object]] = []
 
 
 def parts(name: str) -> dict[str, ModuleType]:
@@ -36,11 +41,37 @@ def parts(name: str) -> dict[str, ModuleType]:
 
 
 def part(framework: str, name: str) -> ModuleType | None:
-    if framework in sys.modules and _has_part(framework, name) and _is_known(framework):
+    if _is_used(framework) and _has_part(framework, name) and _is_known(framework):
         with guarded(framework):
             if framework not in turned_off:
                 return import_module(f"{__package__}.{framework}.{name}")
     return None
+
+
+def when_imported(name: str, use: Callable[[ModuleType], None]) -> None:
+    """Hands over that part of each adapter as soon as the project has imported the framework."""
+
+    def load(package: ModuleType) -> None:
+        if module := part(package.__name__, name):
+            with guarded(package.__name__):
+                use(module)
+
+    for framework in KNOWN_VERSIONS:
+        if _has_part(framework, name):
+            after_import(framework, load)
+
+
+def patches(name: str) -> Callable[[Callable[[ModuleType], None]], None]:
+    """Decorates a function that changes this module of a framework. It is called once that is imported."""
+
+    def schedule(patch: Callable[[ModuleType], None]) -> None:
+        def apply(module: ModuleType) -> None:
+            with guarded(name.partition(".")[0]):
+                patch(module)
+
+        after_import(name, apply)
+
+    return schedule
 
 
 @contextmanager
@@ -51,6 +82,11 @@ def guarded(framework: str) -> Iterator[None]:
     except Exception as error:
         cause = f"this version works differently ({type(error).__name__})"
         turned_off.setdefault(framework, f"The {framework} adapter is off: {cause}.")
+
+
+def _is_used(framework: str) -> bool:
+    file = getattr(sys.modules.get(framework), "__file__", None)
+    return isinstance(file, str) and not any(is_projects(file) for is_projects in project_checks)
 
 
 @cache

@@ -1,0 +1,65 @@
+"""Observes the requests of Starlette and FastAPI applications, at the ASGI call."""
+
+from __future__ import annotations
+
+from functools import wraps
+from types import ModuleType
+from typing import Any
+
+from ..adapters import guarded, patches
+from ..requests import BODY_LIMIT, Publish, Request
+from ..routes import find_route
+from .routes import WEBSOCKET
+
+# The statuses with which a server answers a WebSocket's handshake.
+HANDSHAKES = {"websocket.accept": 101, "websocket.close": 403}
+
+
+def observe(publish: Publish) -> None:
+    @patches("starlette.applications")
+    def _(module: ModuleType) -> None:
+        call = module.Starlette.__call__
+
+        @wraps(call)
+        async def observed(self: Any, scope: Any, receive: Any, send: Any) -> None:
+            # An application that is mounted in another finds that one in the scope.
+            if scope.get("type") not in ("http", "websocket") or scope.get("app", self) is not self:
+                await call(self, scope, receive, send)
+                return
+            query = scope.get("query_string", b"").decode("latin-1")
+            seen = Request(scope.get("method", WEBSOCKET), scope.get("path", ""), query)
+            path, has_status = seen.path.removeprefix(scope.get("root_path", "")), False
+
+            async def observed_receive() -> Any:
+                message = await receive()
+                seen.body += message.get("body", b"")[: BODY_LIMIT - len(seen.body)]
+                return message
+
+            async def observed_send(message: Any) -> None:
+                nonlocal has_status
+                if not has_status and (status := message.get("status") or HANDSHAKES.get(message["type"])):
+                    seen.status, has_status = int(status), True
+                    seen.response_headers = _headers_of(message)
+                seen.response_body += message.get("body", b"")[: BODY_LIMIT - len(seen.response_body)]
+                await send(message)
+
+            try:
+                await call(self, scope, observed_receive, observed_send)
+            except Exception as error:
+                seen.error = error
+                raise
+            finally:
+                with guarded("starlette"):
+                    seen.content_type = _headers_of(scope).get("content-type", "")
+                    seen.view = scope.get("endpoint")
+                    seen.route = find_route("starlette", self, seen.method, path)
+                    publish(seen)
+
+        module.Starlette.__call__ = observed
+
+
+def _headers_of(message: Any) -> dict[str, str]:
+    pairs = message.get("headers")
+    # Any other iterable may be one that can be read only once.
+    pairs = pairs if isinstance(pairs, (list, tuple)) else ()
+    return {name.decode("latin-1").lower(): value.decode("latin-1") for name, value in pairs}
