@@ -14,7 +14,8 @@ _waiting: dict[str, list[Callable[[ModuleType], None]]] = {}
 def after_import(name: str, callback: Callable[[ModuleType], None]) -> None:
     """Calls back at once if the module is there already."""
     if module := sys.modules.get(name):
-        return callback(module)
+        callback(module)
+        return
     _waiting.setdefault(name, []).append(callback)
     if _Finder not in sys.meta_path:
         sys.meta_path.insert(0, _Finder)

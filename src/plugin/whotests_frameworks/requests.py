@@ -23,7 +23,7 @@ class Request:
         self.path = path
         self.query = query
         self.content_type = ""
-        #: Empty if it cannot be had without reading a stream that is the application's. So is `response_body`.
+        #: Like `response_body`, empty if getting it would use up a stream that the application reads.
         self.body = b""
         #: None if no route takes this method and path.
         self.route: Route | None = None

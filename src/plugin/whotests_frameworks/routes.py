@@ -1,7 +1,7 @@
 """A web application's routes, read from the framework's own table.
 
 The `routes` part of an adapter has `routes_of(application)`, which yields them in the order of matching, and
-`watch(found)`, which calls `found` with each application that is made. Django's application is its URL resolver.
+`watch(found)`, which calls `found` with each application that is made. For Django that is a URL resolver.
 """
 
 from __future__ import annotations

@@ -9,6 +9,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from whotests_core.channel import Channel, decode
+from whotests_frameworks import adapters
 
 from .bytecode import distrust_racy_bytecode
 from .project import Project
@@ -27,6 +28,7 @@ class Launch:
         """A pytest-xdist worker has no channel."""
         self.channel = channel
         self.project = Project(root)
+        adapters.project_checks.append(self.project.path_of)
         self.record = record
         self.request: Request = {}
         self.warm_start: WarmStart | None = None

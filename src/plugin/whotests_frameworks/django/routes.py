@@ -12,7 +12,10 @@ from ..adapters import patches
 from ..routes import Route, closure_of, make_routes, place_of
 
 # Django's handlers that only call another method's. They would be routes that no test needs to request.
-ALIASES = ("ProcessFormView.put", *(f"RedirectView.{method}" for method in ("post", "put", "patch", "delete")))
+ALIASES = (
+    "ProcessFormView.put",
+    *(f"RedirectView.{method}" for method in ("post", "put", "patch", "delete")),
+)
 
 
 def watch(found: Callable[[Any], None]) -> None:
