@@ -54,11 +54,19 @@ export const APPLICATIONS = {
   },
   flaskbb: {
     repository: 'flaskbb/flaskbb',
-    commit: 'f455724f45f1564aa7d56b2fa902326d705e4607',
+    commit: '4b78af85e96b375fdbc4d53723cedea459c99ac4',
     source: 'flaskbb',
     needs: ['-e', '.', 'pytest', 'pytest-mock', 'freezegun', 'responses'],
+    // Its annotations do not evaluate on earlier versions. The program must be on PATH.
+    base: 'python3.14',
     options: [],
-    part: ['tests'],
+    part: [
+      'tests/endtoend',
+      'tests/unit/user',
+      'tests/unit/forum',
+      'tests/unit/tokens',
+      'tests/unit/test_email.py',
+    ],
   },
 };
 
@@ -116,9 +124,9 @@ function copy(name, root) {
   );
 }
 
-function install({ needs, without = [] }, root, python, packages) {
+function install({ needs, without = [], base = BASE_PYTHON }, root, python, packages) {
   const venv = join(root, '.venv');
-  uv(['venv', '--python', BASE_PYTHON, venv], root);
+  uv(['venv', '--python', base, venv], root);
   const read = (file) => readFileSync(join(root, file), 'utf8');
   const lock = read(['uv.lock', 'poetry.lock'].find((file) => existsSync(join(root, file))));
   const pins = [...lock.matchAll(/^name = "(.+)"\nversion = "(.+)"/gm)].map(
