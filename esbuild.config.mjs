@@ -37,7 +37,7 @@ const script = {
 };
 
 // These are two thirds of the code and most commands need none, so they get a file of their own.
-const LARGE = /^(zod$|openai$|@octokit\/|@modelcontextprotocol\/)/;
+const LARGE = /^(zod$|openai$|undici$|@octokit\/|@modelcontextprotocol\/)/;
 const libraries = new Set();
 const librariesApart = {
   name: 'libraries-apart',

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Octokit } from '@octokit/rest';
 import { WhoTestsError } from '../errors.ts';
+import { fetchByProxy } from '../fetch.ts';
 import type { Job } from '../job.ts';
 import { apiOf, tokenAdvice } from './servers.ts';
 
@@ -108,7 +109,11 @@ export class GitHubApi {
     const status = failure.response?.status;
     if (status === undefined) {
       const cause = `The connection to ${host} failed while trying to ${action}: ${said}.`;
-      return new WhoTestsError('connection-lost', cause, `Check the network. ${again}`);
+      return new WhoTestsError(
+        'connection-lost',
+        cause,
+        `Check the network, and HTTPS_PROXY behind a proxy. ${again}`,
+      );
     }
     const limited = secondsLimited(failure);
     if (limited !== undefined) {
@@ -143,7 +148,7 @@ async function fetchWhole(
   cancel: AbortSignal | undefined,
 ): Promise<Response> {
   const timeout = AbortSignal.timeout(REQUEST_TIMEOUT_MS);
-  const response = await fetch(url, {
+  const response = await fetchByProxy(url, {
     ...init,
     signal: cancel ? AbortSignal.any([cancel, timeout]) : timeout,
   });

@@ -19,3 +19,8 @@ export function codeIn(answer: string): string {
   const code = blocks.length === 0 ? text : (python.toSorted((a, b) => b.length - a.length)[0] ?? '');
   return code.trim() === '' ? '' : `${code.replace(/^\n+/, '').trimEnd()}\n`;
 }
+
+/** Whether a fenced block ends before the answer does. A small model may ramble on after its code until it is cut off. */
+export function hasWholeCode(answer: string): boolean {
+  return /^ {0,3}(`{3,})[^]*?^ {0,3}\1`*\s*$/m.test(answer.replace(/<think>[^]*?(<\/think>|$)/g, ''));
+}

@@ -25,6 +25,7 @@ export function fixReply(fix: Fix, sourceCode?: string): Reply {
       suspects.length > 0 && 'Suspects, the likeliest first:',
       ...suspects,
       ...fix.notes,
+      sourceCode !== undefined && fix.files.length > 0 && `fixed_code:\n${fixedCode}`,
     ),
     data: { ...fix, fixed_code: fixedCode },
     structured: {

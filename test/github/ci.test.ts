@@ -13,20 +13,20 @@ const WORKFLOW = /```yaml\n([^]*?)```/.exec(
   readFileSync(join(REPOSITORY, 'docs/ci.md'), 'utf8').replaceAll('\r', ''),
 )[1];
 
-/** The `whotests` commands of one job in the documented workflow. */
+/** The commands, but for installation, of one job in the documented workflow. */
 function commandsOf(job, isPullRequest) {
   const steps = WORKFLOW.split(/^ {2}(?=\w+:$)/m)
     .find((part) => part.startsWith(`${job}:`))
     .split(/^ {6}- /m);
   return steps.flatMap((step) =>
     isPullRequest || !step.includes('if: github.base_ref')
-      ? (/run: (whotests .*)/.exec(step)?.[1] ?? [])
+      ? (/run: ((?:whotests|mkdir) .*)/.exec(step)?.[1] ?? [])
       : [],
   );
 }
 
-/** Runs the workflow on `origin`'s current branch. Copying folders stands in for the cache and the artifacts. */
-function runWorkflow(origin, cache, base) {
+/** Runs the workflow on `origin`'s current branch. Folders stand in for the cache and the artifacts. */
+function runWorkflow(origin, cache, base, shards = 2) {
   const temp = project({ 'summary.md': '' });
   const job = (name, env) => {
     const clone = project();
@@ -51,10 +51,7 @@ function runWorkflow(origin, cache, base) {
     });
     return { state: join(clone.root, '.whotests'), output: output.join('') };
   };
-  for (const shard of [1, 2])
-    cpSync(job('test', { SHARD: `${shard}/2` }).state, join(temp.root, `shards/shard-${shard}`), {
-      recursive: true,
-    });
+  for (let shard = 1; shard <= shards; shard++) job('test', { SHARD: `${shard}/${shards}` });
   return { ...job('review'), summary: temp.read('summary.md') };
 }
 
@@ -75,7 +72,7 @@ test.skipIf(lacksPosix())(
       'tests/test_tax.py':
         'from shop.tax import rate\n\ndef test_low():\n    assert rate(1) == 0\n\ndef test_runs():\n    rate(500)\n',
     });
-    const main = runWorkflow(origin, undefined, '');
+    const main = runWorkflow(origin, undefined, '', 1);
     expect(main.summary).toMatch(/Tests passed\n\n\| passed .*\n.*\n\| 3 \|/);
 
     origin.git('checkout', '--quiet', '-b', 'topic');

@@ -50,8 +50,8 @@ test('without the right to push, it forks and waits for the fork', async () => {
   expect(shop.branches()).toEqual(['main']);
   expect(changesOf(shop, 1)).toBe('A\ttests/test_tax.py\n');
 
-  // The fork is now behind, which must not show in the next pull request.
-  shop.commit({ 'NEWS.md': 'News\n' });
+  // The fork is now behind, which must neither show in the next pull request nor need the workflow scope.
+  shop.commit({ '.github/workflows/tests.yml': 'on: push\n' });
   expect(await create({ testCode: `${TAX_TESTS}# More\n` })).toMatchObject({
     number: 2,
     fork: 'visitor/shop-1',

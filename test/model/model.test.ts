@@ -6,6 +6,8 @@ import { standInModel } from '../support/model.ts';
 const QUESTION = [{ role: 'user', content: 'Write a test.' }];
 const status = (code, body) => (response) =>
   response.writeHead(code, { 'content-type': 'application/json' }).end(body);
+const cut = (content) =>
+  status(200, JSON.stringify({ choices: [{ finish_reason: 'length', message: { content } }] }));
 
 describe('choosing a model', () => {
   it('gives none unless the call or the environment asks', async () => {
@@ -35,7 +37,7 @@ describe('an OpenAI-compatible endpoint', () => {
     expect(requests).toMatchObject([
       {
         model: 'stand-in',
-        max_completion_tokens: 200,
+        max_tokens: 200,
         messages: QUESTION,
         headers: { authorization: 'Bearer sk-stand-in-key' },
       },
@@ -46,6 +48,11 @@ describe('an OpenAI-compatible endpoint', () => {
     ['model-rate-limit', status(429, '{}')],
     ['model-refused', status(401, '{"error":{"message":"bad key sk-stand-in-key"}}')],
     ['model-failed', status(500, '{"error":{"message":"oops sk-stand-in-key"}}')],
+    ['model-gone', status(404, '{"error":{"message":"Shut down.","code":"model_not_found"}}')],
+    ['model-gone', status(404, '{"error":{"message":"model \'llama\' not found"}}')],
+    ['model-failed', status(404, '{"error":{"message":"page not found"}}')],
+    ['model-cut-short', cut('')],
+    ['model-cut-short', cut('```python\ndef test_')],
     ['model-nonsense', status(200, '<html>')],
     ['model-nonsense', status(200, '{"choices":[]}')],
     ['model-nonsense', status(200, 'null')],
@@ -56,6 +63,24 @@ describe('an OpenAI-compatible endpoint', () => {
       .catch((thrown) => thrown);
     expect(error.code).toBe(code);
     expect(error.message).not.toContain('sk-stand-in-key');
+  });
+
+  it('keeps code that ended before the answer was cut off', async () => {
+    const { env } = await standInModel(cut('```python\nx = 1\n```\nAnd then'));
+    expect(codeIn(await chooseModel({}, true, env).model.complete(QUESTION))).toBe('x = 1\n');
+  });
+
+  it('is asked again with the newer name of the limit, if it refuses the older', async () => {
+    const message = "Unsupported parameter: 'max_tokens'. Use 'max_completion_tokens' instead.";
+    const { env, requests } = await standInModel(
+      status(400, JSON.stringify({ error: { message } })),
+      'Hello',
+    );
+    expect(await chooseModel({}, true, env).model.complete(QUESTION)).toBe('Hello');
+    expect(requests.map((each) => [each.max_tokens, each.max_completion_tokens])).toEqual([
+      [8000, undefined],
+      [undefined, 8000],
+    ]);
   });
 
   it('gives up on a body that never ends', async () => {

@@ -69,7 +69,8 @@ it('fixes two bugs in code passed as text, and its answer passes run_tests as it
         assert add(2, 3) == 5
     def test_even():
         assert [is_even(n) for n in range(4)] == [True, False, True, False]`);
-  const { structuredContent } = await client.call('fix_code', { source_code, test_code });
+  const { structuredContent, text } = await client.call('fix_code', { source_code, test_code });
+  expect(text).toContain(structuredContent.fixed_code);
   expect(structuredContent).toMatchObject({
     verified: true,
     bugs_found: [expect.stringContaining('calc.py:2'), expect.stringContaining('calc.py:5')],

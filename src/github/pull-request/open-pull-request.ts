@@ -82,7 +82,8 @@ export async function openPullRequest(
 ): Promise<PullRequest> {
   const { owner, repo } = upstream;
   const branch = branchFor(proposal);
-  const home = upstream.mayPush ? { owner, repo } : await readyFork(api, { owner, repo });
+  const forked = upstream.mayPush ? undefined : await readyFork(api, { owner, repo });
+  const home = forked?.fork ?? { owner, repo };
   const fork = upstream.mayPush ? {} : { fork: `${home.owner}/${home.repo}` };
   const head = `${home.owner}:${branch}`;
 
@@ -98,8 +99,9 @@ export async function openPullRequest(
   const earlier = await findEarlier();
   if (earlier) return earlier;
 
-  await pushBranch(api, home, branch, proposal);
   const { title, body, base } = proposal;
+  const start = forked ? await sharedCommit(api, { owner, repo }, base, forked.head) : base;
+  await pushBranch(api, home, branch, { ...proposal, base: start });
   try {
     const opened = await api.call('open the pull request', (rest) =>
       rest.pulls.create({ owner, repo, head, base: base.branch, title, body: api.redact(body) }),
@@ -114,7 +116,7 @@ export async function openPullRequest(
 }
 
 /** GitHub answers with the user's existing fork if there is one, and fills a new one in the background. */
-async function readyFork(api: GitHubApi, upstream: Repository): Promise<Repository> {
+async function readyFork(api: GitHubApi, upstream: Repository): Promise<{ fork: Repository; head: string }> {
   const made = await api.call(
     `fork ${upstream.owner}/${upstream.repo}, which this token cannot push to`,
     (rest) => rest.repos.createFork({ ...upstream, default_branch_only: true }),
@@ -125,7 +127,8 @@ async function readyFork(api: GitHubApi, upstream: Repository): Promise<Reposito
     waited < FORK_PATIENCE_MS;
     waited += delay, delay = Math.min(delay * 2, 4000)
   ) {
-    if (await hasBranch(api, fork, made.default_branch)) return fork;
+    if (await hasBranch(api, fork, made.default_branch))
+      return { fork, head: `${fork.owner}:${made.default_branch}` };
     api.job.onProgress?.({ message: `Waiting for the fork ${made.full_name}`, done: waited });
     await sleep(delay, undefined, { signal: api.job.signal });
   }
@@ -134,6 +137,25 @@ async function readyFork(api: GitHubApi, upstream: Repository): Promise<Reposito
     `GitHub is still making the fork ${made.full_name}.`,
     'That can take five minutes. Try again: a repeat finishes the same pull request.',
   );
+}
+
+/**
+ * The newest commit of the base that the fork has too. A branch from a later one would bring the fork the upstream's
+ * changes to `.github/workflows`, which GitHub refuses to a token without the `workflow` scope.
+ */
+async function sharedCommit(
+  api: GitHubApi,
+  upstream: Repository,
+  base: Proposal['base'],
+  head: string,
+): Promise<Proposal['base']> {
+  const basehead = `${upstream.owner}:${base.branch}...${head}`;
+  const request = api.call('compare the fork', (rest) =>
+    rest.repos.compareCommitsWithBasehead({ ...upstream, basehead, per_page: 1 }),
+  );
+  // Unrelated histories have no such commit.
+  const shared = (await unless([404], request))?.merge_base_commit;
+  return shared ? { ...base, commit: shared.sha, tree: shared.commit.tree.sha } : base;
 }
 
 async function hasBranch(api: GitHubApi, where: Repository, branch: string): Promise<boolean> {

@@ -62,6 +62,17 @@ export const HANDLERS = {
     return [202, repositoryBody(existing ?? hub.fork(repository, user), user)];
   },
 
+  'repos/compare-commits'(hub, { repository, path }) {
+    const [base, head] = path.basehead.split('...').map((side) => side.split(':'));
+    const fork = hub.repositories.find((other) => other.parent === repository && other.owner === head[0]);
+    repository.git('fetch', '--quiet', fork.directory, head[1]);
+    const sha = repository.git('merge-base', base[1], 'FETCH_HEAD').trim();
+    return [
+      200,
+      { merge_base_commit: { sha, commit: { tree: { sha: repository.resolve(`${sha}^{tree}`) } } } },
+    ];
+  },
+
   'repos/get-content'(_, { repository, path, query }) {
     const sha = repository.resolve(`${query.ref}:${path.path}`);
     if (!sha) return notFound;
@@ -88,6 +99,9 @@ export const HANDLERS = {
 
   'git/create-ref': pushing((_, { repository, body }) => {
     if (repository.resolve(body.ref)) return [422, { message: 'Reference already exists' }];
+    // No token here has the `workflow` scope, which new commits to workflows need.
+    if (repository.git('rev-list', body.sha, '--not', '--branches', '--', '.github/workflows'))
+      return notFound;
     repository.git('update-ref', body.ref, body.sha);
     return [201, { ref: body.ref, object: { type: 'commit', sha: body.sha } }];
   }),
