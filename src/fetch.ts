@@ -11,8 +11,10 @@ export async function fetchByProxy(url: string | URL | Request, init?: RequestIn
   try {
     return (await fetch(address, { ...(init as Options), dispatcher })) as Response;
   } catch (error) {
-    // Its own message is always "fetch failed".
-    throw error instanceof TypeError && error.cause instanceof Error ? error.cause : error;
+    // The outer messages say only that it failed.
+    let cause = error as Error;
+    while (cause.cause instanceof Error) cause = cause.cause;
+    throw new Error(cause.message || String(cause), { cause: error });
   } finally {
     // It closes once the body has been read.
     void dispatcher.close();

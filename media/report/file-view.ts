@@ -126,7 +126,7 @@ function sourceRows(report: Report, file: ReportFile, followed: number): HTMLEle
       partial.has(line) && 'partial',
       followed >= 0 && report.includes(mark ?? 0, followed) && 'followed',
     ];
-    if (fn) code.append(badge(fn.state));
+    if (fn) code.append(badge(fn));
     if (partial.has(line)) code.append(h('span', 'badge partly-checked', 'Branch not taken'));
     return h(
       'div',
@@ -170,7 +170,7 @@ function outline(file: ReportFile, test: string | undefined): Child {
       h(
         'a',
         { class: 'row', href: hrefOf('file', file.path, { line: fn.line, test }) },
-        sign(fn.state),
+        sign(fn),
         h('span', 'named', h('code', '', dotted(fn.name))),
       ),
     ),
@@ -234,7 +234,7 @@ function linePanel(report: Report, file: ReportFile, line: number): Child {
         'div',
         'about',
         h('code', '', dotted(fn.name)),
-        h('p', '', badge(fn.state), ' ', finding(report, { file, fn })),
+        h('p', '', badge(fn), ' ', finding(report, { file, fn })),
         fn.note && h('p', 'muted', fn.note),
       ),
     growingList(tests, (test) => testRow(test), 30),

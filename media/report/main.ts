@@ -8,7 +8,7 @@ import { fileView } from './file-view.ts';
 import { mapView } from './map-view.ts';
 import { empty } from './parts.ts';
 import { isFailing, Report, sum } from './report.ts';
-import { go, hrefOf, routeOf, type Route } from './routes.ts';
+import { canGoBack, go, goBack, hrefOf, remember, routeOf, type Route } from './routes.ts';
 import { searchBox } from './search.ts';
 import { survivorsView, testsView, testView } from './test-views.ts';
 import { trendsView } from './trends-view.ts';
@@ -25,6 +25,8 @@ const VIEWS = new Map<string, [(report: Report, route: Route) => Child, string]>
 ]);
 
 const view = document.getElementById('view')!;
+const back = h('button', { type: 'button', class: 'button', 'aria-label': 'Back', title: 'Back' }, '←');
+back.onclick = goBack;
 
 function header(report: Report): Child {
   const { project, commit, time, tests } = report.data;
@@ -52,6 +54,7 @@ function header(report: Report): Child {
     document.body.style.colorScheme = isDark ? 'light' : 'dark';
   };
   return [
+    back,
     h(
       'div',
       'project',
@@ -80,6 +83,7 @@ function show(report: Report, href: string): void {
   const [draw, tab] = VIEWS.get(route.view) ?? VIEWS.get('map')!;
   const focused = view.contains(document.activeElement) ? document.activeElement!.id : '';
   refill(view, draw(report, route));
+  back.disabled = !canGoBack();
   for (const link of document.querySelectorAll('.tabs a'))
     link.ariaCurrent = link.id === `tab-${tab}` ? 'page' : null;
   document.title = `${route.subject || report.data.project} · WhoTests`;
@@ -93,7 +97,10 @@ async function start(): Promise<void> {
   const report = await Report.load();
   refill(document.getElementById('top')!, header(report));
   addEventListener('route', (event) => show(report, (event as CustomEvent<string>).detail));
-  addEventListener('popstate', () => show(report, location.hash));
+  addEventListener('popstate', () => {
+    remember(location.hash, 'replaceState');
+    show(report, location.hash);
+  });
   // Links are followed here, because a VS Code webview takes a fragment for a place to scroll to.
   for (const area of [view, document.getElementById('top')!]) {
     area.addEventListener('click', (event) => {

@@ -1,6 +1,6 @@
 import type { State } from '../../src/report/data.ts';
 import { h, refill, type Child } from './dom.ts';
-import { breadcrumbs, card, command, empty, finding, functionRow, growingList, verdictBar } from './parts.ts';
+import { breadcrumbs, card, command, empty, finding, functionRow, growingList, isQuick, verdictBar } from './parts.ts';
 import {
   countStates,
   filesOf,
@@ -14,7 +14,7 @@ import {
 } from './report.ts';
 import { hrefOf, type Route } from './routes.ts';
 import { treemap } from './treemap.ts';
-import { ALL_STATES, count, number, share, STATES } from './words.ts';
+import { ALL_STATES, count, number, QUICK, share, STATES } from './words.ts';
 
 export function mapView(report: Report, { subject, options }: Route): Child {
   const folder = report.folder(subject);
@@ -112,7 +112,7 @@ function summary(
 
 function legend(subject: string, functions: readonly FunctionInFile[], only: State | undefined): HTMLElement {
   const counts = countStates(functions);
-  const keys = ALL_STATES.filter((state) => counts.has(state)).map((state) =>
+  const keys: HTMLElement[] = ALL_STATES.filter((state) => counts.has(state)).map((state) =>
     h(
       'a',
       {
@@ -138,6 +138,15 @@ function legend(subject: string, functions: readonly FunctionInFile[], only: Sta
     h('span', 'swatch paint executed', h('span', { class: 'gap', style: 'height:55%' })),
     h('span', '', 'Lines not run', h('small', '', 'Their share of a function')),
   );
+  const quick = functions.filter(({ fn }) => isQuick(fn)).length;
+  const quickKey = h(
+    'span',
+    'key',
+    h('span', 'swatch paint checked quick'),
+    h('span', '', h('b', '', number(quick)), ' of them at quick depth', h('small', '', QUICK.meaning)),
+  );
+  // The key of checked functions is the first.
+  if (quick > 0) keys.splice(1, 0, quickKey);
   return h('nav', { class: 'legend', 'aria-label': 'Functions by verdict' }, keys, hasGaps && gap);
 }
 

@@ -1,23 +1,28 @@
-import type { ReportSurvivor, ReportTest, State } from '../../src/report/data.ts';
+import type { ReportFunction, ReportSurvivor, ReportTest } from '../../src/report/data.ts';
 import { h, refill, type Child } from './dom.ts';
 import { countStates, isFailing, type FunctionInFile, type Report } from './report.ts';
 import { hrefOf } from './routes.ts';
-import { ALL_STATES, count, dotted, number, STATES } from './words.ts';
+import { ALL_STATES, count, dotted, number, QUICK, STATES } from './words.ts';
 
-export function sign(state: State): HTMLElement {
-  const { label } = STATES[state];
+/** A check at quick depth tried few changes, so it must not pass for one at full depth. */
+export const isQuick = ({ state, quick }: ReportFunction): boolean => state === 'checked' && quick === true;
+export const classOf = (fn: ReportFunction): string => (isQuick(fn) ? `${fn.state} quick` : fn.state);
+const wordsOf = (fn: ReportFunction): typeof QUICK => (isQuick(fn) ? QUICK : STATES[fn.state]);
+
+export function sign(fn: ReportFunction): HTMLElement {
+  const { label, sign: mark } = wordsOf(fn);
   return h(
     'span',
-    { class: `sign ${state}`, role: 'img', 'aria-label': label, title: label },
-    STATES[state].sign,
+    { class: `sign ${classOf(fn)}`, role: 'img', 'aria-label': label, title: label },
+    mark,
   );
 }
 
-export function badge(state: State): HTMLElement {
-  const { sign: mark, label, meaning } = STATES[state];
+export function badge(fn: ReportFunction): HTMLElement {
+  const { sign: mark, label, meaning } = wordsOf(fn);
   return h(
     'span',
-    { class: `badge ${state}`, title: meaning },
+    { class: `badge ${classOf(fn)}`, title: meaning },
     h('span', { 'aria-hidden': 'true' }, `${mark} `),
     label,
   );
@@ -99,7 +104,7 @@ export function functionRow(placed: FunctionInFile, aside: Child, test?: string)
   return h(
     'a',
     { class: 'row', href },
-    sign(fn.state),
+    sign(fn),
     h('span', 'named', h('code', '', dotted(fn.name)), h('small', '', `${file.path}:${fn.line}`)),
     h('span', 'aside', aside),
   );

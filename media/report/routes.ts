@@ -29,8 +29,13 @@ export function routeOf(href: string): Route {
   }
 }
 
+// An editor's tab has no Back button and no history of its own, so the page keeps both.
+const earlier: string[] = [];
+let current = location.hash;
+
 /** Puts the place in the address bar. Some frames forbid that, and the report works there all the same. */
 export function remember(href: string, how: 'pushState' | 'replaceState'): void {
+  current = href;
   try {
     history[how](null, '', href);
   } catch (error) {
@@ -39,6 +44,18 @@ export function remember(href: string, how: 'pushState' | 'replaceState'): void 
 }
 
 export function go(href: string): void {
+  earlier.push(current);
+  show(href);
+}
+
+export const canGoBack = (): boolean => earlier.length > 0;
+
+export function goBack(): void {
+  const href = earlier.pop();
+  if (href !== undefined) show(href);
+}
+
+function show(href: string): void {
   remember(href, 'pushState');
   dispatchEvent(new CustomEvent('route', { detail: href }));
 }

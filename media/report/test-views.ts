@@ -34,6 +34,7 @@ export function testsView({ data }: Report): Child {
   ];
   const failing = data.tests.filter(isFailing);
   const flaky = data.tests.filter((test) => test.flaky);
+  const skipped = data.tests.filter(({ outcome }) => outcome === 'skipped' || outcome === 'xfailed');
   const slower = timed.filter((test) => test.usualMilliseconds !== undefined);
   const topShare = share(
     sum(timed.slice(0, 10), ({ milliseconds }) => milliseconds!),
@@ -71,6 +72,12 @@ export function testsView({ data }: Report): Child {
             ? growingList(flaky, (test) => testRow(test, flakiness(test)), 10)
             : empty('None seen so far.'),
         ),
+        skipped.length > 0 &&
+          card(
+            'Skipped',
+            `${count(skipped.length, 'test')}, with those that are expected to fail`,
+            growingList(skipped, (test) => testRow(test, test.reason || test.outcome), 10),
+          ),
         slower.length > 0 &&
           card(
             'Got slower',
@@ -97,6 +104,7 @@ export function testView(report: Report, { subject }: Route): Child {
     report.sizeOf(set) === 1 ? 'only this test' : count(report.sizeOf(set), 'test');
   const facts = [
     test.outcome,
+    test.reason,
     test.milliseconds !== undefined && duration(test.milliseconds),
     test.flaky && `flaky: ${flakiness(test)}`,
   ];

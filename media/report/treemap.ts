@@ -1,6 +1,6 @@
 import type { ReportFile, State } from '../../src/report/data.ts';
 import { h, refill } from './dom.ts';
-import { badge, finding } from './parts.ts';
+import { badge, classOf, finding } from './parts.ts';
 import { filesOf, isFolder, sum, type Folder, type FunctionInFile, type Report } from './report.ts';
 import { go, hrefOf } from './routes.ts';
 import { squarify, type Box } from './squarify.ts';
@@ -77,7 +77,7 @@ export function treemap(report: Report, folder: Folder, only: State | undefined)
         h('span', { class: 'gap', style: `height:${(100 * fn.missed) / fn.statements}%` });
       const cell = h(
         'span',
-        { class: `cell paint ${fn.state}${faded}`, style: position(shape) },
+        { class: `cell paint ${classOf(fn)}${faded}`, style: position(shape) },
         gap,
         fits && name,
         fits && tile.height > 40 && owner && h('small', '', owner),
@@ -113,7 +113,7 @@ export function treemap(report: Report, folder: Folder, only: State | undefined)
       clientY,
       h('code', '', dotted(fn.name)),
       h('small', '', `${file.path}:${fn.line}`),
-      h('div', '', badge(fn.state), ' ', finding(report, placed)),
+      h('div', '', badge(fn), ' ', finding(report, placed)),
     );
   };
   tiles.onpointerleave = () => (tip.hidden = true);

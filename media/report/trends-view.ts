@@ -1,3 +1,4 @@
+import { displayPercent } from '../../src/attribution/percentage.ts';
 import type { ReportRun } from '../../src/report/data.ts';
 import { h, svg, type Child } from './dom.ts';
 import { card, command, empty } from './parts.ts';
@@ -14,14 +15,13 @@ interface Series {
   readonly range: (low: number, high: number) => [number, number];
 }
 
-const percent = (value: number): string => `${Math.floor(value * 10 + 1e-9) / 10}%`;
-const SERIES: Series[] = [
+const seriesWith = (percent: Series['format']): Series[] => [
   {
     title: 'Coverage',
     note: 'Of the project, after each run',
     value: (run) => run.percent,
     format: percent,
-    range: (low, high) => [Math.max(0, Math.floor(low) - 1), Math.min(100, Math.ceil(high) + 1)],
+    range: (low, high) => [Math.max(0, 2 * Math.ceil(low / 2) - 2), Math.min(100, 2 * Math.floor(high / 2) + 2)],
   },
   {
     title: 'Failures',
@@ -39,7 +39,10 @@ const SERIES: Series[] = [
   },
 ];
 
-export function trendsView({ data: { runs } }: Report): Child {
+export function trendsView({ data }: Report): Child {
+  const { runs } = data;
+  // Rounded like the summary's figure.
+  const percent = (value: number): string => `${displayPercent(value, data.percent.split('.')[1]?.length ?? 0)}%`;
   const title = h('h1', '', 'Trends');
   if (runs.length === 0)
     return [title, empty('Trends come from WhoTests’ own runs. Start with ', command('whotests run'), '.')];
@@ -77,7 +80,7 @@ export function trendsView({ data: { runs } }: Report): Child {
     h(
       'div',
       'charts',
-      SERIES.map((series) => chart(runs, series)),
+      seriesWith(percent).map((series) => chart(runs, series)),
     ),
     card(count(runs.length, 'run'), 'The latest first', table),
   ];

@@ -11,6 +11,8 @@ export const STATES: Record<State, { label: string; sign: string; meaning: strin
   untested: { label: 'Untested', sign: '○', meaning: 'No test runs it' },
 };
 
+export const QUICK = { label: 'Checked at quick depth', sign: '✓', meaning: 'Only a few changes were tried' };
+
 export const ALL_STATES = Object.keys(STATES) as State[];
 
 export const number = (n: number): string => n.toLocaleString('en');

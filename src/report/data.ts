@@ -79,6 +79,8 @@ export interface ReportTest {
   readonly outcome?: string;
   readonly milliseconds?: number;
   readonly failure?: string;
+  /** Why it is skipped, or expected to fail. */
+  readonly reason?: string;
   readonly flaky?: { readonly passed: number; readonly failed: number };
   /** Its usual time, when its last was much longer. */
   readonly usualMilliseconds?: number;

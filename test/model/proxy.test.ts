@@ -38,7 +38,7 @@ test('the model and GitHub are reached through the proxy, whose password stays o
   ];
   expect(asked).toEqual([address, address]);
   for (const { message, fix } of errors) {
-    expect(message).toContain('407');
+    expect(message).toMatch(/407/);
     expect(message).not.toContain('hunter2');
     expect(fix).toContain('HTTPS_PROXY');
   }

@@ -4,6 +4,7 @@ import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { CHROMIUM, chromiumOptions, NO_CHROMIUM } from '../support/chromium.ts';
 import { project } from '../support/project.ts';
+import { contrasts } from './contrast.ts';
 
 const MARKUP = '</script><img src=x onerror=alert(1)>';
 const FILES = {
@@ -55,6 +56,11 @@ const FILES = {
     @pytest.mark.parametrize("text", ["${MARKUP}"])
     def test_moody(text):
         assert not os.path.exists(os.environ.get("MOODY", "")), text
+
+
+    @pytest.mark.skip(reason="needs a printer")
+    def test_${'very_'.repeat(40)}long_name():
+        pass
   `,
 };
 
@@ -69,7 +75,7 @@ describe.skipIf(skipped)('the report in Chromium', () => {
   });
   afterAll(() => browser?.close());
 
-  /** Made once: two runs, of which the second fails, and a full verification. */
+  /** Made once: two runs, of which the second fails, and a verification that is quick for `total`. */
   function report() {
     if (html) return html;
     const shop = project(FILES);
@@ -77,7 +83,8 @@ describe.skipIf(skipped)('the report in Chromium', () => {
     const outside = project();
     shop.env.MOODY = `${outside.root}/moody`;
     shop.whotests('run');
-    shop.whotests('verify', '--depth', 'full');
+    shop.whotests('verify', '--depth', 'quick');
+    shop.whotests('verify', '--depth', 'full', 'rate', 'receipt');
     outside.write({ moody: '' });
     shop.whotests('run');
     shop.whotests('report', '--title', 'Shop');
@@ -107,12 +114,12 @@ describe.skipIf(skipped)('the report in Chromium', () => {
     await page.locator('.cell').first().waitFor();
     const cells = await page
       .locator('.cell')
-      .evaluateAll((all) => all.map((cell) => `${cell.textContent} ${cell.classList[2]}`));
+      .evaluateAll((all) => all.map((cell) => `${cell.textContent} ${[...cell.classList].slice(2)}`));
     expect(cells.sort()).toEqual([
       'rate partly-checked',
       'receipt pseudo-tested',
       'refund untested',
-      'total checked',
+      'total checked,quick',
     ]);
     expect(await texts(page, '.figure strong')).toEqual(['90%', '2', '1', '1']);
     expect((await texts(page, '.columns .row code'))[0]).toBe('receipt');
@@ -137,6 +144,12 @@ describe.skipIf(skipped)('the report in Chromium', () => {
     expect(await page.locator('h1 code').textContent()).toBe('tests/test_shop.py::test_rate[500-20]');
     await page.getByRole('link', { name: /rate.*2 tests/ }).click();
     expect(await texts(page, '.followed .no')).toEqual(['2', '3']);
+
+    const back = page.getByRole('button', { name: 'Back' });
+    await back.click();
+    await back.click();
+    expect(await page.locator('.chosen .no').textContent()).toBe('3');
+    expect(await back.isDisabled()).toBe(true);
   });
 
   test('works by keyboard alone', async () => {
@@ -173,7 +186,10 @@ describe.skipIf(skipped)('the report in Chromium', () => {
     expect(await card('Flaky').locator('.row').textContent()).toContain(
       `test_moody[${MARKUP}]tests/test_shop.pypassed 1, failed 1`,
     );
-    expect(await card('Slowest').locator('.row').count()).toBe(5);
+    expect(await card('Slowest').locator('.row').count()).toBe(6);
+    expect(await card('Skipped').locator('.row').textContent()).toMatch(/long_name.*needs a printer/);
+    const name = card('Skipped').locator('code');
+    expect(await name.evaluate((code) => code.scrollWidth - code.clientWidth)).toBe(0);
     expect(await page.locator('img').count()).toBe(0);
     await card('Flaky').locator('.row').click();
     await page.reload();
@@ -183,6 +199,7 @@ describe.skipIf(skipped)('the report in Chromium', () => {
     expect(await page.getByRole('img', { name: /^Failures/ }).getAttribute('aria-label')).toBe(
       'Failures: from 0 to 1 in 2 runs',
     );
+    expect(await page.getByRole('heading', { name: /^Coverage/ }).textContent()).toBe('Coverage: 90%');
     await page.keyboard.type('/cart.py\n');
     expect(await page.locator('.source').textContent()).toContain(`# ${MARKUP}`);
     expect(await page.locator('img').count()).toBe(0);
@@ -200,6 +217,19 @@ describe.skipIf(skipped)('the report in Chromium', () => {
     for (const view of ['#map', '#file/shop/cart.py?line=7', '#survivors', '#tests', '#trends']) {
       await page.evaluate((hash) => (location.hash = hash), view);
       expect(await page.evaluate(() => document.documentElement.scrollWidth), view).toBeLessThanOrEqual(400);
+    }
+  });
+
+  test.each(['light', 'dark'])('all text has a contrast of 4.5 to 1 in the %s theme', async (colorScheme) => {
+    const page = await open('', { colorScheme });
+    await page.locator('.cell').first().waitFor();
+    const files = ['#file/shop/cart.py?line=7', '#file/shop/tax.py?line=2&test=tests/test_shop.py::test_rate[5-0]'];
+    for (const view of ['#map', ...files, '#survivors', '#tests', '#trends']) {
+      await page.evaluate((hash) => (location.hash = hash), view);
+      if (view === '#map') await page.locator('.cell').first().waitFor();
+      const found = await page.evaluate(contrasts);
+      expect(found.length).toBeGreaterThan(20);
+      expect(found.filter(({ ratio }) => ratio < 4.5), view).toEqual([]);
     }
   });
 

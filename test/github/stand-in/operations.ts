@@ -62,7 +62,7 @@ export const HANDLERS = {
     return [202, repositoryBody(existing ?? hub.fork(repository, user), user)];
   },
 
-  'repos/compare-commits'(hub, { repository, path }) {
+  'repos/compare-commits-with-basehead'(hub, { repository, path }) {
     const [base, head] = path.basehead.split('...').map((side) => side.split(':'));
     const fork = hub.repositories.find((other) => other.parent === repository && other.owner === head[0]);
     repository.git('fetch', '--quiet', fork.directory, head[1]);
