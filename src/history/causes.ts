@@ -1,6 +1,6 @@
 import { splitTestId } from '../attribution/test-ids.ts';
 import type { Failure, TestResult } from '../runner/types.ts';
-import { deepestUserFrame, isFailure } from './run.ts';
+import { isFailure } from './run.ts';
 
 /** Failed tests that one fix is likely to cure together. The first stands for all. */
 export type Cause = readonly [TestResult, ...TestResult[]];
@@ -18,11 +18,32 @@ export function groupByCause(results: readonly TestResult[]): Cause[] {
 }
 
 function keyOf(id: string, failure: Failure): string {
-  const frame = deepestUserFrame(failure);
-  const isCheck = failure.type === 'AssertionError' || failure.type === 'Failed';
+  const { outside, related = [], http } = failure;
+  if (outside) return outside.cause;
+  // The tests of a view that crashes each fail at a check of their own.
+  const crash = related.findLast(({ role }) => role === 'server');
+  if (crash) return raisedKey(id, crash);
+  const members = related.filter(({ role }) => role === 'member');
+  if (members.length > 0) return [...new Set(members.map((each) => raisedKey(id, each)))].sort().join('\n');
+  const key = raisedKey(id, failure);
+  return isCheck(failure) && http ? `${key} ${http.at(-1)?.status}` : key;
+}
+
+type Raised = Pick<Failure, 'type' | 'message' | 'frames'>;
+
+const isCheck = ({ type }: Raised): boolean => /Assertion|^Failed$/.test(type);
+
+function raisedKey(id: string, raised: Raised): string {
+  const frame = raised.frames.findLast(({ user }) => user);
+  const words = `${raised.type}: ${raised.message.split('\n', 1)[0]!.replace(/0x[\da-f]+|\d+/gi, '#')}`;
   // A call with the wrong arguments fails at a different line in each test, so these are grouped by message.
-  if (!isCheck && (!frame || frame.path === splitTestId(id).path)) {
-    return `${failure.type}: ${failure.message.split('\n', 1)[0]!.replace(/0x[\da-f]+|\d+/gi, '#')}`;
-  }
-  return frame ? `${failure.type} at ${frame.path}:${frame.line}` : id;
+  if (!isCheck(raised) && (!frame || frame.path === splitTestId(id).path)) return words;
+  if (!frame) return id;
+  const place = `${raised.type} at ${frame.path}:${frame.line}`;
+  // Unrelated tests may reach a library's assertion through one helper of the project.
+  const isThroughHelper =
+    isCheck(raised) &&
+    frame !== raised.frames.find(({ user }) => user) &&
+    /(?<![a-z])assert\w+\(|\bassert_\w+\(/.test(frame.source);
+  return isThroughHelper ? `${place} ${raised.message.slice(0, 200).replace(/0x[\da-f]+/gi, '#')}` : place;
 }

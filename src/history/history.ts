@@ -161,7 +161,18 @@ function bounded(results: readonly TestResult[]): TestResult[] {
   });
 }
 
-function shortened({ phase, type, message, statement, frames }: Failure): Failure {
-  const user = frames.filter((frame) => frame.user).slice(-2);
-  return { phase, type, message: message.slice(0, 400), statement, frames: user, locals: {} };
+/** It keeps what failures are grouped by. */
+function shortened({ phase, statement, outside, related, http, ...raised }: Failure): Failure {
+  const short = ({ type, message, frames }: Pick<Failure, 'type' | 'message' | 'frames'>) => {
+    return { type, message: message.slice(0, 400), frames: frames.filter(({ user }) => user).slice(-2) };
+  };
+  return {
+    phase,
+    ...short(raised),
+    statement,
+    locals: {},
+    outside,
+    related: related?.map((each) => ({ role: each.role, ...short(each) })),
+    http: http?.slice(-1).map(({ method, url, status }) => ({ method, url, status })),
+  };
 }

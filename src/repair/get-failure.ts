@@ -54,6 +54,7 @@ export async function getFailure(
   const record = first && !(last.snippet && ofLast.has(first.id)) ? tests.get(first.id) : undefined;
   const stale = record !== undefined && record.code !== codeHash(workspace, await pytestRoots(workspace));
   // Suspects are optional: report the failure even if ranking them fails.
-  const suspects = record && causes[0] ? await suspectsOf(workspace, causes[0]).catch(() => []) : [];
+  const isInCode = record && causes[0] && !first?.failure?.outside;
+  const suspects = isInCode ? await suspectsOf(workspace, causes[0]!).catch(() => []) : [];
   return { causes, problems, others: results.filter((result) => !isFailure(result)), stale, suspects };
 }

@@ -1,10 +1,11 @@
 import { structuredPatch } from 'diff';
 import type { Cause } from '../history/causes.ts';
 import { tally } from '../history/run.ts';
-import type { Failure } from '../runner/types.ts';
+import type { Failure, Frame, Related } from '../runner/types.ts';
 import type { Failures } from '../repair/get-failure.ts';
 import { causeText, problemText } from './text/cause.ts';
 import { printable } from '../printable.ts';
+import { contextLines, seedsText } from './text/failure-context.ts';
 import { fit, oneLine } from './text/fit.ts';
 import { estimateTokens, pageOf, type Paging } from './text/page.ts';
 import { clip, count, lines, type Reply } from './text/reply.ts';
@@ -16,6 +17,7 @@ export type Detail = (typeof DETAILS)[number];
 const BUDGETS = { brief: 150, stack: 700, full: 2500 };
 const FOOTER = 16;
 const SUSPECTS = 24;
+const RELATED_VALUES = 4;
 const STALE = 'The code has changed since: run it again.';
 
 /** `brief` pages through causes; `stack` and `full` through the lines of the first. */
@@ -36,7 +38,8 @@ export function failureReply(failures: Failures, detail: Detail, paging: Paging)
     const room = budget - (causes.length + problems.length > 1 ? FOOTER : 0);
     const page = pageOf([...causes, ...problems], paging, room, (item) => {
       if ('code' in item) return problemText(item, room);
-      const hint = item === causes[0] ? suspectsLine(suspects) : '';
+      const seeds = item[0].failure ? seedsText(item[0].failure) : '';
+      const hint = lines(seeds && ` ${seeds}`, item === causes[0] && suspectsLine(suspects));
       return lines(causeText(item, room - estimateTokens(hint) - 1), hint);
     });
     return { text: lines(...page.rows, page.footer, tail), data };
@@ -84,19 +87,25 @@ function causeLines([first, ...rest]: Cause, detail: Detail, suspects: Failures[
 }
 
 function failureLines(failure: Failure, detail: Detail): string[] {
-  const { phase, subtest, type, message, frames, locals, cause, comparison, output } = failure;
+  const { phase, subtest, type, message, frames, locals, comparison, output } = failure;
   const section = (title: string, rows: readonly string[]) => (rows.length > 0 ? [`${title}:`, ...rows] : []);
   const shown = frames.filter(
     (frame, index) => frame.user || detail === 'full' || index === frames.length - 1,
   );
-  const place = cause?.frame ? ` (${cause.frame.path}:${cause.frame.line})` : '';
+  const frameText = (frame: Frame) => `${frame.path}:${frame.line} in ${frame.function}: ${frame.source}`;
+  const detailsOf = (related: Related): string[] => [
+    ...related.frames.filter(({ user }) => user || detail === 'full').map(frameText),
+    ...Object.entries(related.locals ?? {})
+      .slice(0, detail === 'full' ? undefined : RELATED_VALUES)
+      .map(([name, value]) => ` ${name} = ${value}`),
+  ];
   return [
     [phase !== 'run' && `In ${phase}`, subtest, type, message].filter(Boolean).join(': '),
-    ...(cause ? [`From ${cause.type}: ${cause.message}${place}`] : []),
+    ...contextLines(failure, detailsOf),
     ...section('Differences', comparison?.differences.map((text) => ` ${text}`) ?? []),
     ...section(
       'Stack, deepest last',
-      shown.map((frame) => ` ${frame.path}:${frame.line} in ${frame.function}: ${frame.source}`),
+      shown.map((frame) => ` ${frameText(frame)}`),
     ),
     ...section(
       'Values',

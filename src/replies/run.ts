@@ -3,6 +3,7 @@ import { groupByCause } from '../history/causes.ts';
 import { failuresOf, statusOf, tally, type Run, type RunProblem } from '../history/run.ts';
 import type { Scope } from '../queries/scope.ts';
 import { causeText, problemText } from './text/cause.ts';
+import { seedsText } from './text/failure-context.ts';
 import { duration, fitAll, oneLine } from './text/fit.ts';
 import { estimateTokens } from './text/page.ts';
 import { count, lines, rangesText, type Reply } from './text/reply.ts';
@@ -23,7 +24,8 @@ export function runReply(run: Run, { terminal = false } = {}): Reply {
   const causes = groupByCause(failuresOf(run));
   const problems = distinct(run.problems);
   const head = headline(run, terminal);
-  const asides = [...run.notes, ...remarkTexts(run, terminal)].map(
+  const seeds = causes.flatMap(([{ failure }]) => (failure && !failure.outside && seedsText(failure)) || []);
+  const asides = [...seeds.slice(0, 1), ...run.notes, ...remarkTexts(run, terminal)].map(
     (note) => [note.split('\n').map(oneLine).join('\n'), 1] as const,
   );
   let left = BUDGET * (terminal ? 5 : 1) - estimateTokens(head) - FOOTER;
@@ -60,7 +62,9 @@ export function runReply(run: Run, { terminal = false } = {}): Reply {
 
 /** Problems that differ only in the file concerned, as when one import breaks them all, are told once. */
 export function distinct(problems: readonly RunProblem[]): RunProblem[] {
-  const groups = grouped(problems, ({ code, failure, cause }) => [`${code} ${failure?.message ?? cause}`]);
+  const groups = grouped(problems, ({ code, failure, cause }) => [
+    `${code} ${failure?.outside?.cause ?? failure?.message ?? cause}`,
+  ]);
   return [...groups.values()].map(([first, ...rest]) => {
     return rest.length === 0 ? first! : { ...first!, cause: `${first!.cause} (+${rest.length} alike)` };
   });

@@ -33,24 +33,45 @@ export function notStarted(exit: Exit, output: string, interpreter: Interpreter)
 }
 
 export function loadError({ id, conftest, failure }: Event<'loadError'>): Problem {
+  const code = conftest ? 'broken-conftest' : 'collection-error';
+  const { outside } = failure;
+  if (outside)
+    return {
+      code,
+      cause: `${id} could not be loaded. ${outside.cause}`,
+      fix: outside.fix,
+      test: id,
+      failure,
+    };
   const missing = /^No module named '([^']+)'/.exec(failure.message)?.[1];
   const fix = missing
     ? `Install ${missing} in the project's environment (the project itself: pip install -e .), or correct the import.`
     : `Correct ${placeOf(failure) ?? id}.`;
   const cause = `${id} could not be loaded: ${summary(failure)}`;
-  return { code: conftest ? 'broken-conftest' : 'collection-error', cause, fix, test: id, failure };
+  return { code, cause, fix, test: id, failure };
+}
+
+export function djangoSetup({ cause, fix, warning }: Event<'djangoSetup'>): Problem {
+  return { code: 'django-setup', cause, fix, ...(warning && { warning }) };
 }
 
 export function internalError(failure: Failure, during: string | undefined): Problem {
   const cause = `pytest stopped${during ? ` in ${during}` : ''}: ${summary(failure)}`;
   const place = placeOf(failure);
-  const fix = place ? `Correct ${place}.` : 'A plugin is the likely cause: try `python -m pytest` by itself.';
+  const fix =
+    failure.outside?.fix ??
+    (place ? `Correct ${place}.` : 'A plugin is the likely cause: try `python -m pytest` by itself.');
   return { code: 'pytest-error', cause, fix, test: during, failure };
 }
 
+const PYTEST_DJANGO =
+  /(unrecognized arguments|Unknown config option):.*(--(ds|dc|reuse-db|create-db|no-?migrations)\b|DJANGO_)/;
+
 export function usageError(message: string): Problem {
   const cause = `pytest refused its arguments or configuration: ${message.trim().slice(0, 600)}`;
-  const fix = "Correct the expression, option or setting that it names, or install the option's plugin.";
+  const fix = PYTEST_DJANGO.test(message)
+    ? 'That option needs pytest-django: run `pip install pytest-django`.'
+    : "Correct the expression, option or setting that it names, or install the option's plugin.";
   return { code: 'usage-error', cause, fix };
 }
 

@@ -80,6 +80,7 @@ export type Event = { readonly worker?: string | undefined } & (
   | { event: 'noXdist' | 'covOff' | 'workerLost' }
   | { event: 'usageError' | 'interrupted'; message: string }
   | { event: 'internalError'; failure: Failure }
+  | { event: 'djangoSetup'; cause: string; fix: string; warning: boolean }
   | { event: 'finishing'; stopped: boolean }
   | { event: 'finished'; fixtures: FixtureCost[]; work: Work | null }
   // In order: pytest has returned, the exit handlers have run, the supervisor saw the process end.

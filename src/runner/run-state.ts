@@ -83,6 +83,8 @@ export class RunState {
         return;
       case 'flood':
         return this.report(problems.flood(during, message.bytes, false));
+      case 'djangoSetup':
+        return this.report(problems.djangoSetup(message));
       case 'noXdist':
         return this.report(problems.NO_XDIST);
       case 'covOff':

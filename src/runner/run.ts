@@ -4,7 +4,7 @@ import type { Exit } from './channel.ts';
 import type { Message } from './protocol.ts';
 import { PytestProcess } from './pytest-process.ts';
 import { RunState } from './run-state.ts';
-import { dumpedStack } from './stack.ts';
+import { dumpedStack, isWholeDump } from './stack.ts';
 import type { Ending, Failure, Problem, PytestRun, RunJob, RunRequest } from './types.ts';
 import type { Lease, WarmRunner } from './warm.ts';
 
@@ -192,7 +192,7 @@ class Attempt {
     for (let waits = 0, seen = before; waits < 40; waits++, seen = process.printed) {
       await sleep(50);
       dump = process.printed > before ? process.output().slice(before - process.printed) : '';
-      if (!activity.pid || (dump.includes('most recent call first') && process.printed === seen)) break;
+      if (!activity.pid || (isWholeDump(dump) && process.printed === seen)) break;
     }
     this.probing = false;
     // It went on after all, or it was we who were too busy to hear it.
@@ -224,14 +224,14 @@ class Attempt {
     problem: (test: string | undefined, failure: Failure) => Problem,
   ): void {
     const { test, file, since } = activity;
-    const frames = dumpedStack(dump, this.request.root, this.theirRoot);
-    const statement = frames.findLast(({ user }) => user)?.source;
+    const stack = dumpedStack(dump, this.request.root, this.theirRoot, test);
+    const statement = stack.frames.findLast(({ user }) => user)?.source;
     const failure: Failure = {
       phase: test ? 'run' : 'collect',
       type,
       message,
       statement,
-      frames,
+      ...stack,
       locals: {},
     };
     if (test) this.state.fail(test, failure, (performance.now() - since) / 1000);

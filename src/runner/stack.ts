@@ -1,17 +1,51 @@
 import { existsSync } from 'node:fs';
 import { join, posix } from 'node:path';
+import { withoutParameters } from '../attribution/test-ids.ts';
 import { readText } from '../text.ts';
-import type { Frame } from './types.ts';
+import type { Failure, Frame } from './types.ts';
 
 const FOREIGN = /(^|\/)(site-packages|dist-packages|\.whotests)\//;
 const MACHINERY =
   /\/(_pytest|pytest|pluggy|xdist|execnet|whotests_\w+)(\/|\.py$)|^<frozen |\/runpy\.py$|^<string>$/;
 
+const EVENT_LOOP = /\/(asyncio\/(base_events|runners)|trio\/_core\/_run|anyio\/from_thread)\.py\b/;
+const MOST_WAITING = 10;
+
+/** Whether a process that was asked for its stack has printed it, and its awaits if it has an event loop. */
+export function isWholeDump(output: string): boolean {
+  const hasLoop = EVENT_LOOP.test(output.replaceAll('\\', '/'));
+  return output.includes(hasLoop ? 'End of awaits' : 'most recent call first');
+}
+
 /**
- * Where a process stood, outermost frame first, from what Python's faulthandler printed last.
- * `theirRoot` is the workspace as that process sees it.
+ * Where a process stood, outermost frame first, from what Python's faulthandler printed last. In an idle event
+ * loop, that goes on into the awaits of `test`. `theirRoot` is the workspace as that process sees it.
  */
-export function dumpedStack(output: string, root: string, theirRoot: string): Frame[] {
+export function dumpedStack(
+  output: string,
+  root: string,
+  theirRoot: string,
+  test = '',
+): Pick<Failure, 'frames' | 'related'> {
+  const { thread, awaits } = stacksIn(output, root, theirRoot);
+  const loop = thread.findIndex(({ path }) => EVENT_LOOP.test(path));
+  if (loop < 0 || awaits.length === 0 || thread.slice(loop).some(({ user }) => user))
+    return { frames: thread };
+  const name = withoutParameters(test).split('::').at(-1);
+  const main = awaits.find((frames) => frames.some((frame) => frame.function === name)) ?? awaits[0]!;
+  const others = awaits.filter((frames) => frames !== main).slice(0, MOST_WAITING);
+  const related = others.map((frames) => ({ role: 'waiting' as const, type: '', message: '', frames }));
+  return {
+    frames: [...thread.slice(0, loop), ...main].filter(isTelling),
+    ...(others.length > 0 && { related }),
+  };
+}
+
+/** The project's frames, and what the last of them is waiting in. */
+const isTelling = (frame: Frame, index: number, all: Frame[]): boolean =>
+  frame.user || index > all.findLastIndex(({ user }) => user);
+
+function stacksIn(output: string, root: string, theirRoot: string): { thread: Frame[]; awaits: Frame[][] } {
   const fatal = Math.max(
     ...['Fatal Python error', 'Windows fatal'].map((words) => output.lastIndexOf(words)),
   );
@@ -33,11 +67,20 @@ export function dumpedStack(output: string, root: string, theirRoot: string): Fr
     });
     const runsTest = frames.some((frame) => frame.path.includes('/_pytest/'));
     const crashed = fatal >= 0 && thread.startsWith('Current');
-    const shown = frames.filter((frame) => frame.user || !MACHINERY.test(frame.path)).slice(0, 24);
+    // A framework puts dozens of its own frames between a test and a view.
+    const shown = frames
+      .filter((frame) => frame.user || !MACHINERY.test(frame.path))
+      .filter(({ user }, index) => user || index < 24)
+      .slice(0, 24);
     const rank = (crashed ? 4 : 0) + (runsTest ? 2 : 0) + (shown.some((frame) => frame.user) ? 1 : 0);
-    return { frames: shown.reverse(), rank };
+    return { frames: shown.reverse(), rank, isAwait: thread.startsWith('Awaiting') };
   });
-  return stacks.sort((a, b) => b.rank - a.rank)[0]?.frames ?? [];
+  return {
+    thread: stacks.filter(({ isAwait }) => !isAwait).sort((a, b) => b.rank - a.rank)[0]?.frames ?? [],
+    awaits: stacks
+      .filter(({ isAwait, frames }) => isAwait && frames.some(({ user }) => user))
+      .map(({ frames }) => frames),
+  };
 }
 
 function placeOf(dumped: string, root: string, theirRoot: string): { path: string; user: boolean } {

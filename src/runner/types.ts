@@ -131,12 +131,46 @@ export interface Failure {
   readonly frames: readonly Frame[];
   /** The deepest user frame's variables, as short reprs; those that `statement` names come first. */
   readonly locals: Readonly<Record<string, string>>;
-  /** The exception that this one was raised from or during, or the first of a group. */
+  /** The exception that this one was raised from or during. */
   readonly cause?: { readonly type: string; readonly message: string; readonly frame?: Frame } | undefined;
+  /** What `add_note` added, such as Hypothesis' falsifying example. */
+  readonly notes?: readonly string[] | undefined;
+  readonly related?: readonly Related[] | undefined;
+  /** How many members of an exception group `related` has no room for. */
+  readonly moreMembers?: number | undefined;
+  /** The request that the test was checking comes last, after any redirects to it. */
+  readonly http?: readonly Exchange[] | undefined;
+  /** The statement that the exception, or the server's, is about, with its parameters. */
+  readonly sql?: string | undefined;
+  /** Each plugin's random seed, as the option that repeats it. */
+  readonly seeds?: readonly string[] | undefined;
+  /** The cause is not in the project's code. */
+  readonly outside?: { readonly code: string; readonly cause: string; readonly fix: string } | undefined;
   /** Which subtest. */
   readonly subtest?: string | undefined;
   /** Captured `stdout`, `stderr` and `log`, each cut to its two ends. */
   readonly output?: Readonly<Record<string, string>> | undefined;
+}
+
+/** Another exception, or another stack, that belongs to a failure. */
+export interface Related extends Pick<Failure, 'type' | 'message' | 'frames' | 'cause' | 'notes'> {
+  /**
+   * A `member` of its exception group; raised in a `task` that nobody awaited; raised in the `server` and
+   * answered with a 5xx; a `refusal`, which stands for a 4xx; a task that was `waiting` when the test hung.
+   */
+  readonly role: 'member' | 'task' | 'server' | 'refusal' | 'waiting';
+  readonly locals?: Failure['locals'] | undefined;
+}
+
+/** A request and its response. Bodies are cut to their telling part, of at most 500 characters. */
+export interface Exchange {
+  readonly method: string;
+  readonly url: string;
+  readonly status: number;
+  readonly sent?: string | undefined;
+  readonly body?: string | undefined;
+  /** Where it redirects to. */
+  readonly location?: string | undefined;
 }
 
 export interface Comparison {
@@ -176,6 +210,7 @@ export interface Problem {
     | 'unknown-test'
     | 'collection-error'
     | 'broken-conftest'
+    | 'django-setup'
     | 'usage-error'
     | 'pytest-error'
     | 'interrupted'

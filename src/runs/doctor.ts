@@ -90,12 +90,11 @@ async function diagnoseRoot(
     runPytest({ ...request, record: false, collectOnly: true }, job),
     describePython(interpreter, packagesIn(workspace, directory), job.signal),
   ]);
-  const findings: Finding[] = run.problems.map(({ code, cause, fix, warning }) => ({
-    code,
-    cause,
-    fix,
-    warning,
-  }));
+  const all = run.problems.map(({ code, cause, fix, warning, failure }) => {
+    return failure?.outside ?? { code, cause, fix, warning };
+  });
+  // Every test file may fail to load for one reason.
+  const findings: Finding[] = [...new Map(all.map((finding) => [finding.cause, finding])).values()];
   for (const [name, place] of Object.entries(facts?.copies ?? {})) {
     const cause = `${name} is installed as a copy (${place}). Tests that import it see no edit, and record nothing.`;
     findings.push({

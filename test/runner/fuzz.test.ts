@@ -116,9 +116,11 @@ test('a stack is read through any noise, and no dump names a file outside the wo
   const real =
     '\nFatal Python error: x\nCurrent thread 0x1 (most recent call first):\n  File "/w/a.py", line 1 in f\n';
   const property = fc.property(madeOf(pieces, 20), (parts) => {
-    const frames = dumpedStack(parts.join(''), `${root}/work`, '/w');
+    const frames = dumpedStack(parts.join(''), `${root}/work`, '/w').frames;
     expect(frames.map(({ source }) => source)).not.toContain('hidden');
-    expect(dumpedStack(parts.join('') + real, `${root}/work`, '/w')).toMatchObject([{ source: 'x = 1' }]);
+    expect(dumpedStack(parts.join('') + real, `${root}/work`, '/w').frames).toMatchObject([
+      { source: 'x = 1' },
+    ]);
   });
   fc.assert(property, SEEDED);
 });

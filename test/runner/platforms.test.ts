@@ -31,7 +31,7 @@ test("a stack from Windows: the drive's case, and a folder that looks like an es
     '  File "C:\\Work\\\\xe9.py", line 1 in outer',
     '  File "C:\\Work\\.venv\\Lib\\site-packages\\_pytest\\python.py", line 9 in call',
   ];
-  expect(dumpedStack(dump.join('\n'), root, 'C:\\Work')).toEqual([
+  expect(dumpedStack(dump.join('\n'), root, 'C:\\Work').frames).toEqual([
     { path: 'é.py', line: 1, function: 'outer', user: true, source: 'c = 3' },
     { path: 'x86/lib.py', line: 2, function: 'inner', user: true, source: 'b = 2' },
   ]);

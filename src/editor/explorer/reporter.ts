@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import { contextLines } from '../../replies/text/failure-context.ts';
 import type { Failure, Location, Problem, RunEvent, TestResult } from '../../runner/types.ts';
 import { lineStart, locationOf } from '../locations.ts';
 import type { Project } from '../project.ts';
@@ -68,10 +69,10 @@ export class Reporter {
 
   /** A plain string, which VS Code does not read as Markdown, at the deepest line of the user's code. */
   private messageOf(failure: Failure, test?: Location): vscode.TestMessage {
-    const { type, message, comparison, frames, cause, subtest, locals } = failure;
+    const { type, message, comparison, frames, subtest, locals } = failure;
     const text = [
       (subtest ? `${subtest}: ` : '') + (message.startsWith('assert ') ? message : `${type}: ${message}`),
-      ...(cause ? [`Caused by ${cause.type}: ${cause.message}`] : []),
+      ...contextLines(failure),
       ...Object.entries(locals).map(([name, value]) => `${name} = ${value}`),
     ].join('\n');
     const shown =

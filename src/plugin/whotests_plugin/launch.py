@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import faulthandler
 import os
-import signal
-import sys
 from typing import TYPE_CHECKING
 
 from whotests_core.channel import Channel, decode
@@ -14,6 +12,8 @@ from whotests_frameworks import adapters
 from .bytecode import distrust_racy_bytecode
 from .project import Project
 from .recording.recorder import Recorder
+from .reporting.request_log import keep_requests
+from .supervisor import answer_stack_requests
 
 if TYPE_CHECKING:
     from .protocol import Event, Request
@@ -34,9 +34,8 @@ class Launch:
         self.warm_start: WarmStart | None = None
         self.stack_file = os.dup(2)
         faulthandler.enable(self.stack_file)
-        if sys.platform != "win32":
-            # A signal that nothing else uses, and that harms no process that lacks the handler.
-            faulthandler.register(signal.SIGURG, self.stack_file)
+        answer_stack_requests(self.stack_file)
+        keep_requests()
         distrust_racy_bytecode(self.project)
         self.recorder = Recorder(self.project, self.record == "branches") if self.record else None
 

@@ -18,7 +18,8 @@ from .recording.observer import INPUT
 from .recording.phases import Phases
 from .recording.printing import Printing
 from .recording.sharing import Sharing
-from .reporting.collection import Collection, load_error
+from .reporting.collection import Collection, start_error
+from .reporting.django_setup import DjangoSetup
 from .reporting.fixture_costs import FixtureCosts
 from .reporting.output_limit import limit_captured_output
 from .reporting.results import Results
@@ -89,8 +90,10 @@ class Run:
         elif workers not in (None, 0, 1):
             self.sender.send({"event": "noXdist"})
         outcome = yield
-        if outcome.excinfo and outcome.excinfo[0].__name__ == "ConftestImportFailure":
-            self.sender.send(load_error("conftest.py", outcome.excinfo[1], "", launch.project))
+        if outcome.excinfo:
+            django = DjangoSetup(self.sender, launch.project, early_config)
+            if event := start_error(outcome.excinfo[1], launch.project, django):
+                self.sender.send(event)
 
     def _paths_to_collect(self, config: pytest.Config) -> list[str] | None:
         paths = paths_to_collect(self._launch.request.get("tests"), self._launch.project)
@@ -163,9 +166,10 @@ class Run:
             has_ordering_plugin(config),
         )
         printing = Printing(launch.recorder, project, config) if launch.recorder else None
-        results = Results(self.sender, project, names, self._phases, printing)
-        parts: list[object] = [selection, self._costs, results]
-        parts.append(Collection(self.sender, project, names, selection, config.option.collectonly))
+        django = DjangoSetup(self.sender, project, config)
+        results = Results(self.sender, project, names, self._phases, printing, django)
+        parts: list[object] = [selection, self._costs, results, django]
+        parts.append(Collection(self.sender, project, names, selection, config.option.collectonly, django))
         parts.append(pytest_speedups.UnreadTracebacks(config))
         if launch.recorder:
             launch.recorder.follow_subprocesses()

@@ -73,6 +73,7 @@ Endless = TypedDict("Endless", {"event": Literal["endlessOutput"], "worker": str
 WorkerLost = TypedDict("WorkerLost", {"event": Literal["workerLost"], "worker": str})
 Stopped = TypedDict("Stopped", {"event": Literal["usageError", "interrupted"], "message": str})
 Crashed = TypedDict("Crashed", {"event": Literal["internalError"], "failure": Any})
+Django = TypedDict("Django", {"event": Literal["djangoSetup"], "cause": str, "fix": str, "warning": bool})
 Finishing = TypedDict("Finishing", {"event": Literal["finishing"], "stopped": bool})
 Finished = TypedDict("Finished", {"event": Literal["finished"], "fixtures": Any, "work": Any})
 Done = TypedDict("Done", {"event": Literal["done"], "status": int, "patterns": Patterns})
@@ -81,7 +82,7 @@ Stale = TypedDict("Stale", {"event": Literal["stale"], "lasting": bool})
 Notice = TypedDict("Notice", {"event": Literal["noXdist", "covOff", "exiting", "ready", "spent"]})
 Event = Union[
     Unfit, Hello, Filters, Collecting, Broken, Skipped, Collected, Started, Result, Flood, Endless,
-    WorkerLost, Stopped, Crashed, Finishing, Finished, Done, Exit, Stale, Notice,
+    WorkerLost, Stopped, Crashed, Django, Finishing, Finished, Done, Exit, Stale, Notice,
 ]  # fmt: skip
 
 

@@ -16,6 +16,8 @@ from typing import TYPE_CHECKING, Any
 from whotests_core.channel import Channel
 from whotests_core.unpatched import os
 
+from .reporting.awaits import print_awaits
+
 if TYPE_CHECKING:
     from .protocol import Command, Event, Inspect
 
@@ -128,6 +130,19 @@ def _parents_by_ps() -> Iterator[tuple[int, int]]:
             yield int(child), int(parent)
 
 
+def answer_stack_requests(stack_file: int) -> None:
+    """faulthandler prints the threads' stacks even from C code. Once Python runs again, the awaits follow."""
+    import faulthandler
+
+    if sys.platform != "win32":
+        # A signal that nothing else uses, and that harms no process that lacks the handler.
+        with suppress(ValueError):
+            signal.signal(signal.SIGURG, lambda *_: print_awaits(stack_file))
+        faulthandler.register(signal.SIGURG, stack_file, chain=True)
+        # Or a thread that waits for a lock would go on waiting, and never run the handler.
+        signal.siginterrupt(signal.SIGURG, True)
+
+
 def _ask_for_stack(pid: int) -> None:
     if sys.platform != "win32":
         with suppress(OSError):
@@ -150,6 +165,7 @@ def supervise_by_thread(channel: Channel[Event], stack_file: int) -> None:
         while (message := channel.receive()) and message["do"] != "stop":
             if message["do"] == "stack" and message["pid"] == os.getpid():
                 faulthandler.dump_traceback(stack_file)
+                print_awaits(stack_file)
             elif message["do"] == "stack":
                 _ask_for_stack(message["pid"])
             elif message["do"] == "measure" and message["pid"] == os.getpid():

@@ -33,7 +33,7 @@ CONFIGURATIONS_SHARED = ("pyproject.toml", "tox.ini", "setup.cfg")
 # Libraries look for it as they are imported, and open it only if it is there.
 DOTENV = ".env"
 # A cold run imports these only when it needs them.
-PRELOADED = ("whotests_plugin.reporting.failures", "whotests_plugin.ordering", "ctypes", "select")
+PRELOADED = ("whotests_plugin.reporting.context", "whotests_plugin.ordering", "ctypes", "select")
 
 
 class WarmStart:

@@ -11,6 +11,7 @@ import pytest
 from ..project import Project
 from ..selection import Selection
 from ..test_ids import Names
+from .django_setup import DjangoSetup
 
 if TYPE_CHECKING:
     from ..protocol import Event, Sender
@@ -18,13 +19,20 @@ if TYPE_CHECKING:
 
 class Collection:
     def __init__(
-        self, sender: Sender, project: Project, names: Names, selection: Selection, listing: bool
+        self,
+        sender: Sender,
+        project: Project,
+        names: Names,
+        selection: Selection,
+        listing: bool,
+        django: DjangoSetup,
     ) -> None:
         self._sender = sender
         self._project = project
         self._names = names
         self._selection = selection
         self._listing = listing
+        self._django = django
         self._files: list[str] = []
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -40,7 +48,7 @@ class Collection:
         if report.failed:
             excinfo = getattr(getattr(report, "call", None), "excinfo", None)
             self._sender.send(
-                load_error(name, excinfo and excinfo.value, str(report.longrepr), self._project)
+                load_error(name, excinfo and excinfo.value, str(report.longrepr), self._project, self._django)
             )
         elif report.skipped:
             self._sender.send({"event": "skippedWhole", "id": name, "reason": skip_reason(report)})
@@ -84,7 +92,26 @@ def skip_reason(report: Any) -> str:
     return str(text).removeprefix("Skipped").removeprefix(": ")[:400]
 
 
-def load_error(name: str, error: BaseException | None, text: str, project: Project) -> Event:
+def start_error(error: BaseException, project: Project, django: DjangoSetup) -> Event | None:
+    """For a conftest that could not be imported, or a module that a plugin imported, such as the settings."""
+    if type(error).__name__ == "ConftestImportFailure":
+        return load_error("conftest.py", error, "", project, django)
+    from .failures import describe
+    from .frames import chain_of
+
+    # pytest-django raises an ImportError of its own from the project's.
+    for each in chain_of(error) if isinstance(error, Exception) else ():
+        failure = describe(each, "collect", project)
+        if own := [frame["path"] for frame in failure["frames"] if frame["user"]]:
+            return {"event": "loadError", "id": own[0], "conftest": True, "failure": failure}
+    if outside := django.unimportable_settings(error):
+        return {"event": "djangoSetup", "cause": outside["cause"], "fix": outside["fix"], "warning": False}
+    return None
+
+
+def load_error(
+    name: str, error: BaseException | None, text: str, project: Project, django: DjangoSetup
+) -> Event:
     """The event for a test file or a conftest that could not be imported."""
     from .failures import describe, plain_failure
 
@@ -98,4 +125,6 @@ def load_error(name: str, error: BaseException | None, text: str, project: Proje
         failure = plain_failure("collect", "CollectError", text)
     else:
         failure = describe(error, "collect", project)
+        if outside := django.explain(error):
+            failure["outside"] = outside
     return {"event": "loadError", "id": name, "conftest": conftest, "failure": failure}

@@ -5,22 +5,25 @@ from __future__ import annotations
 import ast
 import linecache
 import re
-from collections import Counter
+from collections.abc import Iterator
 from functools import lru_cache
 from itertools import islice
 from textwrap import dedent
 from traceback import walk_tb
-from types import FrameType, FunctionType, ModuleType
+from types import FrameType
 from typing import Any
 
 from ..project import Project
-from .values import brief, clip, compare, text_of
+from .databases import unusable_database
+from .frames import frame_at, frames_of, is_own, locals_of, shown_stack
+from .masking import masked, secrets_of
+from .statements import statement_of
+from .values import clip, clip_masked, compare, text_of
 
 Failure = dict[str, Any]
 Compared = tuple[str, object, object]
 
-MOST_FRAMES, MOST_LOCALS, LONGEST_MESSAGE, LONGEST_STATEMENT = 24, 12, 4_000, 600
-HIDDEN_MODULES = ("_pytest.", "pluggy.", "importlib", "_frozen_importlib", "whotests_", "unittest.case")
+MOST_RELATED, LONGEST_MESSAGE, LONGEST_RELATED, LONGEST_STATEMENT = 50, 4_000, 1_000, 600
 COLOURS = re.compile(r"\x1b\[[\d;]*m")
 # unittest's assertions: the operator, and the names of their two parameters.
 UNITTEST_COMPARISONS = {
@@ -42,37 +45,43 @@ UNITTEST_COMPARISONS = {
 
 def plain_failure(phase: str, kind: str, message: str) -> Failure:
     """For a failure without an exception."""
-    message = clip(COLOURS.sub("", message).strip(), LONGEST_MESSAGE)
-    return {"phase": phase, "type": kind, "message": message, "frames": [], "locals": {}}
+    return {"phase": phase, "type": kind, "message": shown_text(message.strip()), "frames": [], "locals": {}}
 
 
-def describe(error: BaseException, phase: str, project: Project, compared: Compared | None = None) -> Failure:
-    """`compared` is the last comparison that a rewritten `assert` explained."""
+def shown_text(text: str, longest: int = LONGEST_MESSAGE) -> str:
+    return clip_masked(COLOURS.sub("", text), longest)
+
+
+def describe(error: BaseException, phase: str, project: Project) -> Failure:
+    secrets: set[str] = set()
+    return masked(unmasked_failure(error, phase, project, secrets), secrets)
+
+
+def unmasked_failure(
+    error: BaseException, phase: str, project: Project, secrets: set[str], compared: Compared | None = None
+) -> Failure:
+    """Adds the credentials that it meets to `secrets`. `compared` is the last comparison of an `assert`."""
     kind = type(error).__name__
     if kind == "MultipleDoctestFailures":
-        return describe(error.failures[0], phase, project)  # type: ignore[attr-defined]
+        return unmasked_failure(error.failures[0], phase, project, secrets)  # type: ignore[attr-defined]
     if type(error).__module__ == "doctest" and hasattr(error, "example"):
         return _describe_doctest(error, phase, project)
-    failure = plain_failure(phase, kind, text_of(error))
+    secrets.update(secrets_of(error))
+    failure = plain_failure(phase, kind, _message_of(error))
     stack = list(walk_tb(error.__traceback__))
-    shown = [(frame, line) for frame, line in stack if not _is_hidden(frame, project)]
-    if isinstance(error, RecursionError):
-        shown = _first_cycle(shown)
-    if len(shown) > MOST_FRAMES:
-        deepest_own = [entry for entry in shown[8:-16] if project.path_of(entry[0].f_code.co_filename)][-1:]
-        shown[8:-16] = deepest_own
-    failure["frames"] = [_frame(f.f_code.co_filename, line, f.f_code.co_name, project) for f, line in shown]
-    own = [entry for entry in shown if project.source_of(entry[0].f_code.co_filename)]
+    shown = shown_stack(error, project)
+    failure["frames"] = frames_of(shown, project)
+    own = [entry for entry in shown if _is_source(entry[0].f_code.co_filename, project)]
 
     if isinstance(error, SyntaxError) and error.filename and project.path_of(error.filename):
         failure["message"] = error.msg
-        failure["frames"].append(_frame(error.filename, error.lineno or 1, "<module>", project))
+        failure["frames"].append(frame_at(error.filename, error.lineno or 1, "<module>", project))
         failure["statement"] = failure["frames"][-1]["source"]
     elif own:
         frame, line = own[-1]
         statement, node = _statement_at(frame.f_code.co_filename, line)
         failure["statement"] = clip(statement, LONGEST_STATEMENT)
-        failure["locals"] = _locals(frame, statement)
+        failure["locals"] = locals_of(frame, statement)
         # In `assert a == b and c`, the comparison may be the part that held.
         is_comparison = isinstance(node, ast.Assert) and isinstance(node.test, ast.Compare)
         if not (is_comparison and frame is stack[-1][0] and "assert " in text_of(error)):
@@ -81,47 +90,77 @@ def describe(error: BaseException, phase: str, project: Project, compared: Compa
             failure["comparison"] = compare(*compared)
     if kind == "FixtureLookupError":
         _explain_missing_fixture(error, failure, project)
-    cause = _cause_of(error)
-    if cause:
-        failure["cause"] = {"type": type(cause).__name__, "message": clip(text_of(cause), 400)}
-        frames = [(f.f_code, line) for f, line in walk_tb(cause.__traceback__)]
-        for code, line in frames:
-            if project.path_of(code.co_filename):
-                failure["cause"]["frame"] = _frame(code.co_filename, line, code.co_name, project)
-    return failure
-
-
-def _first_cycle(stack: list[tuple[FrameType, int]]) -> list[tuple[FrameType, int]]:
-    """The frames up to the first repeat. Where the stack happened to run out tells nothing."""
-    places = [(id(frame.f_code), line) for frame, line in stack]
-    counts = Counter(places)
-    start = next((i for i, place in enumerate(places) if counts[place] > MOST_FRAMES), None)
-    return stack if start is None else stack[: places.index(places[start], start + 1) + 1]
-
-
-def _is_hidden(frame: FrameType, project: Project) -> bool:
-    if project.path_of(frame.f_code.co_filename):
-        return False
-    module = frame.f_globals.get("__name__")
-    return isinstance(module, str) and module.startswith(HIDDEN_MODULES)
-
-
-def _frame(filename: str, line: int | None, function: str, project: Project) -> dict[str, Any]:
-    return {
-        "path": project.shown(filename),
-        "line": line or 1,
-        "function": function,
-        "source": clip(linecache.getline(filename, line or 1).strip(), 200),
-        "user": project.path_of(filename) is not None,
+    members = list(_members_of(error))
+    details = {
+        "cause": _cause_of(error, project),
+        "notes": _notes_of(error),
+        "related": [related_error("member", each, project, secrets) for each in members[:MOST_RELATED]],
+        "moreMembers": max(0, len(members) - MOST_RELATED),
+        "sql": statement_of(error, secrets),
+        "outside": _common_outside(members or [error]),
     }
+    return {**failure, **{name: value for name, value in details.items() if value}}
 
 
-def _cause_of(error: BaseException) -> BaseException | None:
-    members = getattr(error, "exceptions", None) if type(error).__name__.endswith("Group") else None
-    if isinstance(members, tuple) and members:
-        first: BaseException = members[0]
-        return (_cause_of(first) if type(first).__name__.endswith("Group") else None) or first
-    return error.__cause__ or (None if error.__suppress_context__ else error.__context__)
+def related_error(role: str, error: BaseException, project: Project, secrets: set[str]) -> dict[str, Any]:
+    """Another exception that belongs to a failure."""
+    # A task group around the application only passes its one error on.
+    while len(members := list(_members_of(error))) == 1:
+        error = members[0]
+    failure = unmasked_failure(error, "run", project, secrets)
+    failure["message"] = clip(failure["message"], LONGEST_RELATED)
+    kept = ("type", "message", "frames", "locals", "notes", "cause")
+    return {"role": role, **{name: failure[name] for name in kept if name in failure}}
+
+
+def _is_source(filename: str, project: Project) -> bool:
+    return is_own(filename, project) and project.source_of(filename) is not None
+
+
+def _message_of(error: BaseException) -> str:
+    """SQLAlchemy adds the statement, which `sql` has, its unmasked parameters and a link."""
+    text = text_of(error)
+    is_sqlalchemy = type(error).__module__.startswith("sqlalchemy.")
+    return re.split(r"\s\[SQL: |\s\(Background on this", text)[0] if is_sqlalchemy else text
+
+
+def _group_of(error: BaseException) -> tuple[BaseException, ...]:
+    """By name, since before Python 3.11 the class comes from a library."""
+    is_group = any(kind.__name__ == "BaseExceptionGroup" for kind in type(error).__mro__)
+    return tuple(error.exceptions) if is_group else ()  # type: ignore[attr-defined]
+
+
+def _members_of(error: BaseException) -> Iterator[BaseException]:
+    for member in _group_of(error):
+        yield from _members_of(member) if _group_of(member) else [member]
+
+
+def _common_outside(errors: list[BaseException]) -> dict[str, str] | None:
+    found = [unusable_database(each) for each in errors]
+    return found[0] if all(found) else None
+
+
+def _notes_of(error: BaseException) -> list[str]:
+    """Its own, and those of the groups within it."""
+    own = getattr(error, "__notes__", None)
+    notes = [shown_text(str(note).strip(), LONGEST_RELATED) for note in own] if type(own) is list else []
+    notes += [note for member in _group_of(error) if _group_of(member) for note in _notes_of(member)]
+    return list(filter(None, notes))[:MOST_RELATED]
+
+
+def _cause_of(error: BaseException, project: Project) -> dict[str, Any] | None:
+    cause = error.__cause__ or (None if error.__suppress_context__ else error.__context__)
+    if cause is None:
+        return None
+    members = [f"{type(each).__name__}: {_message_of(each)}" for each in islice(_members_of(cause), 10)]
+    message = " ".join(["; ".join(members) or _message_of(cause), *_notes_of(cause)])
+    found: dict[str, Any] = {"type": type(cause).__name__, "message": shown_text(message, 400)}
+    if own := [frame for frame in frames_of(shown_stack(cause, project), project) if frame["user"]]:
+        found["frame"] = own[-1]
+    elif found["message"] and found["message"] in text_of(error):
+        # A library wrapped a driver's error in its own, with the same words.
+        return None
+    return found
 
 
 def _statement_at(filename: str, line: int | None) -> tuple[str, ast.AST | None]:
@@ -153,20 +192,6 @@ def _parse(text: str) -> list[ast.stmt]:
         return []
 
 
-def _locals(frame: FrameType, statement: str) -> dict[str, str]:
-    variables = dict(frame.f_locals)
-    named = [name for name in re.findall(r"(?<![\w.])[^\W\d]\w*", statement) if name in variables]
-    others = [] if frame.f_code.co_name == "<module>" else list(variables)
-    names = (
-        name
-        for name in dict.fromkeys(named + others)
-        if name.isidentifier()
-        and not name.startswith("__")
-        and not issubclass(type(variables[name]), (ModuleType, FunctionType))
-    )
-    return {name: brief(variables[name]) for name in islice(names, MOST_LOCALS)}
-
-
 def _unittest_comparison(stack: list[tuple[FrameType, int]]) -> Compared | None:
     for frame, _ in stack:
         known = UNITTEST_COMPARISONS.get(frame.f_code.co_name)
@@ -177,7 +202,7 @@ def _unittest_comparison(stack: list[tuple[FrameType, int]]) -> Compared | None:
 
 def _describe_doctest(error: Any, phase: str, project: Project) -> Failure:
     test, example = error.test, error.example
-    place = _frame(test.filename or "", (test.lineno or 0) + example.lineno + 1, test.name, project)
+    place = frame_at(test.filename or "", (test.lineno or 0) + example.lineno + 1, test.name, project)
     if hasattr(error, "exc_info"):
         failure = describe(error.exc_info[1], phase, project)
         inner = [frame for frame in failure["frames"] if not frame["path"].endswith(("doctest.py", ">"))]
@@ -197,4 +222,4 @@ def _explain_missing_fixture(error: Any, failure: Failure, project: Project) -> 
     for function in [error.request._pyfuncitem.obj, *(fixture.func for fixture in error.fixturestack)]:
         code = getattr(function, "__code__", None)
         if code:
-            failure["frames"].append(_frame(code.co_filename, code.co_firstlineno, code.co_name, project))
+            failure["frames"].append(frame_at(code.co_filename, code.co_firstlineno, code.co_name, project))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 import weakref
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from typing import TYPE_CHECKING, Any
 
 import pytest
@@ -14,7 +14,10 @@ from ..project import Project
 from ..recording.phases import Phases
 from ..recording.printing import Printing
 from ..test_ids import Names
+from . import request_log
 from .collection import skip_reason
+from .django_setup import DjangoSetup
+from .tasks import failed_tasks, unawaited
 
 if TYPE_CHECKING:
     from ..protocol import Result, Sender
@@ -36,14 +39,29 @@ def reference_to(value: object) -> Callable[[], object]:
         return lambda: value
 
 
+def _log_records(item: pytest.Item | None, phase: str) -> list[Any]:
+    from _pytest.logging import caplog_records_key
+
+    by_phase: dict[str, Any] = item.stash.get(caplog_records_key, {}) if item else {}
+    return list(by_phase.get(phase, ()))
+
+
 class Results:
     def __init__(
-        self, sender: Sender, project: Project, names: Names, phases: Phases | None, printing: Printing | None
+        self,
+        sender: Sender,
+        project: Project,
+        names: Names,
+        phases: Phases | None,
+        printing: Printing | None,
+        django: DjangoSetup,
     ) -> None:
         self._sender = sender
         self._project = project
         self._names = names
         self._phases = phases
+        self._django = django
+        self._earlier_tasks: set[int] = set()
         self._unrecorded = printing.unrecorded if printing else nullcontext
         self._items: dict[str, pytest.Item] = {}
         self._open: dict[str, Result] = {}
@@ -63,6 +81,7 @@ class Results:
             self._open[nodeid] = {"event": "result", "id": test, "outcome": "passed", "seconds": [0, 0, 0]}
             self._sender.send({"event": "started", "id": test})
         self._again = False
+        self._earlier_tasks = set(map(id, failed_tasks()))
         self._began = _CLOCK[0]()
         if self._phases:
             self._phases.begin_test(item)
@@ -79,6 +98,11 @@ class Results:
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logreport(self, report: Any) -> None:
+        self._add_report(report)
+        if not hasattr(report, "context"):
+            request_log.end_phase(report.when)
+
+    def _add_report(self, report: Any) -> None:
         raised = self._raised.pop(report.when, None) if self._raised else None
         result = self._open.get(report.nodeid)
         if result is None:
@@ -105,8 +129,8 @@ class Results:
     def _add_failure(
         self, result: Result, report: Any, raised: tuple[BaseException, Any] | None, subtest: bool
     ) -> None:
-        from .failures import COLOURS, describe, plain_failure
-        from .values import clip
+        from .failures import plain_failure, shown_text
+        from .masking import masked
 
         phase = report.when if report.when in ("setup", "teardown") else "run"
         failures = result.setdefault("failures", [])
@@ -115,8 +139,9 @@ class Results:
         # Without an exception of its own, a test that has failures is only repeating its subtests'.
         if len(failures) >= MOST_FAILURES or (failures and not raised and phase == "run" and not subtest):
             return
+        secrets: set[str] = set()
         try:
-            failure = describe(raised[0], phase, self._project, raised[1]) if raised else None
+            failure = self._describe(report, phase, *raised, secrets) if raised else None
         except Exception:
             # The user's objects can raise from anywhere. pytest's own text is the next best thing.
             failure = None
@@ -126,8 +151,30 @@ class Results:
         for stream in ("stdout", "stderr", "log"):
             text = "".join(text for title, text in report.sections if title.startswith(f"Captured {stream}"))
             if text:
-                failure.setdefault("output", {})[stream] = COLOURS.sub("", clip(text, LONGEST_OUTPUT))
-        failures.append(failure)
+                failure.setdefault("output", {})[stream] = shown_text(text, LONGEST_OUTPUT)
+        failures.append(masked(failure, secrets))
+
+    def _describe(
+        self, report: Any, phase: str, error: BaseException, compared: Any, secrets: set[str]
+    ) -> dict[str, Any]:
+        from .context import add_awaits, add_requests, add_tasks
+        from .failures import unmasked_failure
+        from .seeds import seeds_of
+
+        project, item = self._project, self._items.get(report.nodeid)
+        failure = unmasked_failure(error, phase, project, secrets, compared)
+        # The failure stands without these.
+        with suppress(Exception):
+            if outside := self._django.explain(error):
+                failure["outside"] = outside
+            records = _log_records(item, report.when)
+            add_requests(failure, error, list(request_log.requests), records, project, secrets)
+            add_tasks(failure, error, unawaited(error, self._earlier_tasks, records), project, secrets)
+            add_awaits(failure, error, project)
+        with suppress(Exception):
+            if seeds := seeds_of(item):
+                failure["seeds"] = seeds
+        return failure
 
     @pytest.hookimpl(trylast=True)
     def pytest_runtest_logfinish(self, nodeid: str) -> None:

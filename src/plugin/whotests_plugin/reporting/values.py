@@ -7,12 +7,28 @@ from itertools import islice
 from pprint import pformat
 from typing import Any
 
+from whotests_core.secrets import MASK, is_secret, mask
+
 SHORT, FULL = 120, 10_000
 MOST_DIFFERENCES, DEEPEST = 5, 6
 # Above this many items, pretty-printing costs more than the result is worth.
 LARGE = 2_000
 
-_brief = reprlib.Repr()
+
+class _Masking(reprlib.Repr):
+    """Masks before it cuts: the cut could part a credential from its name."""
+
+    def repr_str(self, x: str, level: int) -> str:
+        return super().repr_str(clip_masked(x, FULL), level)
+
+    def repr_instance(self, x: Any, level: int) -> str:
+        try:
+            return clip_masked(repr(x), self.maxother)
+        except Exception:
+            return f"<{type(x).__name__}>"
+
+
+_brief = _Masking()
 _brief.maxstring = _brief.maxother = _brief.maxlong = SHORT
 _brief.maxlevel, _brief.maxdict, _brief.maxlist, _brief.maxtuple, _brief.maxset = 3, 8, 12, 12, 12
 _ample = reprlib.Repr()
@@ -25,6 +41,10 @@ def clip(text: str, width: int) -> str:
         return text
     head = (width - 1) * 2 // 3
     return f"{text[:head]}…{text[len(text) - (width - 1 - head) :]}"
+
+
+def clip_masked(text: str, width: int) -> str:
+    return clip(mask(clip(text, 2 * width + FULL)), width)
 
 
 def brief(value: object) -> str:
@@ -50,7 +70,7 @@ def compare(operator: str, actual: object, expected: object) -> dict[str, Any]:
             # Some values, such as arrays, refuse to say whether they are equal.
             differences.clear()
     texts = isinstance(actual, str) and isinstance(expected, str)
-    shown = [clip(str(value) if texts else _full(value), FULL) for value in (actual, expected)]
+    shown = [clip_masked(str(value) if texts else _full(value), FULL) for value in (actual, expected)]
     return {"operator": operator, "actual": shown[0], "expected": shown[1], "differences": differences}
 
 
@@ -79,7 +99,10 @@ def _inner_differences(where: str, a: Any, b: Any, depth: int) -> Iterator[str]:
     lead = f"{where}: " if where else ""
     if isinstance(a, Mapping) and isinstance(b, Mapping):
         for key in a:
-            if key in b:
+            if isinstance(key, str) and isinstance(a[key], str) and is_secret(key, a[key]):
+                if a[key] != b.get(key):
+                    yield f"{where}[{brief(key)}]: {'differs' if key in b else 'unexpected'} {MASK!r}"
+            elif key in b:
                 yield from _differences(f"{where}[{brief(key)}]", a[key], b[key], depth)
             else:
                 yield f"{where}[{brief(key)}]: unexpected {brief(a[key])}"

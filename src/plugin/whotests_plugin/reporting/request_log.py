@@ -1,0 +1,45 @@
+"""Keeps the last requests of the running test, in case it fails."""
+
+from __future__ import annotations
+
+import weakref
+from collections import deque
+from copy import copy
+from traceback import walk_tb
+from types import CodeType
+
+from whotests_frameworks.requests import Request, subscribe
+
+MOST_REQUESTS = 20
+
+
+class Logged:
+    """A request, without what would keep a view's session or connection alive."""
+
+    def __init__(self, request: Request) -> None:
+        error = request.error
+        self.request = copy(request)
+        self.response = weakref.ref(request.response) if request.response is not None else lambda: None
+        self.request.response = None
+        self.is_from_setup = False
+        #: For an exception that stands for a status: its class, its message and its stack.
+        self.refusal: tuple[str, str, list[tuple[CodeType, int]]] | None = None
+        # Django's views hold no connection, and their Http404 leads to the query that found nothing.
+        if error is not None and request.status < 500 and type(error).__name__ != "Http404":
+            message = error.args[0] if error.args and type(error.args[0]) is str else ""
+            places = [(frame.f_code, line) for frame, line in walk_tb(error.__traceback__)]
+            self.refusal, self.request.error = (type(error).__name__, message, places), None
+
+
+requests: deque[Logged] = deque(maxlen=MOST_REQUESTS)
+
+
+def keep_requests() -> None:
+    subscribe(lambda request: requests.append(Logged(request)))
+
+
+def end_phase(phase: str) -> None:
+    if phase != "setup":
+        requests.clear()
+    for logged in requests:
+        logged.is_from_setup = True
