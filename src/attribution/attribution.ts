@@ -1,7 +1,7 @@
 import type { SourceFile, SourceTree } from '../python/structure-types.ts';
 import { FileAttribution, type Reach, type Region } from './file-attribution.ts';
 import { eachContext, NO_LINES, roleOf, ROLES, testOf } from './recording.ts';
-import type { ContextVisitor, Recording, Role } from './recording.ts';
+import type { ContextVisitor, Footprint, Recording, Role } from './recording.ts';
 import { testFilesOf } from './test-files.ts';
 import { splitTestId } from './test-ids.ts';
 
@@ -68,6 +68,24 @@ export class Attribution {
     return [...this.recording.files.keys()].sort();
   }
 
+  /** The templates whose lines are recorded, sorted. */
+  templatePaths(): string[] {
+    return [...(this.recording.application?.templates.keys() ?? [])]
+      .filter((path) => this.isRecorded(path))
+      .sort();
+  }
+
+  /** Whether the recording knows which lines of a Python file or template ran. */
+  isRecorded(path: string): boolean {
+    const { files, application, inputs } = this.recording;
+    const template = application?.templates.get(path);
+    if (!template) return files.has(path);
+    // Without a syntax it was read by something that is not observed, if at all.
+    return template.syntax
+      ? template.syntax !== 'other' || template.reported !== undefined
+      : !inputs.has(path);
+  }
+
   isTestFile(path: string): boolean {
     return (this.#isTestFile ??= testFilesOf(this.recording, this.sources))(path);
   }
@@ -83,7 +101,8 @@ export class Attribution {
 
   /** The file as saved. Undefined when it was not recorded, or is gone. */
   file(path: string): FileAttribution | undefined {
-    const source = this.recording.files.has(path) ? this.sources.read(path) : undefined;
+    if (!this.isRecorded(path)) return undefined;
+    const source = this.recording.files.has(path) ? this.sources.read(path) : this.sources.template?.(path);
     if (!source) return undefined;
     if (this.#files.get(path)?.source !== source) this.#files.set(path, this.on(source));
     return this.#files.get(path);
@@ -93,12 +112,17 @@ export class Attribution {
   on(source: SourceFile): FileAttribution {
     const known = this.#files.get(source.path);
     if (known?.source === source) return known;
-    const recorded = this.recording.files.get(source.path) ?? {
+    const { files, application } = this.recording;
+    const recorded = (source.isTemplate ? application?.templates : files)?.get(source.path) ?? {
       outside: { lines: NO_LINES },
       footprints: [],
     };
     const changed = recorded.source !== undefined && recorded.source !== source.hash;
-    const before = changed ? this.sources.version(source.path, recorded.source) : source;
+    const versionOf = (hash: string) =>
+      source.isTemplate
+        ? this.sources.template?.(source.path, hash)
+        : this.sources.version(source.path, hash);
+    const before = changed ? versionOf(recorded.source) : source;
     return new FileAttribution(source, recorded, before ?? source);
   }
 
@@ -172,6 +196,18 @@ export class Attribution {
           file.footprints.filter(({ contexts }) => contexts.some((c) => chosen.has(testOf(c)))),
         ]),
     );
+  }
+
+  /** The lines that the tests render of each template that they use, in order of path. */
+  templateLinesOf(testIds: Iterable<string>): Map<FileAttribution, number[]> {
+    const ids = new Set(testIds);
+    const isChosen = (context: number): boolean => ids.has(this.tests[testOf(context)]!);
+    const isEntered = ({ contexts }: Footprint): boolean => contexts.some(isChosen);
+    const { templates } = this.recording.application ?? {};
+    const files = this.templatePaths()
+      .filter((path) => templates?.get(path)?.footprints.some(isEntered))
+      .flatMap((path) => this.file(path) ?? []);
+    return new Map(files.map((file) => [file, [...file.testCounts(isChosen).keys()]]));
   }
 
   /** For each test, how many lines of the code under test it runs. */

@@ -1,4 +1,5 @@
 import { getOrMake } from '../grouped.ts';
+import { combineRoutes, type RecordedApplication, type RecordedTemplate } from './application/recorded.ts';
 import { moveTrace, sortedSet, type LineMap } from './lines.ts';
 import { EMPTY_RECORDING, hasRun, testOf } from './recording.ts';
 import type { Footprint, RecordedFile, RecordedInput, Recording, Trace } from './recording.ts';
@@ -24,7 +25,13 @@ export function combine(parts: readonly Recording[], options: CombineOptions = {
   const versions = new Map(
     parts.flatMap((part) => [...part.files].map(([path, file]) => [path, file.source] as const)),
   );
+  const templateVersions = new Map(
+    parts.flatMap((part) =>
+      [...(part.application?.templates ?? [])].map(([path, file]) => [path, file.source] as const),
+    ),
+  );
   const pieces = new Map<string, RecordedFile[]>();
+  const templatePieces = new Map<string, RecordedTemplate[]>();
   const inputs = new Map<string, RecordedInput>();
   const opaque = new Map<string, string>();
   const outdated = new Map<string, string>();
@@ -39,15 +46,18 @@ export function combine(parts: readonly Recording[], options: CombineOptions = {
     for (const id of options.replace && outdated.size ? part.tests : []) outdated.delete(id);
     for (const [id, reason] of part.outdated) if (kept.has(id) || !own.has(id)) outdated.set(id, reason);
 
-    for (const [path, recorded] of part.files) {
-      let file = renumberFile(recorded, numbers);
-      const version = versions.get(path);
-      if (file.source && version && file.source !== version && options.follow) {
-        file = moveFile(file, options.follow(path, file.source, version), version, (test) => {
-          if (!outdated.has(tests[test]!)) outdated.set(tests[test]!, `${path} changed`);
-        });
-      }
-      getOrMake(pieces, path, () => []).push(file);
+    const carried = (path: string, recorded: RecordedFile, version: string | undefined): RecordedFile => {
+      const file = renumberFile(recorded, numbers);
+      if (!file.source || !version || file.source === version || !options.follow) return file;
+      return moveFile(file, options.follow(path, file.source, version), version, (test) => {
+        if (!outdated.has(tests[test]!)) outdated.set(tests[test]!, `${path} changed`);
+      });
+    };
+    for (const [path, file] of part.files)
+      getOrMake(pieces, path, () => []).push(carried(path, file, versions.get(path)));
+    for (const [path, file] of part.application?.templates ?? []) {
+      const piece = { ...carried(path, file, templateVersions.get(path)), syntax: file.syntax };
+      getOrMake(templatePieces, path, () => []).push(piece);
     }
     for (const [path, input] of part.inputs) {
       const earlier = inputs.get(path);
@@ -75,6 +85,7 @@ export function combine(parts: readonly Recording[], options: CombineOptions = {
 
   return {
     sharing,
+    application: combineApplications(parts, renumberings, templatePieces),
     time: Math.max(EMPTY_RECORDING.time, ...parts.map((part) => part.time)),
     tests,
     files: new Map([...pieces].map(([path, files]) => [path, joinFiles(files)])),
@@ -111,15 +122,51 @@ function numberTests(parts: readonly Recording[], { replace, removed }: CombineO
   };
 }
 
+function combineApplications(
+  parts: readonly Recording[],
+  renumberings: readonly Int32Array[],
+  templates: ReadonlyMap<string, readonly RecordedTemplate[]>,
+): RecordedApplication | undefined {
+  if (!parts.some((part) => part.application)) return undefined;
+  const tables = parts.map(({ application }, index) =>
+    (application?.routes ?? []).map((route) => ({
+      ...route,
+      requests: route.requests.flatMap(([method, status, contexts]) => {
+        const kept = [...renumbered(Uint32Array.from(contexts), renumberings[index]!)];
+        return kept.length > 0 ? [[method, status, kept] as const] : [];
+      }),
+    })),
+  );
+  return {
+    templates: new Map([...templates].map(([path, pieces]) => [path, joinTemplates(pieces)])),
+    routes: combineRoutes(tables),
+    isPartial: parts.some(
+      ({ application }, index) =>
+        (application?.isPartial ?? true) && renumberings[index]!.some((test) => test !== DROPPED),
+    ),
+  };
+}
+
+function joinTemplates(pieces: readonly RecordedTemplate[]): RecordedTemplate {
+  const joined = joinFiles(pieces);
+  const [syntax, another] = new Set(pieces.flatMap((piece) => piece.syntax ?? []));
+  const { reported } = pieces.findLast((piece) => piece.reported && piece.source === joined.source) ?? {};
+  return { ...joined, syntax: another ? 'other' : syntax, reported };
+}
+
+function renumbered(contexts: Uint32Array, numbers: Int32Array): Uint32Array {
+  return contexts
+    .filter((context) => numbers[testOf(context)] !== DROPPED)
+    .map((context) => context + (numbers[testOf(context)]! - testOf(context)) * 4);
+}
+
 function renumberFile(file: RecordedFile, numbers: Int32Array): RecordedFile {
   const same = ({ contexts }: Footprint) =>
     contexts.every((context) => numbers[testOf(context)] === testOf(context));
   if (file.footprints.every(same)) return file;
   const footprints = file.footprints.flatMap((footprint) => {
     if (same(footprint)) return footprint;
-    const contexts = footprint.contexts
-      .filter((context) => numbers[testOf(context)] !== DROPPED)
-      .map((context) => context + (numbers[testOf(context)]! - testOf(context)) * 4);
+    const contexts = renumbered(footprint.contexts, numbers);
     return contexts.length > 0 ? { ...footprint, contexts } : [];
   });
   return { ...file, footprints };

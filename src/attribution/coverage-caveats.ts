@@ -29,10 +29,30 @@ export function caveatsAbout(attribution: Attribution, places: readonly Place[])
     testsRecorded: attribution.tests.length > 0,
     edited: [...new Set(places.flatMap(editedIn))],
     unverified: pathsOf((file) => attribution.isUnverified(file)),
-    unrecorded: pathsOf((file) => !attribution.recording.files.has(file.source.path)),
+    unrecorded: pathsOf((file) => !attribution.isRecorded(file.source.path)),
     outdatedTests: [...tests].filter((test) => outdated.has(attribution.tests[test]!)).length,
-    warnings: attribution.provenance.warnings,
+    warnings: [...attribution.provenance.warnings, ...templateWarnings(attribution, files)],
   };
+}
+
+/** For answers about templates or routes. */
+export function applicationWarnings({ recording }: Attribution): string[] {
+  return recording.application?.isPartial === false
+    ? []
+    : ['Some tests were recorded without templates and routes; run all tests for the full answer.'];
+}
+
+function templateWarnings(attribution: Attribution, files: readonly FileAttribution[]): string[] {
+  const paths = files.flatMap(({ source }) => (source.isTemplate ? source.path : []));
+  const isReadOtherwise = (path: string): boolean =>
+    attribution.isRecorded(path) && Boolean(attribution.recording.inputs.get(path)?.tests.length);
+  const read = paths.length === 1 ? paths.filter(isReadOtherwise) : [];
+  return [
+    ...(paths.length > 0 ? applicationWarnings(attribution) : []),
+    ...read.map(
+      (path) => `Some tests also read ${path} in a way that shows no lines, such as in a subprocess.`,
+    ),
+  ];
 }
 
 export function isStale({ edited, unverified, outdatedTests }: CoverageCaveats): boolean {

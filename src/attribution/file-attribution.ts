@@ -1,7 +1,8 @@
 import { branchCoverage, statementStarts } from '../python/statements/branches.ts';
 import { definitionsByName } from '../python/definitions.ts';
-import { followLines } from '../python/follow-lines.ts';
+import { followLines, type Followed } from '../python/follow-lines.ts';
 import type { SourceFile, Structure } from '../python/structure-types.ts';
+import { followTemplateLines } from './application/template-edits.ts';
 import { lowerBound, moveTrace, sortedSet, within, type LineRange } from './lines.ts';
 import { testOf, type Footprint, type RecordedFile, type Trace } from './recording.ts';
 
@@ -50,7 +51,7 @@ export class FileAttribution {
     before: SourceFile,
   ) {
     const startOf = (this.#startOf = statementStarts(source.countable));
-    const followed = before.hash === source.hash ? undefined : followLines(before, source);
+    const followed = before.hash === source.hash ? undefined : followSource(before, source);
     const move = <T extends Trace>(trace: T): T =>
       atStatementStarts(followed ? moveTrace(trace, (line) => followed.map(line)) : trace, startOf);
     this.changed = followed !== undefined;
@@ -177,6 +178,11 @@ export class FileAttribution {
   isEdited(name: string): boolean {
     return [...this.edited].some((edited) => edited === name || edited.startsWith(`${name}::`));
   }
+}
+
+/** Follows the lines of a Python file or a template through an edit. */
+export function followSource(before: SourceFile, after: SourceFile): Followed {
+  return after.isTemplate ? followTemplateLines(before.text, after.text) : followLines(before, after);
 }
 
 function has(sorted: ArrayLike<number>, line: number): boolean {

@@ -22,6 +22,8 @@ const KINDS = {
   },
   /** The content of a file that holds secrets. */
   secret: { use: 'reads %', change: '% changed or was recorded on another machine' },
+  /** The content of a template that Django or Jinja loaded. If code reads the file itself, its path is a key too. */
+  template: { use: 'uses %', change: '% changed' },
 } as const;
 const CONTENT = { use: 'reads %', change: '% changed' };
 

@@ -1,3 +1,4 @@
+import type { RecordedApplication } from './application/recorded.ts';
 import type { Sharing } from './sharing.ts';
 
 /**
@@ -27,6 +28,8 @@ export interface Recording {
   readonly complete: boolean;
   /** Absent in a coverage file, and in the recordings of releases that did not observe it. */
   readonly sharing?: Sharing;
+  /** Templates and routes. Absent in a coverage file, and in the recordings of earlier releases. */
+  readonly application?: RecordedApplication | undefined;
 }
 
 export interface RecordedFile {

@@ -19,10 +19,11 @@ export interface SourceElement {
 /** Makes a user's path relative to the workspace, or refuses it. */
 export type Confine = (path: string) => string;
 
+const ELEMENT = /^(.*?)(?::(\d+)(?:-(\d+))?|::(.*))?$/s;
+
 /** Finds what a user means, in any of the forms that docs/start.md lists. */
 export function resolveSourceElement(input: string, sources: SourceTree, confine: Confine): SourceElement {
-  const [, place = '', first, last, member] =
-    /^(.*?)(?::(\d+)(?:-(\d+))?|::(.*))?$/s.exec(input.trim()) ?? [];
+  const [, place = '', first, last, member] = ELEMENT.exec(input.trim()) ?? [];
   const path = confine(place);
   const names =
     member
@@ -52,6 +53,42 @@ export function resolveSourceElement(input: string, sources: SourceTree, confine
     : similarNames(dotted.at(-1)!, sources);
   throw unknown(input, isPath ? 'Python file or folder' : 'function, class or module', suggestions);
 }
+
+/**
+ * Finds a template or its lines, by its path or by the end of that, as code names it. `known` are the recorded
+ * templates. Undefined if the input names none.
+ */
+export function resolveTemplateElement(
+  input: string,
+  known: readonly string[],
+  sources: SourceTree,
+  confine: Confine,
+): SourceElement | undefined {
+  const [, place = '', first, last, member] = ELEMENT.exec(input.trim()) ?? [];
+  const path = confine(place);
+  if (member !== undefined || /\.pyw?$/.test(path)) return undefined;
+  if (!first && known.some((each) => each.startsWith(`${path}/`))) return folderAt(`${path}/`);
+  const isExact = known.includes(path) || (TEMPLATE_ENDING.test(path) && sources.template?.(path));
+  const files = (isExact ? [path] : known.filter((each) => endsWith(each, path))).flatMap(
+    (each) => sources.template?.(each) ?? [],
+  );
+  const found = files.map((file) =>
+    first ? linesIn(file, Number(first), Number(last ?? first)) : inFile(file, []),
+  );
+  if (found.length > 1) throw ambiguous(input, found);
+  if (!found[0] && TEMPLATE_ENDING.test(path)) {
+    const forms = 'Give a path from the workspace root, such as templates/cart.html:12.';
+    throw unknown(
+      input,
+      'template',
+      nearest(path, known, (each) => each),
+      forms,
+    );
+  }
+  return found[0];
+}
+
+const TEMPLATE_ENDING = /\.(html?|jinja2?|j2)$/;
 
 export function elementId(path: string, name: string): string {
   return `${path}::${name}`;

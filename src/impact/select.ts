@@ -13,6 +13,7 @@ import { followImportedData, followImports, type EditedFile } from './import-tim
 import type { RecordedProject } from './recorded/project.ts';
 import { Selection } from './selection.ts';
 import { followNewState, followSharedWork } from './shared-state/shared-work.ts';
+import { followTemplate, type TemplateChanges } from './templates.ts';
 import { TestSelector } from './test-selector.ts';
 import { isConftest } from './recorded/suite.ts';
 import { ALL_LINES } from './recorded/traces.ts';
@@ -36,6 +37,7 @@ export interface Changes {
   readonly testFiles: ReadonlySet<string>;
   /** For other files that may hold new tests, the file or folder to run. */
   readonly testPlaces: ReadonlyMap<string, string>;
+  readonly templates: TemplateChanges;
   /** The project's options ask pytest for the examples in docstrings. */
   readonly runsDoctests: boolean;
 }
@@ -55,14 +57,19 @@ export async function selectTests(
   const count = new Set(changes.sources.map(({ path }) => path)).size;
   if (count > MAX_FILES) selection.addEverything(`${count} Python files changed`);
 
-  const touched = changes.data.filter((key) => !parseInput(key).kind);
+  const touched = changes.data
+    .map(parseInput)
+    .flatMap(({ subject, kind }) => (!kind || kind === 'template' ? subject : []));
   const edited = new Map<SourceChange, EditedFile>();
   for (const change of changes.sources) {
     if (selection.everything) return selection;
     if (followSource(selector, change, changes.runsDoctests, edited)) touched.push(change.path);
   }
   const readAtImport = new Map<string, string>();
-  for (const path of changes.data) followData(selector, path, readAtImport);
+  for (const key of changes.data) {
+    if (parseInput(key).kind === 'template') followTemplate(selector, key, changes.templates);
+    else followData(selector, key, readAtImport);
+  }
   if (readAtImport.size > 0 && !selection.everything)
     await followImportedData(selector, compare, readAtImport);
   for (const isBase of [undefined, true]) {

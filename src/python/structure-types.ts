@@ -88,6 +88,8 @@ export interface SourceFile {
   readonly structure: Structure;
   /** The part of `structure` that can be had without loading tree-sitter. */
   readonly countable: Countable;
+  /** It is a template, and no Python. */
+  readonly isTemplate?: true;
 }
 
 /** The workspace's Python files, by path relative to it. */
@@ -97,4 +99,6 @@ export interface SourceTree {
   read(path: string): SourceFile | undefined;
   /** The file as it was when a recording noted this hash; undefined when that text was not kept. */
   version(path: string, hash: string): SourceFile | undefined;
+  /** Any other file, read as a template: as it is now, or in the version with this hash. */
+  template?(path: string, hash?: string): SourceFile | undefined;
 }

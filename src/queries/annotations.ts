@@ -1,8 +1,11 @@
+import { templateFile } from '../attribution/application/template-file.ts';
 import type { Attribution, CoveringTest } from '../attribution/attribution.ts';
 import { caveatsAbout, type CoverageCaveats } from '../attribution/coverage-caveats.ts';
 import { WHOLE_FILE, type FileAttribution, type Reach } from '../attribution/file-attribution.ts';
 import { byTestFunction, isUnder, splitTestId } from '../attribution/test-ids.ts';
+import { hashOf } from '../hash.ts';
 import type { Definition, SourceFile } from '../python/structure-types.ts';
+import { plainText } from '../text.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 export interface LineMark {
@@ -49,7 +52,7 @@ export async function annotate(
   const source = await sourceOf(workspace, path, text);
   if (!source) return undefined;
   const file = attribution.on(source);
-  const isRecorded = attribution.recording.files.has(source.path);
+  const isRecorded = attribution.isRecorded(source.path);
   return {
     isTestFile: attribution.isTestFile(source.path),
     lines: isRecorded ? lineMarks(attribution, file) : [],
@@ -78,12 +81,17 @@ export async function testsOnLine(
   return attribution.testsIn([{ file, region }], around?.name.split('::').at(-1));
 }
 
-async function sourceOf(
+/** A Python file or a recorded template, as saved or with this text. */
+export async function sourceOf(
   workspace: Workspace,
   given: string,
   text: string | undefined,
 ): Promise<SourceFile | undefined> {
   const [sources, path] = [await workspace.sources(), workspace.files.relative(given)];
+  if ((await workspace.recording())?.application?.templates.has(path)) {
+    const [saved, plain] = [sources.template(path), text === undefined ? undefined : plainText(text)];
+    return plain === undefined || plain === saved?.text ? saved : templateFile(path, plain, hashOf(plain));
+  }
   return text === undefined ? sources.read(path) : sources.parse(path, text);
 }
 

@@ -56,7 +56,7 @@ export async function inputsChangedSince(
     // An environment or build folder that git does not ignore is still no part of the project.
     const isOwn = folders.has(folder === '.' ? '' : folder) || !files.stats(path);
     if (inputs.has(path) || (isOwn && !isSource(path))) changed.push(path);
-    changed.push(...recorded(inputKey(path, 'secret')));
+    changed.push(...recorded(inputKey(path, 'secret'), inputKey(path, 'template')));
     const forPytest = inputKey(path, 'pytest');
     if (inputs.has(forPytest) || (isOwn && PYTEST_FILES.includes(posix.basename(path))))
       configurations.push(forPytest);

@@ -11,6 +11,7 @@ import { isGenerated, type Layout } from '../workspace/project-files.ts';
 import type { Sources } from '../workspace/sources.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { changedInputs, inputsChangedSince, listingsOf, testPatterns } from './changed-inputs.ts';
+import { templateChanges } from './changed-templates.ts';
 
 export interface ChangeScope {
   /** A commit: what differs from it counts too, even where the recording is of today's code. */
@@ -83,6 +84,7 @@ export async function changesOf(
     data: [...data],
     testFiles,
     testPlaces,
+    templates: await templateChanges(workspace, present, data, scope.base),
     runsDoctests: await runsDoctests(workspace, recording),
   };
   return scope.files ? narrowed(workspace, all, scope.files, [...python], present) : all;

@@ -1,11 +1,12 @@
 import type { Attribution, Place } from '../attribution/attribution.ts';
-import { caveatsAbout, type CoverageCaveats } from '../attribution/coverage-caveats.ts';
+import { applicationWarnings, caveatsAbout, type CoverageCaveats } from '../attribution/coverage-caveats.ts';
 import { WHOLE_FILE, type Tally } from '../attribution/file-attribution.ts';
 import { runsOf, type LineRange } from '../attribution/lines.ts';
 import { displayPercent, percentOf, sumOf } from '../attribution/percentage.ts';
-import { elementId } from '../attribution/source-elements.ts';
+import { elementId, type SourceElement } from '../attribution/source-elements.ts';
 import type { Job } from '../job.ts';
-import { placesOf, resolveSource } from './elements.ts';
+import { placesOf, resolveSourceOrTemplate } from './elements.ts';
+import { routeCoverage, type RouteCoverage } from './routes.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 export interface Measured extends Tally {
@@ -18,13 +19,15 @@ export interface Measured extends Tally {
 export interface Gap {
   readonly id: string;
   readonly path: string;
-  /** Absent for the module's own level. */
+  /** Absent for the module's own level, and for a template. */
   readonly name?: string;
   readonly line: number;
   readonly missed: number;
   readonly missing: readonly LineRange[];
-  /** None of the function's body ran. */
+  /** None of the function's body ran, or none of the template. */
   readonly untested: boolean;
+  /** It is in a migration or in test code, where a gap matters less. */
+  readonly minor?: 'migration' | 'test';
 }
 
 export interface Coverage extends Measured, CoverageCaveats {
@@ -32,32 +35,83 @@ export interface Coverage extends Measured, CoverageCaveats {
   /** Coverage files, and `.whotests` for our own runs. */
   readonly origins: readonly string[];
   readonly files: readonly (Measured & { readonly path: string })[];
-  /** Code under test before test code, and then the most missed statements first. */
+  /** Code under test, then migrations, then test code; and in each the most missed statements first. */
   readonly gaps: readonly Gap[];
+  /** The templates beside the Python code, which do not count in its figures. Absent if there are none. */
+  readonly templates?: Measured & Pick<Coverage, 'files' | 'gaps'>;
+  /** The routes whose views are in the element. Absent if there are none. */
+  readonly routes?: RouteCoverage;
   /** The tests never entered the workspace's code. The first warning says more. */
   readonly unentered: boolean;
 }
 
+/** In place of a path, it asks for the routes alone. The start of their patterns may follow. */
+export const ROUTES = 'routes:';
+
+/** Django's and Alembic's. */
+const MIGRATION = /^class Migration\b.*Migration\)|^down_revision\b|^from alembic import context\b/m;
+
 /** The coverage of the workspace, or of one element. */
 export async function coverageOf(workspace: Workspace, input?: string, job?: Job): Promise<Coverage> {
-  const element = input ? await resolveSource(workspace, input) : undefined;
+  const prefix = /^routes:(\/.*)?$/s.exec(input?.trim() ?? '');
+  const element = input && !prefix ? await resolveSourceOrTemplate(workspace, input) : undefined;
   const attribution = await workspace.attribution(job);
-  const counted = !element || element.kind === 'folder' ? countedIn(attribution, element?.path ?? '') : [];
+  const folder = prefix ? undefined : !element ? '' : element.kind === 'folder' ? element.path : undefined;
+  const counted = folder === undefined ? [] : countedIn(attribution, folder);
   const places = element && counted.length === 0 ? placesOf(attribution, element) : counted;
+  const beside =
+    folder === undefined || places[0]?.file.source.isTemplate ? [] : templatesIn(attribution, folder);
+  const routes = routeCoverage(attribution, ({ pattern, view }) =>
+    prefix ? pattern.startsWith(prefix[1] ?? '') : holdsView(element, view),
+  );
+  const caveats = caveatsAbout(attribution, [...places, ...beside]);
+  const warnings = [...caveats.warnings, ...(routes || prefix ? applicationWarnings(attribution) : [])];
+  return {
+    element: prefix?.[0] ?? element?.id ?? './',
+    origins: attribution.provenance.origins,
+    ...figuresOf(attribution, places),
+    ...(beside.length > 0 && { templates: figuresOf(attribution, beside) }),
+    ...(routes && { routes }),
+    unentered: attribution.provenance.unentered !== undefined,
+    ...caveats,
+    warnings: [...new Set(warnings)],
+  };
+}
+
+function figuresOf(
+  attribution: Attribution,
+  places: readonly Place[],
+): Measured & Pick<Coverage, 'files' | 'gaps'> {
   const files = places.map(({ file, region }) => ({
     path: file.source.path,
     ...measure(attribution, file.tally(region, attribution.recording.branches)),
   }));
-  const isTest = ({ path }: Gap) => Number(attribution.isTestFile(path));
-  return {
-    element: element?.id ?? './',
-    origins: attribution.provenance.origins,
-    ...measure(attribution, sumOf(files)),
-    files,
-    gaps: places.flatMap(gapsIn).sort((a, b) => isTest(a) - isTest(b) || b.missed - a.missed),
-    unentered: attribution.provenance.unentered !== undefined,
-    ...caveatsAbout(attribution, places),
-  };
+  const gaps = places.flatMap((place): Gap[] => {
+    const [own, { path, text }] = [gapsIn(place), place.file.source];
+    const minor = attribution.isTestFile(path)
+      ? 'test'
+      : own.length > 0 && MIGRATION.test(text) && 'migration';
+    return minor ? own.map((gap) => ({ ...gap, minor })) : own;
+  });
+  return { ...measure(attribution, sumOf(files)), files, gaps: gaps.sort(byImportance) };
+}
+
+export function byImportance(a: Gap, b: Gap): number {
+  const rankOf = ({ minor }: Gap): number => [undefined, 'migration', 'test'].indexOf(minor);
+  return rankOf(a) - rankOf(b) || b.missed - a.missed;
+}
+
+function holdsView(element: SourceElement | undefined, view: string): boolean {
+  if (!element || element.kind === 'folder') return view.startsWith(element?.path ?? '');
+  return `${view}::`.startsWith(`${element.id}::`);
+}
+
+function templatesIn(attribution: Attribution, folder: string): Place[] {
+  return attribution
+    .templatePaths()
+    .filter((path) => path.startsWith(folder) && !attribution.isTestFile(path))
+    .flatMap((path) => attribution.file(path) ?? [])
+    .map((file) => ({ file, region: WHOLE_FILE }));
 }
 
 /** The workspace's figure alone, without the cost of finding the gaps. */
@@ -100,6 +154,7 @@ function gapsIn({ file, region }: Place): Gap[] {
     add(own, { id: elementId(path, name), name, line, untested: file.tally(body, false).covered === 0 });
   }
   gaps.reverse();
-  add([...missing], { id: path, line: [...missing][0] ?? 1, untested: false });
+  const untested = file.source.isTemplate === true && file.ran.length === 0;
+  add([...missing], { id: path, line: [...missing][0] ?? 1, untested });
   return gaps;
 }

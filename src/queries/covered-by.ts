@@ -1,11 +1,14 @@
+import { routeId } from '../attribution/application/routes.ts';
 import type { Attribution, Place } from '../attribution/attribution.ts';
 import { caveatsAbout, type CoverageCaveats } from '../attribution/coverage-caveats.ts';
-import type { FileAttribution } from '../attribution/file-attribution.ts';
+import { WHOLE_FILE, type FileAttribution } from '../attribution/file-attribution.ts';
+import { runsOf, type LineRange } from '../attribution/lines.ts';
 import { roleOf, testOf, type Footprint } from '../attribution/recording.ts';
 import { elementId } from '../attribution/source-elements.ts';
 import { resolveTestElement, type TestElement } from '../attribution/test-elements.ts';
 import { splitTestId, withoutParameters } from '../attribution/test-ids.ts';
 import { WhoTestsError } from '../errors.ts';
+import { grouped } from '../grouped.ts';
 import type { Job } from '../job.ts';
 import { RECORD_FIX } from '../workspace/combine-coverage.ts';
 import type { Workspace } from '../workspace/workspace.ts';
@@ -21,6 +24,18 @@ export interface CoveredFunction {
   readonly indirect: boolean;
 }
 
+export interface RenderedTemplate {
+  readonly path: string;
+  readonly lines: number;
+  readonly ranges: readonly LineRange[];
+}
+
+export interface RequestedRoute {
+  /** As `POST /orders/{id}`. */
+  readonly id: string;
+  readonly statuses: readonly number[];
+}
+
 export interface CoveredBy extends CoverageCaveats {
   readonly test: string;
   /** How many tests that names. */
@@ -30,6 +45,9 @@ export interface CoveredBy extends CoverageCaveats {
   readonly classes: readonly string[];
   /** In the order of `files`, and within a file the one of which most lines run first. */
   readonly functions: readonly CoveredFunction[];
+  /** The one of which most lines are rendered first. Absent if there are none, like `routes`. */
+  readonly templates?: readonly RenderedTemplate[];
+  readonly routes?: readonly RequestedRoute[];
 }
 
 /** The code that a test, parameter case, class, file or folder runs. */
@@ -59,6 +77,14 @@ export async function codeCoveredBy(workspace: Workspace, input: string, job?: J
     { file, region: { ranges: [] } },
     ...functions.map(({ name }) => ({ file, region: file.regions.get(name)! })),
   ]);
+  const rendered = [...attribution.templateLinesOf(tests)].sort(([, a], [, b]) => b.length - a.length);
+  for (const [file] of rendered) places.push({ file, region: WHOLE_FILE });
+  const templates = rendered.map(([{ source, statements }, lines]) => ({
+    path: source.path,
+    lines: lines.length,
+    ranges: runsOf(lines, statements),
+  }));
+  const routes = routesRequestedBy(attribution, chosen);
   const doubts = caveatsAbout(attribution, [...places, ...ownPlaces(attribution, tests)]);
   return {
     test: id,
@@ -66,11 +92,25 @@ export async function codeCoveredBy(workspace: Workspace, input: string, job?: J
     files: entered.map(({ file, lines }) => ({ path: file.source.path, lines })),
     classes: entered.flatMap(({ file, functions }) => classesOf(file, functions)),
     functions,
+    ...(templates.length > 0 && { templates }),
+    ...(routes.length > 0 && { routes }),
     ...doubts,
     // A function that was rewritten has lost its recorded lines, and with them its place in the list.
     edited: [...new Set([...doubts.edited, ...entered.flatMap(({ file }) => rewrittenIn(file))])],
     outdatedTests: tests.filter((test) => attribution.recording.outdated.has(test)).length,
   };
+}
+
+function routesRequestedBy({ recording, tests }: Attribution, chosen: ReadonlySet<string>): RequestedRoute[] {
+  const answers = (recording.application?.routes ?? []).flatMap(({ pattern, requests }) =>
+    requests
+      .filter(([, , contexts]) => contexts.some((context) => chosen.has(tests[testOf(context)]!)))
+      .map(([method, status]) => ({ id: routeId({ method, pattern }), status })),
+  );
+  return [...grouped(answers, ({ id }) => [id])].map(([id, own]) => ({
+    id,
+    statuses: [...new Set(own.map(({ status }) => status))].sort(),
+  }));
 }
 
 function testsNamed({ files }: Workspace, attribution: Attribution, input: string): TestElement {
@@ -79,7 +119,7 @@ function testsNamed({ files }: Workspace, attribution: Attribution, input: strin
   } catch (error) {
     if (!(error instanceof WhoTestsError) || error.code !== 'unknown-element') throw error;
     const path = files.relative(input.trim().replace(/::.*|:[\d-]+$/s, ''));
-    if (!attribution.recording.files.has(path) || attribution.isTestFile(path)) throw error;
+    if (!attribution.isRecorded(path) || attribution.isTestFile(path)) throw error;
     const fix = 'That file is source: tests_covering or `whotests covering` gives the tests that run it.';
     throw new WhoTestsError(error.code, error.message, fix);
   }

@@ -1,16 +1,21 @@
-import type { CoveringTest, Place } from '../attribution/attribution.ts';
-import { caveatsAbout, type CoverageCaveats } from '../attribution/coverage-caveats.ts';
+import { resolveRoute, type RouteElement } from '../attribution/application/routes.ts';
+import type { Place } from '../attribution/attribution.ts';
+import { applicationWarnings, caveatsAbout, type CoverageCaveats } from '../attribution/coverage-caveats.ts';
 import { runsOf, type LineRange } from '../attribution/lines.ts';
 import { sumOf } from '../attribution/percentage.ts';
 import type { SourceElement } from '../attribution/source-elements.ts';
 import type { Job } from '../job.ts';
 import type { FunctionVerdict, Verdict } from '../verdicts/verdict.ts';
-import { placesOf, resolveSource } from './elements.ts';
+import { WhoTestsError } from '../errors.ts';
+import { placesOf, resolveSourceOrTemplate, routeNamed } from './elements.ts';
+import { testsRequesting, type RequestingTest } from './routes.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 export interface Covering extends CoverageCaveats {
   readonly element: string;
-  readonly kind: SourceElement['kind'];
+  readonly kind: SourceElement['kind'] | 'route';
+  /** For a route with a view of the project's. The lines are then the view's. `tests` counts all that run it. */
+  readonly view?: { readonly element: string; readonly tests: number };
   /** `unknown` where the recording cannot tell: the code was not measured, or has been rewritten since. */
   readonly verdict: Verdict | 'unknown';
   /** What `verify_tests` found of the functions in it. A stale one has no say in `verdict`. */
@@ -20,12 +25,14 @@ export interface Covering extends CoverageCaveats {
   /** The lines that nothing ran. Empty for a folder. */
   readonly missing: readonly LineRange[];
   /** The most specific first. */
-  readonly tests: readonly CoveringTest[];
+  readonly tests: readonly RequestingTest[];
 }
 
-/** The tests that run a line, range, function, class, file or folder. */
+/** The tests that run a line, range, function, class, file or folder, or that request a route. */
 export async function testsCovering(workspace: Workspace, input: string, job?: Job): Promise<Covering> {
-  const element = await resolveSource(workspace, input);
+  const route = await routeNamed(workspace, input);
+  if (route) return coveringRoute(workspace, route, job);
+  const element = await resolveSourceOrTemplate(workspace, input);
   const attribution = await workspace.attribution(job);
   const places = placesOf(attribution, element);
   const subject = element.name?.split('::').at(-1) ?? '';
@@ -53,6 +60,34 @@ export async function testsCovering(workspace: Workspace, input: string, job?: J
   };
 }
 
+async function coveringRoute(workspace: Workspace, { id }: RouteElement, job?: Job): Promise<Covering> {
+  const attribution = await workspace.attribution(job);
+  // Beside coverage files, the attribution numbers the tests in another way than our own recording.
+  const route = resolveRoute(id, attribution.recording.application);
+  const view = route.view
+    ? await testsCovering(workspace, route.view, job).catch((error: unknown) => {
+        // It is a lambda, or has been renamed since.
+        if (!(error instanceof WhoTestsError)) throw error;
+      })
+    : undefined;
+  const tests = testsRequesting(attribution, route, view?.tests ?? []);
+  const caveats = view ?? caveatsAbout(attribution, []);
+  const isVerified = view?.verified.some(({ verdict }) => verdict === view.verdict);
+  return {
+    ...{ verified: [], statements: 0, covered: 0, missing: [], ...caveats },
+    element: route.id,
+    kind: 'route',
+    ...(view && { view: { element: view.element, tests: view.tests.length } }),
+    verdict: tests.length === 0 ? 'untested' : view && isVerified ? view.verdict : 'executed',
+    tests,
+    outdatedTests: Math.max(
+      caveats.outdatedTests,
+      tests.filter(({ id }) => attribution.recording.outdated.has(id)).length,
+    ),
+    warnings: [...caveats.warnings, ...applicationWarnings(attribution)],
+  };
+}
+
 async function verdictsIn(
   workspace: Workspace,
   element: SourceElement,
@@ -61,7 +96,8 @@ async function verdictsIn(
   // Most workspaces have none, and then the answer need not wait for that code to load.
   if (workspace.store.list('verdicts').length === 0) return [];
   const { assessmentsOf, withoutMutants } = await import('../verdicts/stored-verdicts.ts');
-  const regions = new Map(places.map((place) => [place.file.source.path, place]));
+  const python = places.filter(({ file }) => !file.source.isTemplate);
+  const regions = new Map(python.map((place) => [place.file.source.path, place]));
   const isInside = ({ path, name }: FunctionVerdict): boolean => {
     if (element.name !== undefined) return `${name}::`.startsWith(`${element.name}::`);
     const { file, region } = regions.get(path)!;

@@ -1,13 +1,15 @@
-import type { Coverage, Gap } from '../queries/coverage.ts';
+import { byImportance, ROUTES, type Coverage, type Gap } from '../queries/coverage.ts';
 import { doubtsText } from './text/coverage-caveats.ts';
 import { budgetBeside, estimateTokens, isPaged, pageOf, type Paging } from './text/page.ts';
-import { count, lines, rangesText, type Reply } from './text/reply.ts';
+import { clip, count, lines, listed, rangesText, type Reply } from './text/reply.ts';
 
 /** Agents ask for the project's figure after every change, so that reply is kept to about 50 tokens. */
 const GLANCE_TOKENS = 30;
 
 export function coverageReply(coverage: Coverage, paging: Paging, failUnder?: number): Reply {
-  const { element, display, covered, statements, branches, coveredBranches, gaps } = coverage;
+  const { element, display, covered, statements, branches, coveredBranches, templates } = coverage;
+  if (element.startsWith(ROUTES)) return routesReply(coverage, paging, failUnder);
+  const gaps = [...coverage.gaps, ...(templates?.gaps ?? [])].sort(byImportance);
   const isGlance = element === './' && !isPaged(paging);
   const figures =
     statements === 0
@@ -15,7 +17,11 @@ export function coverageReply(coverage: Coverage, paging: Paging, failUnder?: nu
       : `${display}%: ${covered}/${statements} lines${branches ? `, ${coveredBranches}/${branches} branches` : ''}`;
   const head = element === './' ? figures : `${element}${statements === 0 ? ':' : ''} ${figures}`;
   const doubts = doubtsText(coverage);
-  const budget = isGlance ? GLANCE_TOKENS - (branches ? 8 : 0) : budgetBeside(head, doubts);
+  const application = lines(
+    templates && `Templates ${templates.display}%: ${templates.covered}/${templates.statements} lines`,
+    routesLine(coverage, isGlance ? 2 : 5),
+  );
+  const budget = isGlance ? GLANCE_TOKENS - (branches ? 8 : 0) : budgetBeside(head, application, doubts);
   const page = pageOf(gaps, paging, budget, isGlance ? briefRow : row);
   const fits = !isGlance || estimateTokens(page.rows[0] ?? '') <= budget;
   const glanceFooter = `+${count(gaps.length - (fits ? page.rows.length : 0), 'gap')}: set limit`;
@@ -23,12 +29,60 @@ export function coverageReply(coverage: Coverage, paging: Paging, failUnder?: nu
   return {
     text: lines(
       head,
+      application,
       ...(fits ? page.rows : []),
       isGlance ? (page.footer ?? !fits) && glanceFooter : page.footer,
       doubts,
       gate,
     ),
-    data: isPaged(paging) ? { ...coverage, gaps: page.items, nextCursor: page.nextCursor } : coverage,
+    data: isPaged(paging)
+      ? {
+          ...coverage,
+          gaps: coverage.gaps.filter((gap) => page.items.includes(gap)),
+          ...(templates && {
+            templates: { ...templates, gaps: templates.gaps.filter((gap) => page.items.includes(gap)) },
+          }),
+          nextCursor: page.nextCursor,
+        }
+      : coverage,
+    failed: gate !== undefined,
+  };
+}
+
+function routesFigure({ routes }: Coverage): string | undefined {
+  return routes && `Routes: ${routes.total - routes.unrequested.length}/${routes.total} requested`;
+}
+
+function routesLine(coverage: Coverage, most: number): string | undefined {
+  const ids = coverage.routes?.unrequested.map(({ id }) => clip(id, 80)) ?? [];
+  if (ids.length === 0) return routesFigure(coverage);
+  return `${routesFigure(coverage)}; not ${listed(ids, most)}${ids.length > most ? ` (path ${ROUTES})` : ''}`;
+}
+
+function routesReply(coverage: Coverage, paging: Paging, failUnder?: number): Reply {
+  const { routes } = coverage;
+  const head = routesFigure(coverage) ?? "No route with a view of the project's is recorded there.";
+  const doubts = doubtsText(coverage);
+  const page = pageOf(
+    routes?.unrequested ?? [],
+    paging,
+    budgetBeside(head, doubts),
+    ({ id, view }) => `${id} ${view}`,
+  );
+  const gate = failUnder ? shortfall(coverage, failUnder) : undefined;
+  const shown =
+    routes && isPaged(paging)
+      ? { routes: { ...routes, unrequested: page.items }, nextCursor: page.nextCursor }
+      : {};
+  return {
+    text: lines(
+      head + (page.rows.length > 0 ? '; no test requests:' : ''),
+      ...page.rows,
+      page.footer,
+      doubts,
+      gate,
+    ),
+    data: { ...coverage, ...shown },
     failed: gate !== undefined,
   };
 }

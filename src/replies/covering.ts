@@ -1,7 +1,7 @@
-import type { CoveringTest } from '../attribution/attribution.ts';
 import { byTestFunction } from '../attribution/test-ids.ts';
 import { counted } from '../grouped.ts';
 import type { Covering } from '../queries/covering.ts';
+import type { RequestingTest } from '../queries/routes.ts';
 import { doubtsText } from './text/coverage-caveats.ts';
 import { fit } from './text/fit.ts';
 import { budgetBeside, isPaged, pageOf, type Paging } from './text/page.ts';
@@ -11,7 +11,7 @@ import { survivorLine } from './verify.ts';
 const LONGEST_ID = 160;
 
 export function coveringReply(covering: Covering, paging: Paging): Reply {
-  const head = `${covering.element}: ${covering.verdict}; ${summary(covering)}`;
+  const head = `${covering.element}: ${covering.verdict}; ${covering.kind === 'route' ? routeSummary(covering) : summary(covering)}`;
   const doubts = lines(findings(covering), doubtsText(covering));
   const page = pageOf([...byTestFunction(covering.tests)], paging, budgetBeside(head, doubts), row);
   const tests = isPaged(paging) ? page.items.flatMap(([, cases]) => cases) : covering.tests;
@@ -39,19 +39,37 @@ function summary({ verdict, kind, tests, testsRecorded, statements, covered, mis
     : `no test runs its ${count(statements, 'line')}`;
 }
 
-function row([id, cases]: [string, CoveringTest[]]): string {
+function routeSummary({ tests, view, statements, covered, missing }: Covering): string {
+  const statuses = [...counted(tests.flatMap((test) => test.statuses ?? []).sort())];
+  const seen = statuses.map(([status, n]) => (n > 1 ? `${status} ×${n}` : status)).join(', ');
+  const requests =
+    tests.length > 0
+      ? `${count(tests.length, 'test')} ${tests.length === 1 ? 'requests' : 'request'} it (${seen})`
+      : 'no test requests it';
+  if (!view) return requests;
+  const gaps = missing.length > 0 && covered > 0 ? ` (not ${rangesText(missing)})` : '';
+  const ran =
+    view.tests > 0
+      ? `${count(view.tests, 'test')} ${view.tests === 1 ? 'runs' : 'run'} ${covered} of ${count(statements, 'line')}${gaps}`
+      : 'no test runs it';
+  return `${requests}\nView ${view.element}: ${ran}`;
+}
+
+function row([id, cases]: [string, RequestingTest[]]): string {
   const [only] = cases;
   const name =
     cases.length === 1 && only!.id.length <= LONGEST_ID
       ? only!.id
       : `${clip(id, LONGEST_ID)}[×${cases.length}]`;
   const roles = new Set(cases.flatMap((each) => each.roles));
-  return roles.has('run') ? name : `${name} (${[...roles].join(', ')})`;
+  const statuses = [...new Set(cases.flatMap((each) => each.statuses ?? []))].sort();
+  const notes = [...statuses, ...(roles.has('run') ? [] : roles)];
+  return notes.length > 0 ? `${name} (${notes.join(', ')})` : name;
 }
 
 /** What mutation testing found: a function's first survivor, or for a class or file the count of each verdict. */
-function findings({ element, verified }: Covering): string | undefined {
-  const own = verified.find(({ path, name }) => element === `${path}::${name}`);
+function findings({ element, view, verified }: Covering): string | undefined {
+  const own = verified.find(({ path, name }) => (view?.element ?? element) === `${path}::${name}`);
   if (!own) {
     const labels = counted(verified.map(({ verdict, stale }) => (stale ? 'stale' : verdict)));
     const counts = [...labels].map(([label, n]) => `${n} ${label}`);

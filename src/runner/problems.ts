@@ -127,6 +127,13 @@ export const NO_XDIST: Problem = {
   warning: true,
 };
 
+export const adapterOff = (cause: string): Problem => ({
+  code: 'not-recorded',
+  cause,
+  fix: '',
+  warning: true,
+});
+
 export const COV_OFF: Problem = {
   code: 'not-recorded',
   cause: "pytest-cov was off for this run: it needs Python's one trace function, and so did the recording.",

@@ -30,7 +30,7 @@ export interface Work {
   /** Numbered in the order of arrival. A trace is 32-bit lines or arcs, in base64. */
   readonly marks: readonly (
     | readonly ['trace', path: string, numbers: string]
-    | readonly ['input' | 'sharing' | 'opaque', text: string]
+    | readonly ['input' | 'sharing' | 'opaque' | 'application', text: string]
   )[];
   /** The owner is -1 for outside, 0 to 2 for the test's phases, and above that shared work. */
   readonly credits: readonly (readonly [owner: number, marks: readonly number[]])[];
@@ -78,7 +78,7 @@ export type Event = { readonly worker?: string | undefined } & (
   | Result
   | { event: 'flood' | 'endlessOutput'; bytes: number }
   | { event: 'noXdist' | 'covOff' | 'workerLost' }
-  | { event: 'usageError' | 'interrupted'; message: string }
+  | { event: 'usageError' | 'interrupted' | 'adapterOff'; message: string }
   | { event: 'internalError'; failure: Failure }
   | { event: 'djangoSetup'; cause: string; fix: string; warning: boolean }
   | { event: 'finishing'; stopped: boolean }

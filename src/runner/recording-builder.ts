@@ -8,6 +8,7 @@ import {
   type Trace,
 } from '../attribution/recording.ts';
 import type { InputRead, Sharing, StateRoute } from '../attribution/sharing.ts';
+import { applicationOf } from './application-builder.ts';
 import type { Work } from './protocol.ts';
 
 const OUTSIDE = -1;
@@ -25,7 +26,7 @@ interface Numbering {
   readonly shared: Map<number, { marks: Set<Mark>; users: number[] }>;
 }
 
-type Built = Pick<Recording, 'tests' | 'files' | 'inputs' | 'sharing' | 'opaque'>;
+type Built = Pick<Recording, 'tests' | 'files' | 'inputs' | 'sharing' | 'opaque' | 'application'>;
 
 /** Builds a recording as the plugin's messages arrive, so that little is left to do when the run ends. */
 export class RecordingBuilder {
@@ -35,6 +36,7 @@ export class RecordingBuilder {
     input: new Map<string, Mark>(),
     opaque: new Map<string, Mark>(),
     sharing: new Map<string, Mark>(),
+    application: new Map<string, Mark>(),
   };
   private readonly processes = new Map<string, Numbering>();
   private built: Built | undefined;
@@ -110,7 +112,7 @@ export class RecordingBuilder {
     for (const [cause, mark] of this.notes.opaque)
       for (const test of testsOf(mark)) opaque.set(tests[test]!, cause);
     const sharing = sharingOf(this.notes.sharing, (mark) => [...testsOf(mark)].map((test) => tests[test]!));
-    return { tests, files, inputs, sharing, opaque };
+    return { tests, files, inputs, sharing, opaque, application: applicationOf(this.notes.application) };
   }
 
   private union(traces: readonly Trace[]): Trace {

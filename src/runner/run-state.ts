@@ -87,6 +87,8 @@ export class RunState {
         return this.report(problems.djangoSetup(message));
       case 'noXdist':
         return this.report(problems.NO_XDIST);
+      case 'adapterOff':
+        return this.report(problems.adapterOff(message.message));
       case 'covOff':
         return this.report(problems.COV_OFF);
       case 'finishing':

@@ -1,4 +1,9 @@
 import { gunzipSync, gzipSync } from 'node:zlib';
+import type {
+  RecordedApplication,
+  RecordedTemplate,
+  TemplateSyntax,
+} from '../attribution/application/recorded.ts';
 import { packedContexts, type ContextVisitor } from '../attribution/recording.ts';
 import type { Footprint, RecordedFile, Recording, Trace } from '../attribution/recording.ts';
 import { attempt, WhoTestsError } from '../errors.ts';
@@ -8,8 +13,8 @@ import { ListReader, ListWriter } from './varints.ts';
 // stream is `Header` as one line of JSON, then lists of integers. A list is its length and then the
 // differences between neighbours, zigzag-coded, each as a LEB128 varint.
 // For each file come the lines and arcs run outside tests; then each footprint's lines, arcs and contexts;
-// then, where a coverage file has counts of its own, its executed and missing lines. Last come each input's
-// tests. A footprint is one way through a file, shared by all tests that took it. A context is a test's index
+// then, where a coverage file has counts of its own, its executed and missing lines. Next come each input's
+// tests, and last the templates, in the form of files. A footprint is one way through a file, shared by all tests that took it. A context is a test's index
 // in `tests` times four, plus 0 for setup, 1 for run, 2 for teardown or 3 for indirect.
 // A file's `source` is the first 20 hex digits of the SHA-1 of its text as UTF-8, with \n line ends and no
 // BOM; `sources/<hash>` holds that text, gzipped. Names sort by time, and end in `.full` (the whole suite),
@@ -35,6 +40,9 @@ interface Header<Extra> {
   readonly environments: [string, string][];
   readonly branches: boolean;
   readonly complete: boolean;
+  readonly application?:
+    | (Omit<RecordedApplication, 'templates'> & { templates: [FileHeader, TemplateSyntax | null][] })
+    | undefined;
   readonly extra: Extra;
 }
 
@@ -49,7 +57,7 @@ export function encodeRecording<Extra>({ recording, extra }: Stored<Extra>): Buf
     lists.list(lines);
     lists.list(arcs ?? []);
   };
-  const files = [...recording.files].map(([path, { source, outside, footprints, reported }]): FileHeader => {
+  const writeFile = (path: string, { source, outside, footprints, reported }: RecordedFile): FileHeader => {
     writeTrace(outside);
     for (const footprint of footprints) {
       writeTrace(footprint);
@@ -59,8 +67,10 @@ export function encodeRecording<Extra>({ recording, extra }: Stored<Extra>): Buf
     lists.list(reported.executed);
     lists.list(reported.missing);
     return [path, source ?? null, footprints.length, reported.branches, reported.coveredBranches];
-  });
+  };
+  const files = [...recording.files].map(([path, file]) => writeFile(path, file));
   for (const input of recording.inputs.values()) lists.list(input.tests);
+  const { application } = recording;
   const header: Header<Extra> = {
     ...recording,
     files,
@@ -68,6 +78,13 @@ export function encodeRecording<Extra>({ recording, extra }: Stored<Extra>): Buf
     opaque: [...recording.opaque],
     outdated: [...recording.outdated],
     environments: [...recording.environments],
+    application: application && {
+      ...application,
+      templates: [...application.templates].map(([path, file]) => [
+        writeFile(path, file),
+        file.syntax ?? null,
+      ]),
+    },
     extra,
   };
   const body = Buffer.concat([Buffer.from(`${JSON.stringify(header)}\n`), lists.finish()]);
@@ -106,8 +123,22 @@ function decodeBody<Extra>(body: Buffer): Stored<Extra> {
     opaque: new Map(header.opaque),
     outdated: new Map(header.outdated),
     environments: new Map(header.environments),
+    application: readApplication(header.application, lists),
   };
   return { recording, extra };
+}
+
+function readApplication(
+  header: Header<unknown>['application'],
+  lists: ListReader,
+): RecordedApplication | undefined {
+  // An earlier release that rewrites a recording keeps this part of its header, and drops these lists.
+  if (!header || (header.templates.length > 0 && lists.position === lists.pool.length)) return undefined;
+  const templates = header.templates.map(([file, syntax]): [string, RecordedTemplate] => [
+    file[0],
+    Object.assign(readFile(file, lists), { syntax: syntax ?? undefined }),
+  ]);
+  return { ...header, templates: new Map(templates) };
 }
 
 /** Footprints are made on first use: a question about one file needs no other's. */

@@ -37,9 +37,12 @@ export class RecordingLog {
   /** Every source version that the state is built from. */
   versions(): (string | undefined)[] {
     const entries = [this.#base ?? [], this.#added].flat().map((name) => this.#read(name));
-    return entries.flatMap((entry) =>
-      [...(entry?.recording.files.values() ?? [])].map((file) => file.source),
-    );
+    return entries.flatMap((entry) => {
+      const { files, application } = entry?.recording ?? {};
+      return [...(files?.values() ?? []), ...(application?.templates.values() ?? [])].map(
+        (file) => file.source,
+      );
+    });
   }
 
   load(): Recording | undefined {
@@ -56,7 +59,7 @@ export class RecordingLog {
     return this.#state;
   }
 
-  /** `run` lists every Python file of the workspace: any other is taken to be deleted. */
+  /** `run` lists every Python file and template of the workspace: any other is taken to be deleted. */
   append(run: Recording, removed: readonly string[]): void {
     if (run.complete) return this.replace(run);
     this.load();
@@ -122,7 +125,14 @@ export class RecordingLog {
       replace: true,
       removed: entry.extra.removed,
     });
-    this.#state = { ...sum, files: new Map([...sum.files].filter(([path]) => run.files.has(path))) };
+    const templates = [...(sum.application?.templates ?? [])].filter(
+      ([path]) => run.application?.templates.has(path) ?? true,
+    );
+    this.#state = {
+      ...sum,
+      files: new Map([...sum.files].filter(([path]) => run.files.has(path))),
+      application: sum.application && { ...sum.application, templates: new Map(templates) },
+    };
   }
 
   /** Skips a damaged run. It is not known which tests it held, so all results are uncertain until the next full run. */

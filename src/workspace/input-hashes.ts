@@ -30,6 +30,8 @@ export function hashOfInput(files: ProjectFiles, { subject, kind }: Required<Inp
       const content = files.hash(subject);
       return content && secretHash(content);
     }
+    case 'template':
+      return files.hash(subject);
     case 'version':
     case 'made':
       return '';

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { combine, type Follow } from '../attribution/combine.ts';
+import { followSource } from '../attribution/file-attribution.ts';
 import type { Recording } from '../attribution/recording.ts';
 import { WhoTestsError } from '../errors.ts';
-import { followLines } from '../python/follow-lines.ts';
 import { RecordingLog } from '../store/recording-log.ts';
 import { GRACE_MS, Store, STORE_FOLDER } from '../store/store.ts';
 import { keepText, keptText, sweepTexts } from '../store/source-texts.ts';
@@ -39,8 +39,10 @@ export class Recordings {
 
   /** Can be used only after `current` has been called. */
   readonly follow: Follow = (path, from, to) => {
-    const [before, after] = [this.#sources?.version(path, from), this.#sources?.version(path, to)];
-    const followed = before && after && followLines(before, after);
+    const [before, after] = [from, to].map((hash) =>
+      /\.pyw?$/.test(path) ? this.#sources?.version(path, hash) : this.#sources?.template(path, hash),
+    );
+    const followed = before && after && followSource(before, after);
     return (line) => followed?.map(line);
   };
 

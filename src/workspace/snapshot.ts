@@ -12,6 +12,7 @@ import { RECORDINGS_FOLDER } from '../store/recording-log.ts';
 import type { Store } from '../store/store.ts';
 import { keepText } from '../store/source-texts.ts';
 import type { ProjectFiles } from './project-files.ts';
+import { stampTemplates } from './stamp-templates.ts';
 
 /** The Python files as they were when a run started. */
 export interface Snapshot {
@@ -100,7 +101,8 @@ export function stamp(
     const hash = isWrittenSince(snapshot, files, key) && before !== content ? UNSETTLED + content : content;
     return [key, { outside: false, tests: NO_LINES, ...used.get(key), hash }] as const;
   });
-  return { ...run, files: stamped, inputs: new Map(inputs), hasLookups: true, outdated };
+  const application = stampTemplates(run, earlier, { files, store, folders: snapshot.folders });
+  return { ...run, application, files: stamped, inputs: new Map(inputs), hasLookups: true, outdated };
 }
 
 /** What a run depends on without being seen to read it. */
@@ -120,7 +122,7 @@ function* impliedInputs(run: Recording, snapshot: Snapshot): Generator<[string, 
 /** Whether the content that an input stands for may have changed during the run. */
 export function isWrittenSince({ time }: Snapshot, files: ProjectFiles, key: string): boolean {
   const { subject, kind } = parseInput(key);
-  const stats = kind && kind !== 'settings' && kind !== 'secret' ? undefined : files.stats(subject);
+  const stats = kind && !['settings', 'secret', 'template'].includes(kind) ? undefined : files.stats(subject);
   return stats !== undefined && stats.isFile() && stats.mtimeMs > time + 1 && stats.mtimeMs <= Date.now() + 1;
 }
 

@@ -1,3 +1,4 @@
+import { templateFile } from '../attribution/application/template-file.ts';
 import { hashOf } from '../hash.ts';
 import { readCountable } from '../python/statements/countable.ts';
 import { isParserLoaded } from '../python/parser.ts';
@@ -18,6 +19,7 @@ const OLD_VERSIONS_IN_MEMORY = 16;
 /** The workspace's Python files as saved, with their structure, for which the parser must be loaded. */
 export class Sources implements SourceTree {
   readonly #current = new Map<string, SourceFile>();
+  readonly #templates = new Map<string, SourceFile>();
   readonly #versions = new Map<string, SourceFile>();
 
   constructor(
@@ -45,6 +47,17 @@ export class Sources implements SourceTree {
     if (known?.hash === hash) return known;
     const text = keptText(this.store, hash);
     return text === undefined ? undefined : this.#remember(this.#file(path, { text, hash }, true));
+  }
+
+  template(path: string, hash?: string): SourceFile | undefined {
+    const saved = /\.pyw?$/.test(path) ? undefined : this.files.text(path);
+    if (hash !== undefined && hash !== saved?.hash) {
+      const text = keptText(this.store, hash);
+      return text === undefined ? undefined : templateFile(path, text, hash);
+    }
+    if (saved && this.#templates.get(path)?.hash !== saved.hash)
+      this.#templates.set(path, templateFile(path, saved.text, saved.hash));
+    return saved && this.#templates.get(path);
   }
 
   /** Treats any text as a version of that file, such as an editor's buffer or a text from git. It is not stored. */

@@ -74,7 +74,8 @@ class SharedWork {
     for (const spot of changed) this.addSpot(spot, this.testsAt(spot));
     for (const [path, reader, library] of reads) {
       const text = `was not recorded alone, and ${library} may have kept ${parseInput(path).subject} from another test`;
-      if (library) this.select(traces.recording.tests.keys(), text);
+      // An engine's cache hides no use of a template.
+      if (library && parseInput(path).kind !== 'template') this.select(traces.recording.tests.keys(), text);
       for (const spot of this.functionsCalled(reader))
         this.addSpot(spot, traces.recording.inputs.get(path)?.tests ?? []);
     }

@@ -19,6 +19,8 @@ class Request:
     """A request and its response."""
 
     def __init__(self, method: str, path: str, query: str) -> None:
+        #: As routes.py means it.
+        self.application: Any = None
         self.method = method
         self.path = path
         self.query = query

@@ -1,7 +1,8 @@
 """A web application's routes, read from the framework's own table.
 
 The `routes` part of an adapter has `routes_of(application)`, which yields them in the order of matching, and
-`watch(found)`, which calls `found` with each application that is made. For Django that is a URL resolver.
+`watch(found)`, which calls `found` with each application that is made. For Django that is a URL resolver, and
+its module's name comes with it.
 """
 
 from __future__ import annotations

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pytest
 from whotests_core.channel import decode
+from whotests_frameworks import adapters
 
 from . import pytest_speedups
 from .launch import Launch, prepare_worker, waiting
@@ -202,5 +203,7 @@ class Run:
         self.sender.send({"event": "finishing", "stopped": bool(session.shouldfail or session.shouldstop)})
         # After an early stop, this is where shared fixtures are torn down.
         yield
+        for line in adapters.turned_off.values():
+            self.sender.send({"event": "adapterOff", "message": line})
         work = self._phases.rest() if self._phases else None
         self.sender.send({"event": "finished", "fixtures": self._costs.report(), "work": work})

@@ -71,7 +71,7 @@ Started = TypedDict("Started", {"event": Literal["started"], "id": str})
 Flood = TypedDict("Flood", {"event": Literal["flood"], "bytes": int})
 Endless = TypedDict("Endless", {"event": Literal["endlessOutput"], "worker": str, "bytes": int})
 WorkerLost = TypedDict("WorkerLost", {"event": Literal["workerLost"], "worker": str})
-Stopped = TypedDict("Stopped", {"event": Literal["usageError", "interrupted"], "message": str})
+Told = TypedDict("Told", {"event": Literal["usageError", "interrupted", "adapterOff"], "message": str})
 Crashed = TypedDict("Crashed", {"event": Literal["internalError"], "failure": Any})
 Django = TypedDict("Django", {"event": Literal["djangoSetup"], "cause": str, "fix": str, "warning": bool})
 Finishing = TypedDict("Finishing", {"event": Literal["finishing"], "stopped": bool})
@@ -82,7 +82,7 @@ Stale = TypedDict("Stale", {"event": Literal["stale"], "lasting": bool})
 Notice = TypedDict("Notice", {"event": Literal["noXdist", "covOff", "exiting", "ready", "spent"]})
 Event = Union[
     Unfit, Hello, Filters, Collecting, Broken, Skipped, Collected, Started, Result, Flood, Endless,
-    WorkerLost, Stopped, Crashed, Django, Finishing, Finished, Done, Exit, Stale, Notice,
+    WorkerLost, Told, Crashed, Django, Finishing, Finished, Done, Exit, Stale, Notice,
 ]  # fmt: skip
 
 

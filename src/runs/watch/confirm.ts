@@ -72,7 +72,8 @@ export class Confirmation {
     const cancel = new AbortController();
     const unsubscribe = workspace.onChange(({ kind, paths = [] }) => {
       for (const path of kind === 'source' ? paths : []) {
-        const isRead = path.endsWith('.py') || recording.inputs.has(path);
+        const isRead =
+          path.endsWith('.py') || recording.inputs.has(path) || recording.application?.templates.has(path);
         if (!isRead || this.#interrupters.has(path)) continue;
         this.#interrupters.add(path);
         // The listener of `Saves` came first, and has dropped the event if it changed nothing.

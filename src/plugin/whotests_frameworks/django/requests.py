@@ -69,7 +69,7 @@ def _describe(request: Any, response: Any, error: BaseException | None) -> Reque
     seen.error, seen.response = error, response
     match = request.resolver_match
     resolver = sys.modules["django.urls"].get_resolver(getattr(request, "urlconf", None))
-    seen.view = match and match.func
+    seen.application, seen.view = resolver, match and match.func
     seen.route = find_route(
         "django", resolver, request.method, request.path_info, spelled(match.route) if match else ""
     )

@@ -18,7 +18,7 @@ ALIASES = (
 )
 
 
-def watch(found: Callable[[Any], None]) -> None:
+def watch(found: Callable[[Any, str], None]) -> None:
     @patches("django.urls.resolvers")
     def _(resolvers: ModuleType) -> None:
         initialize = resolvers.URLResolver.__init__
@@ -27,7 +27,8 @@ def watch(found: Callable[[Any], None]) -> None:
         def report(self: Any, *args: Any, **kwargs: Any) -> None:
             initialize(self, *args, **kwargs)
             if sys._getframe(1).f_code.co_name == "_get_cached_resolver":
-                found(self)
+                name = self.urlconf_name
+                found(self, name if isinstance(name, str) else "")
 
         resolvers.URLResolver.__init__ = report
 

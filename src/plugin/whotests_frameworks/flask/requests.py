@@ -82,7 +82,7 @@ def _describe_request(seen: Request, environ: Any) -> None:
 
 
 def _describe_answer(seen: Request, application: Any, rule: Any) -> None:
-    seen.view = rule and application.view_functions.get(rule.endpoint)
+    seen.application, seen.view = application, rule and application.view_functions.get(rule.endpoint)
     seen.route = find_route("flask", application, seen.method, seen.path, rule.rule if rule else "")
     if (response := seen.response) is not None:
         seen.status = response.status_code

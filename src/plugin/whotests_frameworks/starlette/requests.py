@@ -51,7 +51,7 @@ def observe(publish: Publish) -> None:
             finally:
                 with guarded("starlette"):
                     seen.content_type = _headers_of(scope).get("content-type", "")
-                    seen.view = scope.get("endpoint")
+                    seen.application, seen.view = self, scope.get("endpoint")
                     seen.route = find_route("starlette", self, seen.method, path)
                     publish(seen)
 

@@ -60,6 +60,9 @@ class Phases:
             ):
                 self._used |= owners
 
+    def pytest_sessionfinish(self) -> None:
+        self._recorder.application.finish()
+
     def _owners(self, fixtures: Any) -> set[int]:
         return {owner for fixture in fixtures for owner in self._shared.get(fixture, ())}
 

@@ -19,7 +19,8 @@ from typing import Any
 from whotests_core.unpatched import os
 
 from ..project import Project
-from .observer import OPAQUE, Observer
+from .application import APPLICATION, Application
+from .observer import INPUT, OPAQUE, Observer
 from .subprocesses import STEP, Subprocesses, SubprocessLog, stop_at_exit
 from .tracers import choose_tracer
 
@@ -51,7 +52,9 @@ class Recorder:
         self.after_import: Callable[[], None] = lambda: None
         self.on_input: Callable[[str], None] = lambda path: None
         self.tracer = choose_tracer(project, branches)
-        Observer(project, self._on_code, self.note).start()
+        self.application = Application(project, self.note, self._is_in_test)
+        Observer(project, self._on_code, self._on_observation).start()
+        self.application.start()
         self.tracer.start()
         stop_at_exit(self.tracer)
 
@@ -65,6 +68,7 @@ class Recorder:
         if self._subprocesses and not self._isolating:
             self._journal = SubprocessLog(self._subprocesses.folder, self._project)
             self.tracer.stream(self._journal.step)
+            self.application.templates.take()
 
     def fork(self) -> int:
         """A fork that goes on recording in this process's place, while this process waits for it."""
@@ -95,8 +99,17 @@ class Recorder:
             self._journal.note(kind, text)
         elif (kind, text) not in self._notes:
             self._notes.add((kind, text))
-            if kind not in (OPAQUE, SHARING):
+            if kind == INPUT:
                 self.on_input(text)
+
+    def _is_in_test(self) -> bool:
+        return self._owner != OUTSIDE and not self._importing and not self._journal
+
+    def _on_observation(self, kind: str, text: str) -> None:
+        is_content = kind == INPUT and "?" not in text and not text.endswith(".py")
+        # What an import reads must be noted before the import ends.
+        if not (is_content and self.application.templates.holds(text)) or self._importing:
+            self.note(kind, text)
 
     def new_owner(self) -> int:
         """For work that several tests share."""
@@ -109,6 +122,8 @@ class Recorder:
             return owner
         if cause := self.tracer.interruption():
             self.note(OPAQUE, cause)
+        if owner == TEARDOWN:
+            self.application.read_new_tables()
         self._settle()
         previous, self._owner, self._importing = self._owner, owner, False
         return previous
@@ -166,6 +181,7 @@ class Recorder:
     def _settle(self) -> None:
         with self._lock:
             marks = self._trace_marks(self.tracer.take())
+            marks += [self._note_mark(APPLICATION, text) for text in self.application.take_lines()]
             while self._notes:
                 marks.append(self._note_mark(*self._notes.pop()))
             for child, records in self._subprocesses.poll() if self._subprocesses else ():
