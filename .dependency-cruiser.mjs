@@ -2,7 +2,7 @@
 const FOLDERS = [
   ...['python', 'attribution', 'store', 'git', 'model', 'runner', 'history', 'coverage', 'impact', 'mutants'],
   'workspace',
-  ...['verdicts', 'queries', 'runs', 'health', 'verify', 'generate', 'repair', 'analyze'],
+  ...['verdicts', 'queries', 'runs', 'health', 'trace', 'verify', 'generate', 'repair', 'analyze'],
   ...['export', 'report', 'github'],
   ...['replies', 'mcp', 'cli', 'editor'],
 ];

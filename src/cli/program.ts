@@ -7,6 +7,7 @@ import { commands as mcp } from './commands/mcp.ts';
 import { commands as repair } from './commands/repair.ts';
 import { commands as results } from './commands/results.ts';
 import { commands as runs } from './commands/runs.ts';
+import { commands as trace } from './commands/trace.ts';
 import { commands as verify } from './commands/verify.ts';
 import { createTerminal, type GlobalOptions } from './terminal.ts';
 
@@ -26,4 +27,5 @@ export const program = new Command('whotests')
   .exitOverride();
 
 const terminal = createTerminal(() => program.opts<GlobalOptions>());
-for (const add of [attribution, runs, results, verify, generate, repair, github, mcp]) add(program, terminal);
+for (const add of [attribution, runs, results, trace, verify, generate, repair, github, mcp])
+  add(program, terminal);

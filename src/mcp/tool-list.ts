@@ -15,6 +15,7 @@ import { listTestsTool } from './tools/list-tests.ts';
 import { runTestsTool } from './tools/run-tests.ts';
 import { testHealthTool } from './tools/test-health.ts';
 import { testsCoveringTool } from './tools/tests-covering.ts';
+import { traceTestTool } from './tools/trace-test.ts';
 import { verifyTestsTool } from './tools/verify-tests.ts';
 
 export const TOOLS: readonly Tool[] = [
@@ -24,6 +25,7 @@ export const TOOLS: readonly Tool[] = [
   listTestsTool,
   runTestsTool,
   getFailureTool,
+  traceTestTool,
   testHealthTool,
   affectedTestsTool,
   exportResultsTool,

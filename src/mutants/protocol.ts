@@ -27,6 +27,7 @@ export interface Job {
   readonly collectAll: boolean;
   readonly broken: readonly string[];
   readonly explain: boolean;
+  readonly trace: Exclude<Trial['trace'], undefined> | null;
   readonly terms: Terms;
 }
 

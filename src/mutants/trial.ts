@@ -30,7 +30,12 @@ export interface Trial {
   readonly explain?: boolean;
   /** If all pass, run again the last test (`steady`), or a few that reached the change (`reach`). */
   readonly again?: 'steady' | 'reach';
+  /** Trace the first test. src/trace/protocol.ts declares the whole request. */
+  readonly trace?: { readonly expression: string | null };
 }
+
+/** Whether it runs only the user's own code, which needs no sandbox. */
+export const isUnchanged = ({ changes, trace }: Trial): boolean => changes.length === 0 && !trace?.expression;
 
 export interface TrialFailure {
   readonly kind: 'assertion' | 'crash' | 'timeout';
@@ -94,6 +99,8 @@ export interface TrialResult {
   /** The first thing that the sandbox stopped. The outcomes end with the test in which it did. */
   readonly block?: Block;
   readonly observed: readonly ObservedEffect[];
+  /** The answer to `Trial.trace`. */
+  readonly trace?: unknown;
 }
 
 /** A Python expression for changed text to show that it ran. Its value is None. */
@@ -122,6 +129,7 @@ type Event =
   | ['broken', path: string]
   | ['blocked', Block]
   | ['did', rule: string, wider: string | null]
+  | ['trace', answer: unknown]
   | ['unrestored', cause: string]
   | ['reached' | 'spawned' | 'raised' | 'again' | 'patterns' | 'done'];
 
@@ -138,6 +146,7 @@ export function resultOf({ ending, events }: Answer, tests: readonly string[]): 
     again: [] as TestOutcome[],
     broken: [] as string[],
     observed: [] as ObservedEffect[],
+    trace: undefined as unknown,
   };
   const imports: TestOutcome[] = [];
   let list = result.outcomes;
@@ -163,6 +172,7 @@ export function resultOf({ ending, events }: Answer, tests: readonly string[]): 
     } else if ((event[0] === 'reached' || event[0] === 'spawned' || event[0] === 'raised') && open)
       open[event[0]] = true;
     else if (event[0] === 'end') close(event[1], event[2], event[3]);
+    else if (event[0] === 'trace') result.trace = event[1];
     else if (event[0] === 'again') list = result.again;
     else if (event[0] === 'broken') result.broken.push(event[1]);
     else if (event[0] === 'did') result.observed.push({ asked, rule: event[1], wider: event[2] });

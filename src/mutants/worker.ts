@@ -7,7 +7,7 @@ import { controlOf, LEARNING, Permissions, type Terms } from './permissions.ts';
 import type { Job, Preload, Setup } from './protocol.ts';
 import { ServerTurns } from './server-turns.ts';
 import { WorkerProcess } from './worker-process.ts';
-import { resultOf, type Block, type Trial, type TrialResult } from './trial.ts';
+import { isUnchanged, resultOf, type Block, type Trial, type TrialResult } from './trial.ts';
 
 export interface WorkerOptions {
   /** Also holds the workspace's folder, and the folder that pytest starts in. */
@@ -173,7 +173,7 @@ export class Worker {
     const own: string[] = [];
     const attempt = async (each: Trial): Promise<TrialResult> => {
       const result = await this.inLane(each, permissions.termsFor(each, own), signal);
-      return result.block && each.changes.length === 0 ? learn(each) : result;
+      return result.block && isUnchanged(each) ? learn(each) : result;
     };
     const learn = async (each: Trial): Promise<TrialResult> =>
       permissions.learn(each, await this.inLane(each, LEARNING, signal));
@@ -184,7 +184,7 @@ export class Worker {
         ? this.servers.run(trial, attempt)
         : attempt(trial));
       const { block } = result;
-      if (!block || trial.changes.length === 0) return result;
+      if (!block || isUnchanged(trial)) return result;
       const grew = (): boolean => permissions.termsFor(trial, own).rules!.length > known;
       if (block.needsTurn) permissions.takeTurns(trial, block);
       if (!grew() && !block.unseen) await learn(controlOf(trial, result));
@@ -234,6 +234,7 @@ function jobOf(trial: Trial, { broken, importSeconds }: Project, imports: boolea
     collectAll: trial.collectAll ?? false,
     broken,
     explain: trial.explain ?? false,
+    trace: trial.trace ?? null,
     terms,
   };
 }

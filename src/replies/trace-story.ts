@@ -6,7 +6,15 @@ import type { Frame } from '../trace/trace.ts';
 import { fit } from './text/fit.ts';
 import type { Paging } from './text/page.ts';
 import { lines, type Reply } from './text/reply.ts';
-import { callText, executionText, failureText, fitRows, linksText, outcomeText, type Row } from './trace-text.ts';
+import {
+  callText,
+  executionText,
+  failureText,
+  fitRows,
+  linksText,
+  outcomeText,
+  type Row,
+} from './trace-text.ts';
 
 const ORIGIN_ROWS = 6;
 const DEEPEST_INDENT = 8;
@@ -15,22 +23,46 @@ export function storyReply({ trace, notes }: Story, paging: Paging): Reply {
   const executions = new Executions(trace);
   const origin = originOf(executions);
   const failure = failureText(trace);
-  const head = lines(outcomeText(trace) + failure.text, failure.differences.length > 0 && fit(` ${failure.differences.join('; ')}`, 80));
-  const [calls, back] = [new CallRows(executions, origin).all(), origin ? originRows(executions, origin) : []];
+  const head = lines(
+    outcomeText(trace) + failure.text,
+    failure.differences.length > 0 && fit(` ${failure.differences.join('; ')}`, 80),
+  );
+  const [calls, back] = [
+    new CallRows(executions, origin).all(),
+    origin ? originRows(executions, origin) : [],
+  ];
   const none = calls.length + back.length === 0 ? ["It calls none of the project's functions."] : [];
-  const text = fitRows(head, [...calls, ...back], [...none, ...notes], paging, '; element=FUNCTION shows its values');
+  const text = fitRows(
+    head,
+    [...calls, ...back],
+    [...none, ...notes],
+    paging,
+    '; element=FUNCTION shows its values',
+  );
   const { test, status, count } = trace;
   const texts = (rows: readonly Row[]) => rows.slice(1).map((row) => row.text.slice(1));
   return {
     text,
-    data: { test, status, steps: count, failure: failure.text.replace(/^:? /, '') || undefined, differences: failure.differences, calls: texts(calls), origin: texts(back), notes },
+    data: {
+      test,
+      status,
+      steps: count,
+      failure: failure.text.replace(/^:? /, '') || undefined,
+      differences: failure.differences,
+      calls: texts(calls),
+      origin: texts(back),
+      notes,
+    },
   };
 }
 
 /** The lines that made the wrong value, from the failure backwards. */
 function originRows(executions: Executions, { failing, weights, carriers, constants }: Origin): Row[] {
   const { status } = executions.trace;
-  const title: Row = { text: status === 'stopped' ? 'Where it was, latest first:' : 'Back from the failure:', weight: 0 };
+  const title: Row = {
+    text: status === 'stopped' ? 'Where it was, latest first:' : 'Back from the failure:',
+    weight: 0,
+  };
   const maker = carriers.at(-1);
   const passesOn = new Set(carriers.slice(0, -1));
   const seen = new Set<unknown>();
@@ -43,17 +75,29 @@ function originRows(executions: Executions, { failing, weights, carriers, consta
   const ended = ({ steps }: Execution) => steps.at(-1)!.index;
   const rows = heaviest
     .map(([execution, weight], rank) => ({ execution, weight: weight * (rank < 3 ? 3 : 1) }))
-    .sort((a, b) => Number(b.execution === failing) - Number(a.execution === failing) || ended(b.execution) - ended(a.execution))
+    .sort(
+      (a, b) =>
+        Number(b.execution === failing) - Number(a.execution === failing) ||
+        ended(b.execution) - ended(a.execution),
+    )
     .map(({ execution, weight }): Row => {
       // The head says what was raised.
-      const shown = execution === failing ? { ...execution, result: undefined, effects: new Map() } : execution;
+      const shown =
+        execution === failing ? { ...execution, result: undefined, effects: new Map() } : execution;
       const text = executionText(executions, shown, execution === maker || execution === failing ? 110 : 70);
-      return { text: ` ${execution.frame.path}:${execution.statement.first} ${fit(text, 90)}`, weight, under: title };
+      return {
+        text: ` ${execution.frame.path}:${execution.statement.first} ${fit(text, 90)}`,
+        weight,
+        under: title,
+      };
     });
-  const fixed = [...constants.values()].filter(({ weight }) => weight > 0.45).slice(0, 2).map(({ path, line, weight }) => {
-    const text = executions.trace.mask(executions.statementsIn(path).get(line)!.text);
-    return { text: ` ${path}:${line} ${fit(text, 25)}`, weight, under: title };
-  });
+  const fixed = [...constants.values()]
+    .filter(({ weight }) => weight > 0.45)
+    .slice(0, 2)
+    .map(({ path, line, weight }) => {
+      const text = executions.trace.mask(executions.statementsIn(path).get(line)!.text);
+      return { text: ` ${path}:${line} ${fit(text, 25)}`, weight, under: title };
+    });
   return [title, ...rows, ...fixed];
 }
 
@@ -81,7 +125,13 @@ class CallRows {
   }
 
   /** The test function, comprehensions and lambdas get no row: their calls stand in their place. */
-  #add(frames: readonly Frame[], chains: readonly Execution[], under: Row, depth: number, share: number): void {
+  #add(
+    frames: readonly Frame[],
+    chains: readonly Execution[],
+    under: Row,
+    depth: number,
+    share: number,
+  ): void {
     const [shown, linked] = [[] as Frame[], [...chains]];
     const unfold = (frame: Frame): void => {
       if (!frame.isTest && !isAnonymous(frame)) return void shown.push(frame);
@@ -91,20 +141,41 @@ class CallRows {
     frames.forEach(unfold);
     const indent = ' '.repeat(Math.min(depth, DEEPEST_INDENT));
     const groups = grouped(shown, ({ path, line, phase }) => [`${path}:${line} ${phase}`]);
-    const leading = new Map([...groups.values()].map((group) => [group.reduce((a, b) => (this.#relevanceOf(b) >= this.#relevanceOf(a) && this.#relevanceOf(b) > 0 ? b : a)), group]));
-    const others = new Set([...groups.values()].flatMap((group) => (group.length <= 4 ? group : [group[0]!, group.at(-1)!])));
+    const leading = new Map(
+      [...groups.values()].map((group) => [
+        group.reduce((a, b) =>
+          this.#relevanceOf(b) >= this.#relevanceOf(a) && this.#relevanceOf(b) > 0 ? b : a,
+        ),
+        group,
+      ]),
+    );
+    const others = new Set(
+      [...groups.values()].flatMap((group) => (group.length <= 4 ? group : [group[0]!, group.at(-1)!])),
+    );
     const isChain = (item: Frame | Execution) => 'statement' in item;
-    const start = (item: Frame | Execution) => (isChain(item) ? startOf(item) : (item.steps[0]?.index ?? Infinity));
+    const start = (item: Frame | Execution) =>
+      isChain(item) ? startOf(item) : (item.steps[0]?.index ?? Infinity);
     for (const item of [...shown, ...linked].sort((a, b) => start(a) - start(b))) {
       if (isChain(item)) {
-        this.#rows.push({ text: `${indent}line ${item.statement.first}: ${linksText(item)}`, weight: under.weight || share, under });
+        this.#rows.push({
+          text: `${indent}line ${item.statement.first}: ${linksText(item)}`,
+          weight: under.weight || share,
+          under,
+        });
         continue;
       }
       const group = leading.get(item);
       const relevance = this.#relevanceOf(item);
       const own = share * (item.phase === 'call' ? 1 : 0.3) * (group ? 1 : others.has(item) ? 0.45 : 0);
-      const weight = own && Math.max(own * (this.#relevance.size > 0 ? 0.5 : 1), relevance * (group ? 1 : 0.5) * 0.93 ** depth);
-      const label = [!item.parent && item.phase !== 'call' && item.phase, !item.parent && item.thread > 0 && `thread ${item.thread}`].filter(Boolean).join(', ');
+      const weight =
+        own &&
+        Math.max(own * (this.#relevance.size > 0 ? 0.5 : 1), relevance * (group ? 1 : 0.5) * 0.93 ** depth);
+      const label = [
+        !item.parent && item.phase !== 'call' && item.phase,
+        !item.parent && item.thread > 0 && `thread ${item.thread}`,
+      ]
+        .filter(Boolean)
+        .join(', ');
       const call = callText(this.executions, item, depth === 1 || relevance > 0.7 ? 60 : 40);
       const repeats = group && group.length > 1 ? ` (1 of ${group.length} calls)` : '';
       const row = { text: `${indent}${label && `${label}: `}${fit(call, 80)}${repeats}`, weight, under };

@@ -22,7 +22,13 @@ export interface Row {
 }
 
 /** `head` and `notes` are always shown. `limit` and `cursor` list all rows in order. */
-export function fitRows(head: string, rows: readonly Row[], notes: readonly string[], paging: Paging, hint = ''): string {
+export function fitRows(
+  head: string,
+  rows: readonly Row[],
+  notes: readonly string[],
+  paging: Paging,
+  hint = '',
+): string {
   const tail = fit(notes.join('\n'), 90);
   let room = TRACE_TOKENS - FOOTER_TOKENS - estimateTokens(`${head}\n${tail}\n${hint}`);
   if (isPaged(paging)) {
@@ -42,7 +48,9 @@ export function fitRows(head: string, rows: readonly Row[], notes: readonly stri
   }
   const left = rows.length - chosen.size;
   const footer = left > 0 && `+${left} rows: limit=${rows.length} lists all${hint}`;
-  return printable(lines(head, ...rows.filter((row) => chosen.has(row)).map(({ text }) => text), footer, tail));
+  return printable(
+    lines(head, ...rows.filter((row) => chosen.has(row)).map(({ text }) => text), footer, tail),
+  );
 }
 
 /** `tests/test_cart.py::test_total fails` */
@@ -54,13 +62,18 @@ export function outcomeText({ test, status }: Trace): string {
 export function namedValues(values: Iterable<readonly [string, Value | undefined]>, width: number): string {
   const all = [...values].filter(([, value]) => !value || !isInert(value));
   const shown = all.slice(0, Math.max(2, Math.floor(width / 14)));
-  const text = ([name, value]: (typeof all)[number], room: number) => (value ? `${name}=${show(value, room - name.length)}` : `del ${name}`);
+  const text = ([name, value]: (typeof all)[number], room: number) =>
+    value ? `${name}=${show(value, room - name.length)}` : `del ${name}`;
   // What the short values do not need goes to the long ones.
   const lengths = shown.map((each) => text(each, width).length);
   const fair = width / shown.length;
   const short = lengths.filter((length) => length <= fair);
-  const room = (width - short.reduce((sum, length) => sum + length, 0)) / Math.max(1, shown.length - short.length);
-  return [...shown.map((each) => text(each, Math.floor(room))), ...(all.length > shown.length ? ['…'] : [])].join(', ');
+  const room =
+    (width - short.reduce((sum, length) => sum + length, 0)) / Math.max(1, shown.length - short.length);
+  return [
+    ...shown.map((each) => text(each, Math.floor(room))),
+    ...(all.length > shown.length ? ['…'] : []),
+  ].join(', ');
 }
 
 /** `Cart.total(rate=0.1) → 27.0` */
@@ -74,11 +87,19 @@ export function callText(executions: Executions, frame: Frame, width: number, wi
   const name = executions.nameOf(frame).replace(/\.__init__$/, '');
   const yielded = frame.steps.flatMap(({ kind, value }) => (kind === 'yield' && value ? value : []));
   const end = endOf(frame);
-  const items = yielded.slice(0, 3).map((value) => show(value, Math.floor(width / Math.min(3, yielded.length))));
+  const items = yielded
+    .slice(0, 3)
+    .map((value) => show(value, Math.floor(width / Math.min(3, yielded.length))));
   const endings = [
     yielded.length > 0 && `yields ${items.join(', ')}${yielded.length > 3 ? ` +${yielded.length - 3}` : ''}`,
-    end?.value && end.kind !== 'return' && end.value.type !== 'GeneratorExit' && `raises ${show(end.value, width)}`,
-    end?.value && end.kind === 'return' && (end.value.text !== 'None' || !(isNew || yielded.length > 0)) && `→ ${show(end.value, width)}`,
+    end?.value &&
+      end.kind !== 'return' &&
+      end.value.type !== 'GeneratorExit' &&
+      `raises ${show(end.value, width)}`,
+    end?.value &&
+      end.kind === 'return' &&
+      (end.value.text !== 'None' || !(isNew || yielded.length > 0)) &&
+      `→ ${show(end.value, width)}`,
     frame.steps.at(-1)?.kind === 'await' && `waits at line ${frame.steps.at(-1)!.line}`,
   ];
   return [`${name}(${given ? namedValues(shown, width) : '…'})`, ...endings.filter(Boolean)].join(' ');
@@ -90,14 +111,27 @@ export function effectText(execution: Execution, width: number): string {
   const result = resultOf(execution);
   const links = linksText(execution);
   // A variable that is given the value that it had shows no change.
-  const bound = result ? [] : statement.binds.flatMap((name) => (before.has(name) && !effects.has(name) && statement.keyword === '' ? [[name, before.get(name)] as const] : []));
-  const changes = [...effects, ...bound].flatMap(([name, value]): (readonly [string, Value | undefined])[] => {
-    const old = before.get(name);
-    if (!old || !value || statement.binds.includes(name) || value.kind !== 'object') return [[name, value]];
-    const fields = value.parts.filter(([field, part]) => old.parts.find(([each]) => each === field)?.[1] !== part);
-    return fields.map(([field, part]) => [`${name}.${field}`, part]);
-  });
-  const decides = /^(if|elif|while)$/.test(statement.keyword) && statement.blockEnd > statement.last && result?.kind !== 'exception';
+  const bound = result
+    ? []
+    : statement.binds.flatMap((name) =>
+        before.has(name) && !effects.has(name) && statement.keyword === ''
+          ? [[name, before.get(name)] as const]
+          : [],
+      );
+  const changes = [...effects, ...bound].flatMap(
+    ([name, value]): (readonly [string, Value | undefined])[] => {
+      const old = before.get(name);
+      if (!old || !value || statement.binds.includes(name) || value.kind !== 'object') return [[name, value]];
+      const fields = value.parts.filter(
+        ([field, part]) => old.parts.find(([each]) => each === field)?.[1] !== part,
+      );
+      return fields.map(([field, part]) => [`${name}.${field}`, part]);
+    },
+  );
+  const decides =
+    /^(if|elif|while)$/.test(statement.keyword) &&
+    statement.blockEnd > statement.last &&
+    result?.kind !== 'exception';
   const isTaken = nextLine !== undefined && statement.last < nextLine && nextLine <= statement.blockEnd;
   const isKnown = nextLine !== undefined || execution.result !== undefined;
   const verb = { exception: 'raises', yield: 'yields' }[result?.kind as string] ?? 'returns';
@@ -116,14 +150,23 @@ export function linksText({ steps }: Execution): string {
   const links = steps.flatMap(({ link, value }) => {
     if (!link || !value) return [];
     const { name, before } = link;
-    const missingIn = ({ parts }: Value) => (parts[0]?.[1].parts ?? []).reduce((sum, [, { text }]) => sum + Number(/(\d+) missing/.exec(text)?.[1] ?? 0), 0);
+    const missingIn = ({ parts }: Value) =>
+      (parts[0]?.[1].parts ?? []).reduce(
+        (sum, [, { text }]) => sum + Number(/(\d+) missing/.exec(text)?.[1] ?? 0),
+        0,
+      );
     const columnsOf = ({ text }: Value) => /(\d+) columns/.exec(text)?.[1];
     const [from, to] = [before, value].map(missingIn);
     const isResized = before.size !== value.size;
     // Picking a column, or a group, is no link worth naming.
     if (!isResized && (name === '[…]' || name === 'groupby')) return [];
-    const isReshaped = !isResized && columnsOf(before) && columnsOf(value) && columnsOf(before) !== columnsOf(value);
-    const rows = isResized ? `${before.size} → ${value.size} rows` : isReshaped ? `${columnsOf(before)} → ${columnsOf(value)} columns` : `${value.size} rows`;
+    const isReshaped =
+      !isResized && columnsOf(before) && columnsOf(value) && columnsOf(before) !== columnsOf(value);
+    const rows = isResized
+      ? `${before.size} → ${value.size} rows`
+      : isReshaped
+        ? `${columnsOf(before)} → ${columnsOf(value)} columns`
+        : `${value.size} rows`;
     return `${name}: ${rows}${from !== to && before.parts[0] && value.parts[0] ? ` (${from} → ${to} missing)` : ''}`;
   });
   return [...links.slice(0, 8), ...(links.length > 8 ? ['…'] : [])].join(', ');
@@ -142,8 +185,15 @@ export function executionText(executions: Executions, execution: Execution, widt
 }
 
 /** `['a']: 1 != 2`. `words` name the two sides where one lacks the place. */
-export function differenceText({ where, left, right }: Difference, words = ['unexpected', 'missing'], between = '!='): string {
-  const sides = left && right ? `${show(left, 50)} ${between} ${show(right, 50)}` : `${words[left ? 0 : 1]} ${show((left ?? right)!, 70)}`;
+export function differenceText(
+  { where, left, right }: Difference,
+  words = ['unexpected', 'missing'],
+  between = '!=',
+): string {
+  const sides =
+    left && right
+      ? `${show(left, 50)} ${between} ${show(right, 50)}`
+      : `${words[left ? 0 : 1]} ${show((left ?? right)!, 70)}`;
   return `${where && `${shortened(where, 60)}: `}${sides}`;
 }
 
@@ -153,7 +203,12 @@ export function failureText({ failure }: Trace): { text: string; differences: st
   const { type, message, compared, place, phase } = failure;
   const where = `${phase === 'call' ? '' : ` in ${phase}`}${place ? ` at ${place.path}:${place.line}` : ''}`;
   if (!compared) {
-    const first = message.trim().split('\n').slice(0, message.startsWith('assert') ? 1 : 3).map((line) => line.trim()).join(' ');
+    const first = message
+      .trim()
+      .split('\n')
+      .slice(0, message.startsWith('assert') ? 1 : 3)
+      .map((line) => line.trim())
+      .join(' ');
     return { text: `${where}: ${fit([type, first].filter(Boolean).join(': '), 50)}`, differences: [] };
   }
   const { left, operator, right } = compared;

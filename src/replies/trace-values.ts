@@ -6,13 +6,22 @@ import { shortened, show } from '../trace/values.ts';
 import { fit } from './text/fit.ts';
 import type { Paging } from './text/page.ts';
 import { count, type Reply } from './text/reply.ts';
-import { callText, effectText, fitRows, namedValues, outcomeText, sourceText, type Row } from './trace-text.ts';
+import {
+  callText,
+  effectText,
+  fitRows,
+  namedValues,
+  outcomeText,
+  sourceText,
+  type Row,
+} from './trace-text.ts';
 
 export function valuesReply(values: ValuesAt, paging: Paging): Reply {
   const { element, focus, expression, traces, others, notes } = values;
   const all = traces.map((trace) => new Executions(trace));
   const statement = focus.isFunction ? undefined : all[0]!.statementsIn(focus.path).get(focus.firstLine);
-  const source = statement?.last === focus.lastLine ? ` ${shortened(traces[0]!.mask(statement.text), 100)}` : '';
+  const source =
+    statement?.last === focus.lastLine ? ` ${shortened(traces[0]!.mask(statement.text), 100)}` : '';
   const when = focus.isFunction ? 'as each call ends' : 'before the line runs';
   const head = `${fit(element, 50)}${source}${expression ? `\n${fit(expression, 30)}, ${when}:` : ''}`;
   const sections = all.map((executions, place) => {
@@ -20,8 +29,15 @@ export function valuesReply(values: ValuesAt, paging: Paging): Reply {
     return (focus.isFunction ? callRows : passRows)(values, executions, share);
   });
   const more = others > 0 ? [`${count(others, 'more test runs', 'more tests run')} it: name one.`] : [];
-  const tests = traces.map(({ test, status }, place) => ({ test, status, values: sections[place]!.slice(1).map(({ text }) => text.slice(1)) }));
-  return { text: fitRows(head, sections.flat(), [...notes, ...more], paging), data: { element, expression, tests, others, notes } };
+  const tests = traces.map(({ test, status }, place) => ({
+    test,
+    status,
+    values: sections[place]!.slice(1).map(({ text }) => text.slice(1)),
+  }));
+  return {
+    text: fitRows(head, sections.flat(), [...notes, ...more], paging),
+    data: { element, expression, tests, others, notes },
+  };
 }
 
 function titleOf(trace: Trace, amount: string): Row {
@@ -52,24 +68,46 @@ const widthFor = (rows: number): number => (rows <= 1 ? 420 : rows <= 3 ? 160 : 
 /** Each pass over some lines: the values that they read, and what they did. */
 function passRows({ focus, expression }: ValuesAt, executions: Executions, share: number): Row[] {
   const { trace } = executions;
-  const isInner = (frame: Frame) => isAnonymous(frame) && frame.calledAt?.path === focus.path && isInFocus(frame.calledAt.line);
+  const isInner = (frame: Frame) =>
+    isAnonymous(frame) && frame.calledAt?.path === focus.path && isInFocus(frame.calledAt.line);
   const isInFocus = (line: number) => focus.firstLine <= line && line <= focus.lastLine;
   const started = (step: Step) => (executions.at(step)?.steps[0] === step ? executions.at(step)! : []);
-  const passes = trace.steps.flatMap(started).filter(({ statement, frame, steps }) => isInFocus(statement.first) && !isInner(frame) && (!expression || steps[0]!.expression));
-  const title = titleOf(trace, passes.length > 0 ? count(passes.length, 'pass', 'passes') : 'it does not reach the line');
+  const passes = trace.steps
+    .flatMap(started)
+    .filter(
+      ({ statement, frame, steps }) =>
+        isInFocus(statement.first) && !isInner(frame) && (!expression || steps[0]!.expression),
+    );
+  const title = titleOf(
+    trace,
+    passes.length > 0 ? count(passes.length, 'pass', 'passes') : 'it does not reach the line',
+  );
   if (passes.length === 0) return [title];
   const width = widthFor(passes.length * (share < 0.5 ? 3 : 1));
   const isOneLine = passes.every(({ statement }) => statement === passes[0]!.statement);
   const inputs = passes.map((pass) => (expression ? new Map<string, Value>() : inputsOf(pass)));
-  const fixed = [...inputs[0]!].filter(([name, value]) => passes.length > 2 && inputs.every((each) => each.get(name) === value));
+  const fixed = [...inputs[0]!].filter(
+    ([name, value]) => passes.length > 2 && inputs.every((each) => each.get(name) === value),
+  );
   const texts = passes.map((pass, place) => {
     if (expression) return show(pass.steps[0]!.expression!, width);
-    const given = namedValues([...inputs[place]!].filter(([name]) => !fixed.some(([each]) => each === name)), width);
+    const given = namedValues(
+      [...inputs[place]!].filter(([name]) => !fixed.some(([each]) => each === name)),
+      width,
+    );
     const effect = effectText(pass, width).replace(/^returns /, '');
-    return [!isOneLine && `line ${pass.statement.first}:`, given, effect && `→ ${effect}`].filter(Boolean).join(' ') || 'no change';
+    return (
+      [!isOneLine && `line ${pass.statement.first}:`, given, effect && `→ ${effect}`]
+        .filter(Boolean)
+        .join(' ') || 'no change'
+    );
   });
   const folded = numbered(texts, passes.length > 1);
-  const rows = folded.map(({ text }, place): Row => ({ text: fit(text, 250), weight: share * weightOf(place, folded.length, trace), under: title }));
+  const rows = folded.map(({ text }, place): Row => ({
+    text: fit(text, 250),
+    weight: share * weightOf(place, folded.length, trace),
+    under: title,
+  }));
   const last = passes.at(-1)!;
   const unnamed = [...last.before].filter(([name]) => !inputs.at(-1)!.has(name) && !last.effects.has(name));
   const [always, rest] = [namedValues(fixed, 160), expression ? '' : namedValues(unnamed, 160)];
@@ -77,7 +115,15 @@ function passRows({ focus, expression }: ValuesAt, executions: Executions, share
     title,
     ...(always ? [{ text: fit(` always ${always}`, 100), weight: share, under: title }] : []),
     ...rows,
-    ...(rest ? [{ text: fit(` other locals${passes.length > 1 ? ' at the last' : ''}: ${rest}`, 100), weight: share / 4, under: title }] : []),
+    ...(rest
+      ? [
+          {
+            text: fit(` other locals${passes.length > 1 ? ' at the last' : ''}: ${rest}`, 100),
+            weight: share / 4,
+            under: title,
+          },
+        ]
+      : []),
   ];
 }
 
@@ -112,16 +158,22 @@ function lineRows(executions: Executions, frame: Frame, under: Row, weight: numb
     const [first] = passes as [Execution];
     const repeats = passes.length > 1 ? ` ×${passes.length}` : '';
     const text = `  ${first.statement.first} ${sourceText(executions, first, 50)}${effects && `${repeats} → ${effects}`}`;
-    return effects || first.result?.kind === 'return' ? { text: fit(text, 100), weight: weight * (1 + place / 1000), under } : [];
+    return effects || first.result?.kind === 'return'
+      ? { text: fit(text, 100), weight: weight * (1 + place / 1000), under }
+      : [];
   });
 }
 
 /** The effects of a statement's passes: the first two and the last two. A variable's name is said once. */
 function folded(passes: readonly Execution[]): string {
   const ends = passes.length > 5 ? [...passes.slice(0, 2), undefined, ...passes.slice(-2)] : passes;
-  const effects = ends.map((pass) => (pass ? effectText(pass, passes.length > 1 ? 40 : 110).replace(/^returns /, '') : '…')).filter(Boolean);
+  const effects = ends
+    .map((pass) => (pass ? effectText(pass, passes.length > 1 ? 40 : 110).replace(/^returns /, '') : '…'))
+    .filter(Boolean);
   if (effects.every((each) => each === '…')) return '';
   const name = /^[\w.]+=/.exec(effects[0]!)?.[0] ?? '';
   const isOne = passes.every(({ effects }) => effects.size <= 1);
-  return effects.map((each, place) => (place > 0 && isOne && each.startsWith(name) ? each.slice(name.length) : each)).join('; ');
+  return effects
+    .map((each, place) => (place > 0 && isOne && each.startsWith(name) ? each.slice(name.length) : each))
+    .join('; ');
 }

@@ -37,7 +37,10 @@ export function* divergences(left: Executions, right: Executions): Generator<Div
 }
 
 /** Those of `found` that are not among `noise`: what differs between two runs of the left side's code. */
-export function* withoutNoise(found: Iterable<Divergence>, noise: Iterable<Divergence>): Generator<Divergence> {
+export function* withoutNoise(
+  found: Iterable<Divergence>,
+  noise: Iterable<Divergence>,
+): Generator<Divergence> {
   const placeOf = ({ left, kind }: Divergence) => `${left.frame.path}:${left.statement.first} ${kind}`;
   const varying = new Set<string>();
   for (const each of noise) {
@@ -49,7 +52,9 @@ export function* withoutNoise(found: Iterable<Divergence>, noise: Iterable<Diver
       if (!varying.has(placeOf(each))) yield each;
       continue;
     }
-    const steady = each.differences.filter(({ where }) => !varying.has(`${placeOf(each)} ${each.name} ${where}`));
+    const steady = each.differences.filter(
+      ({ where }) => !varying.has(`${placeOf(each)} ${each.name} ${where}`),
+    );
     if (steady.length > 0) yield { ...each, differences: steady };
   }
 }
@@ -63,7 +68,8 @@ class Alignment {
   ) {}
 
   *ofCalls(lefts: readonly Frame[], rights: readonly Frame[]): Generator<Divergence> {
-    const unpaired = (frames: readonly Frame[]) => [...new Set(frames)].filter((each) => !this.#paired.has(each));
+    const unpaired = (frames: readonly Frame[]) =>
+      [...new Set(frames)].filter((each) => !this.#paired.has(each));
     const keyOf = ({ path, name, isTest }: Frame) => (isTest ? '' : `${path} ${name}`);
     for (const [[a], [b], isSame] of stretches(unpaired(lefts), unpaired(rights), keyOf)) {
       if (!isSame) continue;
@@ -86,7 +92,9 @@ class Alignment {
       if ([...a, ...b].some(({ steps }) => steps.some(({ skipped }) => skipped > 0))) return;
       // A statement that both versions have, and only one ran, shows a branch. The others are edits.
       const edits = (own: readonly Execution[], other: Execution) => {
-        const at = own.findIndex(({ statement }) => !isSame && other.statement.keysAround?.has(statement.key));
+        const at = own.findIndex(
+          ({ statement }) => !isSame && other.statement.keysAround?.has(statement.key),
+        );
         return at < 0 ? own.length : at;
       };
       const [leftEdits, rightEdits] = [edits(a, rights[0]), edits(b, lefts[0])];
@@ -98,7 +106,10 @@ class Alignment {
         const isBranch = from[0] === a[leftEdits] && to[0] === b[rightEdits];
         const hasRaised = last.left.result?.kind === 'exception' || last.right.result?.kind === 'exception';
         if (isBranch && !hasRaised) yield { kind: 'branch', ...last, next: [lefts[leftAt], rights[rightAt]] };
-        yield* this.ofCalls(from.flatMap(({ calls }) => calls), to.flatMap(({ calls }) => calls));
+        yield* this.ofCalls(
+          from.flatMap(({ calls }) => calls),
+          to.flatMap(({ calls }) => calls),
+        );
         last = { left: from.at(-1) ?? last.left, right: to.at(-1) ?? last.right };
         [leftAt, rightAt] = [leftAt + from.length, rightAt + to.length];
         for (const { effects } of from) applyChanges(leftValues, effects);
@@ -132,7 +143,8 @@ function* ofValues(
 ): Generator<Divergence> {
   if (!left || !right) return;
   const { shown } = firstDifferences(differences(left, right), MOST_DIFFERENCES);
-  if (shown.length > 0) yield { kind: 'value', ...place, role, name, values: [left, right], differences: shown };
+  if (shown.length > 0)
+    yield { kind: 'value', ...place, role, name, values: [left, right], differences: shown };
 }
 
 /** Single items that both lists have, and between them the items that they do not share. */
@@ -146,14 +158,17 @@ function* stretches<T>(
     yield [[lefts[leftAt++]!], [rights[rightAt++]!], true];
   const keys = [lefts, rights].map((items) => items.slice(leftAt).map(keyOf));
   let [leftEnd, rightEnd] = [leftAt, rightAt];
-  for (const { added, removed, count } of diffArrays(keys[0]!, keys[1]!, { maxEditLength: MOST_EDITS }) ?? []) {
+  for (const { added, removed, count } of diffArrays(keys[0]!, keys[1]!, { maxEditLength: MOST_EDITS }) ??
+    []) {
     if (added) rightEnd += count;
     else if (removed) leftEnd += count;
     else {
-      if (leftEnd > leftAt || rightEnd > rightAt) yield [lefts.slice(leftAt, leftEnd), rights.slice(rightAt, rightEnd), false];
+      if (leftEnd > leftAt || rightEnd > rightAt)
+        yield [lefts.slice(leftAt, leftEnd), rights.slice(rightAt, rightEnd), false];
       for (let i = 0; i < count; i++) yield [[lefts[leftEnd++]!], [rights[rightEnd++]!], true];
       [leftAt, rightAt] = [leftEnd, rightEnd];
     }
   }
-  if (leftAt < lefts.length || rightAt < rights.length) yield [lefts.slice(leftAt), rights.slice(rightAt), false];
+  if (leftAt < lefts.length || rightAt < rights.length)
+    yield [lefts.slice(leftAt), rights.slice(rightAt), false];
 }

@@ -11,7 +11,11 @@ import type { Workspace } from '../workspace/workspace.ts';
 import type { Tracer } from './tracer.ts';
 
 /** The tests that run an element: those that fail first, then the most specific, and other cases of a test last. */
-export async function testsRunning(workspace: Workspace, element: SourceElement, job: Job): Promise<string[]> {
+export async function testsRunning(
+  workspace: Workspace,
+  element: SourceElement,
+  job: Job,
+): Promise<string[]> {
   const covering = async (): Promise<string[]> => {
     const attribution = await workspace.attribution(job);
     const subject = element.name?.split('::').at(-1) ?? '';
@@ -32,7 +36,11 @@ export async function testsRunning(workspace: Workspace, element: SourceElement,
   for (const [id, { result }] of records)
     if (result.failure?.type === 'Timeout' && result.failure.frames.some(isOnStack)) tests.push(id);
   if (tests.length === 0)
-    throw new WhoTestsError('no-tests', `No test runs ${element.id}.`, 'Write a test for it, or name one to trace.');
+    throw new WhoTestsError(
+      'no-tests',
+      `No test runs ${element.id}.`,
+      'Write a test for it, or name one to trace.',
+    );
   const seen = new Set<string>();
   const ranks = new Map<string, number>();
   for (const id of new Set(tests)) {
@@ -53,7 +61,9 @@ export async function oneTestUnder(
 ): Promise<{ id: string; among: number }> {
   const records = workspace.service(history).summary().tests;
   if (records.has(prefix) && splitTestId(prefix).name) return { id: prefix, among: 1 };
-  const known = [...records.values()].map(({ result }) => result).filter(({ id }) => id.includes('::') && isUnder(id, prefix));
+  const known = [...records.values()]
+    .map(({ result }) => result)
+    .filter(({ id }) => id.includes('::') && isUnder(id, prefix));
   const failing = known.find(isFailure);
   if (failing) return { id: failing.id, among: known.length };
   const { structure } = (await workspace.sources()).read(splitTestId(prefix).path) ?? {};
@@ -61,6 +71,9 @@ export async function oneTestUnder(
   const isSingle = known.length === 0 && written?.kind === 'function' && written.decorators.length === 0;
   if (isSingle || splitTestId(prefix).parameters) return { id: prefix, among: 1 };
   const outcomes = await tracer.outcomes(prefix);
-  const chosen = outcomes.find(({ status }) => status === 'failed') ?? outcomes.find(({ status }) => status === 'passed') ?? outcomes[0];
+  const chosen =
+    outcomes.find(({ status }) => status === 'failed') ??
+    outcomes.find(({ status }) => status === 'passed') ??
+    outcomes[0];
   return { id: chosen?.id ?? prefix, among: Math.max(known.length, outcomes.length) };
 }

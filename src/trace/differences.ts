@@ -20,13 +20,15 @@ const CONTEXT = 20;
  */
 export function* differences(left: Value, right: Value, asPython = false, where = ''): Generator<Difference> {
   if (left === right) return;
-  if (right.type === 'approx' && right.parts[0]) return yield* differences(left, right.parts[0][1], true, where);
+  if (right.type === 'approx' && right.parts[0])
+    return yield* differences(left, right.parts[0][1], true, where);
   if (asPython && NUMBER.test(left.type) && NUMBER.test(right.type)) {
     const [a, b] = [Number(left.text), Number(right.text)];
     const isClose = /float/.test(left.type + right.type) && Math.abs(a - b) <= CLOSE * Math.abs(b);
     if (isClose) return;
   }
-  const isAlike = left.type === right.type || (asPython && left.kind === right.kind && left.kind !== 'object');
+  const isAlike =
+    left.type === right.type || (asPython && left.kind === right.kind && left.kind !== 'object');
   if (isAlike && (left.kind === 'opaque' || right.kind === 'opaque')) return;
   const inner = isAlike && left.kind === right.kind ? INNER[left.kind] : undefined;
   let found = false;
@@ -34,7 +36,8 @@ export function* differences(left: Value, right: Value, asPython = false, where 
     found = true;
     yield difference;
   }
-  if (!found && (!isAlike || left.text !== right.text || left.size !== right.size)) yield { where, left, right };
+  if (!found && (!isAlike || left.text !== right.text || left.size !== right.size))
+    yield { where, left, right };
 }
 
 type Inner = (left: Value, right: Value, asPython: boolean, where: string) => Iterable<Difference>;
@@ -60,7 +63,8 @@ const byField = byName((where, name) => (/^\d/.test(name) ? `${where}.args[${nam
 
 /** After an insertion every item would differ, so the items that both lists end with are left out. */
 const ofLists: Inner = function* (left, right, asPython, where) {
-  if (left.size === right.size || !isWhole(left) || !isWhole(right)) return yield* byKey(left, right, asPython, where);
+  if (left.size === right.size || !isWhole(left) || !isWhole(right))
+    return yield* byKey(left, right, asPython, where);
   const shorter = Math.min(left.parts.length, right.parts.length);
   let [head, tail] = [0, 0];
   while (head < shorter && isSame(left.parts[head]![1], right.parts[head]![1])) head++;
@@ -94,13 +98,15 @@ const ofTexts: Inner = function* (left, right, _, where) {
 
 const ofArrays: Inner = function* (left, right, asPython, where) {
   const shapeOf = ({ text }: Value) => text.split(',')[0]!;
-  if (shapeOf(left) !== shapeOf(right)) yield { where: `${where}.shape`, left: plain(shapeOf(left)), right: plain(shapeOf(right)) };
+  if (shapeOf(left) !== shapeOf(right))
+    yield { where: `${where}.shape`, left: plain(shapeOf(left)), right: plain(shapeOf(right)) };
   yield* byKey(left, right, asPython, where);
 };
 
 const ofTables: Inner = function* (left, right, asPython, where) {
   const at = (text: string) => `${where} ${text}`.trim();
-  if (left.size !== right.size) yield { where: at('rows'), left: plain(`${left.size}`), right: plain(`${right.size}`) };
+  if (left.size !== right.size)
+    yield { where: at('rows'), left: plain(`${left.size}`), right: plain(`${right.size}`) };
   const [[, leftColumns] = [], ...leftRows] = left.parts;
   const [[, rightColumns] = [], ...rightRows] = right.parts;
   if (!leftColumns || !rightColumns) return;
@@ -111,13 +117,16 @@ const ofTables: Inner = function* (left, right, asPython, where) {
   if (left.size !== right.size && leftRows.length === left.size && rightRows.length === right.size) {
     const keyOf = ([, row]: Value['parts'][number]) => row.parts.map(([, cell]) => cell.text).join();
     const [lefts, rights] = [new Set(leftRows.map(keyOf)), new Set(rightRows.map(keyOf))];
-    for (const row of leftRows) if (!rights.has(keyOf(row))) yield { where: at(`row ${row[0]}`), left: row[1], right: undefined };
-    for (const row of rightRows) if (!lefts.has(keyOf(row))) yield { where: at(`row ${row[0]}`), left: undefined, right: row[1] };
+    for (const row of leftRows)
+      if (!rights.has(keyOf(row))) yield { where: at(`row ${row[0]}`), left: row[1], right: undefined };
+    for (const row of rightRows)
+      if (!lefts.has(keyOf(row))) yield { where: at(`row ${row[0]}`), left: undefined, right: row[1] };
     return;
   }
   for (const [place, [label, row]] of leftRows.slice(0, rightRows.length).entries()) {
     const [otherLabel, other] = rightRows[place]!;
-    if (label !== otherLabel) yield { where: at(`label of row ${place}`), left: plain(label), right: plain(otherLabel) };
+    if (label !== otherLabel)
+      yield { where: at(`label of row ${place}`), left: plain(label), right: plain(otherLabel) };
     for (const cell of byName((_, name) => at(`row ${label}, ${name}`))(row, other, asPython, ''))
       if (cell.left && cell.right) yield cell;
   }
@@ -136,7 +145,10 @@ const INNER: Partial<Record<Value['kind'], Inner>> = {
 };
 
 /** The first few, and how many there are, up to a thousand. */
-export function firstDifferences(all: Iterable<Difference>, most: number): { shown: Difference[]; total: number } {
+export function firstDifferences(
+  all: Iterable<Difference>,
+  most: number,
+): { shown: Difference[]; total: number } {
   const found: Difference[] = [];
   for (const difference of all) if (found.push(difference) >= 1000) break;
   return { shown: found.slice(0, most), total: found.length };

@@ -83,7 +83,14 @@ export class Executions {
       if (isNew && step.kind !== 'call' && statement) {
         if (open) open.nextLine = step.line;
         open = {
-          ...{ frame, statement, position: all.length, before: variables, result: undefined, nextLine: undefined },
+          ...{
+            frame,
+            statement,
+            position: all.length,
+            before: variables,
+            result: undefined,
+            nextLine: undefined,
+          },
           ...{ steps: [], calls: [], effects: new Map() },
         };
         all.push(open);
@@ -104,7 +111,9 @@ export const startOf = ({ steps }: Execution): number => steps[0]!.index;
 
 /** What it returned, yielded or raised. A function that ends without `return` returns nothing to speak of. */
 export function resultOf({ result, statement, frame }: Execution): Step | undefined {
-  return result?.kind === 'return' && !/\breturn\b/.test(statement.key) && !isAnonymous(frame) ? undefined : result;
+  return result?.kind === 'return' && !/\breturn\b/.test(statement.key) && !isAnonymous(frame)
+    ? undefined
+    : result;
 }
 
 /** The values that a statement's text names, as it began: `self.rate`, where `rate` is a stored field. */
@@ -127,5 +136,7 @@ export function inputsOf({ statement, before }: Execution): Map<string, Value> {
 export function argumentsOf({ steps, parameters }: Frame): Map<string, Value> | undefined {
   const [first] = steps;
   if (first?.kind !== 'call') return undefined;
-  return new Map(parameters.flatMap((name) => (first.changes.get(name) ? [[name, first.changes.get(name)!]] : [])));
+  return new Map(
+    parameters.flatMap((name) => (first.changes.get(name) ? [[name, first.changes.get(name)!]] : [])),
+  );
 }

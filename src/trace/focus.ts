@@ -12,15 +12,22 @@ export function focusOn(element: SourceElement, source: SourceFile | undefined):
   const { path, kind, ranges } = element;
   const [first, last] = [ranges[0]?.[0] ?? 1, ranges.at(-1)?.[1] ?? source.text.split('\n').length];
   if (kind !== 'lines') return { path, firstLine: first, lastLine: last, isFunction: true };
-  const all = [...statementsOf(source)].filter(([line]) => first <= line && line <= last).map(([, each]) => each);
+  const all = [...statementsOf(source)]
+    .filter(([line]) => first <= line && line <= last)
+    .map(([, each]) => each);
   const defined = source.structure.definitions.find(
-    ({ kind, firstLine, line }) => kind !== 'class' && first === last && firstLine <= first && (all[0]?.first ?? Infinity) <= line,
+    ({ kind, firstLine, line }) =>
+      kind !== 'class' && first === last && firstLine <= first && (all[0]?.first ?? Infinity) <= line,
   );
   if (defined) return { path, firstLine: defined.firstLine, lastLine: defined.lastLine, isFunction: true };
   if (!all[0]) throw new WhoTestsError('bad-element', `${element.id} holds no statement.`, NAME_A_LINE);
   if (all.every(({ keysAround, key }) => !keysAround && !/\blambda\b/.test(key))) {
     const fix = 'Name a line in a function that uses it, and give the name as the expression.';
-    throw new WhoTestsError('bad-element', `${element.id} is outside any function, so it runs at import.`, fix);
+    throw new WhoTestsError(
+      'bad-element',
+      `${element.id} is outside any function, so it runs at import.`,
+      fix,
+    );
   }
   return { path, firstLine: all[0].first, lastLine: all.at(-1)!.last, isFunction: false };
 }

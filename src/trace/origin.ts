@@ -33,7 +33,11 @@ function failingExecution(executions: Executions): Execution | undefined {
   if (!failure?.place) return undefined;
   const { path, line } = failure.place;
   const raised = steps.findLast(
-    (step) => step.kind === 'exception' && step.line === line && step.frame.path === path && step.frame.phase === failure.phase,
+    (step) =>
+      step.kind === 'exception' &&
+      step.line === line &&
+      step.frame.path === path &&
+      step.frame.phase === failure.phase,
   );
   return executions.at(raised);
 }
@@ -73,11 +77,16 @@ class Search {
         if (source && !this.#weights.has(source) && weight * factor > (open.get(source) ?? LIGHTEST))
           open.set(source, weight * factor);
       };
-      const sources = [...new Set(this.#sourcesOf(execution, weight))].filter((each) => !this.#weights.has(each));
+      const sources = [...new Set(this.#sourcesOf(execution, weight))].filter(
+        (each) => !this.#weights.has(each),
+      );
       const carrier = execution === tip ? this.#carrierAmong(sources) : undefined;
       if (carrier) carriers.push((tip = carrier));
       for (const source of sources) {
-        const isRight = execution === failing && this.#right && this.#products(source).some(([, value]) => looksSame(value, this.#right!));
+        const isRight =
+          execution === failing &&
+          this.#right &&
+          this.#products(source).some(([, value]) => looksSame(value, this.#right!));
         offer(source, source === carrier ? FACTORS.wrongValue : isRight ? FACTORS.rightValue : FACTORS.value);
       }
       for (const condition of this.#conditionsOf(execution)) offer(condition, FACTORS.condition);
@@ -89,7 +98,11 @@ class Search {
   #carrierAmong(sources: readonly Execution[]): Execution | undefined {
     const holds = (value: Value | undefined, name: string, depth = 0): boolean =>
       value !== undefined &&
-      (this.#wrong.some((wrong) => looksSame(value, wrong.value) && (depth === 0 || isDistinct(value) || name.replace(/\W/g, '') === wrong.name)) ||
+      (this.#wrong.some(
+        (wrong) =>
+          looksSame(value, wrong.value) &&
+          (depth === 0 || isDistinct(value) || name.replace(/\W/g, '') === wrong.name),
+      ) ||
         (depth < 3 && value.parts.some(([part, inner]) => holds(inner, part, depth + 1))));
     const carries = (source: Execution): boolean =>
       this.#products(source).some(([name, value]) => {
@@ -102,7 +115,9 @@ class Search {
 
   #products(execution: Execution): [string, Value][] {
     const result = resultOf(execution)?.value;
-    const changed = [...execution.effects].flatMap(([name, value]): [string, Value][] => (value ? [[name, value]] : []));
+    const changed = [...execution.effects].flatMap(([name, value]): [string, Value][] =>
+      value ? [[name, value]] : [],
+    );
     return result ? [['', result], ...changed] : changed;
   }
 
@@ -110,7 +125,11 @@ class Search {
   *#sourcesOf(execution: Execution, weight: number): Generator<Execution> {
     const { frame, statement, before, calls } = execution;
     for (const called of lastOfEach(calls, ({ path, line }) => `${path}:${line}`)) {
-      yield* this.executions.of(called).filter(({ result }) => result).slice(-MOST_OF_A_KIND).filter((each) => resultOf(each) ?? each.result?.kind === 'return');
+      yield* this.executions
+        .of(called)
+        .filter(({ result }) => result)
+        .slice(-MOST_OF_A_KIND)
+        .filter((each) => resultOf(each) ?? each.result?.kind === 'return');
       yield* this.#changersIn(called);
     }
     for (const [name = '', ...attributes] of statement.reads) {
@@ -125,7 +144,11 @@ class Search {
   }
 
   /** Back to where the variable was bound, with every change to its value since. */
-  *#writersOf({ frame, position }: Execution, name: string, attribute: string | undefined): Generator<Execution> {
+  *#writersOf(
+    { frame, position }: Execution,
+    name: string,
+    attribute: string | undefined,
+  ): Generator<Execution> {
     const all = this.executions.of(frame);
     const fieldOf = (value: Value | undefined) => value?.parts.find(([each]) => each === attribute)?.[1];
     let changes = 0;
@@ -139,8 +162,10 @@ class Search {
     const caller = this.executions.at(frame.steps[0]!.caller);
     if (caller) yield caller;
     // pytest passes a fixture's result under the fixture's name.
-    const fixture = !frame.parent && this.executions.trace.frames.find((each) => each.name === name && !each.parent);
-    const given = fixture && this.executions.of(fixture).find(({ result }) => result && result.kind !== 'exception');
+    const fixture =
+      !frame.parent && this.executions.trace.frames.find((each) => each.name === name && !each.parent);
+    const given =
+      fixture && this.executions.of(fixture).find(({ result }) => result && result.kind !== 'exception');
     if (given) yield given;
   }
 
@@ -148,7 +173,9 @@ class Search {
   #changersIn(frame: Frame): Execution[] {
     const changers = this.executions
       .of(frame)
-      .filter(({ effects, statement }) => frame.parameters.some((name) => effects.has(name) && !statement.binds.includes(name)));
+      .filter(({ effects, statement }) =>
+        frame.parameters.some((name) => effects.has(name) && !statement.binds.includes(name)),
+      );
     return lastOfEach(changers, ({ statement }) => statement, 2);
   }
 
@@ -163,11 +190,14 @@ class Search {
       for (let line = header.last + 1; line <= header.blockEnd; line++) {
         const { keyword = '', binds = [], stores = [], reads = [] } = statements.get(line) ?? {};
         const changed = keyword === '' ? [...binds, ...stores, reads[0]?.[0] ?? ''] : [];
-        if (/^(return|raise|break|continue)$/.test(keyword) || changed.some((name) => used.has(name))) return true;
+        if (/^(return|raise|break|continue)$/.test(keyword) || changed.some((name) => used.has(name)))
+          return true;
       }
       return false;
     };
-    const headers = earlier.filter((each) => /^(if|elif|while|for|except|case)$/.test(each.statement.keyword));
+    const headers = earlier.filter((each) =>
+      /^(if|elif|while|for|except|case)$/.test(each.statement.keyword),
+    );
     return lastOfEach(headers, (each) => each.statement, 1).filter(matters);
   }
 
@@ -181,12 +211,16 @@ class Search {
 }
 
 function lastOfEach<T>(items: readonly T[], kindOf: (item: T) => unknown, most = MOST_OF_A_KIND): T[] {
-  return [...grouped(items, (item) => [kindOf(item)]).values()].flatMap((same) => same.slice(-most).reverse());
+  return [...grouped(items, (item) => [kindOf(item)]).values()].flatMap((same) =>
+    same.slice(-most).reverse(),
+  );
 }
 
 /** The sides of a comparison are kept at greater length than the values at a step. */
 function looksSame(a: Value, b: Value): boolean {
-  return a.type === b.type && a.size === b.size && a.kind !== 'opaque' && differences(a, b).next().done === true;
+  return (
+    a.type === b.type && a.size === b.size && a.kind !== 'opaque' && differences(a, b).next().done === true
+  );
 }
 
 /** Unlikely to be found inside another value by chance. */

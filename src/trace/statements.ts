@@ -29,7 +29,8 @@ export interface StatementFacts {
 }
 
 const ASSIGNS = /^(\*\*|\/\/|<<|>>|[-+*/%&|^@])?=$/;
-const CHANGES_ITEMS = /^(append|appendleft|add|extend|insert|update|pop|popleft|remove|discard|clear|sort|setdefault)$/;
+const CHANGES_ITEMS =
+  /^(append|appendleft|add|extend|insert|update|pop|popleft|remove|discard|clear|sort|setdefault)$/;
 const indexes = new WeakMap<Outline, Map<number, StatementFacts>>();
 
 /** A file's statements, under each of their lines. */
@@ -37,7 +38,11 @@ export function statementsOf(source: SourceFile): ReadonlyMap<number, StatementF
   const outline = outlineOf(source);
   return getOrMake(indexes, outline, () => {
     const index = new Map<number, StatementFacts>();
-    const visit = (block: readonly Statement[], outer: StatementFacts | undefined, keys?: Set<string>): void => {
+    const visit = (
+      block: readonly Statement[],
+      outer: StatementFacts | undefined,
+      keys?: Set<string>,
+    ): void => {
       for (const head of block) {
         let previous = outer;
         for (const statement of [...head.decorators, head, ...head.clauses]) {
@@ -74,7 +79,10 @@ function factsOf(
       const isTight = (i: number) => '([{'.includes(tokens[i]!) || ')]}.'.includes(tokens[i + 1]!);
       const spaced = (token: string, i: number) =>
         i + 1 === tokens.length || gapAfter(i) === '' || isTight(i) ? token : `${token} `;
-      return tokens.map(spaced).join('').replace(/\s*\n\s*/g, ' ');
+      return tokens
+        .map(spaced)
+        .join('')
+        .replace(/\s*\n\s*/g, ' ');
     },
     get reads() {
       return named().reads;
@@ -93,9 +101,15 @@ function lastLineOf(block: readonly Statement[]): number | undefined {
   return last && (lastLineOf(last.clauses) ?? lastLineOf(last.body) ?? last.on.last);
 }
 
-function namesIn(tokens: readonly string[], keyword: string): Pick<StatementFacts, 'reads' | 'binds' | 'stores'> {
+function namesIn(
+  tokens: readonly string[],
+  keyword: string,
+): Pick<StatementFacts, 'reads' | 'binds' | 'stores'> {
   const [reads, binds, stores] = [new Map<string, string[]>(), [] as string[], [] as string[]];
-  const sign = keyword === '' ? tokens.find((token) => ASSIGNS.test(token) && findOutside(tokens, token) >= 0) : undefined;
+  const sign =
+    keyword === ''
+      ? tokens.find((token) => ASSIGNS.test(token) && findOutside(tokens, token) >= 0)
+      : undefined;
   const targetsEnd = findOutside(tokens, keyword === 'for' ? 'in' : (sign ?? ''));
   let indexEnd = -1;
   for (let at = 0; at < tokens.length; at++) {
@@ -103,7 +117,8 @@ function namesIn(tokens: readonly string[], keyword: string): Pick<StatementFact
     if (token === '[' && at > indexEnd && at > 0 && tokens[at - 1] !== ',') indexEnd = closerOf(tokens, at);
     if (isString(token) && /^r?[ft]/i.test(token)) {
       for (const [, field] of token.matchAll(/\{([^{}]*)/g))
-        for (const [chain] of field!.matchAll(/[\p{L}_][\p{L}\p{N}_.]*/gu)) reads.set(chain, chain.split('.'));
+        for (const [chain] of field!.matchAll(/[\p{L}_][\p{L}\p{N}_.]*/gu))
+          reads.set(chain, chain.split('.'));
     }
     if (!isName(token)) continue;
     // After a call or an index, only the attributes are known.
@@ -113,7 +128,8 @@ function namesIn(tokens: readonly string[], keyword: string): Pick<StatementFact
     const isTarget = (start < targetsEnd && start > indexEnd) || tokens[start - 1] === 'as' || next === ':=';
     if (isTarget && chain.length > 1) stores.push(chain.at(-1)!);
     else if (isTarget && next !== '[') binds.push(token);
-    else if (chain.length > 2 && next === '(' && CHANGES_ITEMS.test(chain.at(-1)!)) stores.push(chain.at(-2)!);
+    else if (chain.length > 2 && next === '(' && CHANGES_ITEMS.test(chain.at(-1)!))
+      stores.push(chain.at(-2)!);
     const isOnlySet = isTarget && next !== '[' && !(sign && sign !== '=');
     // Outside the targets, a name before `=` is a keyword argument's.
     if (!isOnlySet && (isTarget || next !== '=')) reads.set(chain.join('.'), chain);

@@ -41,17 +41,31 @@ const MOST_TESTS = 3;
 
 /** The story of a test, or the values at an element. */
 export async function traceTest(workspace: Workspace, request: TraceRequest, job: Job = {}): Promise<Traced> {
-  const [test, place, expression] = [request.test, request.element, request.expression].map((text) => text?.trim() || undefined);
+  const [test, place, expression] = [request.test, request.element, request.expression].map(
+    (text) => text?.trim() || undefined,
+  );
   if (!place && expression)
-    throw new WhoTestsError('bad-arguments', 'An expression needs an element.', 'Name the line at which to evaluate it: `element`, or --at.');
+    throw new WhoTestsError(
+      'bad-arguments',
+      'An expression needs an element.',
+      'Name the line at which to evaluate it: `element`, or --at.',
+    );
   if (!place && !test)
-    throw new WhoTestsError('bad-arguments', 'There is nothing to trace.', 'Name a test, or a line or function: `element`, or --at.');
+    throw new WhoTestsError(
+      'bad-arguments',
+      'There is nothing to trace.',
+      'Name a test, or a line or function: `element`, or --at.',
+    );
   workspace.requireTrust();
   const element = place === undefined ? undefined : await resolveSource(workspace, place);
   const focus = element && focusOn(element, (await workspace.sources()).read(element.path));
-  const candidates = test ? await nodeIds(workspace, [test], job) : await testsRunning(workspace, element!, job);
+  const candidates = test
+    ? await nodeIds(workspace, [test], job)
+    : await testsRunning(workspace, element!, job);
   const roots = await pytestRoots(workspace);
-  const tests = candidates.filter((id) => rootOf(roots, id) === rootOf(roots, candidates[0]!)).slice(0, MOST_TESTS);
+  const tests = candidates
+    .filter((id) => rootOf(roots, id) === rootOf(roots, candidates[0]!))
+    .slice(0, MOST_TESTS);
 
   return withTracer(workspace, tests, job, async (tracer: Tracer): Promise<Traced> => {
     const notes: string[] = [];

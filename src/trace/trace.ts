@@ -66,7 +66,8 @@ export interface Step {
    * - `link`: a library's method, one of a chain perhaps, has made `value` from `link.before`.
    * - `stopped`: the frame was on the stack when time ran out.
    */
-  readonly kind: 'call' | 'resume' | 'line' | 'link' | 'return' | 'yield' | 'await' | 'exception' | 'unwind' | 'stopped';
+  readonly kind:
+    'call' | 'resume' | 'line' | 'link' | 'return' | 'yield' | 'await' | 'exception' | 'unwind' | 'stopped';
   readonly frame: Frame;
   readonly line: number;
   /** The locals that differ from the frame's previous step, so what that step's line did. Undefined: deleted. */
@@ -85,7 +86,19 @@ export interface Step {
 /** A bounded copy of a value as it was at one step. Within one trace, equal copies are one object. */
 export interface Value {
   /** `raised` is the result of an expression that failed; its one part is the exception. */
-  readonly kind: 'plain' | 'text' | 'secret' | 'list' | 'set' | 'dict' | 'object' | 'error' | 'array' | 'table' | 'opaque' | 'raised';
+  readonly kind:
+    | 'plain'
+    | 'text'
+    | 'secret'
+    | 'list'
+    | 'set'
+    | 'dict'
+    | 'object'
+    | 'error'
+    | 'array'
+    | 'table'
+    | 'opaque'
+    | 'raised';
   readonly type: string;
   /** Of `plain` and `text`, as Python writes it; of `array` and `table`, the shape. `show` in values.ts words any value. */
   readonly text: string;

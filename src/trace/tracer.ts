@@ -7,7 +7,7 @@ import { Worker } from '../mutants/worker.ts';
 import { pathFrom } from '../runner/channel.ts';
 import { findInterpreter } from '../runner/interpreter.ts';
 import { rootOf } from '../runner/roots.ts';
-import { leaseWorker, type Lease } from '../runs/mutant-workers.ts';
+import { leaseWorker, type Lease } from '../runs/worker-leases.ts';
 import { prepareSandbox } from '../runs/prepare-sandbox.ts';
 import { pytestRoots } from '../runs/pytest-roots.ts';
 import { history } from '../workspace/results.ts';
@@ -102,7 +102,12 @@ export class Tracer {
     if (failedAt > steps && run.answer.status === 'failed') {
       // Only now is it known where the failure is. The tail has room for a test whose length varies.
       const head = Math.ceil(steps / 10);
-      run = await this.record(test, options, { ...request, head, tailFrom: failedAt - steps + head, tail: 2 * steps });
+      run = await this.record(test, options, {
+        ...request,
+        head,
+        tailFrom: failedAt - steps + head,
+        tail: 2 * steps,
+      });
     }
     const { answer, id, block } = run;
     const changed = new Map([...(texts ?? [])].map(([path, text]) => [path, this.sources.parse(path, text)]));
@@ -162,10 +167,15 @@ export class Tracer {
 function whyUntraced(test: string, { invalid, importing, outcomes, broken }: TrialResult): WhoTestsError {
   const { path } = splitTestId(test);
   const failure = outcomes[0]?.failure;
-  if (invalid !== undefined) return new WhoTestsError('syntax-error', invalid, 'Correct it, and trace again.');
+  if (invalid !== undefined)
+    return new WhoTestsError('syntax-error', invalid, 'Correct it, and trace again.');
   if (outcomes.length > 0) {
     const cause = `${test} left no trace. ${failure?.message ?? 'A plugin ran it in another process.'}`;
-    return new WhoTestsError('not-traced', cause, 'get_failure, or `whotests failure`, shows its last stack.');
+    return new WhoTestsError(
+      'not-traced',
+      cause,
+      'get_failure, or `whotests failure`, shows its last stack.',
+    );
   }
   if (importing?.failure ?? broken.includes(path)) {
     const why = importing?.failure ? `: ${importing.failure.type}: ${importing.failure.message}` : '.';

@@ -58,7 +58,8 @@ function joined({ kind, parts, size = parts.length }: Value, width: number): str
     if (kind === 'list' && name !== String(place)) break;
     const label = kind === 'dict' ? `${shortened(name, 30)}: ` : isIndex && !isObject ? '' : `${name}=`;
     const others = Math.min(ordered.length - place - 1, 2);
-    const text = label + show(part, Math.max(NARROWEST, left - label.length - others * Math.max(NARROWEST, left / 4)));
+    const text =
+      label + show(part, Math.max(NARROWEST, left - label.length - others * Math.max(NARROWEST, left / 4)));
     if (text.length > left + (place === 0 ? NARROWEST * 2 : 0)) break;
     shown.push(text);
     left -= text.length + 2;
@@ -81,7 +82,9 @@ function showTable({ type, text, parts, size = 0 }: Value, width: number): strin
   const described = (columns ?? []).map(([name, { text }]) => `${name} ${text.replace(/, (.*)/, ' ($1)')}`);
   const missing = described.filter((each) => each.endsWith('missing)'));
   let shown = `${type}(${text}`;
-  const header = [described, missing].map((some) => some.join(', ')).find((each) => shown.length + each.length < width + NARROWEST);
+  const header = [described, missing]
+    .map((some) => some.join(', '))
+    .find((each) => shown.length + each.length < width + NARROWEST);
   if (!header) return `${shown})`;
   shown += `: ${header}`;
   if (header !== described.join(', ')) return `${shown}, …)`;

@@ -10,7 +10,7 @@ import type { Result } from '../verdicts/verdict-store.ts';
 import type { Depth } from '../mutants/mutants.ts';
 import { tryAll, type Task } from './schedule.ts';
 import type { VerdictInputs, FunctionToVerify } from '../verdicts/subject.ts';
-import { lanesOf, leaseWorker, type Lease } from './mutant-workers.ts';
+import { lanesOf, leaseWorker, type Lease } from '../runs/worker-leases.ts';
 import { pytestRoots } from '../runs/pytest-roots.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 

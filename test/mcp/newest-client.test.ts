@@ -18,6 +18,7 @@ const CALLS = [
   ['code_covered_by', { test: 'test_total' }, /total/],
   ['get_coverage', {}, /^\d+%/],
   ['get_failure', {}, /^No failure/],
+  ['trace_test', { test: 'test_total' }, /Cart\.total\(/],
   ['test_health', {}, /slow/i],
   ['affected_tests', { files: ['src/shop/cart.py'] }, /test_cart/],
   ['export_results', { format: 'junit' }, /junit\.xml/],

@@ -148,6 +148,7 @@ it('says of each tool what it can do', async () => {
     'destroys anywhere': [
       'list_tests',
       'run_tests',
+      'trace_test',
       'test_health',
       'verify_tests',
       'generate_tests',

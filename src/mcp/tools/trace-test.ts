@@ -6,7 +6,7 @@ import { defineTool, PAGING, RUNS_PROJECT_CODE } from '../tool.ts';
 export const traceTestTool = defineTool({
   name: 'trace_test',
   description:
-    "Reruns a test and shows runtime values, with no print or edit: its calls and where a wrong value came from, or the values at an element.",
+    'Reruns a test and shows runtime values, with no print or edit: its calls and where a wrong value came from, or the values at an element.',
   input: {
     test: z.string().optional(),
     element: z.string().optional().describe('file.py:12 or a function'),

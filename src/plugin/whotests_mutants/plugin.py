@@ -20,6 +20,7 @@ from whotests_plugin.project import Project
 from whotests_plugin.test_ids import Names
 from whotests_sandbox.descriptors import close_outlets, open_outlets
 from whotests_sandbox.learned import Setting
+from whotests_trace.plugin import Tracing
 
 from .forking import Stage, serve_by_forking
 from .items import Tests
@@ -162,6 +163,7 @@ class Worker:
         tests = Tests(session.items, Names(self._project, session.config))
         if self.trial:
             self.trial.end()
+            self._trace_if_asked(self.trial, session)
             self.trial.run(session, tests, tests.choose(self.trial.job["tests"]))
         tests.skip_needless_package_setup()
         live = LiveFunctions()
@@ -190,7 +192,12 @@ class Worker:
         import_changed_code([Patch(*patch) for patch in patches])
         for address, code in swaps:
             live.at(address).__code__ = code
+        self._trace_if_asked(trial, session)
         trial.run(session, tests, chosen)
+
+    def _trace_if_asked(self, trial: Trial, session: pytest.Session) -> None:
+        if request := trial.job["trace"]:
+            session.config.pluginmanager.register(Tracing(request, self._project, trial.event_log.note))
 
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool:
         """pytest's own protocol without its reporting. A plugin with a protocol of its own comes first."""

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Union
 
 if TYPE_CHECKING:
     from whotests_sandbox.learned import Terms
+    from whotests_trace.protocol import Request
 
 #: The index of importing and collecting, where a test's index is expected.
 IMPORTING = -1
@@ -73,6 +74,7 @@ class Job(TypedDict):
     #: Files that cannot be collected even without the change.
     broken: list[str]
     explain: bool
+    trace: Request | None
     terms: Terms
 
 

@@ -102,7 +102,11 @@ class Encoder:
 
     def _written(self, snapshot: Snapshot, parts: list[int]) -> list[Any]:
         if type(snapshot) is not tuple:
-            return ["text" if type(snapshot) is str else "plain", type(snapshot).__name__, self._brief(snapshot)]
+            return [
+                "text" if type(snapshot) is str else "plain",
+                type(snapshot).__name__,
+                self._brief(snapshot),
+            ]
         kind, type_name, text, size, digest, names, _, _ = snapshot
         text = self._quoted(text) if kind == "text" else self._masker.mask(text)
         is_keyed = kind in ("dict", "table")
@@ -133,7 +137,9 @@ class Encoder:
 def _text_in(snapshot: Snapshot) -> str | None:
     if type(snapshot) is tuple and snapshot[0] == "text":
         snapshot = snapshot[2][0]
-    return snapshot.decode("latin-1") if type(snapshot) is bytes else snapshot if type(snapshot) is str else None
+    return (
+        snapshot.decode("latin-1") if type(snapshot) is bytes else snapshot if type(snapshot) is str else None
+    )
 
 
 def _texts_of(constants: tuple[Any, ...]) -> list[str]:

@@ -20,7 +20,8 @@ _DOUBTFUL_NAME = re.compile(r"(?:^|[^a-z])(?:tokens?|auth|jwt|pwd|dsn|session_?i
 _GENERATED = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+=.~-][\w+/=.~-]{11,}")
 _WORD_START = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _FORMS = re.compile(
-    r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*|\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-|[sr]k_(?:live|test)_)"
+    r"-----BEGIN [A-Z ]*PRIVATE KEY-----[^-]*"
+    r"|\b(?:gh[pousr]_|github_pat_|glpat-|xox[abprs]-|sk-|[sr]k_(?:live|test)_)"
     r"[\w-]{16,}|\b(?:AKIA|ASIA)[A-Z0-9]{16}\b|\bAIza[\w-]{35}|\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*"
 )
 _AFTER_LABEL = re.compile(

@@ -109,7 +109,12 @@ class Tracing:
             message = str(error)[:4000]
         except Exception:
             message = ""
-        failure = {"type": type(error).__name__, "message": message, "phase": phase, "at": self._recorder.count}
+        failure = {
+            "type": type(error).__name__,
+            "message": message,
+            "phase": phase,
+            "at": self._recorder.count,
+        }
         if own:
             frame, line = stack[own[-1]]
             failure["place"] = {"path": self._project.source_of(frame.f_code.co_filename), "line": line}

@@ -1,4 +1,4 @@
-"""What a job asks to have traced. src/trace/protocol.ts declares this, and the answer that `encoding` writes."""
+"""What a job asks to have traced. src/trace/protocol.ts declares this, and the answer."""
 
 from __future__ import annotations
 

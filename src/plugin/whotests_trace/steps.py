@@ -1,4 +1,4 @@
-"""Turns the interpreter's events into a flat list of steps. It keeps no frame and no object of the project."""
+"""Turns the interpreter's events into a flat list of steps. It keeps no frame, and no live object."""
 
 from __future__ import annotations
 
@@ -35,7 +35,18 @@ _RESTORES_LOCALS = sys.version_info[:2] == (3, 12)
 class Call:
     """One call of a function. A generator or a coroutine is one call, however often it resumes."""
 
-    __slots__ = ("called_at", "code", "depth", "last", "line", "locals", "parent", "phase", "thread", "variables")
+    __slots__ = (
+        "called_at",
+        "code",
+        "depth",
+        "last",
+        "line",
+        "locals",
+        "parent",
+        "phase",
+        "thread",
+        "variables",
+    )
 
     def __init__(self, code: CodeType, parent: Call | None, depth: int, phase: str) -> None:
         self.code, self.parent, self.depth, self.phase = code, parent, depth, phase
@@ -67,7 +78,9 @@ class Recorder:
         self.snapshots = Snapshots(project.source_of, request["items"])
         self._paused_thread = 0
         self._project, self._test_name, self._focus = project, test_name, request["focus"]
-        self._expression = Expression(request["expression"], self.snapshots) if request["expression"] else None
+        self._expression = (
+            Expression(request["expression"], self.snapshots) if request["expression"] else None
+        )
         self._calls: dict[int, Call] = {}
         self._watched: dict[int, tuple[bool, CodeType]] = {}
         self._room, self._own_room = request["head"], 0 if self._focus else OWN_STEPS
@@ -111,7 +124,9 @@ class Recorder:
     def line(self, frame: FrameType, line: int) -> None:
         if self._focus:
             self._line_in_focus(frame, line)
-        elif self.count < self._quiet_until and not (self._own_room and frame.f_code.co_name == self._test_name):
+        elif self.count < self._quiet_until and not (
+            self._own_room and frame.f_code.co_name == self._test_name
+        ):
             self.count += 1
         else:
             self._add("line", frame, line)
@@ -131,7 +146,9 @@ class Recorder:
             call.variables, call.locals = {}, None
 
     def raised(self, frame: FrameType, error: BaseException) -> None:
-        if not issubclass(type(error), _ENDS_A_LOOP) and (not self._focus or self._is_in_focus(frame.f_lineno)):
+        if not issubclass(type(error), _ENDS_A_LOOP) and (
+            not self._focus or self._is_in_focus(frame.f_lineno)
+        ):
             self._add("exception", frame, frame.f_lineno, error)
 
     def is_recording(self, frame: FrameType | None) -> bool:

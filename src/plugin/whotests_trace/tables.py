@@ -49,7 +49,9 @@ class Tables:
         labels, index = manager.axes
         columns = [manager.iget_values(place) for place in range(min(len(labels), MOST_COLUMNS))]
         names = [_label(each) for each in labels[:MOST_COLUMNS].tolist()]
-        return self._of_table(name, f"{len(index)} rows × {len(labels)} columns", index, names, columns, depth)
+        return self._of_table(
+            name, f"{len(index)} rows × {len(labels)} columns", index, names, columns, depth
+        )
 
     def _of_series(self, name: str, base: Any, value: Any, depth: int) -> Snapshot:
         manager = object.__getattribute__(value, "_mgr")

@@ -95,7 +95,9 @@ class Snapshots:
     def _reader_for(self, cls: type) -> Reader:
         name, bases = name_of(cls), bases_of(cls)
         if cls is int:
-            return lambda value, _: leaf("plain", name, f"<int of {value.bit_length()} bits>", None, hash(value))
+            return lambda value, _: leaf(
+                "plain", name, f"<int of {value.bit_length()} bits>", None, hash(value)
+            )
         for base in bases:
             key = ("enum", "Enum") if is_enum(bases) else (package_of(base), name_of(base))
             if text := SCALARS.get(key):
@@ -103,7 +105,9 @@ class Snapshots:
             if key[0] == "builtins" and key[1] in ("str", "bytes", "bytearray"):
                 return partial(self._of_text, name, base)
             if base is list or base is tuple:
-                fields = next((members_of(each)["_fields"] for each in bases if "_fields" in members_of(each)), 0)
+                fields = next(
+                    (members_of(each)["_fields"] for each in bases if "_fields" in members_of(each)), 0
+                )
                 if base is tuple and type(fields) is tuple:
                     return partial(self._of_named_tuple, name, fields)
                 return partial(self._of_sequence, name, base)
@@ -127,7 +131,9 @@ class Snapshots:
             return lambda *_: leaf("opaque", name)
         module = sys.modules.get(module_of(cls))
         file = field_reader(type(module))(module).get("__file__")
-        return partial(self._of_fields, name, field_reader(cls), type(file) is not str or self._is_own_file(file))
+        return partial(
+            self._of_fields, name, field_reader(cls), type(file) is not str or self._is_own_file(file)
+        )
 
     def _of_text(self, name: str, base: Any, value: Any, _: int) -> Snapshot:
         size, most = base.__len__(value), self._text
@@ -155,7 +161,9 @@ class Snapshots:
     def _of_iterable(self, name: str, base: Any, value: Any, depth: int) -> Snapshot:
         self._left -= 1
         items = self.each(list(islice(base.__iter__(value), self._room[depth])), depth - 1)
-        return node("list" if base is deque else "set", name, "", base.__len__(value), range(len(items)), items)
+        return node(
+            "list" if base is deque else "set", name, "", base.__len__(value), range(len(items)), items
+        )
 
     def _of_dict(self, name: str, base: Any, value: Any, depth: int) -> Snapshot:
         size, room = dict.__len__(value), self._room[depth]
@@ -163,7 +171,11 @@ class Snapshots:
             return ("dict", name, "", size, None, (), (), ())
         self._left -= 1
         pairs = list(islice(dict.items(value), room))
-        if base is not dict and size <= room and all(type(key) is str or type(key) is int for key, _ in pairs):
+        if (
+            base is not dict
+            and size <= room
+            and all(type(key) is str or type(key) is int for key, _ in pairs)
+        ):
             # Only its own iterator knows of `move_to_end`, and that hashes the keys.
             pairs = [(key, dict.__getitem__(value, key)) for key in base.__iter__(value)]
         elif size > room:
@@ -186,7 +198,11 @@ class Snapshots:
     def _of_query(self, name: str, fields_of: Any, value: Any, depth: int) -> Snapshot:
         fields = fields_of(value)
         name, rows = f"{name}[{name_of(fields['model'])}]", fields["_result_cache"]
-        return leaf("plain", name, f"<{name}, not run>") if rows is None else self._of_sequence(name, list, rows, depth)
+        return (
+            leaf("plain", name, f"<{name}, not run>")
+            if rows is None
+            else self._of_sequence(name, list, rows, depth)
+        )
 
     def _of_fields(self, name: str, fields_of: Any, is_own: object, value: Any, depth: int) -> Snapshot:
         if not depth:
