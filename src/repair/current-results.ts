@@ -103,7 +103,12 @@ export async function currentResults(
 
   // When a conftest.py does not load, earlier results say nothing of today's code.
   const current = runs[0]!.ending === 'broken' && runs[0]!.results.length === 0 ? [] : all;
-  const failures = current.filter(isFailure).sort((a, b) => secondsOf(a) - secondsOf(b));
+  const failures = current
+    .filter((result) => isFailure(result) && !result.failure?.outside)
+    .sort((a, b) => secondsOf(a) - secondsOf(b));
+  // No patch starts a database.
+  const outside = current.find(({ id, failure }) => failure?.outside && isAsked(id))?.failure?.outside;
+  if (outside) problems.push(outside);
   const own = failures.filter(({ id }) => isAsked(id));
   const functions = new Set(own.map(({ id }) => withoutParameters(id)));
   const isSibling = (id: string): boolean => !isAsked(id) && functions.has(withoutParameters(id));

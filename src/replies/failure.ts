@@ -94,7 +94,9 @@ function failureLines(failure: Failure, detail: Detail): string[] {
   );
   const frameText = (frame: Frame) => `${frame.path}:${frame.line} in ${frame.function}: ${frame.source}`;
   const detailsOf = (related: Related): string[] => [
-    ...related.frames.filter(({ user }) => user || detail === 'full').map(frameText),
+    ...related.frames
+      .filter(({ user }, index, all) => user || (detail === 'full' && index === all.length - 1))
+      .map(frameText),
     ...Object.entries(related.locals ?? {})
       .slice(0, detail === 'full' ? undefined : RELATED_VALUES)
       .map(([name, value]) => ` ${name} = ${value}`),

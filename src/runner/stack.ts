@@ -28,7 +28,8 @@ export function dumpedStack(
   test = '',
 ): Pick<Failure, 'frames' | 'related'> {
   const { thread, awaits } = stacksIn(output, root, theirRoot);
-  const loop = thread.findIndex(({ path }) => EVENT_LOOP.test(path));
+  // With no frame of the project, the thread is waiting for a loop in another.
+  const loop = thread.some(({ user }) => user) ? thread.findIndex(({ path }) => EVENT_LOOP.test(path)) : 0;
   if (loop < 0 || awaits.length === 0 || thread.slice(loop).some(({ user }) => user))
     return { frames: thread };
   const name = withoutParameters(test).split('::').at(-1);

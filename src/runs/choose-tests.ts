@@ -6,6 +6,7 @@ import type { Job } from '../job.ts';
 import type { Affected } from '../queries/affected.ts';
 import { listTests } from './list-tests.ts';
 import { history } from '../workspace/results.ts';
+import { outsideFailures } from './still-failing.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 /** Which tests to run. A test must meet every condition that is given. */
@@ -54,6 +55,8 @@ export async function select(
       !found.all || failed ? id.replace(/^\.\/$/, '') : [],
     );
     if (since !== undefined && !found.all) ids.unshift(...(await outdatedFailures(workspace, due, ids)));
+    const chosen = new Set(ids);
+    for (const { id } of found.all ? [] : outsideFailures(workspace)) if (!chosen.has(id)) ids.push(id);
     if (!found.all || ids.length > 0) lists.push(found.all ? [...ids, ''] : ids);
     if (found.all) notes.push(`Every test counts as affected: ${found.reason}.`);
     const [error] = found.syntaxErrors;

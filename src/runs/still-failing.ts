@@ -5,6 +5,12 @@ import type { CombinedRun, PytestRequest } from './pytest-roots.ts';
 import { history } from '../workspace/results.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
+/** The last results that failed for a cause outside the code, which no edit shows to be mended. */
+export function outsideFailures(workspace: Workspace): TestResult[] {
+  const records = [...workspace.service(history).summary().tests.values()];
+  return records.flatMap(({ result }) => (result.failure?.outside ? result : []));
+}
+
 /** What earlier runs found wrong, and this run did not try again: failed tests, and files that did not load. */
 export function stillFailing(
   workspace: Workspace,

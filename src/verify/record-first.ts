@@ -9,6 +9,7 @@ import { warmWorkers } from './mutant-workers.ts';
 import { pytestRoots } from '../runs/pytest-roots.ts';
 import { codeHash, history } from '../workspace/results.ts';
 import { runTests, type TestEvent } from '../runs/run-tests.ts';
+import { outsideFailures } from '../runs/still-failing.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 /** A recording that has spent this long in one test is stopped when other work waits for it. */
@@ -75,7 +76,7 @@ async function record(
   many: boolean,
 ): Promise<void> {
   const { all, tests } = await findAffected(workspace);
-  if (!all && tests.length === 0) return;
+  if (!all && tests.length + outsideFailures(workspace).length === 0) return;
   const queue = workspace.service(makeQueue);
   let warmed = false;
   const recorded = new AbortController();
@@ -100,7 +101,10 @@ async function record(
       (!/^(collection-error|broken-conftest)$/.test(code) ||
         run.ending === 'broken' ||
         (all && run.results.length === 0)));
-  const problem = run.problems.find(isFatal);
+  // A few tests that cannot reach their database do not stop the others from being verified.
+  const blocked = outsideFailures(workspace);
+  const isBlocked = 2 * blocked.length >= workspace.service(history).summary().tests.size;
+  const problem = run.problems.find(isFatal) ?? (isBlocked ? blocked[0]?.failure?.outside : undefined);
   if (problem) throw new WhoTestsError(problem.code, problem.cause, problem.fix);
 }
 

@@ -6,6 +6,7 @@ The `requests` part of an adapter has `observe(publish)`, which makes the framew
 from __future__ import annotations
 
 from collections.abc import Callable
+from types import TracebackType
 from typing import Any
 
 from . import adapters
@@ -38,8 +39,10 @@ class Request:
         self.response_body = b""
         #: Django's or Flask's own object.
         self.response: Any = None
-        #: What the server raised. In Django and Flask that may be what stands for a status, such as Http404.
+        #: What the server raised. That may be what stands for a status, such as Http404.
         self.error: BaseException | None = None
+        #: Where that was raised, if the framework takes the traceback from an error that it has handled.
+        self.traceback: TracebackType | None = None
 
 
 Publish = Callable[[Request], None]

@@ -88,7 +88,10 @@ function signReader(
   sites: readonly Site[],
 ): (site: Site) => Signs {
   const places = sharesOf(failing, ({ failure }) => {
-    const frame = failure?.frames.findLast(({ user, path }) => user && !attribution.isTestFile(path));
+    // A server's or a task's exception did not pass through the test.
+    const stacks = failure ? [...(failure.related ?? []).toReversed(), failure] : [];
+    const frames = stacks.flatMap((each) => each.frames);
+    const frame = frames.findLast(({ user, path }) => user && !attribution.isTestFile(path));
     const file = frame && sites.find(({ path }) => path === frame.path)?.file;
     const region = frame && file?.regionOfLines(frame.line, frame.line);
     return region ? [`${frame.path}:${region.ranges[0]![0]}`] : [];

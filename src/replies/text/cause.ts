@@ -36,7 +36,9 @@ export function problemText({ code, cause, fix, failure }: RunProblem, budget: n
   const frame = failure && deepestUserFrame(failure);
   const place = frame ? `${frame.path}:${frame.line}` : '';
   const raised =
-    failure && !cause.includes(failure.type) ? oneLine(`${failure.type}: ${failure.message}`) : '';
+    failure && !cause.includes(failure.type) && !cause.includes(failure.message)
+      ? oneLine(`${failure.type}: ${failure.message}`)
+      : '';
   const parts: Part[] = [
     [`${code}: ${oneLine(cause)}`, 4],
     [frame && !cause.includes(place) ? `${place}: ${oneLine(frame.source)}` : '', 2],
@@ -72,13 +74,11 @@ function failureParts(failure: Failure, testFile: string): Part[] {
   const [headline, explanation] = messageOf(failure);
   const differences = failure.comparison?.differences ?? [];
   const context = contextParts(failure);
-  // The request says what `where 500 = <Response>.status_code` would.
-  const isAboutStatus = failure.http !== undefined && /\.status_code$/.test(explanation);
   return [
     [[[place, during].filter(Boolean).join(' '), statement].filter(Boolean).join(': '), 5],
     // The places where two large values differ tell more than their beginnings do.
     [headline, differences.length > 0 ? 2 : 5],
-    differences.length > 0 ? [oneLine(differences.join('; ')), 5] : [isAboutStatus ? '' : explanation, 2],
+    differences.length > 0 ? [oneLine(differences.join('; ')), 5] : [explanation, 2],
     [oneLine(causeLine(failure)), 3],
     ...context,
     [
@@ -89,7 +89,9 @@ function failureParts(failure: Failure, testFile: string): Part[] {
 }
 
 function contextParts({ notes = [], http = [], related = [], moreMembers = 0, sql }: Failure): Part[] {
-  const told = [...new Set(related.map((each) => oneLine(relatedText(each))))];
+  const told = [
+    ...new Set(related.map((each) => oneLine([relatedText(each), ...(each.notes ?? [])].join('; ')))),
+  ];
   const left = Math.max(0, told.length - MOST_RELATED) + moreMembers;
   const last = http.at(-1);
   // The server's exception tells more than the page that it ended in.
@@ -105,12 +107,17 @@ function contextParts({ notes = [], http = [], related = [], moreMembers = 0, sq
   return parts.filter(([text]) => text);
 }
 
-function messageOf({ type, message }: Failure): [headline: string, explanation: string] {
+function messageOf({ type, message, http }: Failure): [headline: string, explanation: string] {
   const [first = '', ...rest] = withNames(message.split('\n').map(oneLine))
     .map(withoutAddresses)
     .filter((line) => line && !NOISE.test(line));
   const bare = first.startsWith(type) || (type === 'AssertionError' && first.startsWith('assert '));
-  const explanation = rest.map((line) => line.replace(/^\+\s+(where|and)\s+/, '$1 ')).join('; ');
+  // The request says what `where 500 = <Response>.status_code` would.
+  const isAboutResponse = (line: string) => http && /^\+.*<[\w.]*(Response|Client|Flask)/.test(line);
+  const explanation = rest
+    .filter((line) => !isAboutResponse(line))
+    .map((line) => line.replace(/^\+\s+(where|and)\s+/, '$1 '))
+    .join('; ');
   return [bare ? first : first ? `${type}: ${first}` : type, explanation];
 }
 

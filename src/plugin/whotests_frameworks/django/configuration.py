@@ -15,12 +15,12 @@ from contextlib import suppress
 from fnmatch import fnmatch
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
 SETTINGS = "DJANGO_SETTINGS_MODULE"
 VARIABLE = re.compile(r"""(DJANGO_SETTINGS_MODULE|DJANGO_CONFIGURATION)["']\s*(?:,|\]\s*=)\s*["']([\w.]+)""")
 DEFINES_TEST = re.compile(r"^\s*(async )?def test", re.MULTILINE)
 MAKES_DATABASE = re.compile(r"setup_databases|create_test_db")
-PYTEST_DEFAULT = ("test_*.py", "*_test.py")
 NOT_APPS = ("node_modules", "site-packages", "__pycache__", "static", "media", "templates", "migrations")
 FIXTURES = re.compile(
     r"db|transactional_db|client|async_client|admin_client|admin_user|rf|async_rf|settings|live_server"
@@ -30,7 +30,17 @@ FIXTURES = re.compile(
 DEEPEST_APP = 3
 
 
-def find_manage(start: Path, workspace: Path) -> Path | None:
+def configuration_of(config: Any, workspace: Path) -> Configuration | None:
+    """`config` is pytest's. None if the project has no manage.py."""
+    manage = _find_manage(config.invocation_params.dir, workspace)
+    return Configuration(manage, workspace, config) if manage else None
+
+
+def has_plugin() -> bool:
+    return "pytest_django.plugin" in sys.modules
+
+
+def _find_manage(start: Path, workspace: Path) -> Path | None:
     """In the folder where pytest starts, above it within the workspace, or just below it."""
     above = [folder for folder in start.parents if folder == workspace or workspace in folder.parents]
     for path in (*(folder / "manage.py" for folder in (start, *above)), *sorted(start.glob("*/manage.py"))):
@@ -76,26 +86,17 @@ def uses_own_database(test_classes: set[type], conftests: Sequence[Path]) -> str
 class Configuration:
     """pytest's configuration of one Django project."""
 
-    def __init__(
-        self,
-        manage: Path,
-        workspace: Path,
-        file: Path | None,
-        has_plugin: bool,
-        python_files: Sequence[str] = PYTEST_DEFAULT,
-        python_path: Sequence[Path] = (),
-    ) -> None:
+    def __init__(self, manage: Path, workspace: Path, config: Any) -> None:
         self._manage = manage
         self._workspace = workspace
-        self._file = file
-        self._has_plugin = has_plugin
-        self._python_files = python_files
-        self._python_path = python_path
+        self._file: Path | None = config.inipath
+        self._python_files: list[str] = config.getini("python_files")
+        self._python_path: list[Path] = config.getini("pythonpath")
 
     def missing(self) -> str:
         """Why Django is not set up, as a sentence. Empty if pytest lacks nothing for it."""
         reasons = [
-            *["pytest-django is not in use"] * (not self._has_plugin),
+            *["pytest-django is not in use"] * (not has_plugin()),
             *[f"nothing gives pytest {SETTINGS}"] * (not has_settings()),
         ]
         return f"Django is not set up: {', and '.join(reasons)}." if reasons else ""
@@ -112,7 +113,7 @@ class Configuration:
     def fix(self, has_wrong_settings: bool = False) -> str:
         """All that is missing at once, so that one edit is enough."""
         steps = []
-        if not self._has_plugin:
+        if not has_plugin():
             is_installed = find_spec("pytest_django") is not None
             steps.append("turn pytest-django on" if is_installed else "run `pip install pytest-django`")
         options: dict[str, str | list[str]] = {}

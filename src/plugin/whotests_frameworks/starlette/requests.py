@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextvars import ContextVar
 from functools import wraps
 from types import ModuleType
 from typing import Any
@@ -14,8 +15,23 @@ from .routes import WEBSOCKET
 # The statuses with which a server answers a WebSocket's handshake.
 HANDSHAKES = {"websocket.accept": 101, "websocket.close": 403}
 
+_current: ContextVar[Request | None] = ContextVar("whotests_request", default=None)
+
 
 def observe(publish: Publish) -> None:
+    @patches("starlette._exception_handler")
+    def _(module: Any) -> None:
+        find_handler = module._lookup_exception_handler
+
+        @wraps(find_handler)
+        def note_error(handlers: Any, error: Exception) -> Any:
+            """A handler or a middleware may turn the error into a response."""
+            if seen := _current.get():
+                seen.error, seen.traceback = error, error.__traceback__
+            return find_handler(handlers, error)
+
+        module._lookup_exception_handler = note_error
+
     @patches("starlette.applications")
     def _(module: ModuleType) -> None:
         call = module.Starlette.__call__
@@ -43,12 +59,14 @@ def observe(publish: Publish) -> None:
                 seen.response_body += message.get("body", b"")[: BODY_LIMIT - len(seen.response_body)]
                 await send(message)
 
+            _current.set(seen)
             try:
                 await call(self, scope, observed_receive, observed_send)
             except Exception as error:
-                seen.error = error
+                seen.error, seen.traceback = error, None
                 raise
             finally:
+                _current.set(None)
                 with guarded("starlette"):
                     seen.content_type = _headers_of(scope).get("content-type", "")
                     seen.application, seen.view = self, scope.get("endpoint")

@@ -1,5 +1,7 @@
 """Lets the project's conftest.py and plugins prepare the process, as they do before pytest imports a test."""
 
+from __future__ import annotations
+
 import io
 import os
 import sys
@@ -12,6 +14,11 @@ import pytest
 class BeforeCollection:
     def __init__(self) -> None:
         self.import_path: list[str] = []
+        self.config: pytest.Config | None = None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_load_initial_conftests(self, early_config: pytest.Config) -> None:
+        self.config = early_config
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
@@ -19,7 +26,7 @@ class BeforeCollection:
         pytest.exit("configured")
 
 
-def configure_pytest(directory: str, test_path: str) -> None:
+def configure_pytest(directory: str, test_path: str) -> pytest.Config | None:
     """Errors are ignored here. If they matter, importing the module fails and reports them."""
     folder = os.path.dirname(test_path)
     arguments = [folder] * os.path.isdir(folder) + ["-p", "no:cacheprovider", "--capture=no"]
@@ -32,6 +39,7 @@ def configure_pytest(directory: str, test_path: str) -> None:
     # pytest takes the folders of its `pythonpath` setting out again as it ends.
     sys.path[:] = plugin.import_path or sys.path
     os.chdir(here)
+    return plugin.config
 
 
 def django_is_waiting() -> bool:

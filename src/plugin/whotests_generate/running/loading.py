@@ -10,10 +10,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from importlib.util import spec_from_file_location
+from pathlib import Path
 from types import CodeType, ModuleType
+from typing import Any
 
 from whotests_core.limits import TooSlow
 from whotests_core.modules import is_standard
+from whotests_frameworks.django.configuration import configuration_of, is_symptom
 from whotests_sandbox.hook import Denied
 
 from ..cases.probes import Probes
@@ -31,6 +34,8 @@ class Loader(SourceFileLoader):
         self.probes: Probes | None = None
         # Code that was passed as text belongs to no project.
         self._project = (os.getcwd(), os.path.abspath(request["testPath"])) if request["path"] else None
+        self._workspace = Path(request["root"]).resolve()
+        self._config: Any = None
         top = name.partition(".")[0]
         if request["path"] is None:
             self._root = os.path.join(request["scratch"], f"code-{os.getpid()}")
@@ -72,7 +77,7 @@ class Loader(SourceFileLoader):
                 module = importlib.import_module(self.name)
                 if not django_is_waiting():
                     return module
-            configure_pytest(*self._project)
+            self._config = configure_pytest(*self._project)
         return importlib.import_module(self.name)
 
     def _forget_same_name(self) -> None:
@@ -90,6 +95,9 @@ class Loader(SourceFileLoader):
         if isinstance(error, SyntaxError):
             place = f"{os.path.basename(error.filename or self.path)}:{error.lineno}"
             return Refusal("syntax-error", f"{place}: {error.msg}.", "Fix the syntax and try again.")
+        django = self._config and is_symptom(error) and configuration_of(self._config, self._workspace)
+        if django and (cause := django.missing()):
+            return Refusal("django-setup", cause, django.fix())
         stack = traceback.walk_tb(error.__traceback__)
         lines = [line for frame, line in stack if frame.f_code.co_filename == self.path]
         start = f"Importing {self.name}" + (f" (line {lines[-1]})" if lines else "")

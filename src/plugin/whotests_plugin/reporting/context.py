@@ -41,6 +41,7 @@ def add_requests(
         server = logged.request.error or (caught[-1] if caught else None)
         if server is not None and id(server) not in raised:
             raised.add(id(server))
+            server.__traceback__ = server.__traceback__ or logged.request.traceback
             _add_server_error(failure, server, logged.request.status, project, secrets)
         elif logged.refusal:
             kind, message, places = logged.refusal

@@ -26,19 +26,13 @@ class DjangoSetup:
         self._sender = sender
         self._workspace = Path(project.root)
         self._config = config
-        self._has_plugin = config.pluginmanager.has_plugin("django") or "pytest_django.plugin" in sys.modules
         self._is_unsafe = self._has_told_of_skips = False
 
     @cached_property
     def _configuration(self) -> Configuration | None:
-        from whotests_frameworks.django.configuration import Configuration, find_manage
+        from whotests_frameworks.django.configuration import configuration_of
 
-        config = self._config
-        manage = find_manage(config.invocation_params.dir, self._workspace)
-        if manage is None:
-            return None
-        options = config.getini("python_files"), config.getini("pythonpath")
-        return Configuration(manage, self._workspace, config.inipath, self._has_plugin, *options)
+        return configuration_of(self._config, self._workspace)
 
     @cached_property
     def _advice(self) -> dict[str, str] | None:
@@ -67,7 +61,7 @@ class DjangoSetup:
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         if session.items and "django" not in sys.modules:
             return
-        if not self._has_plugin:
+        if session.items and "pytest_django.plugin" not in sys.modules:
             self._check_database(session)
         is_chosen = self._config.getini("python_files") != ["test_*.py", "*_test.py"]
         if self._config.option.file_or_dir or (is_chosen and session.items) or session.testsfailed:

@@ -7,7 +7,7 @@ import linecache
 import re
 from collections.abc import Iterator
 from functools import lru_cache
-from itertools import islice
+from itertools import islice, takewhile
 from textwrap import dedent
 from traceback import walk_tb
 from types import FrameType
@@ -16,7 +16,7 @@ from typing import Any
 from ..project import Project
 from .databases import unusable_database
 from .frames import frame_at, frames_of, is_own, locals_of, shown_stack
-from .masking import masked, secrets_of
+from .masking import compared_secrets, masked, secrets_of
 from .statements import statement_of
 from .values import clip, clip_masked, compare, text_of
 
@@ -66,7 +66,7 @@ def unmasked_failure(
         return unmasked_failure(error.failures[0], phase, project, secrets)  # type: ignore[attr-defined]
     if type(error).__module__ == "doctest" and hasattr(error, "example"):
         return _describe_doctest(error, phase, project)
-    secrets.update(secrets_of(error))
+    secrets.update(secrets_of(error, project))
     failure = plain_failure(phase, kind, _message_of(error))
     stack = list(walk_tb(error.__traceback__))
     shown = shown_stack(error, project)
@@ -88,6 +88,7 @@ def unmasked_failure(
             compared = _unittest_comparison(stack)
         if compared and isinstance(error, AssertionError):
             failure["comparison"] = compare(*compared)
+            secrets.update(compared_secrets(statement, *compared[1:]))
     if kind == "FixtureLookupError":
         _explain_missing_fixture(error, failure, project)
     members = list(_members_of(error))
@@ -144,6 +145,9 @@ def _notes_of(error: BaseException) -> list[str]:
     """Its own, and those of the groups within it."""
     own = getattr(error, "__notes__", None)
     notes = [shown_text(str(note).strip(), LONGEST_RELATED) for note in own] if type(own) is list else []
+    # Hypothesis guesses which lines caused the failure, and may take ours for the project's.
+    if any("whotests_plugin" in note for note in notes):
+        notes = list(takewhile(bool, (note.partition("Explanation:")[0].strip() for note in notes)))
     notes += [note for member in _group_of(error) if _group_of(member) for note in _notes_of(member)]
     return list(filter(None, notes))[:MOST_RELATED]
 

@@ -100,7 +100,7 @@ def frame_at(filename: str, line: int | None, function: str, project: Project) -
 def locals_of(frame: FrameType, statement: str) -> dict[str, str]:
     """Those that the statement names, then the others, then what has no repr of its own, then `self`."""
     variables = dict(frame.f_locals)
-    for name, value in _fields_of(variables.get("self")).items():
+    for name, value in fields_of(variables.get("self")).items():
         if re.search(rf"\bself\.{re.escape(str(name))}\b", statement):
             variables[f"self.{name}"] = value
     words = re.findall(r"(?<![\w.])(?:self\.)?[^\W\d]\w*", statement)
@@ -121,7 +121,7 @@ def locals_of(frame: FrameType, statement: str) -> dict[str, str]:
     return {name: shown[name] for name in sorted(shown, key=rank)[:MOST_LOCALS]}
 
 
-def _fields_of(value: object) -> dict[str, object]:
+def fields_of(value: object) -> dict[str, object]:
     """Without running a property or `__getattr__`."""
     try:
         return dict(object.__getattribute__(value, "__dict__"))

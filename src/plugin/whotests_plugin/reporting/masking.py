@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from traceback import walk_tb
 from typing import Any
 
 from whotests_core.secrets import is_secret, mask, secrets_in
 
-from .frames import chain_of, secret_in
+from ..project import Project
+from .frames import chain_of, fields_of, secret_in
 
 SOURCE = ("source", "statement")
 NEVER_SECRET = ("path", "function", "type", "phase", "role", "operator", "outside", "seeds", "method")
 # pytest's `where 'abc' = <User>.password`.
 EXPLAINED = re.compile(r"""(?:where|and) +b?['"](.+?)['"] = .*[.'"](\w+)['"]?[\])]?$""", re.MULTILINE)
-LARGEST_DICT = 100
+COMPARED = re.compile(r"""(\w+)['"]?[\])]?(?: ==|,|$)""")
+MOST_FIELDS = 100
 
 
 def masked(failure: dict[str, Any], known: Iterable[str] = ()) -> dict[str, Any]:
@@ -27,14 +30,23 @@ def masked(failure: dict[str, Any], known: Iterable[str] = ()) -> dict[str, Any]
     return dict(_masked("", failure, secrets))
 
 
-def secrets_of(error: BaseException) -> Iterator[str]:
-    """The credentials in the variables of its frames, libraries' too, and in their dictionaries."""
+def secrets_of(error: BaseException, project: Project) -> Iterator[str]:
+    """The credentials in the variables of its frames. In the project's, also within objects and texts."""
     for frame in {frame for each in chain_of(error) for frame, _ in walk_tb(each.__traceback__)}:
+        is_projects = project.path_of(frame.f_code.co_filename) is not None
         for name, value in list(frame.f_locals.items()):
-            is_small_dict = type(value) is dict and len(value) <= LARGEST_DICT
-            for pair in list(value.items()) if is_small_dict else [(name, value)]:
+            inner = value if type(value) is dict else fields_of(value) if is_projects else {}
+            for pair in [(name, value), *islice(inner.items(), MOST_FIELDS)]:
                 if secret := secret_in(*pair):
                     yield secret
+            if is_projects and type(value) is str:
+                yield from secrets_in(value[:4_000])
+
+
+def compared_secrets(statement: str, *values: object) -> Iterator[str]:
+    """Both sides of a comparison such as `body["access_token"] == expected`."""
+    for name in COMPARED.findall(statement):
+        yield from filter(None, (secret_in(name, value) for value in values))
 
 
 def _texts(key: str, value: object) -> Iterator[tuple[str, str]]:

@@ -27,8 +27,11 @@ class Logged:
         # Django's views hold no connection, and their Http404 leads to the query that found nothing.
         if error is not None and request.status < 500 and type(error).__name__ != "Http404":
             message = error.args[0] if error.args and type(error.args[0]) is str else ""
-            places = [(frame.f_code, line) for frame, line in walk_tb(error.__traceback__)]
-            self.refusal, self.request.error = (type(error).__name__, message, places), None
+            places = [
+                (frame.f_code, line) for frame, line in walk_tb(request.traceback or error.__traceback__)
+            ]
+            self.refusal = type(error).__name__, message, places
+            self.request.error = self.request.traceback = None
 
 
 requests: deque[Logged] = deque(maxlen=MOST_REQUESTS)

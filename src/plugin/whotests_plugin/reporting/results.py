@@ -61,6 +61,7 @@ class Results:
         self._names = names
         self._phases = phases
         self._django = django
+        self._exit: dict[str, Any] | None = None
         self._earlier_tasks: set[int] = set()
         self._unrecorded = printing.unrecorded if printing else nullcontext
         self._items: dict[str, pytest.Item] = {}
@@ -152,7 +153,15 @@ class Results:
             text = "".join(text for title, text in report.sections if title.startswith(f"Captured {stream}"))
             if text:
                 failure.setdefault("output", {})[stream] = shown_text(text, LONGEST_OUTPUT)
-        failures.append(masked(failure, secrets))
+        failure = masked(failure, secrets)
+        failures.append(self._first_exit(failure) if phase == "setup" else failure)
+
+    def _first_exit(self, failure: dict[str, Any]) -> dict[str, Any]:
+        """After a shared fixture has called sys.exit, as Django's does, an assertion in pytest fails."""
+        if failure["type"] == "SystemExit":
+            self._exit = failure
+        is_pytests = failure["type"] == "AssertionError" and not failure["frames"]
+        return self._exit if is_pytests and self._exit else failure
 
     def _describe(
         self, report: Any, phase: str, error: BaseException, compared: Any, secrets: set[str]

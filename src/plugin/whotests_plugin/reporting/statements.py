@@ -21,6 +21,8 @@ COMPARED = re.compile(r"(\w+)\W*(?:=|\bI?LIKE|\bIN)\W*$", re.IGNORECASE)
 LONG_SELECTION = re.compile(r"^SELECT .{60,}? FROM ")
 # For each driver's module, the variables that hold a statement and its parameters.
 DRIVERS = {
+    "psycopg.connection": ("query", "params"),
+    "psycopg.connection_async": ("query", "params"),
     "psycopg.cursor": ("query", "params"),
     "psycopg.cursor_async": ("query", "params"),
     "asyncpg.connection": ("query", "args"),
