@@ -3,14 +3,16 @@ import { hashOf } from '../hash.ts';
 import { definitionsByName } from '../python/definitions.ts';
 import { withTree } from '../python/parser.ts';
 import type { Definition, SourceFile } from '../python/structure-types.ts';
-import { isNoise, meaningfulParts } from './not-mutated.ts';
+import { layoutOf } from './layout.ts';
+import { isName, isNoise, meaningfulParts } from './not-mutated.ts';
 import { emptyBodies } from './replace-body.ts';
 import { OPERATORS } from './operators/index.ts';
+import type { Operator } from './operators/operator.ts';
 import { isString, partsOf } from '../python/nodes.ts';
 
 export type Depth = 'quick' | 'full';
 
-/** One small change to a function. Lines count from 1, columns and offsets from 0, in UTF-16 units. */
+/** One small change to the code. Lines count from 1, columns and offsets from 0, in UTF-16 units. */
 export interface Mutant {
   /** Unique among the definitions of one name. Edits elsewhere, comments and layout do not change it. */
   readonly id: string;
@@ -24,65 +26,97 @@ export interface Mutant {
   readonly start: number;
   readonly end: number;
   readonly replacement: string;
+  /** The code that it takes out, if that is all that it does. */
+  readonly removed?: string;
+  /** For a mutant outside function bodies: the first line of the definition or statement that it is part of. */
+  readonly declaredAt?: number;
   /** Whether it replaces statements rather than an expression. */
   readonly isStatement: boolean;
   /** Whether its line can run without it, as `b` in `a or b`. */
   readonly isOptional: boolean;
 }
 
-interface Edit {
+export interface Edit {
   readonly operator: string;
   readonly first: Node;
   readonly last: Node;
   readonly replacement: string;
+  readonly removed?: string;
 }
 
-const PRAGMA = /#.*\bpragma:? *no mutate\b/i;
+/** Quick depth asks whether a body, a guard or a filter can go. */
+export const isQuick = ({ operator }: Pick<Mutant, 'operator'>): boolean =>
+  operator === 'body' || operator === 'guard' || operator === 'filter';
 
-/** A function's mutants, replaced bodies first. Functions inside it have their own. Needs `loadParser`. */
+const QUICK_OPERATORS = OPERATORS.filter(({ name }) => isQuick({ operator: name }));
+
+/**
+ * The mutants of a function's body, replaced bodies first. Functions inside it have their own.
+ * Needs `loadParser`.
+ */
 export function mutantsOf(source: SourceFile, definition: Definition, depth: Depth): Mutant[] {
   if (definition.kind === 'class' || /(^|::)__repr__$/.test(definition.name)) return [];
   const { skipped } = layoutOf(source);
   if (skipped(definition.line)) return [];
   const namesakes = definitionsByName(source.structure).get(definition.name) ?? [];
   const namesake = namesakes.findIndex(({ line }) => line === definition.line);
-
   const lineOf = (row: number): number => row + definition.firstLine - 1;
-  const isSkipped = (node: Node): boolean => skipped(lineOf(node.startPosition.row));
+  const operators = depth === 'full' ? OPERATORS : QUICK_OPERATORS;
 
   const mutants = withFunction(source, definition, (node, statements, offset) => {
+    const isIdle = statements.every((each) => isNoise(each) || skipped(lineOf(each.startPosition.row)));
     const edits = [
-      ...(statements.every((each) => isNoise(each) || isSkipped(each)) ? [] : bodyEdits(node, statements)),
-      ...(depth === 'full' ? statements.flatMap(editsIn) : []),
+      ...(isIdle ? [] : bodyEdits(node, statements)),
+      ...statements.flatMap((each) => editsIn(each, operators)),
     ];
-    const counts = new Map<string, number>();
-    const seen = new Set<string>();
-    return edits.flatMap(({ operator, first, last, replacement }): Mutant[] => {
-      // Counted before anything is skipped, so that a new pragma renames no other mutant.
-      const ordinal = counts.get(operator) ?? 0;
-      counts.set(operator, ordinal + 1);
-      const change = `${first.startIndex}-${last.endIndex} ${replacement}`;
-      if (seen.has(change) || (operator !== 'body' && isSkipped(first))) return [];
-      seen.add(change);
-      const essence = replacement.replace(/#.*|[\s(),'"\\]/g, '');
-      return [
-        {
-          id: `${operator}-${hashOf(`${namesake} ${ordinal} ${essence}`).slice(0, 8)}`,
-          operator,
-          line: lineOf(first.startPosition.row),
-          column: first.startPosition.column,
-          endLine: lineOf(last.endPosition.row),
-          endColumn: last.endPosition.column,
-          start: offset + first.startIndex,
-          end: offset + last.endIndex,
-          replacement,
-          isStatement: operator === 'body' || /_(statement|assignment)$/.test(first.type),
-          isOptional: operator !== 'body' && isOptional(first),
-        },
-      ];
-    });
+    return mutantsFrom(source, edits, { series: String(namesake), offset, lineOf });
   });
   return mutants ?? [];
+}
+
+/** Where some edits were found. */
+interface Origin {
+  /** Keeps their ids apart from those of other edits of the same name. */
+  readonly series: string;
+  /** What to add to a node's index for its place in the file. */
+  readonly offset: number;
+  readonly lineOf: (row: number) => number;
+}
+
+export function mutantsFrom(
+  source: SourceFile,
+  edits: readonly Edit[],
+  { series, offset, lineOf }: Origin,
+): Mutant[] {
+  const { skipped } = layoutOf(source);
+  const counts = new Map<string, number>();
+  const seen = new Set<string>();
+  return edits.flatMap(({ operator, first, last, replacement, removed }): Mutant[] => {
+    // Counted before anything is skipped, so that a new pragma renames no other mutant.
+    const ordinal = counts.get(operator) ?? 0;
+    counts.set(operator, ordinal + 1);
+    const change = `${first.startIndex}-${last.endIndex} ${replacement}`;
+    if (seen.has(change) || (operator !== 'body' && skipped(lineOf(first.startPosition.row)))) return [];
+    if (operator === 'constant' && isName(first)) return [];
+    seen.add(change);
+    const essence = replacement.replace(/#.*|[\s(),'"\\]/g, '');
+    return [
+      {
+        id: `${operator}-${hashOf(`${series} ${ordinal} ${essence}`).slice(0, 8)}`,
+        operator,
+        line: lineOf(first.startPosition.row),
+        column: first.startPosition.column,
+        endLine: lineOf(last.endPosition.row),
+        endColumn: last.endPosition.column,
+        start: offset + first.startIndex,
+        end: offset + last.endIndex,
+        replacement,
+        ...(removed !== undefined && { removed }),
+        isStatement: operator === 'body' || /_(statement|assignment)$/.test(first.type),
+        isOptional: operator !== 'body' && isOptional(first),
+      },
+    ];
+  });
 }
 
 /** Whether a function only declares itself, as an overload, a protocol's member or an abstract method does. */
@@ -125,15 +159,25 @@ function bodyEdits(definition: Node, statements: readonly Node[]): Edit[] {
   }));
 }
 
-function editsIn(node: Node): Edit[] {
+function editsIn(node: Node, operators: readonly Operator[]): Edit[] {
   if (isNoise(node)) return [];
+  return [...editsOf(node, operators), ...meaningfulParts(node).flatMap((part) => editsIn(part, operators))];
+}
+
+export function editsOf(node: Node, operators: readonly Operator[]): Edit[] {
   const { type } = node;
-  const own = OPERATORS.filter(({ types }) => types.includes(type)).flatMap((operator) =>
-    operator
-      .replace(node)
-      .map((replacement) => ({ operator: operator.name, first: node, last: node, replacement })),
-  );
-  return [...own, ...meaningfulParts(node).flatMap(editsIn)];
+  return operators
+    .filter(({ types }) => types.includes(type))
+    .flatMap((operator) =>
+      operator.replace(node).map((change) => ({
+        operator: operator.name,
+        first: node,
+        last: node,
+        ...(typeof change === 'string'
+          ? { replacement: change }
+          : { replacement: change.text, removed: change.removed }),
+      })),
+    );
 }
 
 const LAZY =
@@ -143,42 +187,6 @@ function isOptional({ parent, startPosition }: Node): boolean {
   if (!parent) return false;
   if (parent.type !== 'block') return LAZY.test(parent.type) || isOptional(parent);
   return parent.previousSibling?.type === ':' && parent.previousSibling.endPosition.row === startPosition.row;
-}
-
-interface Layout {
-  /** The offset of each line, and of the end of the text. */
-  readonly starts: readonly number[];
-  readonly skipped: (line: number) => boolean;
-}
-
-const layouts = new WeakMap<SourceFile, Layout>();
-
-function layoutOf(source: SourceFile): Layout {
-  let layout = layouts.get(source);
-  if (layout) return layout;
-  const { definitions, excluded, spans } = source.structure;
-  const lines = source.text.split('\n');
-  const starts = [0];
-  for (const line of lines) starts.push(starts.at(-1)! + line.length + 1);
-
-  const skipped = new Set<number>();
-  const skip = (first: number, last: number): void => {
-    for (let line = first; line <= last; line++) skipped.add(line);
-  };
-  const ends = new Map(spans);
-  for (const line of excluded) skip(line, ends.get(line) ?? line);
-  lines.forEach((text, index) => {
-    if (!PRAGMA.test(text)) return;
-    const line = index + 1;
-    const [first, last] = spans.find(([first, last]) => first <= line && line <= last) ?? [line, line];
-    const headed = definitions.find((each) => each.firstLine <= first && first <= each.line);
-    if (headed) skip(headed.firstLine, headed.lastLine);
-    // Inside a statement of several lines, a pragma applies to its own line only.
-    else if (line === first || line === last) skip(first, last);
-    else skip(line, line);
-  });
-  layouts.set(source, (layout = { starts, skipped: (line) => skipped.has(line) }));
-  return layout;
 }
 
 /** The whole lines that a mutant touches, with `replacement` in its place. */

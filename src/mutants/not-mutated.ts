@@ -1,5 +1,6 @@
 import type { Node } from 'web-tree-sitter';
 import { calleeOf, callIn, isString, partsOf } from '../python/nodes.ts';
+import { argumentsOf, callAround, field, keywordOf, lastName } from './operators/calls.ts';
 
 const LOGGING =
   /(^|[._])(log|logs|logger|logging|getLogger\(.*\))\.(debug|info|warning|warn|error|exception|critical|fatal|log|trace|isEnabledFor)$/is;
@@ -49,3 +50,30 @@ export function meaningfulParts(node: Node): Node[] {
   const isCast = /^((t|typing)\.)?cast$/.test(callee);
   return isCast ? partsOf(node.childForFieldName('arguments')).slice(1) : partsOf(node);
 }
+
+/** Functions whose positional texts are names of columns, fields, templates or routes. */
+const TAKE_NAMES =
+  /^(groupby|sort_values|set_index|drop_duplicates|nlargest|nsmallest|astype|order_by|select_related|prefetch_related|values_list|render|render_template|render_to_string|TemplateResponse|reverse|reverse_lazy|url_for)$/;
+const NAME_KEYWORDS = /^(on|left_on|right_on|by|subset|how|keep|axis|aggfunc|dtype|id_vars|value_vars)$/;
+
+/** Whether a constant names something that is looked up, so that any other value can only crash. */
+export function isName(constant: Node): boolean {
+  const node = constant.parent!.type === 'list' ? constant.parent! : constant;
+  const parent = node.parent!;
+  if (keywordOf(parent) === 'axis') return true;
+  if (!isString(constant)) return false;
+  if (parent.type === 'subscript') {
+    const isCreated = parent.parent!.type === 'assignment' && field(parent.parent, 'left')!.equals(parent);
+    return !isCreated && !field(parent, 'value')!.equals(node);
+  }
+  const call = callAround(/^(tuple|pair)$/.test(parent.type) ? holderOf(parent) : node);
+  if (!call) return false;
+  const name = lastName(call);
+  if (/^(agg|aggregate|transform)$/.test(name)) return true;
+  if (/^(query|eval)$/.test(name)) return argumentsOf(call)[0]!.equals(node) && /[<>]|[=!]=/.test(node.text);
+  return keywordOf(parent)
+    ? NAME_KEYWORDS.test(keywordOf(parent))
+    : parent.type === 'argument_list' && TAKE_NAMES.test(name);
+}
+
+const holderOf = (part: Node): Node => (part.type === 'pair' ? part.parent! : part);

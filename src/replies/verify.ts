@@ -1,6 +1,6 @@
-import type { Assessment } from '../verdicts/assess.ts';
+import { urgencyOf, type Assessment } from '../verdicts/assess.ts';
 import { catchesNothing, type TestReport } from '../verdicts/test-reports.ts';
-import type { FunctionVerdict, MutantReport, Verdict } from '../verdicts/verdict.ts';
+import type { FunctionVerdict, MutantReport, Survivor, Verdict } from '../verdicts/verdict.ts';
 import type { Verification } from '../verify/verify-tests.ts';
 import { budgetBeside, pageOf, type Paging } from './text/page.ts';
 import { clip, count, lines, listed, type Reply } from './text/reply.ts';
@@ -18,12 +18,16 @@ const VERDICTS: readonly Verdict[] = [
 ];
 const LONGEST_ID = 120;
 const LONGEST_NOTE = 160;
+/** Up to a view with its class and router. */
+const FEW_FUNCTIONS = 3;
 
 /** A line, under a heading that is printed when it changes. So is the test to strengthen. */
 interface Row {
   readonly heading?: string;
   readonly text?: string;
   readonly test?: string;
+  /** It stands before everything else in the reply. */
+  readonly leads?: true;
 }
 
 export function verifyReply(verification: Verification, paging: Paging, failUnder?: number): Reply {
@@ -45,8 +49,11 @@ export function verifyReply(verification: Verification, paging: Paging, failUnde
   ];
   const ranked = functions.toSorted((a, b) => rankOf(a) - rankOf(b));
   const rows = [
+    ...leadingRows(functions),
     ...(byGivenTests ? testRows(verification) : []),
-    ...ranked.flatMap((each) => (byGivenTests && each.survivors.length === 0 ? [] : rowsOf(each, isSingle))),
+    ...ranked.flatMap((each) =>
+      byGivenTests && each.survivors.length === 0 ? [] : rowsOf(each, isSingle, verification),
+    ),
   ];
   const hints = new Map(verification.hints.map(({ test, message }) => [test, message]));
   const page = pageOf(rows, paging, budgetBeside(head ?? '', lines(...notes)), (row, previous) => {
@@ -56,24 +63,46 @@ export function verifyReply(verification: Verification, paging: Paging, failUnde
     const advice = isNewTest ? `; strengthen ${clip(row.test, LONGEST_ID)}${hint}` : '';
     return lines(row.heading !== previous?.heading && row.heading, row.text && row.text + advice);
   });
+  const leading = page.items.filter(({ leads }) => leads).length;
   return {
-    text: lines(head, ...page.rows, page.footer, ...notes),
+    text: lines(...page.rows.slice(0, leading), head, ...page.rows.slice(leading), page.footer, ...notes),
     data,
     failed: gate !== undefined,
     unable: stopped === 'cancelled',
   };
 }
 
-/** `a < b → a <= b`, or what took the place of the body. */
-export function survivorLine({ operator, before, after }: MutantReport): string {
+const isAccessRule = ({ operator }: MutantReport): boolean => operator === 'guard' || operator === 'filter';
+const passingText = ({ testCount }: Survivor): string =>
+  `${count(testCount, 'test')} ${testCount === 1 ? 'passes' : 'pass'}`;
+
+/** Surviving guards and filters, in words. Where the whole body can go, the filters in it are no news. */
+function leadingRows(functions: readonly Assessment[]): Row[] {
+  return functions
+    .flatMap(({ path, name, survivors, verdict }) =>
+      survivors
+        .filter((each) => (verdict === 'pseudo-tested' ? each.operator === 'guard' : isAccessRule(each)))
+        .map((survivor) => ({ id: clip(`${path}::${name}`, LONGEST_ID), survivor })),
+    )
+    .sort((a, b) => urgencyOf(a.survivor) - urgencyOf(b.survivor))
+    .map(({ id, survivor }) => ({
+      text: `No test notices when \`${survivor.before}\` is removed from ${id} (line ${survivor.line})`,
+      test: survivor.tests[0],
+      leads: true,
+    }));
+}
+
+/** `a < b → a <= b`, what was removed, or what took the place of the body. */
+export function survivorLine({ operator, before, after, removed }: MutantReport): string {
+  if (removed !== undefined) return `\`${removed}\` removed`;
   return operator === 'body' ? `the body replaced by \`${after}\`` : `${before} → ${after}`;
 }
 
-const caughtIn = (counts: Counts): number => counts.assertion + counts.crash + counts.timeout;
+const caughtIn = (counts: Counts): number => counts.assertion + counts.timeout;
 const decidedIn = (counts: Counts): number =>
   caughtIn(counts) + counts.survived + counts.blocked + counts.uncovered;
 
-/** The percentage of decided mutants that were caught, rounded down to a tenth. */
+/** The percentage of decided mutants that were caught, rounded down to a tenth. Crashes count on neither side. */
 function scoreOf(counts: Counts): number | undefined {
   return decidedIn(counts) === 0 ? undefined : Math.floor((1000 * caughtIn(counts)) / decidedIn(counts)) / 10;
 }
@@ -83,7 +112,7 @@ function shortfall({ counts, stopped }: Verification, needed: number): string | 
   const undecided = counts.pending + counts.unverified;
   const total = decidedIn(counts) + undecided;
   if (stopped !== 'recording' && total === 0 && needed > 0)
-    return `The required ${needed}% is not shown: there is no mutant to measure.`;
+    return `The required ${needed}% is not shown: ${counts.crash > 0 ? 'the mutants only crash' : 'there is no mutant to measure'}.`;
   if (stopped !== 'recording' && 100 * caughtIn(counts) >= needed * total) return undefined;
   return `Below the required ${needed}%${undecided > 0 ? `, counting ${undecided} undecided as missed` : ''}.`;
 }
@@ -95,7 +124,6 @@ function tally(parts: readonly (readonly [number, string])[]): string {
 function caughtText(counts: Counts): string {
   const ways = tally([
     [counts.assertion, 'by assertion'],
-    [counts.crash, 'by crash'],
     [counts.timeout, 'by timeout'],
   ]);
   const rest = tally([
@@ -105,7 +133,9 @@ function caughtText(counts: Counts): string {
     [counts.unverified, 'unverified'],
     [counts.pending, 'undecided'],
   ]);
-  return `${caughtIn(counts)} of ${count(decidedIn(counts), 'mutant')} caught${ways && ` (${ways})`}${rest && `; ${rest}`}`;
+  const crashes =
+    counts.crash > 0 ? `; ${counts.crash} more only ${counts.crash === 1 ? 'crashes' : 'crash'}` : '';
+  return `${caughtIn(counts)} of ${count(decidedIn(counts), 'mutant')} caught${ways && ` (${ways})`}${rest && `; ${rest}`}${crashes}`;
 }
 
 function headOf({ functions, counts, depth, tests, byGivenTests }: Verification): string {
@@ -119,7 +149,7 @@ function headOf({ functions, counts, depth, tests, byGivenTests }: Verification)
     byGivenTests
       ? `${count(tests.length, 'test')} against ${count(functions.length, 'function')}, ${depth} depth${idle > 0 && tests.length > 1 ? `: ${idle} checking nothing` : ''}`
       : `${count(functions.length, 'function')}, ${depth} depth: ${verdicts}`,
-    score !== undefined && `${score}%: ${caughtText(counts)}`,
+    score === undefined ? counts.crash > 0 && caughtText(counts) : `${score}%: ${caughtText(counts)}`,
   );
 }
 
@@ -129,26 +159,20 @@ function leftText({ counts, functions, stopped }: Verification): string | undefi
   return stopped === 'budget' ? `Out of time: ${left}. Ask again to go on.` : `Stopped: ${left}.`;
 }
 
-const isUnasserted = ({ verdict, counts }: FunctionVerdict): boolean =>
-  verdict === 'checked' && counts.assertion === 0;
-
-function rankOf(verdict: FunctionVerdict): number {
-  if (verdict.verdict === 'executed' && verdict.counts.unverified === 0) return VERDICTS.length;
-  return VERDICTS.indexOf(verdict.verdict) - (isUnasserted(verdict) ? 0.5 : 0);
+function rankOf({ verdict, counts }: FunctionVerdict): number {
+  const isUnexplained = counts.unverified === 0 && (counts.crash === 0 || counts.pending > 0);
+  return verdict === 'executed' && isUnexplained ? VERDICTS.length : VERDICTS.indexOf(verdict);
 }
 
-function rowsOf(assessment: Assessment, isSingle: boolean): Row[] {
+function rowsOf(assessment: Assessment, isSingle: boolean, { depth: asked, functions }: Verification): Row[] {
   const { path, name, verdict, depth, counts, survivors, mutants, reason } = assessment;
   const detail =
-    isSingle && depth
-      ? ` at ${counts.pending > 0 ? 'full' : depth} depth; ${caughtText(counts)}`
-      : isUnasserted(assessment)
-        ? ', but only crashes were seen'
-        : '';
+    isSingle && depth ? ` at ${counts.pending > 0 ? asked : depth} depth; ${caughtText(counts)}` : '';
   const heading = `${clip(`${path}::${name}`, LONGEST_ID)}: ${verdict}${detail}`;
-  const bodyCanGo = verdict === 'pseudo-tested' || verdict === 'import-only';
-  const rows: Row[] = (bodyCanGo ? survivors.slice(0, 1) : survivors).map((survivor) => {
-    const passing = `${count(survivor.testCount, 'test')} ${survivor.testCount === 1 ? 'passes' : 'pass'}`;
+  const bodyCanGo = /^(pseudo-tested|import-only)$/.test(verdict) && survivors[0]?.operator === 'body';
+  const shown = bodyCanGo ? survivors.slice(0, 1) : survivors.filter((each) => !isAccessRule(each));
+  const rows: Row[] = shown.map((survivor) => {
+    const passing = passingText(survivor);
     const text =
       survivor.operator === 'body'
         ? ` ${passing} with ${survivorLine(survivor)}`
@@ -163,8 +187,19 @@ function rowsOf(assessment: Assessment, isSingle: boolean): Row[] {
   if (verdict === 'partly-checked' && unrun.length > 0) {
     rows.push({ heading, text: ` no test runs the code at ${clip(unrun.join(', '), 60)}` });
   }
+  if (functions.length <= FEW_FUNCTIONS)
+    rows.push(...mutants.flatMap((mutant) => guardText(mutant) ?? []).map((text) => ({ heading, text })));
   if (reason) rows.push({ heading, text: ` not verified: ${clip(reason, LONGEST_NOTE)}` });
   return rows.length > 0 ? rows : [{ heading }];
+}
+
+/** Says what became of a guard that did not survive, since silence would leave the question open. */
+function guardText({ operator, line, before, status, killer }: MutantReport): string | undefined {
+  if (operator !== 'guard') return undefined;
+  if (status === 'pending')
+    return ` ${line}: not yet known whether a test notices when \`${before}\` is removed`;
+  if (!killer) return undefined;
+  return ` ${line}: without \`${before}\`, ${clip(killer, LONGEST_ID)} ${status === 'crash' ? 'crashes' : 'fails'}`;
 }
 
 function testRows({ tests, hints }: Verification): Row[] {

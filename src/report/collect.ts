@@ -164,7 +164,7 @@ function stateOf(
     testCount,
     best,
   }));
-  const noticed = counts.assertion + counts.crash + counts.timeout;
+  const noticed = counts.assertion + counts.timeout;
   const tried =
     depth &&
     `Tests noticed ${noticed} of ${noticed + counts.survived + counts.blocked} changes at ${depth} depth, ${counts.assertion} by an assertion.`;

@@ -27,21 +27,26 @@ export function assess(subject: FunctionToVerify, depth: Depth): Assessment {
   const counts = countsOf(mutants);
   const bodies = mutants.filter(({ operator }) => operator === 'body');
   const isDone = (some: readonly MutantReport[]): boolean => some.every(({ status }) => status !== 'pending');
-  const reached = isDone(mutants) ? depth : bodies.length > 0 && isDone(bodies) ? 'quick' : undefined;
+  const isBegun = bodies.length > 0 ? isDone(bodies) : counts.survived > 0;
+  const reached = isDone(mutants) ? depth : isBegun ? 'quick' : undefined;
 
   const caught = mutants.some(({ status }) => isKill(status));
+  const onlyCrashes = counts.crash > 0 && counts.crash === mutants.length;
   let verdict: Verdict = reach;
   if (reach !== 'untested' && reached) {
     const bodyCanGo = bodies.length > 0 && bodies.every(({ status }) => status === 'survived');
     const bodyUnknown = bodies.some(({ status }) => status === 'unverified');
     if (bodyCanGo) verdict = reach === 'import-only' ? reach : 'pseudo-tested';
     else if (caught && counts.survived + counts.blocked + counts.uncovered > 0) verdict = 'partly-checked';
-    else if (caught && counts.unverified + counts.pending === 0) verdict = 'checked';
+    else if (caught && counts.unverified + counts.pending === 0 && !onlyCrashes) verdict = 'checked';
     else if (counts.survived + counts.blocked > 0 && !bodyUnknown && reach === 'executed')
       verdict = 'partly-checked';
   }
   const reason =
     mutants.find(({ status }) => status === 'unverified')?.reason ??
+    (onlyCrashes && reach !== 'untested'
+      ? 'its mutants only crash, which any test would notice'
+      : undefined) ??
     (mutants.length === 0 && reach !== 'untested' ? 'there is nothing to mutate' : undefined);
   return {
     path,
@@ -52,7 +57,7 @@ export function assess(subject: FunctionToVerify, depth: Depth): Assessment {
     stale: false,
     ...(reason && { reason }),
     counts,
-    survivors: mutants.filter(isSurvivor),
+    survivors: survivorsOf(mutants),
     mutants,
   };
 }
@@ -65,6 +70,11 @@ export function storedVerdict(subject: FunctionToVerify): Assessment | undefined
   const { file } = subject;
   const isSame = summary.fingerprint === subject.fingerprint;
   if (now.counts.pending === 0 && (isSame || !file.isEdited(subject.name))) return now;
+  // A verdict from before an operator existed never held for that operator's mutants.
+  const isUntried = (mutant: Mutant): boolean =>
+    subject.isTriable(mutant) && subject.history(mutant).length === 0;
+  const isUnproven = summary.verdict === 'checked' || summary.verdict === 'executed';
+  if (isSame && isUnproven && subject.mutants(summary.depth).some(isUntried)) return now;
   const mutants = subject
     .mutants(summary.depth)
     .map((mutant) =>
@@ -81,11 +91,26 @@ export function storedVerdict(subject: FunctionToVerify): Assessment | undefined
     depth,
     stale: true,
     counts: countsOf(mutants),
-    survivors: mutants.filter(isSurvivor),
+    survivors: survivorsOf(mutants),
   };
 }
 
-const isSurvivor = (report: MutantReport): report is Survivor => report.status === 'survived';
+const OWNERSHIP =
+  /owner|user|tenant|account|org|group|household|team|author|customer|member|shar|public|private/i;
+
+/** 0 for a guard, 1 for a filter that seems to keep users' data apart, 2 for another filter, 3 for the rest. */
+export function urgencyOf({ operator, removed = '' }: MutantReport): number {
+  if (operator === 'filter') return OWNERSHIP.test(removed) ? 1 : 2;
+  return operator === 'guard' ? 0 : 3;
+}
+
+/** A replaced body comes first, since the other survivors follow from it. */
+function survivorsOf(mutants: readonly MutantReport[]): Survivor[] {
+  const rank = (report: MutantReport): number => (report.operator === 'body' ? -1 : urgencyOf(report));
+  return mutants
+    .filter((report): report is Survivor => report.status === 'survived')
+    .sort((a, b) => rank(a) - rank(b));
+}
 
 export function countsOf(mutants: readonly MutantReport[]): Record<Status, number> {
   const counts = {
@@ -127,15 +152,22 @@ function reportOf(
 }
 
 const WIDTH = 40;
+const REMOVED_WIDTH = 60;
 /** Code of fewer characters than this is shown with the rest of its line. */
 const BARE = 12;
 
 /** The code and its mutant as short lines that show where they differ. */
 function wording(
   { text }: SourceFile,
-  { operator, start, end, replacement }: Mutant,
-): { before: string; after: string } {
+  { operator, start, end, replacement, removed }: Mutant,
+): Pick<MutantReport, 'before' | 'after' | 'removed'> {
   if (operator === 'body') return { before: 'body', after: replacement };
+  if (removed !== undefined) {
+    const characters = [...removed.replace(/(?<=[([])\s+|,?\s+(?=[)\]])/g, '').replace(/\s+/g, ' ')];
+    const before =
+      characters.slice(0, REMOVED_WIDTH).join('') + (characters.length > REMOVED_WIDTH ? '…' : '');
+    return { before, after: 'removed', removed: before };
+  }
   const original = text.slice(start, end);
   const hasContext = operator === 'constant' || original.length < BARE;
   const head = hasContext ? text.slice(text.lastIndexOf('\n', start) + 1, start) : '';

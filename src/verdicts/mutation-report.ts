@@ -8,7 +8,8 @@ import type { MutantReport, Status, Survivor } from './verdict.ts';
 
 const STATUSES: Record<Status, string> = {
   assertion: 'Killed',
-  crash: 'Killed',
+  // Stryker leaves these out of its score, as we do.
+  crash: 'RuntimeError',
   timeout: 'Timeout',
   survived: 'Survived',
   blocked: 'Survived',

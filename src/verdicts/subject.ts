@@ -6,7 +6,9 @@ import { getOrMake, grouped } from '../grouped.ts';
 import type { Definition, SourceFile } from '../python/structure-types.ts';
 import type { DependencyHashes } from './basis.ts';
 import type { VerdictStore, Result } from './verdict-store.ts';
-import { isStub, mutantsOf, type Depth, type Mutant } from '../mutants/mutants.ts';
+import { testsUsing } from './declaration-tests.ts';
+import { declarationsOf } from '../mutants/declarations.ts';
+import { isQuick, isStub, mutantsOf, type Depth, type Mutant } from '../mutants/mutants.ts';
 
 /** What verdicts are worked out from: the recording, the test results and the stored mutant results. */
 export interface VerdictInputs {
@@ -32,13 +34,24 @@ export interface MutantCoverage {
 
 const parsed = new WeakMap<SourceFile, Map<string, Mutant[]>>();
 
-/** A function to verify: all definitions of one name in a file, less the functions inside them. */
+/** A file's functions, and those of its classes and own statements that declare something to mutate. */
+export function definitionsToVerify(source: SourceFile): Definition[] {
+  const { mutants, statements } = declarationsOf(source);
+  const { definitions } = source.structure;
+  return [...definitions.filter(({ kind, name }) => kind !== 'class' || mutants.has(name)), ...statements];
+}
+
+/**
+ * A function to verify: all definitions of one name in a file, less the functions inside them. A class, or a
+ * variable of a module, is verified in the same way for what it declares.
+ */
 export class FunctionToVerify {
   readonly path: string;
   readonly line: number;
   readonly fingerprint: string;
   readonly ranges: readonly LineRange[];
   private readonly coverages = new Map<number, MutantCoverage>();
+  private readonly declarationCoverages = new Map<number, MutantCoverage>();
   private readonly sums = new Map<MutantCoverage | 'all', string>();
 
   private constructor(
@@ -63,39 +76,51 @@ export class FunctionToVerify {
                 [lastLine + 1, last],
               ],
         ),
-      file.regions.get(name)!.ranges,
+      file.regions.get(name)?.ranges ??
+        definitions.map(({ firstLine, lastLine }): LineRange => [firstLine, lastLine]),
     );
   }
 
   static allIn(verdictInputs: VerdictInputs, file: FileAttribution): FunctionToVerify[] {
-    const byName = grouped(file.source.structure.definitions, ({ kind, name }) =>
-      kind === 'class' ? [] : [name],
-    );
+    const byName = grouped(definitionsToVerify(file.source), ({ name }) => [name]);
     return [...byName].map(
       ([name, definitions]) => new FunctionToVerify(verdictInputs, file, name, definitions),
     );
   }
 
+  /** Whether it is a class or a variable, and so has no body to call. */
+  get onlyDeclares(): boolean {
+    return this.definitions.every(({ kind }) => kind === 'class');
+  }
+
   get reach(): Reach {
+    if (this.onlyDeclares) {
+      const { tests, atImport } = this.coverageOf(this.mutants('full')[0]!);
+      return tests.length > 0 ? 'executed' : atImport ? 'import-only' : 'untested';
+    }
     const region = { ...this.file.regions.get(this.name)!, ranges: this.ranges };
     return this.verdictInputs.attribution.reach({ file: this.file, region });
   }
 
   get isStub(): boolean {
-    return (
-      this.mutants('quick').length === 0 && this.definitions.every((each) => isStub(this.file.source, each))
-    );
+    if (this.onlyDeclares || this.mutants('quick').length > 0) return false;
+    return this.definitions.every((each) => isStub(this.file.source, each));
   }
 
   mutants(depth: Depth): readonly Mutant[] {
     const { source } = this.file;
     const known = getOrMake(parsed, source, () => new Map());
-    return getOrMake(known, `${depth} ${this.name}`, () =>
-      this.definitions.flatMap((each) => mutantsOf(source, each, depth)),
-    );
+    return getOrMake(known, `${depth} ${this.name}`, () => [
+      ...this.definitions.flatMap((each) => mutantsOf(source, each, depth)),
+      ...(declarationsOf(source).mutants.get(this.name) ?? []).filter(
+        (mutant) => depth === 'full' || isQuick(mutant),
+      ),
+    ]);
   }
 
-  coverageOf({ operator, line, endLine }: Mutant): MutantCoverage {
+  coverageOf({ operator, line, endLine, declaredAt }: Mutant): MutantCoverage {
+    if (declaredAt !== undefined)
+      return getOrMake(this.declarationCoverages, declaredAt, () => this.coverageOfDeclaration(declaredAt));
     const isBody = operator === 'body';
     const [start] = this.file.regionOfLines(line, line).ranges[0]!;
     const key = isBody ? -start : start;
@@ -119,6 +144,18 @@ export class FunctionToVerify {
     coverageOf = { tests, usable: tests.filter((test) => this.verdictInputs.usable.has(test)), atImport };
     this.coverages.set(key, coverageOf);
     return coverageOf;
+  }
+
+  private coverageOfDeclaration(line: number): MutantCoverage {
+    const { usable, only } = this.verdictInputs;
+    const tests = [...testsUsing(this.file, this.name)];
+    const known = tests.filter((test) => usable.has(test));
+    // A caller that a guard refuses runs no line of the function, so any of the given tests may be one.
+    return {
+      tests,
+      usable: only && known.length > 0 ? [...usable.keys()] : known,
+      atImport: tests.length > 0 || this.file.hasRun(line),
+    };
   }
 
   /** Whether there is anything to run for a mutant. */

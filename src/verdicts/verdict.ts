@@ -3,12 +3,12 @@ import type { Depth, Mutant } from '../mutants/mutants.ts';
 /**
  * `untested`: nothing runs it. `import-only`: it runs only at import, and no test is known to notice.
  * `executed`: tests run it, and it is not yet verified. `pseudo-tested`: its body can go and all tests pass.
- * `partly-checked`: some mutants go unnoticed. `checked`: none does.
+ * `partly-checked`: some mutants go unnoticed. `checked`: none does, and not all merely crash.
  */
 export type Verdict =
   'untested' | 'import-only' | 'executed' | 'pseudo-tested' | 'partly-checked' | 'checked';
 
-/** How a test noticed a mutant. */
+/** How a test noticed a mutant. A crash would fail any test, so it counts neither for the tests nor against them. */
 export type Kill = 'assertion' | 'crash' | 'timeout';
 
 /**
@@ -21,8 +21,11 @@ export const isKill = (status: Status): status is Kill =>
   status === 'assertion' || status === 'crash' || status === 'timeout';
 
 /** A mutant and what became of it, on today's line numbers. Lines count from 1, columns from 0. */
-export interface MutantReport extends Omit<Mutant, 'start' | 'end' | 'isStatement' | 'isOptional'> {
-  /** The code and its mutant, each as one short line. For a replaced body, `before` is `body`. */
+export interface MutantReport extends Omit<
+  Mutant,
+  'start' | 'end' | 'declaredAt' | 'isStatement' | 'isOptional'
+> {
+  /** The code and its mutant, each as one short line. For a replaced body, `before` is `body`; for a removal, `after` is `removed`. */
   readonly before: string;
   readonly after: string;
   readonly status: Status;

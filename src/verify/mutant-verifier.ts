@@ -180,7 +180,8 @@ export class MutantVerifier {
         : 'no test ran the mutated code: it is compiled by a library, or runs only by chance';
       return this.result(subject, mutant, { status: 'unverified', reason, ...scope });
     }
-    const ran = finding.reaching.length > 0 ? finding.reaching : finding.passed;
+    const isRun = finding.reaching.length > 0 && mutant.declaredAt === undefined;
+    const ran = isRun ? finding.reaching : finding.passed;
     const tests = this.orderOf(subject).bestToStrengthen([...new Set(ran)], this.indexOf);
     const families = [...new Set(tests.map(withoutParameters))].slice(0, TESTS_KEPT);
     return this.result(subject, mutant, {
@@ -220,7 +221,13 @@ export class MutantVerifier {
 
 /** The mutant's change, with a call that reports when it runs. */
 function probed({ path, file }: FunctionToVerify, mutant: Mutant): Change {
-  const { replacement, isStatement, line, endLine } = mutant;
+  const { replacement, isStatement, line, endLine, declaredAt } = mutant;
+  if (declaredAt !== undefined) {
+    // A decorator that is gone has no place for the call, so it stands before the whole declaration.
+    const text = mutatedLines(file.source, { ...mutant, line: declaredAt });
+    const indent = /^[ \t]*/.exec(file.source.text.split('\n', declaredAt).at(-1)!)![0];
+    return { path, firstLine: declaredAt, lastLine: endLine, text: `${indent}${PROBE}\n${text}` };
+  }
   const text = isStatement ? `${PROBE}; ${replacement}` : `(${PROBE} or (${replacement}))`;
   return { path, firstLine: line, lastLine: endLine, text: mutatedLines(file.source, mutant, text) };
 }

@@ -2,7 +2,9 @@ import type { SourceElement } from '../attribution/source-elements.ts';
 import { WhoTestsError } from '../errors.ts';
 import { hashOf } from '../hash.ts';
 import { pathsChangedSince, sourcesAt } from '../git/changes-since-commit.ts';
-import { FunctionToVerify, type VerdictInputs } from '../verdicts/subject.ts';
+import type { Depth } from '../mutants/mutants.ts';
+import { isRoutedBy } from '../verdicts/declaration-tests.ts';
+import { definitionsToVerify, FunctionToVerify, type VerdictInputs } from '../verdicts/subject.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 /** Part `index`, from 1, of `count`. */
@@ -17,13 +19,15 @@ interface Narrowing {
   /** A commit: only the functions that differ from it. */
   readonly base?: string;
   readonly shard?: Shard;
+  /** Classes and variables that have no mutant at this depth are left out. */
+  readonly depth?: Depth;
 }
 
 /** The functions that a request is about, and the files that had to be left out. */
 export async function functionsToVerify(
   workspace: Workspace,
   verdictInputs: VerdictInputs,
-  { elements = [], base, shard }: Narrowing,
+  { elements = [], base, shard, depth = 'full' }: Narrowing,
 ): Promise<{ subjects: FunctionToVerify[]; problems: string[] }> {
   const { attribution } = verdictInputs;
   const counted = await workspace.attribution();
@@ -54,7 +58,7 @@ export async function functionsToVerify(
     }
     if (error) problems.push(`${path} was left out: it has a syntax error on line ${error.line}.`);
     if (!source || error) return [];
-    const before = earlier?.has(path) ? sources.parse(path, earlier.get(path)!).structure.definitions : [];
+    const before = earlier?.has(path) ? definitionsToVerify(sources.parse(path, earlier.get(path)!)) : [];
     const kept = new Set(before.map(({ name, fingerprint }) => name + fingerprint));
     return FunctionToVerify.allIn(verdictInputs, attribution.file(path) ?? attribution.on(source)).filter(
       ({ definitions }) => definitions.some(({ name, fingerprint }) => !kept.has(name + fingerprint)),
@@ -62,12 +66,25 @@ export async function functionsToVerify(
   });
   const isMine = ({ path, name }: FunctionToVerify): boolean =>
     !shard || parseInt(hashOf(`${path}::${name}`).slice(0, 8), 16) % shard.count === shard.index - 1;
+  const named = subjects.filter((subject) => elements.some((element) => isIn(element, subject)));
+  const asked = new Set(elements.length === 0 ? subjects : named);
   const isAsked = (subject: FunctionToVerify): boolean =>
-    elements.length === 0 || elements.some((element) => isIn(element, subject));
+    asked.has(subject) || named.some((each) => isGuardOver(subject, each));
+  const hasWork = (subject: FunctionToVerify): boolean =>
+    subject.onlyDeclares ? subject.mutants(depth).length > 0 : !subject.isStub;
   return {
-    subjects: subjects.filter((subject) => isAsked(subject) && isMine(subject) && !subject.isStub),
+    subjects: subjects.filter((subject) => isAsked(subject) && isMine(subject) && hasWork(subject)),
     problems,
   };
+}
+
+/** Whether the first is the class or the router of the second, and declares a guard. */
+function isGuardOver(outer: FunctionToVerify, inner: FunctionToVerify): boolean {
+  if (!outer.onlyDeclares || outer.path !== inner.path) return false;
+  const isOver =
+    inner.name.startsWith(`${outer.name}::`) ||
+    inner.definitions.some((each) => isRoutedBy(each, outer.name));
+  return isOver && outer.mutants('quick').some(({ operator }) => operator === 'guard');
 }
 
 function isIn(element: SourceElement, { path, name, definitions }: FunctionToVerify): boolean {

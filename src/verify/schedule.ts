@@ -1,13 +1,13 @@
 import type { DeferredSuiteRun, MutantVerifier } from './mutant-verifier.ts';
 import type { Result } from '../verdicts/verdict-store.ts';
-import type { Mutant } from '../mutants/mutants.ts';
+import { isQuick, type Mutant } from '../mutants/mutants.ts';
 import type { FunctionToVerify } from '../verdicts/subject.ts';
 
 export type Task = readonly [FunctionToVerify, Mutant];
 
 /**
  * Tries mutants, `width` at a time, the most useful first, so that a budget cuts off what matters least:
- * replaced bodies, which decide whether a function is tested at all, and of each kind the cheap ones.
+ * those of quick depth, which decide whether a function is tested at all, and of each kind the cheap ones.
  * Without a budget the costly ones go first, so that no lane is left to finish alone.
  */
 export async function tryAll(
@@ -16,10 +16,10 @@ export async function tryAll(
   { width, isTimed }: { width: number; isTimed: boolean },
   onResult: (result: Result, subject: FunctionToVerify) => void,
 ): Promise<void> {
-  // For bodies and then for the rest: swapped in, imported anew, and needing the whole suite.
+  // For quick depth and then for the rest: swapped in, imported anew, and needing the whole suite.
   const queues = Array.from({ length: 6 }, (): (() => Promise<void>)[] => []);
   for (const [subject, mutant] of tasks.toReversed()) {
-    const tier = mutant.operator === 'body' ? 0 : 3;
+    const tier = isQuick(mutant) ? 0 : 3;
     const deferred = (rest: DeferredSuiteRun) => async () => onResult(await rest(), subject);
     queues[tier + Number(subject.coverageOf(mutant).atImport)]!.push(async () => {
       const outcome = await verifier.examine(subject, mutant);

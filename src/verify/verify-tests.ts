@@ -118,6 +118,7 @@ async function verify(
     elements,
     base,
     shard: request.shard,
+    depth,
   });
   const tasks = subjects.flatMap((subject) =>
     subject

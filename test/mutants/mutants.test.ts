@@ -1,19 +1,8 @@
 import { beforeAll, expect, test } from 'vitest';
-import { hashOf } from '../../src/hash.ts';
 import { loadParser } from '../../src/python/parser.ts';
-import { readStructure } from '../../src/python/structure.ts';
-import { mutantsOf } from '../../src/mutants/mutants.ts';
-import { dedent } from '../support/project.ts';
+import { all } from './support.ts';
 
 beforeAll(loadParser);
-
-function all(code, depth = 'full') {
-  const text = dedent(code);
-  const source = { path: 'm.py', text, hash: hashOf(text), structure: readStructure(text) };
-  return source.structure.definitions
-    .flatMap((definition) => mutantsOf(source, definition, depth))
-    .map((mutant) => ({ ...mutant, original: text.slice(mutant.start, mutant.end) }));
-}
 
 const changes = (code) =>
   all(code)

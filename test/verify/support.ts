@@ -7,10 +7,10 @@ import { PYTHON } from '../support/python.ts';
 /** Plugins that the tests' environment holds, and that only slow these projects' start. */
 const QUIET = ['asyncio', 'anyio', 'cov', 'xdist', 'rerunfailures'].map((name) => `-p no:${name}`).join(' ');
 
-export function opened(files) {
+export function opened(files, python = process.env.WHOTESTS_WORKER_PYTHON ?? PYTHON) {
   const p = project({ 'pytest.ini': `[pytest]\naddopts = ${QUIET}\n`, ...files });
   const workspace = Workspace.open(p.root, {
-    settings: { python: process.env.WHOTESTS_WORKER_PYTHON ?? PYTHON },
+    settings: { python },
   });
   onTestFinished(() => workspace.close());
   return { p, workspace, verify: (request = {}, job = {}) => verifyTests(workspace, request, job) };

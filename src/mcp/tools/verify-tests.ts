@@ -14,7 +14,7 @@ export const verifyTestsTool = defineTool({
     element: z.string().optional().describe('as for tests_covering'),
     tests: TESTS,
     since: SINCE,
-    depth: z.enum(['quick', 'full']).optional().describe('quick only replaces whole bodies'),
+    depth: z.enum(['quick', 'full']).optional().describe('quick: only bodies, guards, filters'),
     budget_seconds: z.number().positive().optional(),
     jobs: z.number().int().min(1).max(256).optional().describe('mutants at once'),
     ...PAGING,

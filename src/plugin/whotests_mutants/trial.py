@@ -5,6 +5,7 @@ from __future__ import annotations
 import builtins
 import contextlib
 import functools
+import linecache
 import os
 import sys
 import tempfile
@@ -185,10 +186,18 @@ def describe(error: BaseException, project: Project) -> dict[str, Any]:
     doctest_failure = getattr(sys.modules.get("doctest"), "DocTestFailure", ())
     is_check = isinstance(error, (AssertionError, pytest.fail.Exception, doctest_failure))
     failure["kind"] = "assertion" if is_check else "crash"
-    for frame, line in walk_tb(error.__traceback__):
+    frames = list(walk_tb(error.__traceback__))
+    for frame, line in frames:
         if path := project.source_of(frame.f_code.co_filename):
             failure["frame"] = {"path": path, "line": line, "function": frame.f_code.co_name}
+            # `assert result.total == 3` is a check that failed, also when `result` is None.
+            if frame is frames[-1][0] and _is_assertion(frame.f_code.co_filename, line):
+                failure["kind"] = "assertion"
     return failure
+
+
+def _is_assertion(file: str, line: int) -> bool:
+    return linecache.getline(file, line).lstrip().startswith(("assert ", "assert(", "self.assert"))
 
 
 def _innermost(error: BaseException) -> BaseException:

@@ -1,4 +1,5 @@
 import { exceptions } from './exceptions.ts';
+import { frames } from './frames.ts';
 import { guards } from './guards.ts';
 import { negation } from './negation.ts';
 import { offByOne } from './off-by-one.ts';
@@ -14,6 +15,7 @@ export const REPAIRS: readonly Repair[] = [
   operators,
   offByOne,
   opposites,
+  frames,
   exceptions,
   swaps,
   variables,

@@ -1,0 +1,58 @@
+import type { Node } from 'web-tree-sitter';
+import { callIn, partsOf, replacing } from '../../python/nodes.ts';
+import { argumentsOf, field, imported, keywordOf, lastName, receiverOf } from './calls.ts';
+import { withoutArgument, withoutLink } from './calls.ts';
+import type { Operator, Removal } from './operator.ts';
+import { withoutQueryLink } from './query.ts';
+
+const LOCK = /(^|_)(r?lock|mutex|sem|semaphore|atomic)s?$|(Lock|Semaphore|LOCK)$/;
+const DEADLINE = /^(timeout|timeout_at|fail_after|fail_at|move_on_after|move_on_at)$/;
+
+/** An item of a `with` statement becomes one that does nothing. With `as`, the block needs the real value. */
+function withoutContext(node: Node, names: RegExp): Removal[] {
+  const name = lastName(node.type === 'subscript' ? field(node, 'value') : node);
+  if (node.parent!.type !== 'with_item' || !names.test(name)) return [];
+  const isAsync = node.parent!.parent!.parent!.firstChild!.type === 'async';
+  const text = `${imported('contextlib')}.${isAsync ? 'AsyncExitStack' : 'ExitStack'}()`;
+  return [{ text, removed: `${isAsync ? 'async ' : ''}with ${node.text}` }];
+}
+
+export const commit: Operator = {
+  name: 'commit',
+  types: ['expression_statement', 'call'],
+  replace(node) {
+    if (node.type === 'call') return withoutContext(node, /^begin(_nested)?$/);
+    return lastName(callIn(node)) === 'commit' ? [{ text: 'pass', removed: node.text }] : [];
+  },
+};
+
+export const lock: Operator = {
+  name: 'lock',
+  types: ['call', 'attribute', 'identifier', 'subscript', 'decorator'],
+  replace(node) {
+    if (node.type === 'decorator') {
+      const [expression] = partsOf(node);
+      const locks = /^(atomic|synchronized)$/.test(lastName(expression));
+      return locks ? [{ text: '', removed: `@${expression!.text}` }] : [];
+    }
+    const name = node.type === 'call' && receiverOf(node) ? lastName(node) : '';
+    if (name === 'select_for_update') return [withoutQueryLink(node)];
+    return name === 'with_for_update' ? [withoutLink(node)] : withoutContext(node, LOCK);
+  },
+};
+
+export const timeout: Operator = {
+  name: 'timeout',
+  types: ['call'],
+  replace(node) {
+    if (node.parent!.type === 'with_item' && DEADLINE.test(lastName(node)))
+      return withoutContext(node, DEADLINE);
+    const all = argumentsOf(node);
+    const named = all.find((each) => keywordOf(each) === 'timeout');
+    const waits = lastName(node) === 'wait_for';
+    const limit = named ? field(named, 'value') : waits && !keywordOf(all[1]) ? all[1] : undefined;
+    if (!limit || limit.type === 'none') return [];
+    if (!waits) return [withoutArgument(node, named!)];
+    return [{ text: replacing(node, [limit], 'None'), removed: `timeout=${limit.text}` }];
+  },
+};
