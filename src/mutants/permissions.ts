@@ -7,9 +7,11 @@ export interface Terms {
   readonly rules: readonly string[] | null;
   /** No other job runs meanwhile, and the files that it changes are put back. */
   readonly alone: boolean;
+  /** The addresses of the servers on which it has databases of its own, and what their names start with. */
+  readonly own: readonly string[];
 }
 
-export const LEARNING: Terms = { rules: null, alone: true };
+export const LEARNING: Terms = { rules: null, alone: true, own: [] };
 
 const IMPORT = '';
 const CONTROL_SECONDS = 60;
@@ -25,7 +27,7 @@ export class Permissions {
   termsFor({ tests }: Trial, more: readonly string[] = []): Terms {
     const known = this.byTest.size === 0 ? [] : [IMPORT, ...tests].flatMap((test) => [...this.of(test)]);
     const rules = [...new Set([...known, ...more])];
-    return { rules, alone: rules.some((rule) => !NEEDS_NO_TURN.test(rule)) };
+    return { rules, alone: rules.some((rule) => !NEEDS_NO_TURN.test(rule)), own: [] };
   }
 
   usesServer(trial: Trial): boolean {

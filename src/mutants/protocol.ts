@@ -29,6 +29,29 @@ export interface Job {
   readonly explain: boolean;
   readonly trace: Exclude<Trial['trace'], undefined> | null;
   readonly terms: Terms;
+  readonly catalog: Catalog | null;
+}
+
+/** The databases that a set-up made. Node passes the rest of it on unread. */
+export interface Catalog {
+  readonly prefix: string;
+  readonly addresses: readonly string[];
+  readonly migrated: Readonly<Record<string, unknown>>;
+}
+
+export interface Prepare {
+  readonly prepare: number;
+  readonly test: string;
+}
+
+export interface Prepared {
+  readonly event: 'prepared';
+  readonly plan: number;
+  readonly ready: boolean;
+  readonly why: string;
+  readonly alone: boolean;
+  readonly catalog: Catalog | null;
+  readonly seconds: number;
 }
 
 export interface Order {
@@ -48,6 +71,10 @@ export interface Hello {
   readonly hasOpenFiles?: boolean;
   /** Groups of test functions that get the same value from one of the project's fixtures. */
   readonly sharing?: readonly (readonly string[])[];
+  /** Groups of test functions whose session fixtures can be set up once. */
+  readonly plans?: readonly (readonly string[])[];
+  /** The SQLite files that importing the project opened, relative to the workspace. */
+  readonly databases?: readonly string[];
   readonly preload?: Preload | null;
   /** A library or a plugin has imported part of the project, which can then not be imported anew. */
   readonly importedProject?: boolean;
@@ -59,3 +86,5 @@ export interface Answer {
   readonly ending: 'done' | 'timeout' | 'stalled' | 'died' | 'cancelled';
   readonly events: readonly unknown[];
 }
+
+export type Event = Hello | Prepared | Answer;

@@ -125,7 +125,7 @@ export function changeOf(path: string, before: string, after: string): Change {
 type Event =
   | ['begin', index: number, id: string]
   | ['end', status: TestOutcome['status'], seconds: number, failure: TrialFailure | null]
-  | ['refused', why: 'later' | 'invalid', cause: string]
+  | ['refused', why: Refusal | 'invalid', cause: string]
   | ['broken', path: string]
   | ['blocked', Block]
   | ['did', rule: string, wider: string | null]
@@ -139,8 +139,14 @@ const ENDINGS: Partial<Record<Answer['ending'], TrialFailure>> = {
 };
 const DIED: TrialFailure = { kind: 'crash', type: 'Exit', message: 'The interpreter ended.' };
 
-/** What a job's events say. Undefined when it must be run from an earlier point of pytest's start. */
-export function resultOf({ ending, events }: Answer, tests: readonly string[]): TrialResult | undefined {
+/**
+ * What a job needs instead: an earlier point of pytest's start (`later`), other fixtures (`unshared`), no other
+ * job beside it (`alone`), or its session set up as pytest does it (`plain`).
+ */
+export type Refusal = 'later' | 'unshared' | 'alone' | 'plain';
+
+/** What a job's events say. */
+export function resultOf({ ending, events }: Answer, tests: readonly string[]): TrialResult | Refusal {
   const result = {
     outcomes: [] as TestOutcome[],
     again: [] as TestOutcome[],
@@ -182,7 +188,7 @@ export function resultOf({ ending, events }: Answer, tests: readonly string[]): 
       const last = open ? undefined : list.at(-1);
       if (last && !last.failure) list[list.length - 1] = blockedIn(last, block);
     } else if (event[0] === 'refused')
-      return event[1] === 'later' ? undefined : { ...result, invalid: event[2] };
+      return event[1] === 'invalid' ? { ...result, invalid: event[2] } : event[1];
   }
   if (events.length === 0) open = { index: -1, id: '', reached: false, spawned: false, raised: false };
   close('failed', 0, ENDINGS[ending] ?? DIED);

@@ -1,13 +1,17 @@
+import { statSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
+import { join } from 'node:path';
 import { getOrMake } from '../grouped.ts';
 import { pathFrom } from '../runner/channel.ts';
 import type { Interpreter } from '../runner/interpreter.ts';
 import { wantsFence } from '../runner/sandbox.ts';
-import { controlOf, LEARNING, Permissions, type Terms } from './permissions.ts';
+import { controlOf, LEARNING, type Terms } from './permissions.ts';
+import { PlainTests } from './plain-tests.ts';
+import { PreparedSessions, type Way } from './prepared-sessions.ts';
 import type { Job, Preload, Setup } from './protocol.ts';
 import { ServerTurns } from './server-turns.ts';
 import { WorkerProcess } from './worker-process.ts';
-import { isUnchanged, resultOf, type Block, type Trial, type TrialResult } from './trial.ts';
+import { isUnchanged, resultOf, type Block, type Refusal, type Trial, type TrialResult } from './trial.ts';
 
 export interface WorkerOptions {
   /** Also holds the workspace's folder, and the folder that pytest starts in. */
@@ -33,6 +37,10 @@ const LONGEST_LIMIT = 86_400;
 const MEGABYTES = 2048;
 /** Added to a limit of processor time to give the limit on the clock, which a busy machine must not reach. */
 const STALL_SECONDS = 3;
+/** The same for a job that waits for a server to drop and copy a database. */
+const COPYING_SECONDS = 20;
+/** A job that sets its session up may take this many times as long as the shared set-up did. */
+const SET_UP_FACTOR = 4;
 const FIRST_IMPORT_SECONDS = 600;
 /** How often changed code is run again because the unchanged tests were seen to do more. */
 const MOST_RETRIES = 8;
@@ -49,12 +57,25 @@ interface Project {
   readonly broken: readonly string[];
   readonly importSeconds: number;
   readonly sharing: readonly (readonly string[])[];
+  readonly sessions: PreparedSessions;
+}
+
+/** A way, and the seconds of set-up that it leaves to a job. */
+interface Route {
+  readonly way: Way;
+  readonly seconds: number;
+}
+
+class Refused extends Error {
+  constructor(readonly refusal: Refusal) {
+    super(refusal);
+  }
 }
 
 /**
  * Runs tests against changed source, without touching a file. It collects once, so it must be replaced
- * when any file changes. A trial starts from the latest point that is still right for it: a fork after
- * collection, a fork before the project's import, or a new interpreter.
+ * when any file changes. A trial starts from the latest point that is still right for it: a fork after the
+ * session's fixtures, a fork after collection, a fork before the project's import, or a new interpreter.
  */
 export class Worker {
   readonly lanes: number;
@@ -63,12 +84,16 @@ export class Worker {
   private readonly project: Promise<Project>;
   private readonly queue: (() => void)[] = [];
   private readonly started: WorkerProcess[] = [];
-  private readonly permissions = new Permissions();
+  private readonly plainTests = new PlainTests();
+  /** The size and time of each SQLite file that importing the project opened. */
+  private readonly databases = new Map<string, string>();
   private readonly servers = new ServerTurns();
   /** Why the sandbox has no kernel fence, once that is known. */
   unfenced = '';
   /** The first thing that the sandbox kept changed code from doing. */
   firstBlock: Block | undefined;
+  /** Why each job repeats the session's set-up, if a slow one could not be shared. */
+  whyRepeated = '';
   private running = 0;
   private disposed = false;
 
@@ -84,7 +109,8 @@ export class Worker {
 
   /** Whether it can no longer run trials. */
   get ended(): boolean {
-    return this.disposed || this.started.some((stage) => stage.ended);
+    const isOutdated = this.running === 0 && [...this.databases].some(([path, was]) => stateOf(path) !== was);
+    return this.disposed || isOutdated || this.started.some((stage) => stage.ended);
   }
 
   /**
@@ -92,7 +118,7 @@ export class Worker {
    * new one.
    */
   async run(trial: Trial, signal?: AbortSignal): Promise<TrialResult> {
-    const result = await this.contained(trial, signal);
+    const result = await this.checked(trial, signal);
     const last = result.outcomes.at(-1);
     const rest = last ? trial.tests.slice(trial.tests.indexOf(last.asked) + 1) : [];
     const cut = result.block ?? /^(Timeout|Stall|Exit|KeyboardInterrupt)$/.test(last?.failure?.type ?? '');
@@ -136,19 +162,23 @@ export class Worker {
     const hello = await this.first.ready;
     this.stages.set(hello.spawns ? 'spawn' : 'collected', Promise.resolve(this.first));
     this.unfenced = hello.unfenced;
-    const { sharing = [] } = hello;
+    const { sharing = [], plans = [], databases = [] } = hello;
+    const sessions = new PreparedSessions(this.first, plans);
+    for (const path of databases.map((each) => join(this.options.interpreter.root, each)))
+      this.databases.set(path, stateOf(path));
     let { broken = [] } = hello;
     if (hello.spawns) {
-      const project = { stage: 'spawn', broken, importSeconds: FIRST_IMPORT_SECONDS, sharing } as const;
+      const project = { broken, importSeconds: FIRST_IMPORT_SECONDS };
+      const route = { way: sessions.plain, seconds: 0 };
       const answer = await this.first.run(
-        jobOf({ changes: [], tests: [], collectAll: true }, project, true, LEARNING),
+        jobOf({ changes: [], tests: [], collectAll: true }, project, true, LEARNING, route),
         undefined,
       );
-      broken = resultOf(answer, [])!.broken;
+      broken = (resultOf(answer, []) as TrialResult).broken;
     }
     // Threads that were started at import do not live through a fork, and open files would escape the sandbox.
     const stage = hello.spawns ? 'spawn' : hello.threads || hello.hasOpenFiles ? 'bare' : 'collected';
-    return { stage, broken, sharing, importSeconds: (performance.now() - began) / 1000 };
+    return { stage, broken, sharing, sessions, importSeconds: (performance.now() - began) / 1000 };
   }
 
   private stage(name: Setup['stage']): Promise<WorkerProcess> {
@@ -164,19 +194,54 @@ export class Worker {
     });
   }
 
+  private async checked(trial: Trial, signal: AbortSignal | undefined): Promise<TrialResult> {
+    const { plainTests } = this;
+    const shared = async (each: Trial) => (await this.inQuickestWay(each, false, signal)).result;
+    const plain = async (each: Trial) => (await this.inQuickestWay(each, true, signal)).result;
+    const { result, isPlain } = await this.inQuickestWay(trial, plainTests.includeAny(trial.tests), signal);
+    if (isPlain) return result;
+    await plainTests.check(trial, result, shared, plain);
+    return plainTests.includeAny(trial.tests) ? plain(trial) : result;
+  }
+
+  private async inQuickestWay(
+    trial: Trial,
+    mustBePlain: boolean,
+    signal: AbortSignal | undefined,
+  ): Promise<{ result: TrialResult; isPlain: boolean }> {
+    const { sessions } = await untilAborted(this.project, signal);
+    const routes = await untilAborted(sessions.waysFor(trial.tests), signal);
+    this.whyRepeated = sessions.whyRepeated;
+    for (;;) {
+      const suits = ({ way }: Route): boolean =>
+        mustBePlain ? way === sessions.plain : way.plan === undefined || !trial.fresh;
+      const route = routes.find(suits)!;
+      try {
+        return { result: await this.contained(trial, route, signal), isPlain: route.way === sessions.plain };
+      } catch (error) {
+        if (!(error instanceof Refused) || route.way === sessions.plain) throw error;
+        // Control runs are made with and without a new import, so `later` goes straight to the second.
+        if (error.refusal === 'later') trial = { ...trial, fresh: true };
+        else if (error.refusal === 'alone') route.way.alone = true;
+        else if (error.refusal === 'plain') mustBePlain = true;
+        else routes.splice(routes.indexOf(route), 1);
+      }
+    }
+  }
+
   /**
    * Runs a trial with what its tests are known to do. Most do nothing outside their scratch folder, so
    * unchanged code is run to learn more only when something is blocked.
    */
-  private async contained(trial: Trial, signal: AbortSignal | undefined): Promise<TrialResult> {
-    const { permissions } = this;
+  private async contained(trial: Trial, route: Route, signal: AbortSignal | undefined): Promise<TrialResult> {
+    const { permissions } = route.way;
     const own: string[] = [];
     const attempt = async (each: Trial): Promise<TrialResult> => {
-      const result = await this.inLane(each, permissions.termsFor(each, own), signal);
+      const result = await this.inLane(each, permissions.termsFor(each, own), route, signal);
       return result.block && isUnchanged(each) ? learn(each) : result;
     };
     const learn = async (each: Trial): Promise<TrialResult> =>
-      permissions.learn(each, await this.inLane(each, LEARNING, signal));
+      permissions.learn(each, await this.inLane(each, LEARNING, route, signal));
 
     for (let retries = 0; ; retries++) {
       const known = permissions.termsFor(trial, own).rules!.length;
@@ -196,20 +261,28 @@ export class Worker {
     }
   }
 
-  private async inLane(trial: Trial, terms: Terms, signal: AbortSignal | undefined): Promise<TrialResult> {
+  private async inLane(
+    trial: Trial,
+    terms: Terms,
+    route: Route,
+    signal: AbortSignal | undefined,
+  ): Promise<TrialResult> {
+    const { plan } = route.way;
     const project = await untilAborted(this.project, signal);
     const order = ['collected', 'bare', 'spawn'] as const;
-    for (let index = Math.max(order.indexOf(project.stage), trial.fresh ? 1 : 0); ; index++) {
+    const first = plan === undefined ? Math.max(order.indexOf(project.stage), trial.fresh ? 1 : 0) : 0;
+    for (let index = first; ; index++) {
       const stage = await untilAborted(this.stage(order[index]!), signal);
       if (this.running < this.lanes) this.running++;
       else await new Promise<void>((resolve) => this.queue.push(resolve));
       try {
         signal?.throwIfAborted();
-        const answer = await stage.run(jobOf(trial, project, index > 0, terms), signal);
+        const answer = await stage.run(jobOf(trial, project, index > 0, terms, route), signal, plan);
         signal?.throwIfAborted();
         if (answer.ending === 'cancelled') throw new Error('The worker was stopped.');
         const result = resultOf(answer, trial.tests);
-        if (result) return result;
+        if (typeof result !== 'string') return result;
+        if (result !== 'later' || plan !== undefined) throw new Refused(result);
       } finally {
         const next = this.queue.shift();
         if (next) next();
@@ -219,15 +292,28 @@ export class Worker {
   }
 }
 
-function jobOf(trial: Trial, { broken, importSeconds }: Project, imports: boolean, terms: Terms): Job {
-  const limits = trial.tests.map((test) => Math.min(LONGEST_LIMIT, trial.limit?.(test) ?? DEFAULT_LIMIT));
+function stateOf(path: string): string {
+  const found = statSync(path, { throwIfNoEntry: false });
+  return `${found?.size} ${found?.mtimeMs}`;
+}
+
+function jobOf(
+  trial: Trial,
+  { broken, importSeconds }: Pick<Project, 'broken' | 'importSeconds'>,
+  imports: boolean,
+  terms: Terms,
+  { way: { catalog, alone }, seconds }: Route,
+): Job {
+  const limitOf = (test: string): number => (trial.limit?.(test) ?? DEFAULT_LIMIT) + SET_UP_FACTOR * seconds;
+  const limits = trial.tests.map((test) => Math.min(LONGEST_LIMIT, limitOf(test)));
+  const stall = catalog?.addresses.length ? COPYING_SECONDS : STALL_SECONDS;
   const importLimit = 1 + 3 * importSeconds;
   return {
     changes: trial.changes,
     tests: trial.tests,
     limits,
     importLimit,
-    stallLimit: STALL_SECONDS + limits.reduce((a, b) => Math.max(a, b), imports ? importLimit : 0),
+    stallLimit: stall + limits.reduce((a, b) => Math.max(a, b), imports ? importLimit : 0),
     megabytes: MEGABYTES,
     patience: trial.patience ?? null,
     again: trial.again ?? null,
@@ -235,7 +321,12 @@ function jobOf(trial: Trial, { broken, importSeconds }: Project, imports: boolea
     broken,
     explain: trial.explain ?? false,
     trace: trial.trace ?? null,
-    terms,
+    terms: {
+      ...terms,
+      alone: terms.alone || alone,
+      own: catalog ? [...catalog.addresses, catalog.prefix] : [],
+    },
+    catalog,
   };
 }
 

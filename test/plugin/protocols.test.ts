@@ -17,7 +17,7 @@ const PROTOCOLS = {
   mutants: [
     'src/mutants/protocol.ts',
     'whotests_mutants.protocol',
-    { Setup: 'Setup', Order: 'Order', Job: 'Job', Change: 'Change', 'Hello | Answer': 'Event' },
+    { Setup: 'Setup', Order: 'Order', Prepare: 'Prepare', Job: 'Job', Change: 'Change', Event: 'Event' },
   ],
   generation: [
     'src/generate/protocol.ts',

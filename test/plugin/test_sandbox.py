@@ -61,7 +61,7 @@ def policy(root, rules, alone=True, allowed=()):
     notes = []
     places = {"root": root, "folder": root.parent / "state", "scratch": root.parent / "scratch"}
     setting = {**{name: str(path) for name, path in places.items()}, "allowed": allowed, "fenced": False}
-    terms = {"rules": rules, "alone": alone}
+    terms = {"rules": rules, "alone": alone, "own": []}
     return LearnedPolicy(setting, terms, lambda *note: notes.append(note), False), notes
 
 

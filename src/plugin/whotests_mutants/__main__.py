@@ -41,8 +41,7 @@ def main() -> int:
         try:
             worker.import_with(trial, worker.patches(trial.job))
         except Refused as refusal:
-            trial.event_log.note("refused", *refusal.args)
-            trial.finish()
+            trial.refuse(*refusal.args)
     try:
         return pytest.main([*setup["args"], "--capture=no"], plugins=[worker])
     finally:

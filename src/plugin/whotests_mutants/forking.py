@@ -14,7 +14,7 @@ import marshal
 import os
 import shutil
 import signal
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple, NoReturn
 
 from whotests_core.channel import Channel, LineReader
@@ -23,8 +23,9 @@ from whotests_sandbox import fence
 from whotests_sandbox.learned import Setting
 from whotests_sandbox.processes import end_children
 
-from .lanes import Lane, announce_ready, kill_group, read_orders
-from .protocol import Event, Findings, Job, Refused, Setup
+from .children import Children
+from .lanes import Lane, announce_ready, kill_group
+from .protocol import Event, Findings, Job, Prepare, Refused, Setup
 
 
 class Stage(NamedTuple):
@@ -34,6 +35,9 @@ class Stage(NamedTuple):
     prepare_lane: Callable[[Setting], None]
     #: Called in the lane. What it gives goes through `marshal` to the job's process.
     prepare: Callable[[Job], Any]
+    #: Called in the lane, once the job has its turn. Like `prepare`, it may refuse the job.
+    before: Callable[[Job], None] = lambda _: None
+    start_plan: Callable[[Prepare, Setting, Children], None] = lambda *_: None
 
 
 class _Forker:
@@ -92,59 +96,50 @@ def serve_by_forking(
 ) -> tuple[Job, Any]:
     """Serves until standard input closes, then exits. It returns in each job's process, and only there."""
     worker = announce_ready(channel, setup, findings)
+    return serve_lanes(Children(channel, worker), worker, range(setup["lanes"]), channel.input, stage, True)
+
+
+def serve_lanes(
+    children: Children,
+    worker: Setting,
+    numbers: Iterable[int],
+    orders: LineReader,
+    stage: Stage,
+    owns_scratch: bool = False,
+) -> tuple[Job, Any]:
+    """Serves until `orders` closes, then exits. It returns in each job's process, and only there."""
     # A garbage collection would write to every object, and so copy every page that the processes share.
     gc.freeze()
-    pipes, pids = [], []
-    for number in range(setup["lanes"]):
-        reading, writing = os.pipe()
-        pipes.append(os.fdopen(writing, "wb"))
-        pids.append(fence.fork())
-        if pids[-1] == 0:
-            for pipe in pipes:
-                pipe.close()
-            channel.adopt()
-            # Out of the group that is killed with WhoTests, so that it can finish putting files back.
-            os.setpgid(0, 0)
+    for number in numbers:
+        if inbox := children.fork([number]):
             try:
-                return _run_lane(channel, number, worker, reading, stage)
+                return _run_lane(children, number, worker, inbox, stage)
             except BaseException:
                 os._exit(1)
-        os.close(reading)
 
     def end(*_: object) -> NoReturn:
-        signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-        with contextlib.suppress(OSError):
-            for pipe in pipes:
-                os.close(pipe.fileno())
-            for pid in pids:
-                os.waitpid(pid, 0)
-        shutil.rmtree(worker["scratch"], ignore_errors=True)
+        children.end()
+        if owns_scratch:
+            shutil.rmtree(worker["scratch"], ignore_errors=True)
         os._exit(0)
 
     # A lane that died would leave its job unanswered for ever.
     signal.signal(signal.SIGCHLD, end)
     try:
-        for number, line in read_orders(channel):
-            pipes[number].write(line)
-            pipes[number].flush()
+        for line in iter(orders.get, b""):
+            order = json.loads(line)
+            if "prepare" in order:
+                stage.start_plan(order, worker, children)
+            else:
+                children.send(order["lane"], line)
     finally:
         end()
 
 
 def _run_lane(
-    channel: Channel[Event], number: int, worker: Setting, inbox: int, stage: Stage
+    children: Children, number: int, worker: Setting, inbox: LineReader, stage: Stage
 ) -> tuple[Job, Any]:
-    import fcntl
-
-    turn = os.open(os.path.join(worker["scratch"], "output.lock"), os.O_RDWR | os.O_CREAT)
-
-    def send(line: bytes) -> None:
-        fcntl.lockf(turn, fcntl.LOCK_EX)
-        with contextlib.suppress(OSError):
-            channel.send_text(line.decode())
-        fcntl.lockf(turn, fcntl.LOCK_UN)
-
-    lane = Lane(number, worker, LineReader(inbox), send)
+    lane = Lane(number, worker, inbox, lambda line: children.tell(line.decode()))
     job_file = os.open(os.path.join(worker["scratch"], f"{number}.job"), os.O_RDWR | os.O_CREAT)
     (take_orders, give_orders), (take_reports, give_reports) = os.pipe(), os.pipe()
     supervisor = fence.Supervisor() if worker["fenced"] else None
@@ -165,6 +160,11 @@ def _run_lane(
     os.close(take_orders)
     os.close(give_reports)
     forker, patterns = _Forker(job_file, give_orders, take_reports), b""
+
+    def start(job: Job, prepared: Any) -> _Forker:
+        stage.before(job)
+        return forker.start((job, prepared), patterns)
+
     for job in lane.jobs():
         try:
             prepared = stage.prepare(job)
@@ -174,7 +174,7 @@ def _run_lane(
             )
             lane.reply("done", json.dumps(["refused", *refusal]).encode())
             continue
-        events = lane.run(job, functools.partial(forker.start, (job, prepared), patterns))
+        events = lane.run(job, functools.partial(start, job, prepared))
         patterns = next((event for event in events[-2:] if event.startswith(b'["patterns"')), b"")
     os.close(give_orders)
     os.waitpid(pid, 0)

@@ -25,6 +25,9 @@ class Tests:
         chosen = [(index, name) for index, test in enumerate(asked) for name in self._named(test)]
         return [(index, name, self._items[name].location) for index, name in chosen]
 
+    def ids_of(self, items: set[pytest.Item]) -> list[str]:
+        return [name for name, item in self._items.items() if item in items]
+
     def item(self, choice: Choice) -> pytest.Item:
         item = self._items[choice[1]]
         vars(item)["location"] = choice[2]

@@ -18,7 +18,7 @@ from whotests_sandbox.learned import LearnedPolicy, Setting
 from whotests_sandbox.turns import take_turn
 from whotests_sandbox.undo import UndoLog, remove_tree
 
-from .protocol import Event, Findings, Job, JobEventLog, Order, Setup
+from .protocol import Event, Findings, Job, JobEventLog, Order, Refused, Setup
 
 _POLL_SECONDS = 0.05
 #: Emptying a file makes some file systems write to the disk, so an event log serves many jobs first.
@@ -81,6 +81,9 @@ class Lane:
                 self._policy = LearnedPolicy(setting, job["terms"], self._note, saves=True)
                 try:
                     ending = self._watch(start(), job)
+                except Refused as refusal:
+                    self._note("refused", *refusal.args)
+                    ending = "done"
                 finally:
                     self._policy = None
                     if alone:

@@ -6,6 +6,7 @@ import functools
 import os
 import sys
 import tokenize
+from collections.abc import Collection
 from types import CodeType, FunctionType
 from typing import Any
 
@@ -68,6 +69,11 @@ class Patch:
         """The whole changed file."""
         lines, change = _lines(self._file), self._change
         return "".join([*lines[: change["firstLine"] - 1], change["text"], *lines[change["lastLine"] :]])
+
+    def changes_any(self, functions: Collection[int]) -> bool:
+        """Whether it may change one of the functions that start on these lines."""
+        scope = self._scope
+        return any(scope is None or scope.first <= line <= scope.last for line in functions)
 
     def spliced(self, module: CodeType) -> CodeType | None:
         """The module's code with the changed function in it, where that can be had without compiling."""
@@ -144,5 +150,6 @@ class LiveFunctions:
         file = function.__code__.co_filename
         return file, self._functions[file].index(function)
 
-    def at(self, address: Address) -> FunctionType:
-        return self._functions[address[0]][address[1]]
+    def swap(self, swaps: list[tuple[Address, CodeType]]) -> None:
+        for (file, index), code in swaps:
+            self._functions[file][index].__code__ = code

@@ -15,17 +15,20 @@ from _pytest.assertion import util as assertion_state
 from _pytest.runner import runtestprotocol
 from whotests_core.channel import Channel
 from whotests_core.modules import module_files
+from whotests_frameworks import adapters
 from whotests_plugin.bytecode import distrust_racy_bytecode
 from whotests_plugin.project import Project
 from whotests_plugin.test_ids import Names
-from whotests_sandbox.descriptors import close_outlets, open_outlets
+from whotests_sandbox.descriptors import close_connections, close_outlets, open_outlets
 from whotests_sandbox.learned import Setting
-from whotests_trace.plugin import Tracing
 
 from .forking import Stage, serve_by_forking
 from .items import Tests
 from .loader import import_changed_code
 from .patch import LiveFunctions, Patch
+from .prepared.job_databases import use_own_databases
+from .prepared.open_files import close_for_forking
+from .prepared.stage import Collected, PreparedStages
 from .protocol import IMPORTING, Event, Findings, Job, Refused, Setup
 from .reimport import CollectOnlyWanted, deferring_conftests, load_ahead, what_to_preload
 from .trial import FAILURE, Trial, describe
@@ -52,6 +55,7 @@ class Worker:
         self._project = Project(setup["root"])
         self._root = self._project.root
         distrust_racy_bytecode(self._project)
+        adapters.project_checks.append(self._project.path_of)
         self._environment: dict[str, str] = {}
         self._threads: set[threading.Thread] = set()
         self._outlets = set() if sys.platform == "win32" else open_outlets()
@@ -163,7 +167,7 @@ class Worker:
         tests = Tests(session.items, Names(self._project, session.config))
         if self.trial:
             self.trial.end()
-            self._trace_if_asked(self.trial, session)
+            use_own_databases(self.trial)
             self.trial.run(session, tests, tests.choose(self.trial.job["tests"]))
         tests.skip_needless_package_setup()
         live = LiveFunctions()
@@ -175,29 +179,29 @@ class Worker:
 
         threads = any(thread.is_alive() for thread in self._threads)
         preload = None if threads else what_to_preload(self._environment, self._conftests, self._project)
+        outlets = open_outlets() - self._outlets
+        closed = close_for_forking(outlets) if outlets else None
+        stages = PreparedStages(Collected(session, tests, self._project, self), self._setup["lanes"], closed)
         findings: Findings = {
             "broken": self._broken,
             "threads": threads,
-            "hasOpenFiles": self._has_open_files(),
+            "hasOpenFiles": bool(outlets),
+            "plans": [] if threads or (outlets and not closed) else stages.tests_by_plan(),
+            "databases": [os.path.relpath(path, self._root) for path in closed.databases] if closed else [],
             "preload": preload,
             "sharing": tests.sharing_fixtures(self._project),
         }
-        if findings["hasOpenFiles"]:
+        if outlets and not closed:
             # Every job will import the project anew, and open its own.
-            close_outlets(open_outlets() - self._outlets)
-        job, (patches, swaps, chosen) = serve_by_forking(
-            self._channel, self._setup, findings, Stage(self.prepare_lane, prepare)
-        )
+            close_connections()
+            close_outlets(outlets)
+        stage = Stage(self.prepare_lane, prepare, start_plan=stages.start)
+        job, (patches, swaps, chosen) = serve_by_forking(self._channel, self._setup, findings, stage)
         trial = self.take(job)
+        use_own_databases(trial)
         import_changed_code([Patch(*patch) for patch in patches])
-        for address, code in swaps:
-            live.at(address).__code__ = code
-        self._trace_if_asked(trial, session)
+        live.swap(swaps)
         trial.run(session, tests, chosen)
-
-    def _trace_if_asked(self, trial: Trial, session: pytest.Session) -> None:
-        if request := trial.job["trace"]:
-            session.config.pluginmanager.register(Tracing(request, self._project, trial.event_log.note))
 
     def pytest_runtest_protocol(self, item: pytest.Item, nextitem: pytest.Item | None) -> bool:
         """pytest's own protocol without its reporting. A plugin with a protocol of its own comes first."""

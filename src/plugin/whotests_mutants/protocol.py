@@ -7,6 +7,7 @@ import os
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Union
 
 if TYPE_CHECKING:
+    from whotests_frameworks.databases import Catalog
     from whotests_sandbox.learned import Terms
     from whotests_trace.protocol import Request
 
@@ -76,12 +77,33 @@ class Job(TypedDict):
     explain: bool
     trace: Request | None
     terms: Terms
+    #: The databases of which it gets copies.
+    catalog: Catalog | None
 
 
 class Order(TypedDict):
     lane: int
     #: None cancels the job that the lane is running.
     job: Job | None
+
+
+class Prepare(TypedDict):
+    """An order to set up the fixtures of one of `Findings.plans`, as one of its tests would."""
+
+    prepare: int
+    test: str
+
+
+class Prepared(TypedDict):
+    event: Literal["prepared"]
+    plan: int
+    #: The plan's lanes take jobs. If not, `why` says what the set-up did that jobs cannot share.
+    ready: bool
+    why: str
+    #: It left files that only one job at a time can have.
+    alone: bool
+    catalog: Catalog | None
+    seconds: float
 
 
 class Findings(TypedDict, total=False):
@@ -92,6 +114,10 @@ class Findings(TypedDict, total=False):
     threads: bool
     hasOpenFiles: bool
     sharing: list[list[str]]
+    #: Groups of test functions whose session fixtures can be set up once.
+    plans: list[list[str]]
+    #: The SQLite files that importing the project opened, relative to the workspace.
+    databases: list[str]
     preload: Preload | None
     importedProject: bool
 
@@ -108,11 +134,11 @@ class Answer(TypedDict):
     events: list[Any]
 
 
-Event = Union[Hello, Answer]
+Event = Union[Hello, Prepared, Answer]
 
 
 class Refused(Exception):
-    """This stage cannot run the job. The arguments are `later` (a later stage can) or `invalid`, and why."""
+    """This stage cannot run the job. The arguments are `invalid` or a `Refusal` of trial.ts, and why."""
 
 
 class JobEventLog:

@@ -10,7 +10,7 @@ import os
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from traceback import walk_tb
 from types import FrameType
 from typing import Any, NoReturn
@@ -20,8 +20,10 @@ from whotests_core import audit
 from whotests_core.limits import limit, limit_memory, limit_time
 from whotests_core.patterns import compiled_patterns, pattern_count
 from whotests_plugin.project import Project
+from whotests_sandbox.effects import Effect
 from whotests_sandbox.hook import Hook
 from whotests_sandbox.learned import LearnedPolicy, Setting
+from whotests_trace.plugin import Tracing
 
 from .items import Choice, Tests
 from .protocol import IMPORTING, PROBE, Job, JobEventLog
@@ -46,6 +48,8 @@ class Trial:
         log_path = setting["scratch"] + ".log"
         self.event_log = JobEventLog(log_path)
         self._setting, self._project = setting, project
+        self.scratch = setting["scratch"]
+        self._holder: Any = None
         self._pid = self._patterns = 0
         self._reached = False
         self._outcome = "passed"
@@ -69,6 +73,18 @@ class Trial:
         share_job(self._job_file, job, setting)
         self._policy = LearnedPolicy(setting, job["terms"], self.event_log.note, saves=not setting["fenced"])
         self._hook.check = functools.partial(self._policy.check, self._place_of)
+
+    def check_first(self, admits: Callable[[Effect], bool]) -> None:
+        """The policy is asked only about the effects that this does not admit."""
+        check = self._hook.check
+        assert check
+        self._hook.check = lambda effect, frame: None if admits(effect) else check(effect, frame)
+
+    def refuse(self, *refusal: str) -> NoReturn:
+        """Ends the job, to have it run in another way."""
+        self.event_log.note("refused", *refusal)
+        self.event_log.note("done")
+        os._exit(0)
 
     def _place_of(self, frame: FrameType | None) -> str:
         """The innermost line of the project's code on the stack."""
@@ -115,7 +131,13 @@ class Trial:
         elif report.skipped and not self.failed:
             self._outcome = "skipped"
 
-    def run(self, session: pytest.Session, tests: Tests, chosen: Sequence[Choice]) -> NoReturn:
+    def run(
+        self, session: pytest.Session, tests: Tests, chosen: Sequence[Choice], holder: Any = None
+    ) -> NoReturn:
+        """The fixtures of the `holder` were set up before the fork, and must last until the last test."""
+        self._holder = holder if self.job["again"] else None
+        if request := self.job["trace"]:
+            session.config.pluginmanager.register(Tracing(request, self._project, self.event_log.note))
         patience, failed = self.job["patience"], False
         reaching = []
         for position, test in enumerate(chosen):
@@ -138,8 +160,11 @@ class Trial:
             else:
                 self._repeat(tests, chosen[-1])
         # Fixtures of a wider scope may hold something outside the process.
-        with contextlib.suppress(BaseException):
+        try:
             session._setupstate.teardown_exact(None)
+        except BaseException:
+            if self._holder and not failed:
+                self.refuse("plain", "The session's teardown failed, which the last test must show.")
         self.finish()
 
     def _repeat(self, tests: Tests, test: Choice) -> None:
@@ -155,9 +180,10 @@ class Trial:
         item.__dict__["repr_failure"] = item.__dict__["_repr_failure_py"] = lambda *_, **__: ""
         doctest = getattr(item, "dtest", None)
         names = dict(doctest.globs) if doctest else {}
+        next_item = tests.item(following) if following else self._holder
         self.begin(index, name)
         try:
-            item.ihook.pytest_runtest_protocol(item=item, nextitem=following and tests.item(following))
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=next_item)
         except BaseException as error:  # KeyboardInterrupt and pytest.exit end a plain run too.
             self.give_up(error)
         if doctest:

@@ -25,7 +25,7 @@ def _server(host: object, port: object, name: object) -> list[Effect]:
     return [*effects, Effect(DATABASE, "use the database", str(name), effects[0].target if effects else "")]
 
 
-def _postgresql(given: Mapping[str, Any]) -> list[Effect]:
+def on_postgresql(given: Mapping[str, Any]) -> list[Effect]:
     host = str(given.get("host") or os.environ.get("PGHOST", "")).partition(",")[0]
     port = str(given.get("port") or os.environ.get("PGPORT", 5432)).partition(",")[0]
     name = given.get("dbname") or os.environ.get("PGDATABASE") or given.get("user") or "(default)"
@@ -34,11 +34,11 @@ def _postgresql(given: Mapping[str, Any]) -> list[Effect]:
 
 def _psycopg(*args: Any, **_: Any) -> list[Effect]:
     conninfo = next((each for each in args if isinstance(each, str)), "")
-    return _postgresql(sys.modules["psycopg.conninfo"].conninfo_to_dict(conninfo))
+    return on_postgresql(sys.modules["psycopg.conninfo"].conninfo_to_dict(conninfo))
 
 
 def _psycopg2(dsn: str, *_: Any, **__: Any) -> list[Effect]:
-    return _postgresql(sys.modules["psycopg2.extensions"].parse_dsn(dsn))
+    return on_postgresql(sys.modules["psycopg2.extensions"].parse_dsn(dsn))
 
 
 def _asyncpg(*, addr: Any, params: Any, **_: Any) -> list[Effect]:
@@ -96,7 +96,8 @@ class _WrapAfterImport:
     def find_spec(self, name: str, path: Sequence[str] | None, target: Any = None) -> ModuleSpec | None:
         if name not in self.drivers:
             return None
-        others = (each for each in sys.meta_path if each is not self and hasattr(each, "find_spec"))
+        finders = (each for each in sys.meta_path if hasattr(each, "find_spec"))
+        others = (each for each in finders if not isinstance(each, _WrapAfterImport))
         spec = next(filter(None, (each.find_spec(name, path, target) for each in others)), None)
         if spec and spec.loader:
             execute = spec.loader.exec_module

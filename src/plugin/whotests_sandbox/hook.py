@@ -89,7 +89,7 @@ class Hook:
             self._on(event, functools.partial(_on_system, event))
         self._on("open", self._on_open)
         self._on("os.rename", lambda args, _: on_rename(_path(args[0], args[2]), _path(args[1], args[3])))
-        self._on("sqlite3.connect", lambda args, _: _on_sqlite(os.fsdecode(args[0])))
+        self._on("sqlite3.connect", lambda args, _: on_sqlite(os.fsdecode(args[0])))
         self._on("socket.bind", functools.partial(_on_socket, LISTEN))
         for event in ("socket.connect", "socket.sendto", "socket.sendmsg"):
             self._on(event, functools.partial(_on_socket, CONNECT))
@@ -197,12 +197,12 @@ class Hook:
 
 def _path(path: Any, folder: int | None) -> str:
     if isinstance(path, int):
-        return _path_of_descriptor(path)
+        return path_of_descriptor(path)
     name = os.fsdecode(path)
-    return name if folder is None or folder < 0 else os.path.join(_path_of_descriptor(folder), name)
+    return name if folder is None or folder < 0 else os.path.join(path_of_descriptor(folder), name)
 
 
-def _path_of_descriptor(descriptor: int) -> str:
+def path_of_descriptor(descriptor: int) -> str:
     if sys.platform == "darwin":
         import fcntl
 
@@ -215,7 +215,7 @@ def _on_system(event: str, *_: object) -> list[Effect]:
     return [Effect(SYSTEM, "call", event)]
 
 
-def _on_sqlite(database: str) -> list[Effect]:
+def on_sqlite(database: str) -> list[Effect]:
     if database.startswith("file:"):
         location, _, query = database[5:].partition("?")
         if {"mode=memory", "mode=ro", "immutable=1"} & set(query.split("&")):

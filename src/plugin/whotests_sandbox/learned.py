@@ -34,6 +34,8 @@ class Terms(TypedDict):
     rules: list[str] | None
     #: No other job runs meanwhile.
     alone: bool
+    #: The addresses of the servers on which it has databases of its own, and what their names start with.
+    own: list[str]
 
 
 class Setting(TypedDict):
@@ -60,6 +62,7 @@ class LearnedPolicy:
         self._setting, self._alone, self._note, self._saves = setting, terms["alone"], note, saves
         self._is_learning = terms["rules"] is None
         self._rules = set(terms["rules"] or ())
+        self._own = terms["own"]
         self._log = UndoLog(setting["folder"])
         self._earlier_ports = _listening_ports() if _FREE_PORTS in self._rules else set()
         self.has_blocked = False
@@ -68,7 +71,7 @@ class LearnedPolicy:
         """For the audit hook."""
         if self.admits(effect, functools.partial(place_of, frame)):
             return
-        if _is_cache(effect):
+        if is_cache(effect):
             raise Denied(errno.EACCES, "Permission denied", effect.target)
         raise Blocked(f"WhoTests blocked this: it would {effect.verb} {effect.target}")
 
@@ -78,9 +81,13 @@ class LearnedPolicy:
             return True
         if effect.kind == FILE and target.startswith(scratch + "."):
             return True
-        if _is_cache(effect):
+        if is_cache(effect):
             return False
         if effect.kind == PROGRAM and effect.detail == HOOKED_PYTHON:
+            return True
+        if (effect.kind == CONNECT and target in self._own) or (
+            effect.kind == DATABASE and target.startswith(tuple(self._own))
+        ):
             return True
         if is_allowed(effect, self._setting["allowed"]):
             return self._alone or self._block(effect, place(), needsTurn=True)
@@ -147,7 +154,7 @@ class LearnedPolicy:
         return False
 
 
-def _is_cache(effect: Effect) -> bool:
+def is_cache(effect: Effect) -> bool:
     return effect.kind == FILE and not _CACHE_FOLDERS.isdisjoint(effect.target.split(os.sep))
 
 

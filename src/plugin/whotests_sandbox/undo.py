@@ -65,7 +65,7 @@ class UndoLog:
             elif found.st_size > LARGEST_MEGABYTES << 20:
                 raise OSError(errno.EFBIG, f"it is over {LARGEST_MEGABYTES} MB")
             elif stat.S_ISREG(found.st_mode):
-                _copy(path, stem + ".data")
+                copy_file(path, stem + ".data")
         draft = f"{stem}.{os.getpid()}-{get_ident()}"
         _write(draft, [encode(entry).encode()])
         os.replace(draft, stem + ".json")
@@ -76,10 +76,19 @@ class UndoLog:
         with contextlib.suppress(FileNotFoundError):
             os.utime(self._folder)
 
-    def restore(self) -> None:
-        """Raises OSError, and keeps the log, when something cannot be put back."""
-        if not os.path.isdir(self._folder):
-            return
+    def paths(self) -> dict[str, bool]:
+        """The saved paths, and whether each existed."""
+        return {e["path"]: "mode" in e for e in self._entries()} if os.path.isdir(self._folder) else {}
+
+    def copy_of(self, path: str) -> str:
+        """Where a regular file's content is saved."""
+        return self._entry(path) + ".data"
+
+    def forget(self, path: str) -> None:
+        os.remove(self._entry(path) + ".json")
+
+    def apply(self) -> None:
+        """Makes each path as it was saved, and keeps the log."""
         entries = self._entries()
         for entry in entries:
             self.mark_in_use()
@@ -87,6 +96,12 @@ class UndoLog:
         # Folders last, because filling one changes its times and may need rights that it lacks.
         for entry in reversed(entries):
             _restore_attributes(entry)
+
+    def restore(self) -> None:
+        """Raises OSError, and keeps the log, when something cannot be put back."""
+        if not os.path.isdir(self._folder):
+            return
+        self.apply()
         # Renamed first: with some entries gone, the rest would be restored without their copies.
         shutil.rmtree(self._folder + ".done", ignore_errors=True)
         os.rename(self._folder, self._folder + ".done")
@@ -105,8 +120,8 @@ class UndoLog:
                 if os.path.exists(stem + ".data"):
                     os.makedirs(self._kept, 0o700, exist_ok=True)
                     name = f"{os.path.basename(stem)[:8]}-{os.path.basename(entry['path'])}"
-                    _copy(stem + ".data", os.path.join(self._kept, name))
-                os.remove(stem + ".json")
+                    copy_file(stem + ".data", os.path.join(self._kept, name))
+                self.forget(entry["path"])
                 os.utime(self._folder, (last_use.st_atime, last_use.st_mtime))
         self.restore()
 
@@ -133,13 +148,13 @@ class UndoLog:
             os.makedirs(path, exist_ok=True)
             _grant(path, stat.S_IRWXU)
         elif stat.S_ISREG(mode):
-            saved = self._entry(path) + ".data"
+            saved = self.copy_of(path)
             if now:
                 _grant(path, stat.S_IRUSR | stat.S_IWUSR)
             filecmp.clear_cache()
             # In place, so that hard links and other programs' descriptors still lead to it.
             if not (now and filecmp.cmp(saved, path, shallow=False)):
-                _copy(saved, path)
+                copy_file(saved, path)
 
 
 def _restore_attributes(entry: dict[str, Any]) -> None:
@@ -204,7 +219,7 @@ def _write(path: str, chunks: Iterable[bytes]) -> None:
         os.close(descriptor)
 
 
-def _copy(source: str, destination: str) -> None:
+def copy_file(source: str, destination: str) -> None:
     descriptor = os.open(source, os.O_RDONLY | _BINARY)
     try:
         _write(destination, iter(lambda: os.read(descriptor, 1 << 20), b""))
