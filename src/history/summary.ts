@@ -27,6 +27,8 @@ export interface TestRecord {
   readonly time: number;
   /** `Conditions.code` of that run. */
   readonly code?: string | undefined;
+  /** `Conditions.code` of the last run in which it passed. */
+  readonly passedIn?: string | undefined;
   /** How long its body took in its latest passes, oldest first. */
   readonly durations: readonly number[];
   /** Its usual time, when its last pass took much longer. */
@@ -62,6 +64,7 @@ export function addRun(summary: Summary, run: Run, removed: readonly string[]): 
       run: run.id,
       time: run.time,
       code: conditions?.code,
+      passedIn: (result.outcome === 'passed' && conditions?.code) || before?.passedIn,
       ...timing(comparable || !conditions ? before : undefined, result, drift),
       ...outcomes(before, result, conditions ? summary.epoch : -1),
     });

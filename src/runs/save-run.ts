@@ -3,6 +3,7 @@ import type { Recording } from '../attribution/recording.ts';
 import { explain } from '../errors.ts';
 import type { Conditions, Run, RunCoverage, RunProblem } from '../history/run.ts';
 import type { Affected } from '../queries/affected.ts';
+import { keepPassingVersion } from './keep-passing-version.ts';
 import { collections } from './stored-collections.ts';
 import type { CombinedRun, PytestRequest } from './pytest-roots.ts';
 import { codeHash, history } from '../workspace/results.ts';
@@ -122,6 +123,7 @@ export class RunSaver {
         (isNeedless || (ending === 'cancelled' && !coverage));
       if (!hasNothingToStore) {
         workspace.service(history).append(run, removed);
+        if (this.#snapshot) keepPassingVersion(workspace, run, this.#snapshot);
         workspace.emit({ kind: 'results' });
       }
       if (whole && steady && order.shuffleSeed === undefined && !order.tests && !this.#isListed) {

@@ -7,6 +7,7 @@ import { WhoTestsError } from '../errors.ts';
 import { RecordingLog } from '../store/recording-log.ts';
 import { GRACE_MS, Store, STORE_FOLDER } from '../store/store.ts';
 import { keepText, keptText, sweepTexts } from '../store/source-texts.ts';
+import { textsOfVersions } from '../store/versions.ts';
 import { sweepImported } from './imported-coverage.ts';
 import type { ProjectFiles } from './project-files.ts';
 import { isWrittenSince, stamp, type Snapshot } from './snapshot.ts';
@@ -105,6 +106,6 @@ export class Recordings {
     await this.current();
     const today = this.files.pythonFiles().map((path) => this.files.hash(path));
     const wanted = [...today, ...this.#log.versions(), ...sweepImported(this.store, this.files)];
-    sweepTexts(this.store, new Set(wanted), BUILD);
+    sweepTexts(this.store, new Set([...wanted, ...textsOfVersions(this.store)]), BUILD);
   }
 }
