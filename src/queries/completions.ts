@@ -1,15 +1,18 @@
+import { routeId } from '../attribution/application/routes.ts';
 import { elementId } from '../attribution/source-elements.ts';
 import { withoutParameters } from '../attribution/test-ids.ts';
 import { WhoTestsError } from '../errors.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
-/** Files, and once a file is typed out, its definitions. */
+/** Files, templates and routes; and once a file is typed out, its definitions. */
 export async function completeSource(workspace: Workspace, typed: string): Promise<string[]> {
   const sources = await workspace.sources();
   const path = typed.split(':')[0]!;
   const paths = sources.list();
   const definitions = paths.includes(path) ? (sources.read(path)?.structure.definitions ?? []) : [];
-  return matching([...paths, ...definitions.map(({ name }) => elementId(path, name))], typed);
+  const { templates, routes = [] } = (await workspace.recording())?.application ?? {};
+  const others = [...(templates?.keys() ?? []), ...routes.filter(({ view }) => view).map(routeId)];
+  return matching([...paths, ...definitions.map(({ name }) => elementId(path, name)), ...others], typed);
 }
 
 /** Test functions, and once a bracket is typed, their cases. */

@@ -90,9 +90,34 @@ def test_interest():
 `,
 };
 
+/** Jinja comes with the tests' other packages. */
+const SITE = {
+  'pytest.ini': CONFIGURATION,
+  'templates/page.html': `<h1>Hello</h1>
+{% if admin %}
+  <button>Delete</button>
+{% elif banned %}
+  <p>Go away</p>
+{% endif %}
+`,
+  'static/plain.html': '<h1>Hello</h1>\n',
+  'tests/test_page.py': `from jinja2 import Environment, FileSystemLoader
+
+env = Environment(loader=FileSystemLoader("templates"))
+
+
+def test_guest():
+    assert "Delete" not in env.get_template("page.html").render()
+
+
+def test_admin():
+    assert "Delete" in env.get_template("page.html").render(admin=True)
+`,
+};
+
 /** Writes the suite's projects, and a workspace that so far holds only a folder without Python. */
 export function writeProjects(folder, python) {
-  const projects = { notes: { 'README.md': '# Notes\n' }, library: LIBRARY, bank: BANK };
+  const projects = { notes: { 'README.md': '# Notes\n' }, library: LIBRARY, bank: BANK, site: SITE };
   for (const [name, files] of Object.entries(projects)) {
     for (const [path, text] of Object.entries(files)) {
       mkdirSync(dirname(join(folder, name, path)), { recursive: true });

@@ -5,8 +5,8 @@ import { BANK, writeProjects } from './projects.ts';
 
 // Installs the VSIX in a new profile, and runs suite/ in real VS Code. A failure leaves a screenshot in
 // .cache/editor/. Arguments name the parts to run: `npm run test:editor -- reading`, `running`, `improving`,
-// `sharing`, or `restricted` (an untrusted window; code-server only). `npm run screenshots` remakes
-// media/screenshot.png, and with `-- --all` shows every view in three themes.
+// `sharing`, `templates`, or `restricted` (an untrusted window; code-server only). `npm run screenshots`
+// remakes media/screenshot.png, and with `-- --all` shows every view in three themes.
 // - By default desktop VS Code is downloaded, at WHOTESTS_VSCODE_VERSION. Without a display, use xvfb-run.
 //   Before 1.104 the language model's test is skipped.
 // - WHOTESTS_CODE_SERVER names the prefix of conda-forge's code-server, which is then used instead, in the

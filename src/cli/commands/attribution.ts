@@ -4,7 +4,10 @@ import { percentage, withPaging, type Commands } from '../command.ts';
 export const commands: Commands = (program, terminal) => {
   withPaging(program.command('covering'))
     .description('the tests that run some code, the most specific first')
-    .argument('<element>', 'pkg/mod.py::Class::method, pkg/mod.py:15-30, a file, a folder or a unique name')
+    .argument(
+      '<element>',
+      'pkg/mod.py::Class::method, pkg/mod.py:15-30, page.html:3, "POST /orders/{id}", a file, a folder or a unique name',
+    )
     .action((element: string, paging: Paging) =>
       terminal.answer(async (workspace, job) => {
         const { testsCovering } = await import('../../queries/covering.ts');
@@ -14,7 +17,7 @@ export const commands: Commands = (program, terminal) => {
     );
 
   withPaging(program.command('covered-by'))
-    .description('the functions, classes and files that a test runs')
+    .description('the functions, templates and routes that a test runs')
     .argument('<test>', 'a pytest node id, or a prefix of one')
     .action((test: string, paging: Paging) =>
       terminal.answer(async (workspace, job) => {
@@ -26,7 +29,7 @@ export const commands: Commands = (program, terminal) => {
 
   withPaging(program.command('coverage'))
     .description('the percentage, and the largest gaps')
-    .argument('[path]', 'a folder, file, class or function')
+    .argument('[path]', 'a folder, file, class or function; `routes:` lists the routes that no test requests')
     .option('--since <ref>', 'only the lines that changed since a git ref')
     .option('--fail-under <percent>', 'exit with 1 below this percentage', percentage)
     .action(

@@ -1,4 +1,5 @@
 import * as vscode from 'vscode';
+import { getOrMake } from '../../grouped.ts';
 import { debounce } from '../debounce.ts';
 import type { FileView } from '../engine/file-view.ts';
 import { logError } from '../notices.ts';
@@ -18,6 +19,8 @@ export class FileViews implements vscode.Disposable {
     vscode.TextDocument,
     { version: number; view: Promise<DocumentView | undefined> }
   >();
+  /** The recorded templates of each project. They may be in any language. */
+  private readonly templates = new Map<Project, Promise<ReadonlySet<string>>>();
   private readonly changed = new vscode.EventEmitter<void>();
   readonly onDidChange = this.changed.event;
   private readonly subscription: vscode.Disposable;
@@ -31,11 +34,12 @@ export class FileViews implements vscode.Disposable {
       this.changed,
       projects.onDidChange(() => {
         this.cache.clear();
+        this.templates.clear();
         afterChange();
       }),
       onSettingsChange(afterChange),
-      vscode.workspace.onDidChangeTextDocument(({ document }) => {
-        if (this.projectOf(document)) afterTyping();
+      vscode.workspace.onDidChangeTextDocument(async ({ document }) => {
+        if (await this.projectOf(document)) afterTyping();
       }),
       vscode.workspace.onDidCloseTextDocument((document) => this.cache.delete(document)),
     );
@@ -43,7 +47,7 @@ export class FileViews implements vscode.Disposable {
 
   /** Undefined where there is nothing to show, and when the document changed while the engine answered. */
   async of(document: vscode.TextDocument): Promise<DocumentView | undefined> {
-    const project = this.projectOf(document);
+    const project = await this.projectOf(document);
     if (!project) return undefined;
     const { version } = document;
     let entry = this.cache.get(document);
@@ -57,9 +61,17 @@ export class FileViews implements vscode.Disposable {
     this.subscription.dispose();
   }
 
-  private projectOf(document: vscode.TextDocument): Project | undefined {
-    return vscode.languages.match(PYTHON_FILES, document) ? this.projects.of(document.uri) : undefined;
+  /** Undefined unless the document is Python or a recorded template. */
+  private async projectOf(document: vscode.TextDocument): Promise<Project | undefined> {
+    const project = document.uri.scheme === 'file' ? this.projects.of(document.uri) : undefined;
+    if (!project || vscode.languages.match(PYTHON_FILES, document)) return project;
+    const templates = await getOrMake(this.templates, project, () => templatesOf(project));
+    return templates.has(project.pathOf(document.uri)) ? project : undefined;
   }
+}
+
+async function templatesOf(project: Project): Promise<ReadonlySet<string>> {
+  return new Set((await project.call('templates', {}).catch(logError)) || []);
 }
 
 async function fetch(project: Project, document: vscode.TextDocument): Promise<DocumentView | undefined> {

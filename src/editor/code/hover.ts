@@ -4,12 +4,13 @@ import type { Verdict } from '../../verdicts/verdict.ts';
 import type { FunctionView, Mark, ShownTest } from '../engine/file-view.ts';
 import { signalOf } from '../notices.ts';
 import { targetOf } from '../locations.ts';
-import { PYTHON_FILES } from '../projects.ts';
 import { isOn } from '../settings.ts';
 import { commandLink, escapeMarkdown, roleText } from '../wording.ts';
 import type { DocumentView, FileViews } from './file-views.ts';
 import { verdictText } from './function-labels.ts';
 
+/** A template may be in any language. */
+const SAVED_FILES = { scheme: 'file' };
 const MOST_TESTS = 6;
 const COMMANDS = ['goTo', 'showTests', 'runCovering', 'runAll', 'verify', 'generate'] as const;
 type Link = (label: string, command: (typeof COMMANDS)[number], element?: string) => string;
@@ -22,7 +23,7 @@ const MEANINGS: Partial<Record<Verdict, string>> = {
 
 /** On each marked line, the tests that run it, as links. */
 export function showHovers(views: FileViews): vscode.Disposable {
-  return vscode.languages.registerHoverProvider(PYTHON_FILES, {
+  return vscode.languages.registerHoverProvider(SAVED_FILES, {
     async provideHover(document, position, token) {
       const view = isOn('hover', document.uri) ? await views.of(document) : undefined;
       const line = position.line + 1;

@@ -6,7 +6,7 @@ import { definitionsAround } from '../../python/definitions.ts';
 import { followLines } from '../../python/follow-lines.ts';
 import type { FunctionVerdict, Verdict } from '../../verdicts/verdict.ts';
 import type { DefinitionMark, LineMark, TestMark } from '../../queries/annotations.ts';
-import { annotate, testsOnLine } from '../../queries/annotations.ts';
+import { annotate, sourceOf, testsOnLine } from '../../queries/annotations.ts';
 import { verdictsOf } from '../../verdicts/stored-verdicts.ts';
 import { hintsIn } from '../../verify/hints.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
@@ -52,7 +52,7 @@ export async function fileView(
   if (!attribution || !annotations) return undefined;
   const sources = await workspace.sources();
   const saved = sources.read(workspace.files.relative(path));
-  const source = text === undefined ? saved : sources.parse(saved?.path ?? path, text);
+  const source = await sourceOf(workspace, path, text);
   if (!source) return undefined;
   const followed = saved && source !== saved ? followLines(saved, source) : undefined;
   const moved = <T extends { line: number }>(items: readonly T[]): T[] =>
@@ -63,7 +63,7 @@ export async function fileView(
 
   const basis = basisOf(attribution);
   const { tests } = annotations;
-  if (annotations.isTestFile) {
+  if (annotations.isTestFile && !source.isTemplate) {
     return { basis, marks: new Map(), functions: [], tests, hints: hintsIn(source.path, source.text) };
   }
   const failed = await failingTests(workspace);
@@ -71,11 +71,11 @@ export async function fileView(
   // Mapping the recording onto a buffer is the slowest step, so do it only when failures or branches need it.
   const file = failed.size > 0 || attribution.recording.branches ? attribution.on(source) : undefined;
   const marks = lineMarks(annotations.lines, file, fails, attribution.recording.branches);
-  const verdicts = await verdictsOf(workspace, source.path);
+  const verdicts = source.isTemplate ? undefined : await verdictsOf(workspace, source.path);
   const functions = annotations.definitions
     .filter(({ kind }) => kind !== 'class')
     .map(({ name, firstLine, line, reach, tests, stale: edited }): FunctionView => {
-      const found = reach === 'untested' ? undefined : verdicts.get(name);
+      const found = reach === 'untested' ? undefined : verdicts?.get(name);
       const stale = edited || !!found?.stale;
       const verified = found && { ...found, stale, survivors: stale ? [] : moved(found.survivors) };
       const failing = [...(file?.testsIn(file.regions.get(name)!) ?? [])].filter(fails).length;

@@ -57,6 +57,7 @@ export const operations = {
   coverageByFile,
   coverageDetails,
   pythonFiles: (w: Workspace) => w.files.pythonFiles(),
+  templates: async (w: Workspace) => [...((await w.recording())?.application?.templates.keys() ?? [])],
   locateTest: (w: Workspace, { id }: { id: string }) => locateTest(w, id),
   codeCoveredBy: (w: Workspace, { test }: { test: string }) => codeCoveredBy(w, test),
   async testsCovering(w: Workspace, { element }: { element: string }) {

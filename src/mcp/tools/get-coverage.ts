@@ -8,7 +8,7 @@ import { defineTool, PAGING, READ_ONLY } from '../tool.ts';
 export const getCoverageTool = defineTool({
   name: 'get_coverage',
   description:
-    'Recorded coverage and the largest gaps; with since (a git ref), of the changed lines. Runs nothing.',
+    'Recorded coverage, the largest gaps and unrequested routes; with since (a git ref), of the changed lines. Runs nothing.',
   input: { path: z.string().optional(), since: z.string().optional(), ...PAGING },
   annotations: READ_ONLY,
   run: async (workspace, { path, since, ...paging }, job) =>

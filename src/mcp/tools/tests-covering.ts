@@ -9,7 +9,9 @@ export const testsCoveringTool = defineTool({
   input: {
     element: z
       .string()
-      .describe('pkg/mod.py::Class::method, pkg/mod.py:15-30, a file, folder or unique name'),
+      .describe(
+        'pkg/mod.py::Class::method, pkg/mod.py:15-30, page.html:3, POST /orders/{id}, a file, folder or unique name',
+      ),
     ...PAGING,
   },
   annotations: READ_ONLY,
