@@ -11,7 +11,7 @@ import type { Event, Request, SandboxSetup, Stages, Subject } from './protocol.t
 
 /** What Python needs to start and to find its packages. Any other variable may be a secret. */
 const HARMLESS =
-  /^(PATH|PATHEXT|HOME|USERPROFILE|APPDATA|SYSTEMROOT|WINDIR|COMSPEC|TMPDIR|TE?MP|LANG|LC_\w+|(DY)?LD_LIBRARY_PATH|PYTHON(PATH|HOME|UTF8|USERBASE|NOUSERSITE)|VIRTUAL_ENV|CONDA_PREFIX|PYENV_\w+|DJANGO_SETTINGS_MODULE)$/i;
+  /^(PATH|PATHEXT|HOME|USER(NAME|PROFILE)?|LOGNAME|(LOCAL)?APPDATA|SYSTEM(ROOT|DRIVE)|WINDIR|COMSPEC|TMPDIR|TE?MP|LANG|LC_\w+|(DY)?LD_LIBRARY_PATH|PYTHON(PATH|HOME|UTF8|USERBASE|NOUSERSITE)|VIRTUAL_ENV|CONDA_PREFIX|PYENV_\w+|DJANGO_SETTINGS_MODULE)$/i;
 
 export interface Conditions {
   /** When the process is ended from outside. */

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { accessSync, constants, existsSync, statSync } from 'node:fs';
+import { accessSync, constants, existsSync, lstatSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, delimiter, dirname, isAbsolute, join, relative, resolve } from 'node:path';
 import { WhoTestsError } from '../errors.ts';
@@ -162,6 +162,8 @@ function withExtensions(path: string): string[] {
 
 function isProgram(path: string): boolean {
   try {
+    // The Microsoft Store's python.exe is a kind of link that can be run, but that `stat` refuses to follow.
+    if (WINDOWS) return !lstatSync(path).isDirectory();
     if (!statSync(path, { throwIfNoEntry: false })?.isFile()) return false;
     accessSync(path, constants.X_OK);
     return true;

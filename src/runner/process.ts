@@ -97,7 +97,9 @@ export function killTree(child: ChildProcessWithoutNullStreams): void {
   if (WINDOWS) {
     // By its full path, since Windows would look in the workspace first.
     const taskkill = join(process.env.SystemRoot ?? 'C:\\Windows', 'System32', 'taskkill.exe');
+    // It reaches through a custom command. If it fails, Python's job object ends what Python started.
     if (running) attempt(() => execFileSync(taskkill, ['/pid', `${pid}`, '/t', '/f'], QUIET));
+    child.kill();
     return;
   }
   const descendants = running ? (attempt(() => descendantsOf(pid)) ?? []) : [];

@@ -48,7 +48,7 @@ buildSync({
 // Under Wine, Node cannot write to a pipe or a terminal that it inherits from Linux.
 const log = join(prefix, 'suite.log');
 const output = openSync(log, 'w');
-const options = ['--test-reporter=spec', `--test-name-pattern=${process.argv[2] ?? '.'}`];
+const options = ['--test-reporter=tap', `--test-name-pattern=${process.argv[2] ?? '.'}`];
 const { status } = spawnSync('wine', ['C:\\tools\\node.exe', ...options, 'suite.cjs'], {
   cwd: product,
   env,

@@ -55,7 +55,7 @@ function project(files = SHOP) {
     read: (path) => readFileSync(join(root, path), 'utf8'),
     replace: (path, before, after) => writeFileSync(join(root, path), self.read(path).replace(before, after)),
     whotests(status, ...args) {
-      const ended = spawnSync(process.execPath, [CLI, ...args], { cwd: root, encoding: 'utf8' });
+      const ended = spawnSync(process.execPath, [CLI, ...args], { cwd: root, encoding: 'utf8', timeout: 180_000 });
       assert.equal(ended.status, status, ended.stdout + ended.stderr);
       return ended.stdout;
     },

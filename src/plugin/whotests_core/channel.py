@@ -57,6 +57,9 @@ class Channel(Generic[Sent]):
         if sys.platform == "win32":
             import msvcrt
 
+            from .windows_job import end_descendants_with_us
+
+            end_descendants_with_us()
             msvcrt.setmode(self.input.fd, os.O_BINARY)
             msvcrt.setmode(self._output, os.O_BINARY)
         _open_null_as(0)

@@ -40,8 +40,8 @@ class _Spawned:
     def finish(self) -> int:
         if sys.platform != "win32":
             kill_group(self._process.pid)
-        elif self._process.poll() is None:
-            subprocess.run(["taskkill", "/pid", str(self._process.pid), "/t", "/f"], check=False)
+        else:
+            self._process.kill()  # Its job object ends its descendants.
         return self._process.wait()
 
 

@@ -81,4 +81,8 @@ def announce_end(channel: Channel[Event], done: Done) -> None:
         for stream in (sys.stdout, sys.stderr):
             if stream and not getattr(stream, "closed", False):
                 stream.flush()
+        if sys.platform == "win32":
+            from whotests_core.windows_job import let_descendants_live
+
+            let_descendants_live()
         channel.send(done)

@@ -171,7 +171,7 @@ def supervise_by_thread(channel: Channel[Event], stack_file: int) -> None:
             elif message["do"] == "measure" and message["pid"] == os.getpid():
                 _measure_output(None, message, channel)
         if sys.platform == "win32":
-            os.system(f"taskkill /pid {os.getpid()} /t /f >nul 2>&1")
+            os.kill(os.getpid(), signal.SIGTERM)  # Its job object ends its descendants.
         else:
             for member in _descendants():
                 with suppress(OSError):
