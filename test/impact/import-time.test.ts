@@ -166,3 +166,42 @@ test('a module that is loaded by a computed name', async () => {
   });
   expect(await p.breaks('plugins/a.py', '"1"', '"2"')).toBe('all');
 });
+
+test("a module's __getattr__ reaches the tests that ask for a name which it does not bind", async () => {
+  const p = await recorded({
+    'pkg/__init__.py': 'KEPT = 1\nMOVED = 2\n# end\n',
+    'lazy/__init__.py': `
+      import importlib
+      def __getattr__(name):
+          if name != 'part':
+              raise AttributeError(name)
+          return importlib.import_module('lazy.part')
+    `,
+    'lazy/part.py': 'X = 1\n',
+    'test_m.py': `
+      import pytest
+      import lazy, pkg
+      def test_kept():
+          assert pkg.KEPT
+      def test_attribute():
+          with pytest.raises(AttributeError):
+              pkg.OLD
+      def test_import():
+          with pytest.raises(ImportError):
+              from pkg import OLD
+      def test_quoted():
+          assert not hasattr(pkg, 'OLD')
+      def test_loads():
+          assert lazy.part.X
+      def test_loaded():
+          assert lazy.part.X
+    `,
+  });
+  const adding = (otherwise) =>
+    `def __getattr__(name):\n    if name == 'OLD':\n        return 0\n    raise ${otherwise}(name)`;
+  expect(await p.breaks('pkg/__init__.py', '# end', adding('AttributeError'))).toBe(
+    'test_attribute test_import test_quoted',
+  );
+  expect(await p.breaks('pkg/__init__.py', '# end', adding('KeyError'))).toBe('all');
+  expect(await p.breaks('lazy/__init__.py', '__getattr__', 'unused')).toBe('test_loaded test_loads');
+});

@@ -275,3 +275,54 @@ test('declared prerequisites run with a test', async () => {
   expect(await afterEdit(2)).toEqual(['test_one passed', 'test_after failed']);
   expect(await afterEdit(3)).toEqual(['test_first passed', 'test_second failed']);
 });
+
+test('assignments, patterns and imported aliases that only share a name with changed code are no calls', async () => {
+  const p = await recorded({
+    'm.py': `
+      import re
+      from rules import check as verify, plain
+      class Form:
+          def validate(self):
+              return 1
+          def match(self):
+              return 2
+          def z(self):
+              return 3
+          @property
+          def size(self):
+              return self._size
+          @size.setter
+          def size(self, n):
+              self._size = n + 5
+      class Field:
+          pass
+      _kept = []
+      _sized = []
+      def field():
+          if not _kept:
+              made = Field()
+              made.validate = re.compile('[a-z]').match
+              _kept.append((made, plain()))
+          return _kept[0]
+      def sized():
+          if not _sized:
+              made = Form()
+              made.size = 0
+              _sized.append(made)
+          return _sized[0]
+    `,
+    'rules.py': 'def check():\n    return 4\ndef plain():\n    return 0\n',
+    'test_m.py': `
+      import m
+      def test_all():
+          form = m.Form()
+          assert m.field() and (form.validate(), form.match(), form.z(), m.verify()) == (1, 2, 3, 4)
+      def test_field():
+          assert m.field()
+      ${twice('sized', 'm.sized()._size == 5').replaceAll('\n', '\n      ')}
+    `,
+  });
+  for (const n of [1, 2, 3]) expect(await p.breaks('m.py', `return ${n}`, 'return 0')).toBe('test_all');
+  expect(await p.breaks('rules.py', '4', '5')).toBe('test_all');
+  expect(await p.breaks('m.py', 'n + 5', 'n')).toBe('test_sized1 test_sized2');
+});

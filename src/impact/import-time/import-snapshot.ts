@@ -52,6 +52,8 @@ export interface ImportDifference {
   readonly holders: readonly (readonly string[])[];
   /** Library modules that only the recorded version imports. */
   readonly dropped: readonly string[];
+  /** For each module that has a `__getattr__` in either version, the names that both bind without it. */
+  readonly boundNames: Readonly<Record<string, readonly string[]>>;
 }
 
 export function factOf(key: string): Fact {
@@ -91,7 +93,23 @@ export function differenceOf(old: ImportSnapshot, now: ImportSnapshot): ImportDi
   const { modules, lines, errors, loaders, libraryWords } = now;
   const kept = new Set(now.libraryModules);
   const dropped = libraryModules.filter((name) => !kept.has(name));
-  return { changed, before, after: { modules, lines, errors, loaders, libraryWords }, holders, dropped };
+  const after = { modules, lines, errors, loaders, libraryWords };
+  return { changed, before, after, holders, dropped, boundNames: boundNamesOf(old, now) };
+}
+
+function boundNamesOf(old: ImportSnapshot, now: ImportSnapshot): ImportDifference['boundNames'] {
+  const paths = Object.keys(old.modules).filter((path) =>
+    [old, now].some(({ facts }) => `name ${path}::__getattr__` in facts),
+  );
+  const names = new Map(paths.map((path): [string, string[]] => [path, []]));
+  for (const key of paths.length > 0 ? Object.keys(old.facts) : []) {
+    const { kind, subject } = factOf(key);
+    if (kind !== 'name' || !names.has(ownerOf(subject)) || !(key in now.facts)) continue;
+    // Tests may have loaded such a submodule through `__getattr__`.
+    if (!old.lazyModules.includes(old.aliases[subject]!))
+      names.get(ownerOf(subject))!.push(lastNameOf(subject));
+  }
+  return Object.fromEntries(names);
 }
 
 /** The snapshots of two pytest roots as one. A file that both import has the facts of both. */

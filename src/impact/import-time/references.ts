@@ -59,6 +59,27 @@ export class References {
     return [...own, ...(this.qualifiedUses(name).get(path) ?? [])];
   }
 
+  /** The uses, through a module, of all other names than the given ones. */
+  toNamesBesides(path: string, known: ReadonlySet<string>): Reference[] {
+    const names = new Set<string>();
+    for (const word of this.wordsFor(path)) {
+      const asked = new RegExp(
+        String.raw`${word.replaceAll('.', '\\.')}\s*(?:\.|,\s*['"])\s*([\p{L}\p{N}_]+)`,
+        'gu',
+      );
+      for (const { text } of this.project.traces.filesWith(word.split('.').at(-1)!))
+        for (const [, name] of text.matchAll(asked)) names.add(name!);
+    }
+    for (const { structure } of this.project.traces.files())
+      for (const { name } of structure.imports) if (name) names.add(name);
+    return [...names].flatMap((name) => (known.has(name) ? [] : (this.qualifiedUses(name).get(path) ?? [])));
+  }
+
+  /** What the project calls a module. */
+  wordsFor(path: string): string[] {
+    return [...this.modulesByWord].flatMap(([word, paths]) => (paths.includes(path) ? word : []));
+  }
+
   /** Strings that are just this name. */
   toQuoted(name: string): readonly Reference[] {
     return this.qualifiedUses(name).get(ANY_MODULE) ?? [];

@@ -6,6 +6,7 @@ import { lastNameOf, ownerOf, pathOf, type Fact } from './import-snapshot.ts';
 import { argumentsOf, linesOfSite, type ImportedProject } from './imported-project.ts';
 import { isInFunction } from '../syntax/mentions.ts';
 import { contentOf, type Reference } from './references.ts';
+import { isConftest } from '../recorded/suite.ts';
 import type { Reason } from '../selection.ts';
 import type { TestSelector } from '../test-selector.ts';
 
@@ -47,11 +48,21 @@ export class Users {
       if (this.imported.definitions(subject).some(isFixture))
         for (const use of references.toQuoted(name)) this.ofReference(use, cause);
       this.once(`doctests ${name}`, () => this.selector.addDoctestsNaming(name, cause.subject));
-      if (IMPLICIT.test(name)) this.selector.addImporters(path, cause.subject);
+      const isReadByPytest = project.suite.isTestModule(path) || isConftest(path);
+      if (name === '__getattr__' && !isReadByPytest) this.ofUnboundNames(path, cause);
+      else if (IMPLICIT.test(name)) this.selector.addImporters(path, cause.subject);
       this.ofLibraries(`name ${subject}`, cause);
       // A file of tests has a name for each test and each import, which nothing looks up by a computed name.
       this.ofModule(path, cause, !project.suite.isTestModule(path));
     });
+  }
+
+  /** Python calls a module's `__getattr__` only for the names that the module does not bind. */
+  private ofUnboundNames(path: string, cause: Cause): void {
+    const { references, difference } = this.imported;
+    for (const use of references.toNamesBesides(path, new Set(difference.boundNames[path])))
+      this.ofReference(use, cause);
+    for (const word of references.wordsFor(path)) this.selector.addDoctestsNaming(word, cause.subject);
   }
 
   /** A class, its subclasses and their instances. */

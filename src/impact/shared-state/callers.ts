@@ -1,6 +1,7 @@
 import type { LineRange } from '../../attribution/lines.ts';
 import { definedName } from '../../python/outline.ts';
 import {
+  asAssignment,
   asMember,
   decoratorsOf,
   functionsOf,
@@ -153,7 +154,11 @@ export class Callers {
       const next =
         typeof reached === 'string'
           ? (this.users.get(reached) ?? [])
-          : [...namesCalling(reached), ...prefixes.filter((prefix) => reached.shortName.startsWith(prefix))];
+          : [
+              ...namesCalling(reached),
+              ...namesAssigning(reached),
+              ...prefixes.filter((prefix) => reached.shortName.startsWith(prefix)),
+            ];
       for (const each of next) if (!this.causes.has(each)) this.causes.set(each, cause);
     }
   }
@@ -165,3 +170,7 @@ export function namesCalling({ shortName, parent }: ProjectFunction): string[] {
   if (!parent) return [shortName];
   return isSpecial(shortName) ? [asMember(shortName), definedName(parent)!] : [asMember(shortName)];
 }
+
+/** Any decorator may make a method into a descriptor, as `@size.setter` does. */
+const namesAssigning = ({ shortName, definition }: ProjectFunction): string[] =>
+  definition.decorators.length > 0 ? [asAssignment(shortName)] : [];

@@ -121,11 +121,15 @@ export function lazyAttributesOf({ steps }: ProjectFunction): string[] {
   });
   const looks = steps.flatMap(({ statement: { keyword, tokens } }) =>
     /^(?:if|elif|return)$/.test(keyword) || tokens.some((token) => /^(?:get|getattr|setdefault)$/.test(token))
-      ? tokens.map((token) => token.replace(/^["']|["']$/g, ''))
+      ? tokens.filter((_, i) => !isOfOther(tokens, i)).map((token) => token.replace(/^["']|["']$/g, ''))
       : [],
   );
   return stored.filter((name) => looks.includes(name));
 }
+
+/** The last name of `self.other.name`. */
+const isOfOther = (tokens: readonly string[], i: number): boolean =>
+  tokens[i - 1] === '.' && tokens[i - 3] === '.' && tokens[i - 4] === 'self' && tokens[i - 2] !== '__class__';
 
 /** The module variables and class attributes that a function assigns, or adds to. */
 export function namesStoredBy(definition: Statement): { name: string; isAttribute: boolean }[] {

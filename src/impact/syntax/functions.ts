@@ -5,8 +5,8 @@ import { isString } from '../../python/lines.ts';
 import { definedName, type Statement } from '../../python/outline.ts';
 import { perVersion } from '../../python/per-version.ts';
 import type { SourceFile } from '../../python/structure-types.ts';
-import { isName } from '../../python/tokens.ts';
-import { assignmentOf, boundBy, dottedAt, localsOf, namesIn } from './bindings.ts';
+import { closerOf, isName } from '../../python/tokens.ts';
+import { assignmentOf, boundBy, dottedAt, isImport, localsOf, namesIn } from './bindings.ts';
 import { bodyLinesOf, linesOf, nameOf } from './edits.ts';
 import { sitesIn } from './mentions.ts';
 
@@ -42,10 +42,15 @@ export interface FileFunctions {
 const PLAIN_DECORATOR =
   /^(?:property|[gs]etter|deleter|(?:static|class|abstract)method|overload|override|final|wraps|(?:async)?contextmanager|fixture|dataclass|total_ordering)$/;
 const BUILTIN_METHOD = /^(?:__\w+__|append|extend|pop|items|keys|values|join|split|format|copy)$/;
+/** A regular expression, known by a range of characters such as `[a-z]`. */
+const PATTERN = /a-z|a-f|0-9/i;
 const NO_NAMES: ReadonlySet<string> = new Set();
 
 /** How a class's member is written in `names` and `links`, so that `super()` does not match a method `super`. */
 export const asMember = (name: string): string => `.${name}`;
+
+/** How an assignment to a member is written. It calls a setter or a descriptor, and no method of that name. */
+export const asAssignment = (name: string): string => `=${name}`;
 
 export const isSpecial = (name: string): boolean => /^__\w+__$/.test(name);
 
@@ -61,15 +66,28 @@ export const functionsOf = perVersion((file): FileFunctions => {
     if (statement.keyword === 'def' && definedName(statement))
       functions.push(functionOf(file, [...scope, statement], imported));
     else if (scope.every(({ keyword }) => keyword === 'class')) {
-      if (/^(?:import|from)$/.test(statement.keyword) && !statement.tokens.includes('as')) continue;
+      if (isImport(statement)) {
+        links.push(...aliasesOf(statement, scope.length > 0));
+        continue;
+      }
       const value = assignmentOf(statement)?.value ?? statement.tokens;
       const from = value.filter((token, i) => !isString(token) && mayNameCode(value, i, NO_NAMES, imported));
       const names = from.flatMap((token) => (isName(token) ? [token, asMember(token)] : []));
-      for (const name of boundBy(statement)) links.push([scope.length > 0 ? asMember(name) : name, names]);
+      for (const name of boundBy(statement))
+        for (const key of scope.length > 0 ? [asMember(name), asAssignment(name)] : [name])
+          links.push([key, names]);
     }
   }
   return { functions, links };
 });
+
+function aliasesOf({ tokens }: Statement, isInClass: boolean): [string, string[]][] {
+  return tokens.flatMap((token, i): [string, string[]][] => {
+    if (token !== 'as') return [];
+    const [original, alias] = [tokens[i - 1]!, tokens[i + 1]!];
+    return [[isInClass ? asMember(alias) : alias, [original, asMember(original)]]];
+  });
+}
 
 export function decoratorsOf({ decorators }: Statement): string[] {
   return decorators
@@ -87,8 +105,7 @@ function functionOf(
   const variables = new Set(scope.flatMap((each) => (each.keyword === 'def' ? [...localsOf(each)] : [])));
   const statements = flatten(codeOf(definition.body));
   // An import inside a function binds a variable that does name code.
-  for (const each of statements)
-    if (/^(?:import|from)$/.test(each.keyword)) for (const name of boundBy(each)) variables.delete(name);
+  for (const each of statements) if (isImport(each)) for (const name of boundBy(each)) variables.delete(name);
   // `cls()` calls the special methods of the function's own class.
   const owner = scope.findLast(({ keyword }) => keyword === 'class');
   const makesOwnClass = (token: string): boolean => token === 'cls' && owner !== undefined;
@@ -106,7 +123,8 @@ function functionOf(
       lines: linesOf(statement),
       names: tokens.flatMap((token, i) => {
         if (makesOwnClass(token) && tokens[i + 1] === '(') return definedName(owner!)!;
-        return mayNameCode(tokens, i, variables, standardModules) ? namesAt(tokens, i) : [];
+        if (!mayNameCode(tokens, i, variables, standardModules)) return [];
+        return tokens[i - 1] === '.' && tokens[i + 1] === '=' ? asAssignment(token) : namesAt(tokens, i);
       }),
       isIndirect: tokens.some(isIndirectCall),
     };
@@ -128,7 +146,7 @@ function namesAt(tokens: readonly string[], i: number): string[] {
   return tokens[i - 1] === '.' || isString(tokens[i]!) ? [...names, ...names.map(asMember)] : names;
 }
 
-/** False for prose, variables, `re.compile` and the methods of strings and lists, which match unrelated code. */
+/** False for prose, patterns, variables, `re.compile` and the methods of strings and lists, which match unrelated code. */
 function mayNameCode(
   tokens: readonly string[],
   i: number,
@@ -136,9 +154,20 @@ function mayNameCode(
   standardModules: ReadonlySet<string>,
 ): boolean {
   const token = tokens[i]!;
-  if (isString(token)) return /^\w?f/i.test(token) || (/^\S+$/.test(token) && tokens[i - 2] !== 'cast');
+  if (isString(token))
+    return /^\w?f/i.test(token) || (/^\S+$/.test(token) && !PATTERN.test(token) && tokens[i - 2] !== 'cast');
   if (tokens[i - 1] !== '.') return !variables.has(token) && tokens[i + 1] !== '=';
   const receiver = tokens[i - 2]!;
   if (receiver === 'self' || receiver === 'cls') return true;
+  if (receiver === ')' && standardModules.has('re') && isCompiledPattern(tokens, i - 2)) return false;
   return !(standardModules.has(receiver) && tokens[i - 3] !== '.') && !BUILTIN_METHOD.test(token);
 }
+
+const isCompiledPattern = (tokens: readonly string[], closer: number): boolean =>
+  tokens.some(
+    (token, i) =>
+      token === 're' &&
+      tokens[i + 2] === 'compile' &&
+      tokens[i + 3] === '(' &&
+      closerOf(tokens, i + 3) === closer,
+  );

@@ -75,6 +75,7 @@ class Snapshot:
         # The list grows while it is read.
         for name, value in self._describer.met:
             (self._add_function if type(value) is types.FunctionType else self._add_class)(name, value)
+        self._add_answers_to_unknown_names()
 
         groups: dict[frozenset[str], int] = {}
         facts = {}
@@ -132,6 +133,19 @@ class Snapshot:
                 self._library_objects.append(f"{path}::{name}")
         self._add(f"doc {path}", namespace_of(module).get("__doc__"))
         self._add(f"annotations {path}", annotations_of(module))
+
+    def _add_answers_to_unknown_names(self) -> None:
+        """Libraries probe every module for special names, and expect an AttributeError from `__getattr__`."""
+        for path, module in self._own:
+            if path not in self._owners.lines or "__getattr__" not in namespace_of(module):
+                continue
+            try:
+                answer = type(module.__unknown__)
+            except AttributeError:
+                continue
+            except Exception as error:
+                answer = type(error)
+            self._add(f"process what {path} answers to an unknown name", answer.__name__)
 
     def _add_function(self, name: str, function: types.FunctionType) -> None:
         self._add(f"call {name}", call_state(function))
