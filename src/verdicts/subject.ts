@@ -6,7 +6,7 @@ import { getOrMake, grouped } from '../grouped.ts';
 import type { Definition, SourceFile } from '../python/structure-types.ts';
 import type { DependencyHashes } from './basis.ts';
 import type { VerdictStore, Result } from './verdict-store.ts';
-import { testsUsing } from './declaration-tests.ts';
+import { testsUsing, type DeclarationTests } from './declaration-tests.ts';
 import { declarationsOf } from '../mutants/declarations.ts';
 import { isQuick, isStub, mutantsOf, type Depth, type Mutant } from '../mutants/mutants.ts';
 
@@ -26,7 +26,7 @@ export interface VerdictInputs {
 }
 
 /** The tests that run a mutant's line, and whether it runs at import. Tests are indexes in the recording. */
-export interface MutantCoverage {
+export interface MutantCoverage extends Partial<DeclarationTests> {
   readonly tests: readonly number[];
   readonly usable: readonly number[];
   readonly atImport: boolean;
@@ -147,13 +147,15 @@ export class FunctionToVerify {
   }
 
   private coverageOfDeclaration(line: number): MutantCoverage {
-    const { usable, only } = this.verdictInputs;
-    const tests = [...testsUsing(this.file, this.name)];
+    const { attribution, usable, only } = this.verdictInputs;
+    const { tests, refused, areAll } = testsUsing(attribution, this.file, this.name);
     const known = tests.filter((test) => usable.has(test));
     // A caller that a guard refuses runs no line of the function, so any of the given tests may be one.
     return {
       tests,
-      usable: only && known.length > 0 ? [...usable.keys()] : known,
+      refused,
+      areAll,
+      usable: only && !areAll && known.length > 0 ? [...usable.keys()] : known,
       atImport: tests.length > 0 || this.file.hasRun(line),
     };
   }

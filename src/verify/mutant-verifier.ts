@@ -26,6 +26,8 @@ const TESTS_KEPT = 3;
 /** How many tests an import-time mutant is tried against before the whole suite. */
 const FRESH_TESTS = 100;
 const PATIENCE = 2;
+/** A longer suite is not run whole for the guard of a view, when the tests that use the view are known. */
+const QUICK_SUITE_SECONDS = 2;
 
 /** Chooses the tests for a mutant, has them run, and makes the result to store. */
 export class MutantVerifier {
@@ -36,6 +38,7 @@ export class MutantVerifier {
   /** Tests that have caught a mutant, without and with a new import. Their control runs are already done. */
   private readonly proven = [new Set<string>(), new Set<string>()];
   private readonly suite: readonly string[];
+  private readonly suiteSeconds: number;
 
   constructor(
     private readonly verdictInputs: VerdictInputs,
@@ -44,11 +47,14 @@ export class MutantVerifier {
     const { tests } = verdictInputs.attribution;
     this.indexOf = new Map(tests.map((id, index) => [id, index]));
     this.suite = [...verdictInputs.usable.keys()].map((index) => tests[index]!);
+    this.suiteSeconds = [...verdictInputs.usable.values()].reduce((sum, { seconds }) => sum + seconds, 0);
   }
 
   async examine(subject: FunctionToVerify, mutant: Mutant): Promise<Result | DeferredSuiteRun> {
-    const { atImport } = subject.coverageOf(mutant);
-    const covering = this.orderOf(subject).testsFor(mutant, this.proven[Number(atImport)]!);
+    const { atImport, refused = [], areAll } = subject.coverageOf(mutant);
+    const ordered = this.orderOf(subject).testsFor(mutant, this.proven[Number(atImport)]!);
+    const isRefused = (test: string): number => Number(refused.includes(this.indexOf.get(test)!));
+    const covering = refused.length > 0 ? ordered.toSorted((a, b) => isRefused(b) - isRefused(a)) : ordered;
     const base = {
       change: probed(subject, mutant),
       fresh: atImport,
@@ -80,6 +86,12 @@ export class MutantVerifier {
         if (caught) return this.result(subject, mutant, { ...caught, wide: true });
       }
       return this.close(subject, mutant, finding, covering);
+    }
+
+    if (areAll && finding.reached && this.suiteSeconds > QUICK_SUITE_SECONDS) {
+      const whole =
+        first.length < covering.length ? await this.decide({ ...base, tests: covering }) : finding;
+      return this.close(subject, mutant, whole, covering);
     }
 
     // Any test may see a cached or import-time result, and some code runs only after other tests.

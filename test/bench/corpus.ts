@@ -4,7 +4,10 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { venvProgram } from '../support/python.ts';
 
-/** Real projects, from their source distributions. `source` is the package's folder; `args` are pytest's. */
+/**
+ * Real projects, from their source distributions. `source` is the package's folder; `args` are pytest's. `options`
+ * are the lines of a pytest.ini that replaces the project's configuration.
+ */
 export const CORPUS = {
   click: { pin: 'click==8.5.1', source: 'src/click', needs: [], args: [] },
   jinja2: { pin: 'jinja2==3.1.6', source: 'src/jinja2', needs: ['trio'], args: [] },
@@ -22,6 +25,20 @@ export const CORPUS = {
   },
   'more-itertools': { pin: 'more-itertools==11.2.1', source: 'more_itertools', needs: [], args: [] },
   boltons: { pin: 'boltons==26.2.0', source: 'boltons', needs: [], args: [] },
+  bioframe: {
+    pin: 'bioframe==0.8.0',
+    source: 'bioframe',
+    needs: ['pandas==2.3.3'],
+    args: [],
+    options: ['testpaths = tests/test_ops_select.py tests/test_core_c*.py tests/test_extras.py'],
+  },
+  aiojobs: {
+    pin: 'aiojobs==1.4.0',
+    source: 'aiojobs',
+    needs: ['pytest-asyncio'],
+    args: [],
+    options: ['asyncio_mode = auto', 'testpaths = tests/test_job.py tests/test_scheduler.py'],
+  },
   networkx: { pin: 'networkx==3.7', source: 'networkx', needs: [], args: [] },
 };
 
@@ -72,6 +89,7 @@ export function checkout(name, label, packages = [], project = CORPUS[name]) {
     rmSync(root, { recursive: true, force: true });
     mkdirSync(root, { recursive: true });
     run('tar', ['xzf', sdist(project.pin), '--strip-components=1', '--no-same-owner'], root);
+    if (project.options) writeFileSync(join(root, 'pytest.ini'), ['[pytest]', ...project.options].join('\n'));
     run('git', ['init', '--quiet'], root);
     run('git', ['add', '--all'], root);
     run(

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { verifyReply } from '../../src/replies/verify.ts';
 import { djangoPython, webPython } from '../support/frameworks.ts';
-import { opened } from './support.ts';
+import { named, opened } from './support.ts';
 
 /** What became of each guard and filter. */
 const outcomes = ({ functions }) =>
@@ -61,6 +61,10 @@ test('Django: decorators, mixins, permission classes, the URL table and an owner
 
         def plain(request):
             return HttpResponse("plain")
+
+        @login_required
+        def about(request):
+            return HttpResponse("about")
       `,
       'shop/urls.py': `
         from django.contrib.auth.decorators import login_required
@@ -69,6 +73,7 @@ test('Django: decorators, mixins, permission classes, the URL table and an owner
         urlpatterns = [
             path("order/<int:pk>", views.order),
             path("home", views.home),
+            path("about", views.about),
             path("page", views.Page.as_view()),
             path("api", views.Api.as_view()),
             path("plain", login_required(views.plain)),
@@ -81,7 +86,7 @@ test('Django: decorators, mixins, permission classes, the URL table and an owner
             client.force_login(user)
             mine = [Order.objects.create(owner=user.id) for _ in "ab"]
             assert client.get(f"/order/{mine[1].pk}").content == b"%d" % mine[1].pk
-            for name in ("home", "page", "api", "plain"):
+            for name in ("home", "page", "api", "plain", "about"):
                 assert client.get("/" + name).content == name.encode()
       `,
       'test_refused.py': `
@@ -90,10 +95,23 @@ test('Django: decorators, mixins, permission classes, the URL table and an owner
             assert client.get("/api").status_code == 403
             assert client.get("/plain").status_code == 302
       `,
+      'test_direct.py': `
+        from django.contrib.auth.models import AnonymousUser
+        from shop.views import about
+        def test_direct(rf):
+            request = rf.get("/")
+            request.user = AnonymousUser()
+            assert about(request).status_code == 302
+      `,
+      // It makes the suite too slow to run whole for the guard of a view.
+      'test_slow.py': 'import time\ndef test_slow():\n    time.sleep(2.1)\n',
     },
     djangoPython(),
   );
-  expect(outcomes(await verify())).toEqual({
+  const whole = await verify();
+  expect(named(whole, 'order').survivors[0].testCount).toBe(1);
+  expect(outcomes(whole)).toEqual({
+    'about @login_required': 'assertion',
     'order @login_required': 'survived',
     'order pk=pk': 'crash',
     'order owner=request.user.id': 'survived',

@@ -1,6 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { counted } from '../../../src/grouped.ts';
 import { hashOf } from '../../../src/hash.ts';
 import { isKill } from '../../../src/verdicts/verdict.ts';
 import { runMutants } from '../../../src/verify/mutation-run.ts';
@@ -11,8 +12,8 @@ import { Workspace } from '../../../src/workspace/workspace.ts';
 import { checkout, HOME } from '../corpus.ts';
 import { table } from '../measure.ts';
 
-/** 200 in all, from the projects whose suites are quick enough to run once for each mutant. */
-export const SAMPLES = { marshmallow: 120, jinja2: 80 };
+/** From the projects whose suites are quick enough to run once for each mutant. */
+export const SAMPLES = { marshmallow: 120, jinja2: 80, bioframe: 50, aiojobs: 50 };
 
 const HANG_SECONDS = 30;
 /** After this long the sample is cut short. The next run goes on from there. */
@@ -69,6 +70,8 @@ export async function truth(name) {
     .flatMap((subject) =>
       subject
         .mutants('full')
+        // With a part of a suite, most mutants would be in code that it never runs.
+        .filter((mutant) => !project.options || subject.isTriable(mutant))
         .map((mutant) => [subject, mutant, hashOf(`${subject.path} ${subject.name} ${mutant.id}`)]),
     )
     .sort((a, b) => (a[2] < b[2] ? -1 : 1))
@@ -89,6 +92,7 @@ export async function truth(name) {
     'both missed': 0,
     unverified: 0,
     differ: 0,
+    'only crash': 0,
   };
   sample.forEach(([subject, mutant], index) => {
     const result = subject.resultOf(mutant);
@@ -103,6 +107,7 @@ export async function truth(name) {
             ? 'both caught'
             : 'both missed';
     row[column]++;
+    if (status === 'crash') row['only crash']++;
     if (column === 'unverified' || column === 'differ') {
       console.log(
         `${subject.path}:${mutant.line} \`${mutant.replacement}\`: ${status} ${result?.killer ?? result?.reason ?? ''}; pytest ${expected[index] ? 'fails' : 'passes'}`,
@@ -110,4 +115,5 @@ export async function truth(name) {
     }
   });
   table([row]);
+  table([Object.fromEntries(counted(sample.map(([, { operator }]) => operator)))]);
 }

@@ -20,6 +20,7 @@ from whotests_core.unpatched import os
 
 from ..project import Project
 from .application import APPLICATION, Application
+from .models import Models
 from .observer import INPUT, OPAQUE, Observer
 from .subprocesses import STEP, Subprocesses, SubprocessLog, stop_at_exit
 from .tracers import choose_tracer
@@ -53,8 +54,10 @@ class Recorder:
         self.on_input: Callable[[str], None] = lambda path: None
         self.tracer = choose_tracer(project, branches)
         self.application = Application(project, self.note, self._is_in_test)
+        self._models = Models(branches)
         Observer(project, self._on_code, self._on_observation).start()
         self.application.start()
+        self._models.start()
         self.tracer.start()
         stop_at_exit(self.tracer)
 
@@ -164,6 +167,7 @@ class Recorder:
 
     def _on_code(self, code: CodeType, executor: FrameType | None) -> None:
         self.tracer.watch(code)
+        self._models.watch(code)
         if self._owner == OUTSIDE or self._importing or self._journal or executor is None:
             return
         if executor.f_code.co_name in ("_call_with_frames_removed", "exec_module"):
@@ -180,7 +184,7 @@ class Recorder:
 
     def _settle(self) -> None:
         with self._lock:
-            marks = self._trace_marks(self.tracer.take())
+            marks = self._trace_marks([*self.tracer.take(), *self._models.take()])
             marks += [self._note_mark(APPLICATION, text) for text in self.application.take_lines()]
             while self._notes:
                 marks.append(self._note_mark(*self._notes.pop()))
