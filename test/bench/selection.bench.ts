@@ -14,12 +14,17 @@ import { PLANS, prepare, truthOf, writeAll } from './selection/projects.ts';
 // The full suite's verdict on each edit is kept, so a run goes on where the last one stopped.
 // WHOTESTS_BENCH_SECONDS limits the time for new edits in each project; 0 only judges the known ones.
 const SECONDS = Number(process.env.WHOTESTS_BENCH_SECONDS ?? 3600);
+// WHOTESTS_BENCH_EDITS takes only so many breaking edits of each project: the first in the seeded order.
+const EDITS = Number(process.env.WHOTESTS_BENCH_EDITS ?? 1e6);
+// WHOTESTS_BENCH_PART=truth only runs plain pytest and the peer.
+const { WHOTESTS_BENCH_PART: PART, WHOTESTS_BENCH_VERBOSE: VERBOSE } = process.env;
 
 export default async function selection(names) {
   const results = [];
   const changedLines = [];
   for (const name of names.length > 0 ? names : Object.keys(PLANS)) {
-    const { baseline, breaking } = truthOf(prepare(name), SECONDS);
+    const { baseline, breaking } = truthOf(prepare(name), SECONDS, EDITS);
+    if (PART === 'truth') continue;
     const project = prepare(name, 'selection-ours');
     const { root, env, python } = project;
     const workspace = Workspace.open(root, { settings: { python } });
@@ -32,6 +37,7 @@ export default async function selection(names) {
     if (name !== 'planted') changedLines.push(await compareChangedLines(project, workspace));
     await workspace.close();
   }
+  if (PART === 'truth') return;
   const rowsBy = (key, chosen) =>
     [...new Set(chosen.map((each) => each[key]))].map((value) =>
       summary(
@@ -58,9 +64,7 @@ export default async function selection(names) {
 
 async function judge(workspace, baseline, { kind, index, edit, failed, broken, testmon }) {
   const undo = writeAll(workspace.root, edit);
-  const started = process.cpuUsage();
   const affected = await findAffected(workspace).finally(() => writeAll(workspace.root, undo));
-  const { user, system } = process.cpuUsage(started);
   const known = new Set(baseline.collected);
   // Some ids hold the time of day. Such a case counts as selected when any such case of its function is.
   const stable = new Set((await workspace.recording()).tests.filter((id) => known.has(id)));
@@ -86,14 +90,19 @@ async function judge(workspace, baseline, { kind, index, edit, failed, broken, t
     ids.some((id) => isUnder(id, place)) || prefixes.some((id) => isUnder(place, id));
   // A run of testmon that stops at a file does not get to the tests in it, and does report that.
   const stopped = testmon.broken.filter((place) => broken.includes(place));
-  return {
+  const result = {
     kind,
     index,
     paths: Object.keys(edit).join(),
-    milliseconds: (user + system) / 1000,
     ours: measure(ids, prefixes, reaches),
     peer: measure(testmon.collected, stopped, (place) => stopped.includes(place)),
   };
+  if (VERBOSE) {
+    const [ours, peer] = [result.ours, result.peer].map(({ time }) => `${(100 * time).toFixed(0)}%`);
+    const reason = affected.reason ?? affected.tests.at(-1)?.reason;
+    console.log(`${index}, ${kind} in ${result.paths}: ${ours} (testmon ${peer}): ${reason}`);
+  }
+  return result;
 }
 
 function summary(label, results) {
@@ -108,6 +117,5 @@ function summary(label, results) {
     'testmon: with a miss': missing('peer'),
     'testmon: tests': share('peer', 'tests'),
     'testmon: time': share('peer', 'time'),
-    'CPU ms': median(results.map((each) => each.milliseconds)).toFixed(0),
   };
 }

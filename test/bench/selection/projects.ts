@@ -52,11 +52,12 @@ export function prepare(name, label = 'selection') {
 }
 
 /** Runs the full suite and the peer on more edits, for at most `seconds`. Gives all that are known so far. */
-export function truthOf(project, seconds) {
+export function truthOf(project, seconds, most) {
   const output = join(HOME, 'selection', `${project.name}.jsonl`);
   mkdirSync(dirname(output), { recursive: true });
-  const { edits, groups } = PLANS[project.name];
-  const plan = { output, seconds, groups, edits: Math.min(edits, 1e6), packages: project.name === 'planted' };
+  const { groups } = PLANS[project.name];
+  const edits = Math.min(PLANS[project.name].edits, most);
+  const plan = { output, seconds, groups, edits, packages: project.name === 'planted' };
   if (seconds > 0) {
     const script = join(import.meta.dirname, 'truth.py');
     execFileSync(project.python, [script, JSON.stringify(plan)], {
@@ -70,7 +71,10 @@ export function truthOf(project, seconds) {
   return {
     baseline,
     tried: entries.length,
-    breaking: entries.map((entry, index) => ({ ...entry, index })).filter((entry) => entry.edit),
+    breaking: entries
+      .map((entry, index) => ({ ...entry, index }))
+      .filter((entry) => entry.edit)
+      .slice(0, edits),
   };
 }
 
