@@ -12,6 +12,7 @@ import {
   failureText,
   fitRows,
   linksText,
+  narrowed,
   outcomeText,
   type Row,
 } from './trace-text.ts';
@@ -67,14 +68,27 @@ function originRows(executions: Executions, { failing, weights, carriers, consta
   const passesOn = new Set(carriers.slice(0, -1));
   const seen = new Set<unknown>();
   const heaviest = [...weights]
-    .map(([each, weight]) => [each, each === maker ? 1 : passesOn.has(each) ? weight / 3 : weight] as const)
+    .map(
+      ([each, weight]) =>
+        [
+          each,
+          each === maker
+            ? 1
+            : passesOn.has(each) || (each.frame.isTest && each !== failing)
+              ? weight / 2
+              : weight,
+        ] as const,
+    )
     .filter(([each]) => !isAnonymous(each.frame) || each === failing)
     .sort((a, b) => b[1] - a[1])
     .filter(([{ statement }]) => !seen.has(statement) && seen.add(statement))
     .slice(0, ORIGIN_ROWS);
   const ended = ({ steps }: Execution) => steps.at(-1)!.index;
   const rows = heaviest
-    .map(([execution, weight], rank) => ({ execution, weight: weight * (rank < 3 ? 3 : 1) }))
+    .map(([execution, weight], rank) => ({
+      execution,
+      weight: weight * (execution === failing ? 1 : rank < 4 ? 3 : 0.9),
+    }))
     .sort(
       (a, b) =>
         Number(b.execution === failing) - Number(a.execution === failing) ||
@@ -82,17 +96,20 @@ function originRows(executions: Executions, { failing, weights, carriers, consta
     )
     .map(({ execution, weight }): Row => {
       // The head says what was raised.
-      const shown =
-        execution === failing ? { ...execution, result: undefined, effects: new Map() } : execution;
-      const text = executionText(executions, shown, execution === maker || execution === failing ? 110 : 70);
+      const hasRaised = execution === failing || execution.result?.kind === 'exception';
+      const shown = hasRaised ? { ...execution, result: undefined, effects: new Map() } : execution;
+      const width = execution === maker || execution === failing ? 110 : 70;
+      const text = narrowed(width, execution === failing ? 70 : 100, (each) =>
+        executionText(executions, shown, each),
+      );
       return {
-        text: ` ${execution.frame.path}:${execution.statement.first} ${fit(text, 90)}`,
+        text: ` ${execution.frame.path}:${execution.statement.first} ${text}`,
         weight,
         under: title,
       };
     });
   const fixed = [...constants.values()]
-    .filter(({ weight }) => weight > 0.45)
+    .filter(({ weight }) => weight > 0.3)
     .slice(0, 2)
     .map(({ path, line, weight }) => {
       const text = executions.trace.mask(executions.statementsIn(path).get(line)!.text);
@@ -170,15 +187,22 @@ class CallRows {
       const weight =
         own &&
         Math.max(own * (this.#relevance.size > 0 ? 0.5 : 1), relevance * (group ? 1 : 0.5) * 0.93 ** depth);
+      const recurs = item.parent?.line === item.line && item.parent.parent?.line === item.line;
       const label = [
         !item.parent && item.phase !== 'call' && item.phase,
         !item.parent && item.thread > 0 && `thread ${item.thread}`,
       ]
         .filter(Boolean)
         .join(', ');
-      const call = callText(this.executions, item, depth === 1 || relevance > 0.7 ? 60 : 40);
-      const repeats = group && group.length > 1 ? ` (1 of ${group.length} calls)` : '';
-      const row = { text: `${indent}${label && `${label}: `}${fit(call, 80)}${repeats}`, weight, under };
+      const call = narrowed(depth === 1 || relevance > 0.7 ? 60 : 40, 80, (width) =>
+        callText(this.executions, item, width),
+      );
+      const repeats = group && group.length > 4 ? ` (1 of ${group.length} calls)` : '';
+      const row = {
+        text: `${indent}${label && `${label}: `}${call}${repeats}`,
+        weight: recurs && depth > 4 ? 0 : weight,
+        under,
+      };
       this.#rows.push(row);
       this.#add(item.children, this.#chainsIn(item), row, depth + 1, own * 0.6);
     }
@@ -190,7 +214,11 @@ class CallRows {
 
   /** Of a loop, the last pass. */
   #chainsIn(frame: Frame): Execution[] {
-    const linked = this.executions.of(frame).filter((each) => linksText(each) !== '');
+    const linked = this.executions
+      .of(frame)
+      .filter(
+        (each) => each.steps.some(({ link }) => link?.before.kind === 'table') && linksText(each) !== '',
+      );
     return [...new Map(linked.map((each) => [each.statement, each])).values()];
   }
 }

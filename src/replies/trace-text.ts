@@ -3,10 +3,10 @@ import { endOf } from '../trace/align.ts';
 import { differences, firstDifferences, type Difference } from '../trace/differences.ts';
 import { argumentsOf, inputsOf, resultOf, type Execution, type Executions } from '../trace/executions.ts';
 import type { Frame, Trace, Value } from '../trace/trace.ts';
-import { isInert, shortened, show } from '../trace/values.ts';
+import { shortened, show } from '../trace/values.ts';
 import { fit } from './text/fit.ts';
 import { estimateTokens, isPaged, pageOf, type Paging } from './text/page.ts';
-import { lines } from './text/reply.ts';
+import { count, lines } from './text/reply.ts';
 
 // The wording that the replies of trace_test share.
 
@@ -47,7 +47,7 @@ export function fitRows(
     } else if (++misses > 30) break;
   }
   const left = rows.length - chosen.size;
-  const footer = left > 0 && `+${left} rows: limit=${rows.length} lists all${hint}`;
+  const footer = left > 0 && `+${count(left, 'row')}: cursor=0 lists all${hint}`;
   return printable(
     lines(head, ...rows.filter((row) => chosen.has(row)).map(({ text }) => text), footer, tail),
   );
@@ -55,12 +55,19 @@ export function fitRows(
 
 /** `tests/test_cart.py::test_total fails` */
 export function outcomeText({ test, status }: Trace): string {
-  return `${fit(test, 50)} ${{ passed: 'passes', failed: 'fails', skipped: 'is skipped, or fails as expected', stopped: 'does not end' }[status]}`;
+  return `${fit(test, 50)} ${{ passed: 'passes', failed: 'fails', skipped: 'is skipped, or fails as expected', stopped: 'did not end in time' }[status]}`;
+}
+
+/** Words something with ever narrower values until it fits `budget` tokens. */
+export function narrowed(width: number, budget: number, word: (width: number) => string): string {
+  let text = word(width);
+  while (width > 24 && estimateTokens(text) > budget) text = word((width = Math.floor(width * 0.65)));
+  return fit(text, budget);
 }
 
 /** `a=1, b='x'`, in about `width` characters. */
 export function namedValues(values: Iterable<readonly [string, Value | undefined]>, width: number): string {
-  const all = [...values].filter(([, value]) => !value || !isInert(value));
+  const all = [...values];
   const shown = all.slice(0, Math.max(2, Math.floor(width / 14)));
   const text = ([name, value]: (typeof all)[number], room: number) =>
     value ? `${name}=${show(value, room - name.length)}` : `del ${name}`;
@@ -87,6 +94,7 @@ export function callText(executions: Executions, frame: Frame, width: number, wi
   const name = executions.nameOf(frame).replace(/\.__init__$/, '');
   const yielded = frame.steps.flatMap(({ kind, value }) => (kind === 'yield' && value ? value : []));
   const end = endOf(frame);
+  const isPassedOn = frame.children.some((child) => endOf(child)?.value === end?.value);
   const items = yielded
     .slice(0, 3)
     .map((value) => show(value, Math.floor(width / Math.min(3, yielded.length))));
@@ -95,7 +103,7 @@ export function callText(executions: Executions, frame: Frame, width: number, wi
     end?.value &&
       end.kind !== 'return' &&
       end.value.type !== 'GeneratorExit' &&
-      `raises ${show(end.value, width)}`,
+      `raises ${isPassedOn ? end.value.type : show(end.value, width)}`,
     end?.value &&
       end.kind === 'return' &&
       (end.value.text !== 'None' || !(isNew || yielded.length > 0)) &&
@@ -111,13 +119,14 @@ export function effectText(execution: Execution, width: number): string {
   const result = resultOf(execution);
   const links = linksText(execution);
   // A variable that is given the value that it had shows no change.
-  const bound = result
-    ? []
-    : statement.binds.flatMap((name) =>
-        before.has(name) && !effects.has(name) && statement.keyword === ''
-          ? [[name, before.get(name)] as const]
-          : [],
-      );
+  const bound =
+    result || nextLine === undefined
+      ? []
+      : statement.binds.flatMap((name) =>
+          before.has(name) && !effects.has(name) && statement.keyword === ''
+            ? [[name, before.get(name)] as const]
+            : [],
+        );
   const changes = [...effects, ...bound].flatMap(
     ([name, value]): (readonly [string, Value | undefined])[] => {
       const old = before.get(name);
@@ -150,6 +159,7 @@ export function linksText({ steps }: Execution): string {
   const links = steps.flatMap(({ link, value }) => {
     if (!link || !value) return [];
     const { name, before } = link;
+    if (value.kind !== 'table') return `${name}: ${show(value, 30)}`;
     const missingIn = ({ parts }: Value) =>
       (parts[0]?.[1].parts ?? []).reduce(
         (sum, [, { text }]) => sum + Number(/(\d+) missing/.exec(text)?.[1] ?? 0),
@@ -219,15 +229,5 @@ export function failureText({ failure }: Trace): { text: string; differences: st
   return {
     text: `${where}: ${fit(`assert ${show(left, width)} ${operator} ${show(right, width)}`, 60)}`,
     differences: inner.length > 0 ? [...inner, ...more] : [],
-  };
-}
-
-/** Names a file only where it is not that of the line before. */
-export function placeNamer(first = ''): (path: string, line: number) => string {
-  let last = first;
-  return (path, line) => {
-    const name = path === last ? '' : path;
-    last = path;
-    return `${name}:${line}`;
   };
 }

@@ -1,8 +1,8 @@
 import { grouped } from '../grouped.ts';
-import { Executions, inputsOf, isAnonymous, type Execution } from '../trace/executions.ts';
+import { Executions, inputsOf, isAnonymous, isGlobal, type Execution } from '../trace/executions.ts';
 import type { ValuesAt } from '../trace/trace-test.ts';
 import type { Frame, Step, Trace, Value } from '../trace/trace.ts';
-import { shortened, show } from '../trace/values.ts';
+import { isInert, shortened, show } from '../trace/values.ts';
 import { fit } from './text/fit.ts';
 import type { Paging } from './text/page.ts';
 import { count, type Reply } from './text/reply.ts';
@@ -11,6 +11,7 @@ import {
   effectText,
   fitRows,
   namedValues,
+  narrowed,
   outcomeText,
   sourceText,
   type Row,
@@ -109,7 +110,10 @@ function passRows({ focus, expression }: ValuesAt, executions: Executions, share
     under: title,
   }));
   const last = passes.at(-1)!;
-  const unnamed = [...last.before].filter(([name]) => !inputs.at(-1)!.has(name) && !last.effects.has(name));
+  const unnamed = [...last.before].filter(
+    ([name, value]) =>
+      !isInert(value) && !inputs.at(-1)!.has(name) && !last.effects.has(name) && !isGlobal(last.frame, name),
+  );
   const [always, rest] = [namedValues(fixed, 160), expression ? '' : namedValues(unnamed, 160)];
   return [
     title,
@@ -134,7 +138,7 @@ function callRows({ expression, focus }: ValuesAt, executions: Executions, share
   const title = titleOf(trace, frames.length > 0 ? count(frames.length, 'call') : 'it does not call it');
   const width = Math.min(200, widthFor(frames.length * (share < 0.5 ? 3 : 1)));
   const texts = frames.map((frame) => {
-    if (!expression) return callText(executions, frame, width, true);
+    if (!expression) return narrowed(width, 150, (each) => callText(executions, frame, each, true));
     const found = frame.steps.flatMap((step) => (step.expression ? show(step.expression, width) : []));
     return `${callText(executions, frame, 40)}: ${found.slice(-3).join(', ') || 'the call did not end'}`;
   });
@@ -154,21 +158,21 @@ function callRows({ expression, focus }: ValuesAt, executions: Executions, share
 function lineRows(executions: Executions, frame: Frame, under: Row, weight: number): Row[] {
   const byStatement = [...grouped(executions.of(frame), ({ statement }) => [statement]).values()];
   return byStatement.flatMap((passes, place) => {
-    const effects = folded(passes);
+    const effects = narrowed(passes.length > 1 ? 40 : 110, 90, (width) => folded(passes, width));
     const [first] = passes as [Execution];
     const repeats = passes.length > 1 ? ` ×${passes.length}` : '';
     const text = `  ${first.statement.first} ${sourceText(executions, first, 50)}${effects && `${repeats} → ${effects}`}`;
     return effects || first.result?.kind === 'return'
-      ? { text: fit(text, 100), weight: weight * (1 + place / 1000), under }
+      ? { text, weight: weight * (1 + place / 1000), under }
       : [];
   });
 }
 
 /** The effects of a statement's passes: the first two and the last two. A variable's name is said once. */
-function folded(passes: readonly Execution[]): string {
+function folded(passes: readonly Execution[], width: number): string {
   const ends = passes.length > 5 ? [...passes.slice(0, 2), undefined, ...passes.slice(-2)] : passes;
   const effects = ends
-    .map((pass) => (pass ? effectText(pass, passes.length > 1 ? 40 : 110).replace(/^returns /, '') : '…'))
+    .map((pass) => (pass ? effectText(pass, width).replace(/^returns /, '') : '…'))
     .filter(Boolean);
   if (effects.every((each) => each === '…')) return '';
   const name = /^[\w.]+=/.exec(effects[0]!)?.[0] ?? '';

@@ -23,12 +23,17 @@ export function decode(answer: Answer): Pick<Trace, 'status' | 'failure' | 'step
   const steps: Step[] = [];
   for (const [kind, frame, line, changed, more] of answer.steps) {
     const changes = Object.entries(changed).map(([name, index]) => [name, valueAt(index)] as const);
+    const own = changes.filter(([name]) => !name.startsWith('.'));
+    const shared = changes.flatMap(([name, value]) =>
+      name.startsWith('.') ? [[name.slice(1), value] as const] : [],
+    );
     steps.push({
       index: steps.length,
       kind,
       frame: frames[frame]!,
       line,
-      changes: changes.length > 0 ? new Map(changes) : NO_CHANGES,
+      changes: own.length > 0 ? new Map(own) : NO_CHANGES,
+      globals: shared.length > 0 ? new Map(shared) : NO_CHANGES,
       value: valueAt(more.value),
       expression: valueAt(more.expression),
       link: more.name === undefined ? undefined : { name: more.name, before: valueAt(more.before)! },

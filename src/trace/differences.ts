@@ -36,7 +36,9 @@ export function* differences(left: Value, right: Value, asPython = false, where 
     found = true;
     yield difference;
   }
-  if (!found && (!isAlike || left.text !== right.text || left.size !== right.size))
+  const isOtherBeyond =
+    !asPython && left.digest !== undefined && right.digest !== undefined && left.digest !== right.digest;
+  if (!found && (!isAlike || left.text !== right.text || left.size !== right.size || isOtherBeyond))
     yield { where, left, right };
 }
 

@@ -11,9 +11,9 @@ export interface Execution {
   readonly position: number;
   readonly statement: StatementFacts;
   readonly steps: readonly Step[];
-  /** The locals as it began. */
+  /** The variables as it began, with those of the module that its function names. */
   readonly before: ReadonlyMap<string, Value>;
-  /** The locals that it changed. */
+  /** The variables that it changed. */
   readonly effects: ReadonlyMap<string, Value | undefined>;
   /** The frames that it called or resumed. */
   readonly calls: readonly Frame[];
@@ -75,9 +75,10 @@ export class Executions {
     let variables = new Map<string, Value>();
     let open: Draft | undefined;
     for (const step of frame.steps) {
-      if (step.changes.size > 0) applyChanges((variables = new Map(variables)), step.changes);
+      const changes = step.globals.size > 0 ? new Map([...step.globals, ...step.changes]) : step.changes;
+      if (changes.size > 0) applyChanges((variables = new Map(variables)), changes);
       // What changed while a generator was suspended is not its own doing.
-      if (step.kind !== 'resume') for (const [name, value] of step.changes) open?.effects.set(name, value);
+      if (step.kind !== 'resume') for (const [name, value] of changes) open?.effects.set(name, value);
       const statement = statements.get(step.line);
       const isNew = !open || (step.kind === 'line' && statement !== open.statement);
       if (isNew && step.kind !== 'call' && statement) {
@@ -106,6 +107,8 @@ export class Executions {
 
 /** A comprehension, a generator expression or a lambda. */
 export const isAnonymous = ({ name }: Frame): boolean => name.startsWith('<');
+
+export const isGlobal = ({ steps }: Frame, name: string): boolean => steps[0]!.globals.has(name);
 
 export const startOf = ({ steps }: Execution): number => steps[0]!.index;
 

@@ -1,6 +1,6 @@
 import { grouped } from '../grouped.ts';
 import { differences, firstDifferences } from './differences.ts';
-import { isAnonymous, resultOf, startOf, type Execution, type Executions } from './executions.ts';
+import { isAnonymous, isGlobal, resultOf, startOf, type Execution, type Executions } from './executions.ts';
 import type { Frame, Place, Value } from './trace.ts';
 
 /** What led to a failure, found by going back from it through returns, assignments and conditions. */
@@ -16,7 +16,7 @@ export interface Origin {
 }
 
 /** What a weight is multiplied by at each link. */
-const FACTORS = { wrongValue: 0.97, value: 0.8, rightValue: 0.5, condition: 0.6 };
+const FACTORS = { wrongValue: 0.97, value: 0.8, rightValue: 0.45, condition: 0.6 };
 const LIGHTEST = 0.02;
 const MOST_EXECUTIONS = 1500;
 /** Of a loop's changes to one value, or of its calls, only the last few are followed. */
@@ -32,20 +32,30 @@ function failingExecution(executions: Executions): Execution | undefined {
   if (status === 'stopped') return executions.at(steps.findLast(({ kind }) => kind === 'stopped'));
   if (!failure?.place) return undefined;
   const { path, line } = failure.place;
-  const raised = steps.findLast(
+  const raised = steps.filter(
     (step) =>
       step.kind === 'exception' &&
       step.line === line &&
       step.frame.path === path &&
       step.frame.phase === failure.phase,
   );
-  return executions.at(raised);
+  // In a recursion, the exception passes that line at every level.
+  while (raised.length > 1 && isBeneath(raised.at(-2)!.frame, raised.at(-1)!.frame)) raised.pop();
+  return executions.at(raised.at(-1));
+}
+
+function isBeneath(frame: Frame, outer: Frame): boolean {
+  const hasRaised = frame.steps.at(-1)?.kind === 'unwind';
+  return (
+    hasRaised && frame.parent !== undefined && (frame.parent === outer || isBeneath(frame.parent, outer))
+  );
 }
 
 class Search {
   readonly #weights = new Map<Execution, number>();
   readonly #constants = new Map<string, Place & { weight: number }>();
   readonly #stores: Map<string, Execution[]>;
+  readonly #globalWriters: Map<string, Execution[]>;
   /** The value that a comparison found wrong, and its parts that differ. */
   readonly #wrong: { readonly name: string; readonly value: Value }[] = [];
   readonly #right: Value | undefined;
@@ -54,6 +64,9 @@ class Search {
     const { frames, failure } = executions.trace;
     const all = frames.flatMap((frame) => executions.of(frame)).sort((a, b) => startOf(a) - startOf(b));
     this.#stores = grouped(all, ({ statement }) => statement.stores);
+    this.#globalWriters = grouped(all, ({ frame, effects }) =>
+      [...effects.keys()].filter((name) => isGlobal(frame, name)),
+    );
     if (!failure?.compared) return;
     const { left, right, operator } = failure.compared;
     const [actual, expected] = /in$/.test(operator) ? [right, left] : [left, right];
@@ -87,9 +100,13 @@ class Search {
           execution === failing &&
           this.#right &&
           this.#products(source).some(([, value]) => looksSame(value, this.#right!));
-        offer(source, source === carrier ? FACTORS.wrongValue : isRight ? FACTORS.rightValue : FACTORS.value);
+        offer(
+          source,
+          source === carrier ? FACTORS.wrongValue : carrier || isRight ? FACTORS.rightValue : FACTORS.value,
+        );
       }
-      for (const condition of this.#conditionsOf(execution)) offer(condition, FACTORS.condition);
+      for (const condition of this.#conditionsOf(execution))
+        offer(condition, carrier ? FACTORS.rightValue : FACTORS.condition);
     }
     return { failing, weights: this.#weights, constants: this.#constants, carriers };
   }
@@ -133,8 +150,11 @@ class Search {
       yield* this.#changersIn(called);
     }
     for (const [name = '', ...attributes] of statement.reads) {
-      if (before.has(name)) yield* this.#writersOf(execution, name, attributes[0]);
-      else if (name) this.#noteConstant(frame.path, name, weight);
+      if (isGlobal(frame, name)) {
+        this.#noteConstant(frame.path, name, weight);
+        const earlier = this.#globalWriters.get(name)?.filter((each) => startOf(each) < startOf(execution));
+        yield* lastOfEach(earlier ?? [], (each) => each.statement, 2);
+      } else if (before.has(name)) yield* this.#writersOf(execution, name, attributes[0]);
       for (const attribute of attributes) {
         const earlier = this.#stores.get(attribute)?.filter((each) => startOf(each) < startOf(execution));
         yield* lastOfEach(earlier ?? [], (each) => each.statement, 2);
@@ -203,7 +223,7 @@ class Search {
 
   #noteConstant(path: string, name: string, weight: number): void {
     for (const { first: line, keysAround, keyword, key } of this.executions.statementsIn(path).values()) {
-      const isIt = !keysAround && keyword === '' && key.startsWith(`${name} `) && /^\S+ [=:]/.test(key);
+      const isIt = !keysAround && keyword === '' && key.startsWith(`${name} `) && /^\S+ (: .* )?= /.test(key);
       if (isIt && !this.#constants.has(`${path}:${line}`))
         this.#constants.set(`${path}:${line}`, { path, line, weight: weight * FACTORS.value });
     }

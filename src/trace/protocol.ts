@@ -50,6 +50,7 @@ export interface Answer {
     kind: Step['kind'],
     frame: number,
     line: number,
+    // The name of a module's variable starts with a dot.
     changes: Readonly<Record<string, ValueIndex | null>>,
     more: {
       readonly value?: ValueIndex;

@@ -78,7 +78,11 @@ function factsOf(
       const gapAfter = (i: number) => source.text.slice(offsets[i]! + tokens[i]!.length, offsets[i + 1]);
       const isTight = (i: number) => '([{'.includes(tokens[i]!) || ')]}.'.includes(tokens[i + 1]!);
       const spaced = (token: string, i: number) =>
-        i + 1 === tokens.length || gapAfter(i) === '' || isTight(i) ? token : `${token} `;
+        token === ',' && gapAfter(i).includes('\n') && ')]}'.includes(tokens[i + 1]!)
+          ? ''
+          : i + 1 === tokens.length || gapAfter(i) === '' || isTight(i)
+            ? token
+            : `${token} `;
       return tokens
         .map(spaced)
         .join('')

@@ -6,6 +6,7 @@ import { nodeIds } from '../runs/choose-tests.ts';
 import { pytestRoots } from '../runs/pytest-roots.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 import { oneTestUnder, testsRunning } from './choose-tests.ts';
+import { compare, type Comparison } from './compare/compare.ts';
 import { focusOn } from './focus.ts';
 import type { Focus } from './protocol.ts';
 import { outcomeNotes } from './same-outcome.ts';
@@ -16,6 +17,7 @@ export interface TraceRequest {
   readonly test?: string | undefined;
   readonly element?: string | undefined;
   readonly expression?: string | undefined;
+  readonly compare?: boolean | undefined;
 }
 
 export interface Story {
@@ -35,11 +37,11 @@ export interface ValuesAt {
   readonly notes: readonly string[];
 }
 
-export type Traced = Story | ValuesAt;
+export type Traced = Story | ValuesAt | Comparison;
 
 const MOST_TESTS = 3;
 
-/** The story of a test, or the values at an element. */
+/** The story of a test, the values at an element, or what differs from when a test passed. */
 export async function traceTest(workspace: Workspace, request: TraceRequest, job: Job = {}): Promise<Traced> {
   const [test, place, expression] = [request.test, request.element, request.expression].map(
     (text) => text?.trim() || undefined,
@@ -55,6 +57,12 @@ export async function traceTest(workspace: Workspace, request: TraceRequest, job
       'bad-arguments',
       'There is nothing to trace.',
       'Name a test, or a line or function: `element`, or --at.',
+    );
+  if (request.compare && expression)
+    throw new WhoTestsError(
+      'bad-arguments',
+      'An expression cannot be compared.',
+      'Leave one of the two out.',
     );
   workspace.requireTrust();
   const element = place === undefined ? undefined : await resolveSource(workspace, place);
@@ -73,6 +81,18 @@ export async function traceTest(workspace: Workspace, request: TraceRequest, job
       const { id, among } = await oneTestUnder(workspace, tracer, tests[0]!);
       if (among > 1) notes.push(`${tests[0]} names several tests: give a whole id for another.`);
       tests[0] = id;
+    }
+    if (request.compare) {
+      const trace = await tracer.trace(tests[0]!);
+      notes.push(...(await outcomeNotes(workspace, tracer, trace)), ...trace.notes);
+      if (trace.status === 'passed' || trace.status === 'skipped')
+        return {
+          kind: 'story',
+          trace,
+          notes: ['It does not fail, so there is nothing to compare.', ...notes],
+        };
+      const comparison = await compare(workspace, tracer, trace, focus, job);
+      return { ...comparison, notes: [...comparison.notes, ...notes] };
     }
     const traces: Trace[] = [];
     for (const id of tests) {

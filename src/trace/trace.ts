@@ -72,6 +72,8 @@ export interface Step {
   readonly line: number;
   /** The locals that differ from the frame's previous step, so what that step's line did. Undefined: deleted. */
   readonly changes: ReadonlyMap<string, Value | undefined>;
+  /** The same for the variables of its module that the function names, other than functions and classes. */
+  readonly globals: ReadonlyMap<string, Value | undefined>;
   /** What is returned, yielded or raised. */
   readonly value?: Value | undefined;
   /** The value of the trace's expression. */
@@ -104,7 +106,7 @@ export interface Value {
   readonly text: string;
   /** Its items, fields or rows, kept or not; the characters of a text that was shortened. */
   readonly size?: number | undefined;
-  /** Of more than was kept. Comparable only between forks of one process. */
+  /** A checksum of more than was kept. */
   readonly digest?: string | undefined;
   /** By index, key or field name. A table has `columns`, with their types, and then its first rows by label. */
   readonly parts: readonly (readonly [name: string, value: Value])[];

@@ -86,6 +86,8 @@ async function workerFor(workspace: Workspace, tests: readonly string[]): Promis
 
 /** Runs single tests in a worker, traced or not. */
 export class Tracer {
+  private readonly hanging = new Set<string>();
+
   constructor(
     private readonly workspace: Workspace,
     private readonly sources: Sources,
@@ -110,6 +112,7 @@ export class Tracer {
       });
     }
     const { answer, id, block } = run;
+    if (answer.status === 'stopped') this.hanging.add(test);
     const changed = new Map([...(texts ?? [])].map(([path, text]) => [path, this.sources.parse(path, text)]));
     const unrecorded = answer.count - answer.steps.length;
     const notes = [
@@ -128,10 +131,14 @@ export class Tracer {
     };
   }
 
-  /** Runs the tests under an id without tracing, until one fails. None where the code cannot be imported. */
-  async outcomes(test: string, variant: Variant = {}): Promise<TrialResult['outcomes']> {
+  /** Runs the tests under an id without tracing: `all`, or until one fails. None if the code cannot be imported. */
+  async outcomes(test: string, variant: Variant = {}, all = false): Promise<TrialResult['outcomes']> {
     const seconds = this.secondsFor(test);
-    const trial = { ...this.trialOf(test, variant), limit: () => seconds };
+    const trial = {
+      ...this.trialOf(test, variant),
+      limit: () => seconds,
+      ...(all && { patience: undefined }),
+    };
     return (await this.worker.run(trial, this.signal)).outcomes;
   }
 
@@ -157,8 +164,9 @@ export class Tracer {
   }
 
   private secondsFor(test: string): number {
-    const result = this.workspace.service(history).summary().tests.get(test)?.result;
-    if (result?.failure?.type === 'Timeout') return SECONDS.hanging;
+    const { result, durations = [] } = this.workspace.service(history).summary().tests.get(test) ?? {};
+    if (this.hanging.has(test) || result?.failure?.type === 'Timeout')
+      return Math.min(SECONDS.most, SECONDS.hanging + Math.ceil(SECONDS.hanging * (durations.at(-1) ?? 0)));
     const scaled = Math.ceil(SECONDS.timesUsual * (result ? secondsOf(result) : 0));
     return Math.min(SECONDS.most, Math.max(SECONDS.least, scaled));
   }

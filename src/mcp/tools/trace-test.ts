@@ -11,6 +11,7 @@ export const traceTestTool = defineTool({
     test: z.string().optional(),
     element: z.string().optional().describe('file.py:12 or a function'),
     expression: z.string().optional().describe('Python, evaluated at element'),
+    compare: z.boolean().optional().describe('which edit broke it, and what differs from when it passed'),
     ...PAGING,
   },
   annotations: RUNS_PROJECT_CODE,

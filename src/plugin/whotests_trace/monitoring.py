@@ -10,6 +10,7 @@ from typing import Any
 from whotests_plugin.recording.monitoring import free_tool
 
 from .links import Links, may_link
+from .method_chains import MethodChains, has_chain
 from .steps import Recorder
 
 assert sys.version_info >= (3, 12)
@@ -20,7 +21,7 @@ def start(recorder: Recorder) -> Callable[[], bool]:
     monitoring, frame_at = sys.monitoring, sys._getframe
     events, disable, tool = monitoring.events, monitoring.DISABLE, free_tool()
     assert tool is not None, "Every tool id of sys.monitoring is in use."
-    links, watches = Links(recorder), recorder.watches
+    links, chains, watches = Links(recorder), MethodChains(recorder), recorder.watches
     own_events = events.LINE | events.PY_RETURN | events.PY_YIELD | events.PY_RESUME
     prepared: set[int] = set()
 
@@ -28,7 +29,8 @@ def start(recorder: Recorder) -> Callable[[], bool]:
         if watches(code):
             if id(code) not in prepared:
                 prepared.add(id(code))
-                monitoring.set_local_events(tool, code, own_events)
+                monitoring.set_local_events(tool, code, own_events | (events.CALL if has_chain(code) else 0))
+            chains.forget(frame_at(1))
             recorder.enter(frame_at(1), False)
         elif not may_link(code):
             return disable
@@ -57,6 +59,7 @@ def start(recorder: Recorder) -> Callable[[], bool]:
     callbacks: dict[int, Callable[..., object]] = {
         events.PY_START: on_start,
         events.LINE: lambda _, line: recorder.line(frame_at(1), line),
+        events.CALL: lambda _, offset, method, first: chains.call(frame_at(1), offset, method, first),
         events.PY_RETURN: on_return,
         events.PY_YIELD: lambda _, __, value: recorder.leave(frame_at(1), "yield", value),
         events.PY_RESUME: on_resume,

@@ -14,6 +14,7 @@ from _pytest.assertion import util as assertion_state
 from whotests_core.unpatched import os
 from whotests_plugin.project import Project
 
+from .classes import name_of
 from .deadline import call_when_late
 from .encoding import Encoder
 from .expression import Stopped, compile_expression
@@ -84,6 +85,10 @@ class Tracing:
         yield
 
     def _on_comparison(self, operator: str, left: object, right: object) -> None:
+        # pytest also asks about the comparisons that held, as in `assert a == b and c`.
+        results = sys._getframe(1).f_locals.get("results", ())
+        if not any(name_of(type(each)) in ("bool", "bool_") and not each for each in results):
+            return
         self._compared = (operator, self._operands.of(left), self._operands.of(right))
         self._compared_in = sys._getframe(2).f_code, sys._getframe(2).f_lineno
 

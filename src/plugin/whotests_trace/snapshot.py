@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from typing import Any
+from zlib import crc32
 
 #: None, a bool, an int, a float or a short str as it is. Anything else is a `Node`.
 Snapshot = Any
@@ -20,3 +21,8 @@ def node(
 ) -> Node:
     types = tuple(map(id, map(type, parts)))
     return (kind, type_name, text, size, digest, tuple(names), tuple(parts), types)
+
+
+def checksum(text: Any) -> int:
+    """Of a str or of bytes. Unlike `hash`, it is the same in every process."""
+    return crc32(str.encode(text, "utf-8", "replace") if issubclass(type(text), str) else text)

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dis import findlinestarts
 from gc import get_referents
 from inspect import CO_ASYNC_GENERATOR, CO_COROUTINE, CO_OPTIMIZED
-from types import CodeType, FrameType
+from types import CodeType, FrameType, ModuleType
 from typing import Any
 
 from whotests_plugin.project import Project
@@ -23,6 +23,8 @@ DEEPEST = 200
 #: Where steps are only counted, this many of the test function's own are recorded all the same.
 OWN_STEPS = 1000
 NEVER = 1 << 62
+#: Put before the name of a module's variable, among a step's changes.
+GLOBAL = "."
 NOTHING: Any = object()
 #: pytest calls `__repr__` and `__eq__` from these to word a failure, which is not the test's doing.
 _WORDING = ("saferepr.py", "pprint.py")
@@ -82,6 +84,7 @@ class Recorder:
             Expression(request["expression"], self.snapshots) if request["expression"] else None
         )
         self._calls: dict[int, Call] = {}
+        self._globals: dict[int, list[str]] = {}
         self._watched: dict[int, tuple[bool, CodeType]] = {}
         self._room, self._own_room = request["head"], 0 if self._focus else OWN_STEPS
         self._tail = (request["tailFrom"], request["tail"])
@@ -212,7 +215,7 @@ class Recorder:
             return None
         snapshot = value if value is NOTHING else self.snapshots.of(value)
         step = Step(kind, call, line or call.line, self.count, snapshot)
-        self._note_changes(step, self._locals_of(frame, call))
+        self._note_changes(step, frame, self._locals_of(frame, call))
         call.last, call.line = step, step.line if kind != "call" else 0
         self.steps.append(step)
         if is_extra:
@@ -240,10 +243,16 @@ class Recorder:
             call.locals = shared
         return found
 
-    def _note_changes(self, step: Step, found: dict[str, Any]) -> None:
+    def _note_changes(self, step: Step, frame: FrameType, found: dict[str, Any]) -> None:
         # pytest's rewritten assertions and comprehensions have variables that no source names.
         names = [name for name in found if name[0] not in "@." and name != "__class__"]
-        now = dict(zip(names, self.snapshots.of_all([found[name] for name in names])))
+        values = [found[name] for name in names]
+        shared = frame.f_globals
+        for name in self._globals_of(frame):
+            if name in shared:
+                names.append(GLOBAL + name)
+                values.append(shared[name])
+        now = dict(zip(names, self.snapshots.of_all(values)))
         known, changes = step.call.variables, step.changes
         for name, snapshot in now.items():
             old = known.get(name, NOTHING)
@@ -253,6 +262,17 @@ class Recorder:
             for name in known.keys() - now.keys():
                 del known[name]
                 changes[name] = NOTHING
+
+    def _globals_of(self, frame: FrameType) -> list[str]:
+        """The module's variables that a function names, less the functions, classes and modules."""
+        code, shared = frame.f_code, frame.f_globals
+        if id(code) not in self._globals:
+            named = (name for name in code.co_names if name in shared and name not in code.co_varnames)
+            data = (
+                name for name in named if not callable(shared[name]) and type(shared[name]) is not ModuleType
+            )
+            self._globals[id(code)] = [name for name in data if name[0] != "@" and name[:2] != "__"]
+        return self._globals[id(code)]
 
     def _call_of(self, frame: FrameType) -> Call:
         call = self._calls.get(id(frame))

@@ -7,10 +7,9 @@ import time
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
-from zlib import crc32
 
 from .classes import name_of, package_of
-from .snapshot import Snapshot, leaf, node
+from .snapshot import Snapshot, checksum, leaf, node
 
 MOST_COLUMNS = 40
 #: Counting missing values reads every cell. Once that has taken this long in all, large tables go without.
@@ -95,11 +94,13 @@ class Tables:
         is_native = type(array) is numpy.ndarray and not array.dtype.hasobject
         if is_native:
             missing = numpy.count_nonzero(array != array) if array.dtype.kind in "fcmM" else 0
-            digest = crc32(array.tobytes())
+            digest = checksum(array.tobytes())
         else:
             items = array.ravel().tolist() if cells <= _SMALL else []
             missing = numpy.count_nonzero(pandas.isna(array)) if pandas else sum(x is None for x in items)
-            digest = hash(tuple(x for x in items if type(x) is str or type(x) is int))
+            digest = checksum(
+                repr([x for x in items if type(x) is str or type(x) is float or x is None or type(x) is int])
+            )
         self._scanned += _CLOCK[0]() - began
         return int(missing), digest
 

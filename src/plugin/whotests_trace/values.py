@@ -14,12 +14,14 @@ from typing import Any
 from . import tables
 from .classes import bases_of, field_reader, members_of, module_of, name_of, package_of
 from .scalars import SCALARS, is_enum
-from .snapshot import Snapshot, leaf, node
+from .snapshot import Snapshot, checksum, leaf, node
 
 DEPTH = 3
 #: A longer text keeps this many characters of its start, and a quarter as many of its end.
 TEXT = 2000
 _LAST_ITEMS = 3
+#: Reading a longer text at every step would be slow.
+_SUMMED = 100_000
 _LARGEST_INT = 10**300
 #: The state that libraries keep on the project's objects.
 _BOOKKEEPING = frozenset(
@@ -96,7 +98,7 @@ class Snapshots:
         name, bases = name_of(cls), bases_of(cls)
         if cls is int:
             return lambda value, _: leaf(
-                "plain", name, f"<int of {value.bit_length()} bits>", None, hash(value)
+                "plain", name, f"<int of {value.bit_length()} bits>", None, value % 4294967291
             )
         for base in bases:
             key = ("enum", "Enum") if is_enum(bases) else (package_of(base), name_of(base))
@@ -141,7 +143,7 @@ class Snapshots:
         if size <= most:
             return leaf("text", name, (frozen(base.__getitem__(value, slice(None))),))
         ends = (base.__getitem__(value, part) for part in (slice(most), slice(-most // 4, None)))
-        return leaf("text", name, tuple(map(frozen, ends)), size, base.__hash__ and base.__hash__(value))
+        return leaf("text", name, tuple(map(frozen, ends)), size, checksum(value) if size < _SUMMED else None)
 
     def _of_sequence(self, name: str, base: Any, value: Any, depth: int) -> Snapshot:
         size, room = base.__len__(value), self._room[depth]
