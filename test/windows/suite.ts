@@ -55,7 +55,11 @@ function project(files = SHOP) {
     read: (path) => readFileSync(join(root, path), 'utf8'),
     replace: (path, before, after) => writeFileSync(join(root, path), self.read(path).replace(before, after)),
     whotests(status, ...args) {
-      const ended = spawnSync(process.execPath, [CLI, ...args], { cwd: root, encoding: 'utf8', timeout: 180_000 });
+      const ended = spawnSync(process.execPath, [CLI, ...args], {
+        cwd: root,
+        encoding: 'utf8',
+        timeout: 180_000,
+      });
       assert.equal(ended.status, status, ended.stdout + ended.stderr);
       return ended.stdout;
     },
@@ -103,7 +107,8 @@ test('run, covering, affected, trace, fix and report', () => {
 test('an edit to a constant selects its readers', () => {
   const shop = project({
     ...SHOP,
-    'shop/limits.py': 'MOST = 3\nLEAST = 1\n\ndef most():\n    return MOST\n\ndef least():\n    return LEAST\n',
+    'shop/limits.py':
+      'MOST = 3\nLEAST = 1\n\ndef most():\n    return MOST\n\ndef least():\n    return LEAST\n',
     'tests/test_limits.py':
       'from shop import limits\n\ndef test_high():\n    assert limits.most() == 3\n\ndef test_low():\n    assert limits.least() == 1\n',
   });
@@ -168,22 +173,32 @@ test('generate writes tests that pass, for code that uses the null device and th
 test('watch reports a save, and its end ends Python', async () => {
   const shop = project({
     ...SHOP,
-    'conftest.py': 'import os\n\nwith open(os.environ["PID_FILE"], "w") as file:\n    print(os.getpid(), file=file)\n',
+    'conftest.py':
+      'import os\n\nwith open(os.environ["PID_FILE"], "w") as file:\n    print(os.getpid(), file=file)\n',
   });
   const env = { ...process.env, PID_FILE: join(scratch, 'watch.pid') };
   const watch = spawn(process.execPath, [CLI, 'watch'], { cwd: shop.root, env });
   let output = '';
   for (const stream of [watch.stdout, watch.stderr]) stream.on('data', (data) => (output += data));
   try {
-    await until(() => /3 passed/.test(output), () => output);
+    await until(
+      () => /3 passed/.test(output),
+      () => output,
+    );
     shop.replace('shop/café.py', 'cups * 3', 'cups * 4');
-    await until(() => /assert 8 == 6/.test(output), () => output);
+    await until(
+      () => /assert 8 == 6/.test(output),
+      () => output,
+    );
   } finally {
     watch.kill();
     await once(watch, 'close');
   }
   const pid = Number(readFileSync(env.PID_FILE, 'utf8'));
-  await until(() => !isAlive(pid), () => 'Python is still running');
+  await until(
+    () => !isAlive(pid),
+    () => 'Python is still running',
+  );
 });
 
 test('a test that hangs is ended, with its child, and the others run', async () => {
@@ -204,7 +219,10 @@ test('a test that hangs is ended, with its child, and the others run', async () 
   });
   assert.match(shop.whotests(1, 'run', '--timeout', '5'), /3 passed.*did not end/s);
   const pids = shop.read('pids').split(' ').map(Number);
-  await until(() => !pids.some(isAlive), () => `${pids.filter(isAlive)} still running`);
+  await until(
+    () => !pids.some(isAlive),
+    () => `${pids.filter(isAlive)} still running`,
+  );
 });
 
 test('MCP over stdio', async () => {
