@@ -26,8 +26,16 @@ function keyOf(id: string, failure: Failure): string {
   const members = related.filter(({ role }) => role === 'member');
   if (members.length > 0) return [...new Set(members.map((each) => raisedKey(id, each)))].sort().join('\n');
   const key = raisedKey(id, failure);
-  return isCheck(failure) && http ? `${key} ${http.at(-1)?.status}` : key;
+  const last = http?.at(-1);
+  if (!last || !isCheck(failure)) return key;
+  if (last.status < 400) return `${key} ${last.status}`;
+  // So do the tests of a route that refuses them all alike.
+  const place = related.findLast(({ role }) => role === 'refusal')?.frames.findLast(({ user }) => user);
+  const answer = withoutIds(`${last.url.split('?', 1)[0]} ${last.body?.slice(0, 80)}`);
+  return `${last.method} ${last.status} ${answer} ${place?.path}:${place?.line}`;
 }
+
+const withoutIds = (text: string): string => text.replace(/0x[\da-f]+|[\da-f-]{32,}|\d+/gi, '#');
 
 type Raised = Pick<Failure, 'type' | 'message' | 'frames'>;
 
@@ -35,7 +43,7 @@ const isCheck = ({ type }: Raised): boolean => /Assertion|^Failed$/.test(type);
 
 function raisedKey(id: string, raised: Raised): string {
   const frame = raised.frames.findLast(({ user }) => user);
-  const words = `${raised.type}: ${raised.message.split('\n', 1)[0]!.replace(/0x[\da-f]+|\d+/gi, '#')}`;
+  const words = `${raised.type}: ${withoutIds(raised.message.split('\n', 1)[0]!)}`;
   // A call with the wrong arguments fails at a different line in each test, so these are grouped by message.
   if (!isCheck(raised) && (!frame || frame.path === splitTestId(id).path)) return words;
   if (!frame) return id;

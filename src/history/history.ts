@@ -173,6 +173,8 @@ function shortened({ phase, statement, outside, related, http, ...raised }: Fail
     locals: {},
     outside,
     related: related?.map((each) => ({ role: each.role, ...short(each) })),
-    http: http?.slice(-1).map(({ method, url, status }) => ({ method, url, status })),
+    http: http
+      ?.slice(-1)
+      .map(({ method, url, status, body }) => ({ method, url, status, body: body?.slice(0, 80) })),
   };
 }

@@ -1,8 +1,8 @@
 import { grouped } from '../grouped.ts';
-import { groupByCause } from '../history/causes.ts';
+import { groupByCause, type Cause } from '../history/causes.ts';
 import { failuresOf, statusOf, tally, type Run, type RunProblem } from '../history/run.ts';
 import type { Scope } from '../queries/scope.ts';
-import { causeText, problemText } from './text/cause.ts';
+import { causeText, hasContext, problemText } from './text/cause.ts';
 import { seedsText } from './text/failure-context.ts';
 import { duration, fitAll, oneLine } from './text/fit.ts';
 import { estimateTokens } from './text/page.ts';
@@ -14,6 +14,7 @@ const FOOTER = 20;
 /** With less than this, a cause would lose the values that make it worth reading. */
 const SMALLEST_CAUSE = 85;
 const LARGEST_CAUSE = 140;
+const WITH_CONTEXT = 150;
 
 /**
  * Counts first, then what went wrong by cause, within one budget at any size of suite.
@@ -33,9 +34,14 @@ export function runReply(run: Run, { terminal = false } = {}): Reply {
   const aside = fitAll(asides, asideBudget - asides.length).join('\n');
   left -= estimateTokens(aside);
 
+  // A request and the server's exception are worth a cause more.
+  const roomFor = ([{ failure }]: Cause, share: number): number =>
+    failure && hasContext(failure)
+      ? Math.max(share, Math.min(left - 1, WITH_CONTEXT), SMALLEST_CAUSE)
+      : share;
   const writers = [
     ...problems.filter(({ warning }) => !warning).map((each) => (n: number) => problemText(each, n)),
-    ...causes.map((each) => (n: number) => causeText(each, n)),
+    ...causes.map((each) => (n: number) => causeText(each, roomFor(each, n))),
     ...problems.filter(({ warning }) => warning).map((each) => (n: number) => problemText(each, n)),
   ];
   const blocks: string[] = [];

@@ -2,6 +2,7 @@ import { expect, test } from 'vitest';
 import { groupByCause } from '../../src/history/causes.ts';
 import { runReply } from '../../src/replies/run.ts';
 import { emptyRun } from '../../src/history/run.ts';
+import { estimateTokens } from '../../src/replies/text/page.ts';
 import { djangoPython, webPython } from '../support/frameworks.ts';
 import { project } from '../support/project.ts';
 import { failuresOf, placeOf, stored } from './support.ts';
@@ -152,10 +153,16 @@ test('FastAPI and Flask: the request, the answer, the exception and the SQL, wit
   ]);
   expect(groupByCause(resultsOf(failures, 'test_price', 'test_price_again', 'test_mean'))).toHaveLength(2);
 
-  const results = resultsOf(failures, 'test_twice', 'test_invalid');
+  // Long ids and more causes than fit leave the lines that tell most whole.
+  const results = resultsOf(failures, 'test_invalid', 'test_twice', 'test_mean', 'test_gone').map(
+    (result) => {
+      return { ...result, id: `tests/integration/accounts/${result.id}_with_a_name_that_is_taken` };
+    },
+  );
   const { text } = runReply({ ...emptyRun(), ending: 'finished', results });
   for (const words of ['POST /users → 500', 'users.name (api.py:19)', 'body.name: Field required'])
     expect(text).toContain(words);
+  expect(estimateTokens(text)).toBeLessThanOrEqual(290);
   expect(stored(web)).toContain('UNIQUE constraint failed');
   expect(stored(web)).not.toMatch(/open-se|abc123abc/);
 });
@@ -215,7 +222,10 @@ test('Django: form errors, a page without its markup, a swallowed exception and 
                 self.assertEqual(self.client.get("/users/bob").status_code, 200)
 
             def test_no_request(self):
-                self.assertEqual(1, 2)`,
+                self.assertEqual(1, 2)
+
+            def test_also_missing(self):
+                self.assertContains(self.client.get("/users/bob"), "Bob")`,
     },
     djangoPython(),
   );
@@ -230,7 +240,8 @@ test('Django: form errors, a page without its markup, a swallowed exception and 
   expect(Object.keys(failures.test_page.locals)).toEqual(['response', 'self.wanted', 'self']);
   expect(placeOf(failures.test_twice.related[0])).toBe('views.py:13');
   expect(failures.test_twice.sql).toMatch(/^INSERT INTO auth_user \(password, .* VALUES \('\*\*\*', NULL/);
-  expect(failures.test_missing.sql).toBe("SELECT … FROM auth_user WHERE auth_user.username = 'bob'");
+  expect(failures.test_missing.sql).toBe("SELECT … FROM auth_user WHERE username = 'bob'");
+  expect(groupByCause(resultsOf(failures, 'test_missing', 'test_also_missing'))).toHaveLength(1);
   expect(failures.test_no_request.http).toBeUndefined();
   expect(stored(site)).not.toContain('open-sesame');
 });

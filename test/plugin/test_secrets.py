@@ -24,6 +24,7 @@ from whotests_core.secrets import is_secret, mask, secrets_in
         "logging in with password: %s",
         "ALTER ROLE ann PASSWORD '%s'",
         "{'token': '%s'}",
+        "[SQL: UPDATE users SET password=?]\n[parameters: %s]",
     ],
 )
 def test_a_credential_is_masked_and_nothing_else(text):

@@ -27,6 +27,7 @@ _FORMS = re.compile(
     r"|\b(?:Bearer|Basic|Token) ((?=[a-zA-Z]*[\d_.=-]\S)[\w.~+/=-]{8,})"
     r"|\b(eyJ[\w-]{8,}\.[\w.-]+)"
     r"|((?:\bpbkdf2[_:]|\bscrypt[:$]|\bmd5\$|\$argon2|\$2[aby]\$)[\w$:=,./+-]{15,}[\w=./+])"
+    r"|\[SQL: (?=[^\]]{0,4000}(?:password|token|secret))[^\]]{1,4000}\](?:\s|\\n)\[parameters: ([^\]]+)"
     r"|<Cookie [\w-]+=(\S+)"
     r"|PRIVATE KEY-----([^-]+)"
     r"|(?i:\bpassword) '([^'\n]+)'(?=;|$)"

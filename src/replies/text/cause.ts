@@ -1,9 +1,9 @@
 import { splitTestId, withoutParameters } from '../../attribution/test-ids.ts';
 import type { Cause } from '../../history/causes.ts';
 import { deepestUserFrame, type RunProblem } from '../../history/run.ts';
-import type { Failure } from '../../runner/types.ts';
-import { causeLine, exchangeText, relatedText } from './failure-context.ts';
-import { fitAll, oneLine } from './fit.ts';
+import type { Failure, Related } from '../../runner/types.ts';
+import { causeLine, exchangeText, placeText, relatedText } from './failure-context.ts';
+import { fitAll, fitByRank, oneLine, type Ranked } from './fit.ts';
 
 /** Lines to drop: pytest's advice on its own options, and the `?` marker lines of its diffs. */
 const NOISE =
@@ -23,9 +23,12 @@ export function causeText(cause: Cause, budget: number): string {
     others > 0 && `+${others} other test${others > 1 ? 's' : ''}`,
     otherFailures?.length && `+${otherFailures.length} more in this test`,
   ].filter(Boolean);
-  const about = failure ? failureParts(failure, splitTestId(id).path) : [];
-  const parts: Part[] = [[oneLine(id), 4], ...about.filter(([text]) => text)];
-  const [name, ...details] = fitAll(parts, budget - 2 * parts.length - 6 * rest.length);
+  const [room, file] = [budget - 6 * rest.length, splitTestId(id).path];
+  const parts: Part[] = [[oneLine(id), 4], ...(failure ? failureParts(failure, file) : [])];
+  const [name, ...details] =
+    failure && hasContext(failure)
+      ? fitByRank(rankedLines(parts, failure), room)
+      : fitAll(parts, room - 2 * parts.length);
   const heading = rest.length > 0 ? `${name} (${rest.join(', ')})` : name;
   return [heading, ...details].filter(Boolean).join('\n ');
 }
@@ -73,38 +76,59 @@ function failureParts(failure: Failure, testFile: string): Part[] {
   const place = frame ? `${frame.path === testFile ? 'line ' : `${frame.path}:`}${frame.line}` : '';
   const [headline, explanation] = messageOf(failure);
   const differences = failure.comparison?.differences ?? [];
-  const context = contextParts(failure);
   return [
     [[[place, during].filter(Boolean).join(' '), statement].filter(Boolean).join(': '), 5],
     // The places where two large values differ tell more than their beginnings do.
     [headline, differences.length > 0 ? 2 : 5],
     differences.length > 0 ? [oneLine(differences.join('; ')), 5] : [explanation, 2],
     [oneLine(causeLine(failure)), 3],
-    ...context,
-    [
-      namedValues(failure, statement, `${headline} ${explanation}`),
-      differences.length + context.length > 0 ? 1 : 3,
-    ],
+    [namedValues(failure, statement, `${headline} ${explanation}`), differences.length > 0 ? 1 : 3],
   ];
 }
 
-function contextParts({ notes = [], http = [], related = [], moreMembers = 0, sql }: Failure): Part[] {
-  const told = [
-    ...new Set(related.map((each) => oneLine([relatedText(each), ...(each.notes ?? [])].join('; ')))),
-  ];
+/** Whether more belongs to it than its own exception, so that it needs more room. */
+export function hasContext({ notes, http, related, sql }: Failure): boolean {
+  return (notes ?? http ?? related ?? sql) !== undefined;
+}
+
+/** There are too many lines to cut each a little, so those that tell least are left out. */
+function rankedLines(parts: readonly Part[], failure: Failure): Ranked[] {
+  const [id = '', check = '', headline = '', explanation = '', cause = '', values = ''] = parts.map(
+    ([text]) => text,
+  );
+  const { notes = [], http = [], related = [], moreMembers = 0, sql } = failure;
+  const told = [...new Map(related.map(relatedLine).map((line) => [line.text + line.end, line])).values()];
   const left = Math.max(0, told.length - MOST_RELATED) + moreMembers;
   const last = http.at(-1);
-  // The server's exception tells more than the page that it ended in.
-  const body = related.some(({ role }) => role === 'server') ? undefined : last?.body;
-  const parts: Part[] = [
-    [oneLine(notes.join('; ')), 4],
-    [oneLine(http.map(exchangeText).join('; ')), 5],
-    [body ? `got: ${oneLine(body)}` : '', last && last.status >= 400 ? 6 : 3],
-    ...told.slice(0, MOST_RELATED).map((text): Part => [text, 8]),
-    [left > 0 ? `+${left} more` : '', 8],
-    [sql ? `SQL: ${oneLine(sql)}` : '', 3],
+  const isExplained = related.some(({ role, message, cause }) => role !== 'task' && (message || cause));
+  const isCheck = failure.type === 'AssertionError';
+  const isGroup = related.some(({ role }) => role === 'member');
+  return [
+    { text: id, rank: 0, least: 40 },
+    { text: check, rank: 3, least: 20 },
+    { text: headline, rank: isGroup || (isCheck && last) ? 5 : 1, least: 30 },
+    { text: explanation, rank: 7, least: 20 },
+    { text: cause, rank: 4, least: 25 },
+    { text: oneLine(notes.join('; ')), rank: 2, least: 30 },
+    { text: oneLine(http.map(exchangeText).join('; ')), rank: 2, least: 35 },
+    { text: last?.sent && !isExplained ? `sent: ${oneLine(last.sent)}` : '', rank: 6, least: 25 },
+    // The server's exception tells more than the page that it ended in.
+    { text: last?.body && !isExplained ? `got: ${oneLine(last.body)}` : '', rank: 2, least: 35 },
+    ...told.slice(0, MOST_RELATED),
+    { text: left > 0 ? `+${left} more` : '', rank: 0, least: 4 },
+    { text: sql ? `SQL: ${oneLine(sql)}` : '', rank: 4, least: 25 },
+    { text: values, rank: isCheck ? 8 : 6, least: 15 },
   ];
-  return parts.filter(([text]) => text);
+}
+
+/** A refusal that another error of the project led to is told by that error. */
+function relatedLine(related: Related): Ranked {
+  const { role, cause, notes = [] } = related;
+  const behind = role === 'refusal' && cause?.frame ? { ...cause, frames: [cause.frame] } : undefined;
+  const shown: Related = behind ? { ...behind, role: 'server' } : related;
+  const place = role === 'waiting' ? '' : placeText(shown.frames);
+  const text = relatedText(place ? { ...shown, frames: [] } : shown);
+  return { text: oneLine([text, ...notes].join('; ')), end: place && ` (${place})`, rank: 1, least: 30 };
 }
 
 function messageOf({ type, message, http }: Failure): [headline: string, explanation: string] {
@@ -150,7 +174,7 @@ function namedValues(failure: Failure, statement: string, shown: string): string
   const isDull = (name: string, value: string): boolean =>
     /^<.*( at 0x[\da-f]+| testMethod=.*)>$/i.test(value) ||
     (name === 'self' && !/\bself\b(?!\.\w+\()/.test(statement)) ||
-    (failure.http !== undefined && /^<\w*(Response|Redirect|Client)/.test(value));
+    (failure.http !== undefined && /^<[\w.]*(Response|Redirect|Client|Flask)/.test(value));
   return Object.entries(failure.locals)
     .filter(([name]) => words.has(name) || name.startsWith('self.'))
     .filter(([name, value]) => !explained(value) && !isDull(name, value))

@@ -40,6 +40,39 @@ export function fitAll(
   return fitted;
 }
 
+export interface Ranked {
+  readonly text: string;
+  /** Follows the text, and is never cut. */
+  readonly end?: string;
+  /** The lowest is served first. */
+  readonly rank: number;
+  /** The tokens that a long text needs to be of use. */
+  readonly least: number;
+}
+
+/** Gives each line its least by rank, and then what is left. A line that gets under half of it is empty. */
+export function fitByRank(lines: readonly Ranked[], budget: number): string[] {
+  const needs = lines.map((line) => {
+    return { ...line, need: estimateTokens(line.text.slice(0, budget * LONGEST_TOKEN + 1)), share: 0 };
+  });
+  const ranked = needs.filter(({ text }) => text).sort((a, b) => a.rank - b.rank);
+  for (const line of ranked) {
+    const fixed = 2 + estimateTokens(line.end ?? '');
+    const share = Math.min(line.need, line.least, budget - fixed);
+    if (share < Math.min(line.need, line.least / 2)) continue;
+    line.share = share;
+    budget -= share + fixed;
+  }
+  for (const times of [1, Infinity]) {
+    for (const line of ranked.filter(({ share }) => share > 0)) {
+      const more = Math.min(line.need - line.share, line.least * times, budget);
+      line.share += more;
+      budget -= more;
+    }
+  }
+  return needs.map(({ text, end = '', share }) => (share > 0 ? fit(text, share) + end : ''));
+}
+
 /** One line, without a terminal's control codes. */
 export function oneLine(text: string): string {
   return printable(text)

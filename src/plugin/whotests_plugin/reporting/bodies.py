@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import zlib
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from html.parser import HTMLParser
 from typing import Any
@@ -59,15 +60,15 @@ def _short(text: str) -> str:
     return text if len(text) <= LONGEST else f"{text[: LONGEST - 1]}…"
 
 
-def _multipart_fields(body: bytes) -> list[tuple[str, str]]:
-    parts = re.findall(rb'; name="([^"]*)"(; filename="[^"]*")?.*?\r\n\r\n(.*?)\r\n--', body, re.DOTALL)
-    return [
-        (name.decode(errors="replace"), "<file>" if file else value.decode(errors="replace"))
-        for name, file, value in parts
-    ]
+def _multipart_fields(body: bytes) -> Iterator[tuple[str, str]]:
+    boundary = body.lstrip().partition(b"\r\n")[0]
+    for part in body.split(boundary) if boundary else ():
+        head, _, value = part.decode(errors="replace").partition("\r\n\r\n")
+        if name := re.search(r'; name="([^"]*)"', head):
+            yield name[1], "<file>" if "filename=" in head else value.removesuffix("\r\n")
 
 
-def _form(fields: list[tuple[str, str]], secrets: set[str]) -> str:
+def _form(fields: Iterable[tuple[str, str]], secrets: set[str]) -> str:
     return _short(
         "&".join(f"{name}={clip(_without_secrets(name, value, secrets), 80)}" for name, value in fields)
     )
@@ -118,8 +119,8 @@ class _Page(HTMLParser):
 
     def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
         kind = self._open[-1][1]
-        if tag not in INLINE_ELEMENTS:
-            self._texts[kind] += " "
+        gap = "" if tag in INLINE_ELEMENTS else " "
+        self.handle_data(gap)
         if tag in EMPTY_ELEMENTS:
             return
         marks = " ".join(value or "" for name, value in attrs if name in ("class", "role")).lower()
@@ -129,8 +130,8 @@ class _Page(HTMLParser):
             kind = "title"
         elif tag not in ("html", "body") and kind != "error":
             kind = "error" if TELLS_OF_ERROR.search(marks) else "notice" if TELLS.search(marks) else kind
-        self._texts[kind] += " " * (tag not in INLINE_ELEMENTS)
         self._open.append((tag, kind))
+        self.handle_data(gap)
 
     def handle_endtag(self, tag: str) -> None:
         tags = [name for name, _ in self._open]
@@ -138,4 +139,6 @@ class _Page(HTMLParser):
             del self._open[len(tags) - 1 - tags[::-1].index(tag) :]
 
     def handle_data(self, data: str) -> None:
-        self._texts[self._open[-1][1]] += data
+        kind = self._open[-1][1]
+        if len(text := self._texts[kind]) < 2 * LONGEST and not (data.isspace() and text.endswith(" ")):
+            self._texts[kind] += re.sub(r"\s+", " ", data)

@@ -7,6 +7,8 @@ from collections.abc import Iterator, Sequence
 from traceback import walk_tb
 from typing import Any
 
+from whotests_frameworks.requests import Request
+
 from ..project import Project
 from .awaits import pending_awaits
 from .databases import unusable_database
@@ -18,7 +20,7 @@ from .statements import statement_of
 from .values import clip
 
 # Django's assertContains ends its message with the whole page.
-PAGE = re.compile(r"""^b['"](?:\\n|\s)*<(?:!doctype|html).*""", re.IGNORECASE | re.MULTILINE)
+PAGE = re.compile(r" in the following response\n.*", re.DOTALL)
 
 
 def add_requests(
@@ -42,11 +44,12 @@ def add_requests(
         if server is not None and id(server) not in raised:
             raised.add(id(server))
             server.__traceback__ = server.__traceback__ or logged.request.traceback
-            _add_server_error(failure, server, logged.request.status, project, secrets)
+            _add_server_error(failure, server, logged.request, project, secrets)
         elif logged.refusal:
             kind, message, places = logged.refusal
             own = [(code, line) for code, line in places if is_own(code.co_filename, project)]
-            if frames := [frame_at(code.co_filename, line, code.co_name, project) for code, line in own]:
+            frames = [frame_at(code.co_filename, line, code.co_name, project) for code, line in own]
+            if frames or not logged.request.response_body:
                 refusal = {"role": "refusal", "type": kind, "message": clip(message, 400), "frames": frames}
                 failure.setdefault("related", []).append(refusal)
 
@@ -56,13 +59,18 @@ def _logged_errors(records: list[Any]) -> list[BaseException]:
 
 
 def _add_server_error(
-    failure: Failure, error: BaseException, status: int, project: Project, secrets: set[str]
+    failure: Failure, error: BaseException, request: Request, project: Project, secrets: set[str]
 ) -> None:
+    status = request.status
     if status >= 500 and type(error).__name__ in ("HTTPException", "InternalServerError", "APIException"):
         # `except Exception: raise HTTPException(500)` hides the error that matters.
         error = error.__cause__ or error.__context__ or error
     related = related_error("server" if status >= 500 else "refusal", error, project, secrets)
-    if status >= 500 or any(frame["user"] for frame in related["frames"]):
+    if related["message"].startswith(f"{status}: ") and request.response_body:
+        # Starlette's HTTPException says what the body does.
+        related["message"] = ""
+    is_own_code = any(frame["user"] for frame in related["frames"])
+    if status >= 500 or is_own_code or "cause" in related or not request.response_body:
         failure.setdefault("related", []).append(related)
     for key, value in (("sql", statement_of(error, secrets)), ("outside", unusable_database(error))):
         if value:

@@ -24,9 +24,11 @@ class Logged:
         self.is_from_setup = False
         #: For an exception that stands for a status: its class, its message and its stack.
         self.refusal: tuple[str, str, list[tuple[CodeType, int]]] | None = None
-        # Django's views hold no connection, and their Http404 leads to the query that found nothing.
-        if error is not None and request.status < 500 and type(error).__name__ != "Http404":
-            message = error.args[0] if error.args and type(error.args[0]) is str else ""
+        # One that was raised during another, such as a failed query, is kept for the sake of that one.
+        if error is not None and request.status < 500 and error.__context__ is None:
+            # `str` might run the project's code. Werkzeug's errors have a description.
+            texts = (*error.args[:1], vars(error).get("description"))
+            message = next((text for text in texts if type(text) is str), "")
             places = [
                 (frame.f_code, line) for frame, line in walk_tb(request.traceback or error.__traceback__)
             ]

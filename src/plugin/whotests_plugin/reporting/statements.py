@@ -18,6 +18,7 @@ LONGEST = 600
 PLACEHOLDER = re.compile(r"%\((\w+)\)s|\$(\d+)|(?<![:\w]):([a-zA-Z_]\w*)|%s|\?")
 INSERT = re.compile(r"INSERT\b[^(]*\(([^)]*)\)\s*VALUES", re.IGNORECASE)
 COMPARED = re.compile(r"(\w+)\W*(?:=|\bI?LIKE|\bIN)\W*$", re.IGNORECASE)
+TABLE = re.compile(r"\b(?:FROM|JOIN|UPDATE) (\w+)")
 LONG_SELECTION = re.compile(r"^SELECT .{60,}? FROM ")
 # For each driver's module, the variables that hold a statement and its parameters.
 DRIVERS = {
@@ -54,7 +55,10 @@ def statement_of(error: BaseException, secrets: set[str]) -> str | None:
         return clip(brief(value) if isinstance(value, (str, bytes)) else _plain(value), 40)
 
     text = PLACEHOLDER.sub(value_at, text[:20_000]).replace('"', "")
-    return clip(LONG_SELECTION.sub("SELECT … FROM ", text), LONGEST)
+    text = LONG_SELECTION.sub("SELECT … FROM ", text)
+    if len(tables := set(TABLE.findall(text))) == 1:
+        text = re.sub(rf"(?<=[ (]){tables.pop()}\.", "", text)
+    return clip(text, LONGEST)
 
 
 def _plain(value: object) -> str:
