@@ -18,7 +18,7 @@ import { count, dotted, number, share } from './words.ts';
 
 /** The source, with the tests of the chosen line beside it. With a test, the lines that it runs stand out. */
 export function fileView(report: Report, { subject, options }: Route): Child {
-  const file = report.data.files.find(({ path }) => path === subject);
+  const file = [...report.data.files, ...report.data.templates].find(({ path }) => path === subject);
   if (!file) return empty(`This report has no file ${subject}.`);
   const followed = report.data.tests.findIndex(({ id }) => id === options.get('test'));
   const test = report.data.tests[followed]?.id;
@@ -75,7 +75,7 @@ export function fileView(report: Report, { subject, options }: Route): Child {
       'div',
       'file-head',
       breadcrumbs(report, file.path),
-      verdictBar(functionsOf([file])),
+      !report.isTemplate(file) && verdictBar(functionsOf([file])),
       h('span', '', h('b', '', share(file.covered, file.total)), ' covered'),
       next,
     ),
@@ -99,7 +99,7 @@ export function fileView(report: Report, { subject, options }: Route): Child {
     move();
     source.focus({ preventScroll: true });
   };
-  refill(panel, outline(file, test));
+  refill(panel, outline(report, file, test));
   queueMicrotask(() => {
     source.focus({ preventScroll: true });
     choose(Number(options.get('line')), 'center');
@@ -116,7 +116,7 @@ function sourceRows(report: Report, file: ReportFile, followed: number): HTMLEle
   );
   const partial = new Set(file.partial);
   const starts = statementStarts(file);
-  return highlight(file.text).map((code, index) => {
+  return highlight(file.text, report.isTemplate(file)).map((code, index) => {
     const line = index + 1;
     const [mark, fn] = [marks.get(starts.get(line) ?? line), headers.get(line)];
     const [kind, text] = gutterOf(report, mark);
@@ -161,7 +161,7 @@ function gapsOf({ lines, marks, partial, functions }: ReportFile): number[] {
   return [...new Set([...missed, ...partial, ...survivors])].sort((a, b) => a - b);
 }
 
-function outline(file: ReportFile, test: string | undefined): Child {
+function outline(report: Report, file: ReportFile, test: string | undefined): Child {
   const key = (name: string): HTMLElement => h('kbd', '', name);
   const rows = file.functions.map((fn) =>
     h(
@@ -185,7 +185,12 @@ function outline(file: ReportFile, test: string | undefined): Child {
     ' jump between gaps.',
   ];
   return [
-    h('div', 'card-head', h('h2', '', count(file.functions.length, 'function')), h('p', 'muted', help)),
+    h(
+      'div',
+      'card-head',
+      h('h2', '', report.isTemplate(file) ? 'Template' : count(file.functions.length, 'function')),
+      h('p', 'muted', help),
+    ),
     h('ul', 'rows compact', rows),
   ];
 }
@@ -220,7 +225,8 @@ function linePanel(report: Report, file: ReportFile, line: number): Child {
       ? 'It runs on import, outside every test.'
       : 'It ran. The coverage data does not say in which tests.';
   };
-  const back = h('a', { class: 'back', href: hrefOf('file', file.path) }, 'All functions');
+  const back =
+    !report.isTemplate(file) && h('a', { class: 'back', href: hrefOf('file', file.path) }, 'All functions');
   return [
     h(
       'div',

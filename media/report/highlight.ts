@@ -18,7 +18,10 @@ const TOKEN = new RegExp(
   'gm',
 );
 
-export function highlight(text: string): HTMLElement[] {
+/** Its groups are the first three kinds: comments, variables and tags. */
+const TEMPLATE_TOKEN = /(\{#[^]*?#\})|(\{\{[^]*?\}\})|(\{%[^]*?%\})/g;
+
+export function highlight(text: string, isTemplate: boolean): HTMLElement[] {
   const lines = [h('code')];
   const put = (piece: string, kind?: string): void =>
     piece.split('\n').forEach((part, i) => {
@@ -26,7 +29,7 @@ export function highlight(text: string): HTMLElement[] {
       if (part) lines.at(-1)!.append(kind ? h('span', kind, part) : part);
     });
   let end = 0;
-  for (const match of text.matchAll(TOKEN)) {
+  for (const match of text.matchAll(isTemplate ? TEMPLATE_TOKEN : TOKEN)) {
     put(text.slice(end, match.index));
     put(match[0], Object.keys(KINDS)[match.slice(1).findIndex(Boolean)]);
     end = match.index + match[0].length;

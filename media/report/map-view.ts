@@ -1,6 +1,16 @@
 import type { State } from '../../src/report/data.ts';
 import { h, refill, type Child } from './dom.ts';
-import { breadcrumbs, card, command, empty, finding, functionRow, growingList, isQuick, verdictBar } from './parts.ts';
+import {
+  breadcrumbs,
+  card,
+  command,
+  empty,
+  finding,
+  functionRow,
+  growingList,
+  isQuick,
+  verdictBar,
+} from './parts.ts';
 import {
   countStates,
   filesOf,
@@ -13,13 +23,18 @@ import {
   type Report,
 } from './report.ts';
 import { hrefOf, type Route } from './routes.ts';
+import { templatesCard } from './templates.ts';
 import { treemap } from './treemap.ts';
 import { ALL_STATES, count, number, QUICK, share, STATES } from './words.ts';
 
 export function mapView(report: Report, { subject, options }: Route): Child {
   const folder = report.folder(subject);
-  if (folder.files.length === 0)
-    return empty(`This report has no source files${subject && ` in ${subject}`}.`);
+  const templates = templatesCard(report.folder(subject, report.data.templates).files);
+  if (folder.files.length === 0) {
+    return templates
+      ? [breadcrumbs(report, subject), templates]
+      : empty(`This report has no source files${subject && ` in ${subject}`}.`);
+  }
   const functions = functionsOf(folder.files);
   const only = ALL_STATES.find((state) => state === options.get('only'));
   const isWhole = folder.files.length === report.data.files.length;
@@ -30,6 +45,7 @@ export function mapView(report: Report, { subject, options }: Route): Child {
     functions.length > 0 &&
       h('section', 'card map', legend(subject, functions, only), treemap(report, folder, only)),
     h('div', 'columns', attention(report, functions, only), contents(folder)),
+    templates,
   ];
 }
 

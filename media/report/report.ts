@@ -54,6 +54,10 @@ export class Report {
     return children.length === 1 && only && isFolder(only) ? only : { path, children, files };
   }
 
+  isTemplate(file: ReportFile): boolean {
+    return this.data.templates.includes(file);
+  }
+
   sizeOf(set: number): number {
     return (this.#sizes[set] ??= this.data.sets[set]!.reduce((total, n, i) => total + (i % 2) * n, 0));
   }

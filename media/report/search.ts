@@ -20,7 +20,7 @@ function entriesOf({ data, functions }: Report): Entry[] {
     row,
   });
   return [
-    ...data.files.map(({ path, covered, total }) =>
+    ...[...data.files, ...data.templates].map(({ path, covered, total }) =>
       entry(lastName(path).replace(/\.py$/, ''), path, () =>
         h(
           'a',

@@ -3,6 +3,7 @@ import { h, type Child } from './dom.ts';
 import { card, command, empty, functionRow, growingList, mutation, outcomeSign, testRow } from './parts.ts';
 import { isFailing, sum, type Report } from './report.ts';
 import type { Route } from './routes.ts';
+import { renderedCard } from './templates.ts';
 import { count, duration, share } from './words.ts';
 
 const flakiness = ({ flaky }: ReportTest): string | undefined =>
@@ -134,6 +135,7 @@ export function testView(report: Report, { subject }: Route): Child {
         ? growingList(functions, (placed) => functionRow(placed, company(placed.fn.tests), subject), 30)
         : empty('No function of the project was recorded for it.'),
     ),
+    renderedCard(report, index),
   ];
 }
 

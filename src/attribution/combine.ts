@@ -140,6 +140,7 @@ function combineApplications(
   return {
     templates: new Map([...templates].map(([path, pieces]) => [path, joinTemplates(pieces)])),
     routes: combineRoutes(tables),
+    engines: [...new Set(parts.flatMap(({ application }) => application?.engines ?? []))],
     isPartial: parts.some(
       ({ application }, index) =>
         (application?.isPartial ?? true) && renumberings[index]!.some((test) => test !== DROPPED),

@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { parseInput, pathOfInput } from '../attribution/inputs.ts';
+import { inputKey, parseInput, pathOfInput } from '../attribution/inputs.ts';
 import type { Recording } from '../attribution/recording.ts';
 import { WhoTestsError } from '../errors.ts';
 import { MAX_FILES, type Changes, type SourceChange } from '../impact/select.ts';
@@ -108,7 +108,10 @@ function narrowed(
       pathOfInput(key) !== undefined && isInside(pathOfInput(key)!);
     const editedData = all.data.filter(isInputInside);
     const modules = python.filter(isInside);
-    const read = [...recording.inputs.keys()].filter(isInputInside);
+    // Jinja looks for a template before it loads it. That is no reason to take its presence as changed.
+    const isLookup = (key: string): boolean =>
+      parseInput(key).kind === 'exists' && recording.inputs.has(inputKey(pathOfInput(key)!, 'template'));
+    const read = [...recording.inputs.keys()].filter((key) => isInputInside(key) && !isLookup(key));
     const stats = workspace.files.stats(path);
     if (!stats && edited.length + editedData.length + modules.length + read.length === 0) {
       throw new WhoTestsError(

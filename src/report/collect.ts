@@ -37,6 +37,11 @@ export function collect({ project, commit, attribution, files, summary, runs: pa
     ([file]) => !attribution.isTestFile(file.source.path) && file.statements.length > 0,
   );
 
+  const templates = attribution
+    .templatePaths()
+    .flatMap((path) => (!attribution.isTestFile(path) && attribution.file(path)) || [])
+    .filter((file) => file.statements.length > 0);
+
   const sizes = new Uint32Array(ids.length);
   for (const { lines, contexts } of shown.flatMap(([file]) => file.footprints)) {
     for (const context of contexts) sizes[positions[testOf(context)]!]! += lines.length;
@@ -55,6 +60,7 @@ export function collect({ project, commit, attribution, files, summary, runs: pa
     perTest: attribution.tests.length > 0,
     warnings: warningsAbout(attribution, summary, runs[0]),
     files: shown.map(([file, verdicts]) => fileOf(attribution, file, verdicts, sets)),
+    templates: templates.map((file) => fileOf(attribution, file, new Map(), sets)),
     tests: ids.map((id, index) => testEntry(id, sizes[index]!, records.get(id))),
     sets: sets.sets,
     runs: runs.flatMap(runEntry).reverse(),
@@ -63,7 +69,7 @@ export function collect({ project, commit, attribution, files, summary, runs: pa
 
 /** Warnings for anything that makes the figures incomplete or out of date. */
 function warningsAbout(attribution: Attribution, { broken }: Summary, last: Run | undefined): string[] {
-  const changed = attribution.paths().filter((path) => {
+  const changed = [...attribution.paths(), ...attribution.templatePaths()].filter((path) => {
     const file = attribution.file(path);
     return file && (file.edited.size > 0 || attribution.isUnverified(file));
   });

@@ -17,6 +17,8 @@ export interface ReportData {
   readonly perTest: boolean;
   readonly warnings: readonly string[];
   readonly files: readonly ReportFile[];
+  /** They have no functions, and do not count towards `percent`. */
+  readonly templates: readonly ReportFile[];
   /** In order of id. Everything else refers to a test by its index here. */
   readonly tests: readonly ReportTest[];
   /** Sets of tests, each as runs: how many indexes to skip, how many to take, and so on. The first is empty. */

@@ -16,6 +16,7 @@ type Note =
   | ['lines', path: string, lines: number[]]
   | ['route', application: string, method: string, pattern: string, regex: string, name: string, view: string]
   | ['request', application: string, routeMethod: string, pattern: string, method: string, status: number]
+  | ['engine', variable: string]
   | ['partial'];
 
 interface Credits {
@@ -66,5 +67,6 @@ export function applicationOf(marks: ReadonlyMap<string, Credits>): RecordedAppl
     ]);
     if (!routes.has(key)) routes.set(key, { application, method, pattern, regex, name, view, requests: own });
   }
-  return { templates, routes: [...routes.values()], isPartial: of('partial').length > 0 };
+  const engines = of('engine').map(({ note }) => note[1]);
+  return { templates, routes: [...routes.values()], engines, isPartial: of('partial').length > 0 };
 }

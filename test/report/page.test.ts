@@ -223,14 +223,44 @@ describe.skipIf(skipped)('the report in Chromium', () => {
   test.each(['light', 'dark'])('all text has a contrast of 4.5 to 1 in the %s theme', async (colorScheme) => {
     const page = await open('', { colorScheme });
     await page.locator('.cell').first().waitFor();
-    const files = ['#file/shop/cart.py?line=7', '#file/shop/tax.py?line=2&test=tests/test_shop.py::test_rate[5-0]'];
+    const files = [
+      '#file/shop/cart.py?line=7',
+      '#file/shop/tax.py?line=2&test=tests/test_shop.py::test_rate[5-0]',
+    ];
     for (const view of ['#map', ...files, '#survivors', '#tests', '#trends']) {
       await page.evaluate((hash) => (location.hash = hash), view);
       if (view === '#map') await page.locator('.cell').first().waitFor();
       const found = await page.evaluate(contrasts);
       expect(found.length).toBeGreaterThan(20);
-      expect(found.filter(({ ratio }) => ratio < 4.5), view).toEqual([]);
+      expect(
+        found.filter(({ ratio }) => ratio < 4.5),
+        view,
+      ).toEqual([]);
     }
+  });
+
+  test("lists templates apart from Python's figure, with the tests of each line", async () => {
+    const site = project({
+      'templates/page.html': `${MARKUP}\n{% if a %}\nyes\n{% endif %}\n`,
+      'pages.py': `
+        import jinja2
+
+        env = jinja2.Environment(loader=jinja2.FileSystemLoader("templates"))
+
+        def page():
+            return env.get_template("page.html").render()
+      `,
+      'test_page.py': 'from pages import page\n\ndef test_page():\n    assert page()\n',
+    });
+    site.whotests('run');
+    site.whotests('report');
+    const page = await open('', {}, site.read('.whotests/report.html'));
+    expect((await texts(page, '.figure strong'))[0]).toBe('100%');
+    await page.getByRole('link', { name: /page\.html.*% of 3 lines/ }).click();
+    expect(await texts(page, '.line.missed code')).toEqual(['yes']);
+    await page.locator('.line').first().click();
+    await page.getByRole('link', { name: /test_page/ }).click();
+    expect(await texts(page, 'h2')).toContain('Renders 1 template');
   });
 
   test('from a coverage file without tests, says what it cannot know', async () => {

@@ -7,6 +7,8 @@ export interface RecordedApplication {
   readonly templates: ReadonlyMap<string, RecordedTemplate>;
   /** For each application, in the order in which its framework tries them. */
   readonly routes: readonly RecordedRoute[];
+  /** The variables that hold a template engine, as `path::name`. */
+  readonly engines?: readonly string[];
   /** Some tests were recorded without an adapter, so they may render and request more. */
   readonly isPartial: boolean;
 }

@@ -27,8 +27,23 @@ export function followSharedWork(
   changed: readonly Spot[],
   inputs: readonly string[],
 ): void {
-  const { sharing } = traces.recording;
-  if (sharing) return new SharedWork(traces, selection, sharing).follow(changed, new Set(inputs));
+  const { sharing, application } = traces.recording;
+  if (sharing) {
+    const templates = new Set(inputs.filter((key) => parseInput(key).kind === 'template'));
+    new SharedWork(traces, selection, sharing).follow(
+      changed,
+      new Set(inputs.filter((key) => !templates.has(key))),
+    );
+    if (templates.size === 0) return;
+    // Every use of a template is recorded, so an engine's cache hides none. The project's own caches may.
+    const state = sharing.state.filter(
+      ([first]) => !application?.engines?.includes(`${first![1]}::${first![2]}`),
+    );
+    const reads = sharing.reads.map(
+      ([input, reader, , byFixture]) => [input, reader, '', byFixture] as const,
+    );
+    return new SharedWork(traces, selection, { ...sharing, state, reads }).follow([], templates);
+  }
   if (changed.length > 0 || inputs.some((path) => traces.recording.inputs.has(path)))
     selection.addEverything('an earlier WhoTests made the recording, and did not observe what tests cache');
 }
@@ -74,8 +89,7 @@ class SharedWork {
     for (const spot of changed) this.addSpot(spot, this.testsAt(spot));
     for (const [path, reader, library] of reads) {
       const text = `was not recorded alone, and ${library} may have kept ${parseInput(path).subject} from another test`;
-      // An engine's cache hides no use of a template.
-      if (library && parseInput(path).kind !== 'template') this.select(traces.recording.tests.keys(), text);
+      if (library) this.select(traces.recording.tests.keys(), text);
       for (const spot of this.functionsCalled(reader))
         this.addSpot(spot, traces.recording.inputs.get(path)?.tests ?? []);
     }

@@ -1,7 +1,8 @@
 """Keeps track of the parts of the project's templates that are rendered.
 
 The `templates` part of an adapter has `observe(log)`. It divides each template that the engine loads into
-*units*, and makes the engine report a unit as it starts to render it.
+*units*, and makes the engine report a unit as it starts to render it. Its `ENGINES` are the modules of the
+classes whose objects keep compiled templates, and no output that goes unreported.
 """
 
 from __future__ import annotations

@@ -12,6 +12,7 @@ from ..templates import TemplateLog, lines_of_text
 
 # The attribute of a node or template that holds its unit, and that of an origin while its file is parsed.
 UNIT, PARSING = "_whotests_unit", "_whotests_parsing"
+ENGINES = ("django.template.base", "django.template.engine", "django.template.backends.django")
 
 
 def observe(log: TemplateLog) -> None:

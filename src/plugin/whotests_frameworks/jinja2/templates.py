@@ -17,6 +17,7 @@ from ..templates import TemplateLog, lines_of_text
 HIT = "_whotests_hit"
 # The attributes of a template that hold its unit, and the units that ran when its cached module was made.
 UNIT, MODULE_UNITS = "_whotests_unit", "_whotests_module_units"
+ENGINES = ("jinja2.environment", "starlette.templating")
 BODIES = ("body", "else_")
 # The expressions whose line number is that of their first token. Others may have the next token's.
 WELL_PLACED = (nodes.Name, nodes.Literal, nodes.Filter, nodes.Call)

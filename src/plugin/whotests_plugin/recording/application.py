@@ -14,11 +14,13 @@ from typing import Any
 from weakref import WeakKeyDictionary, WeakSet
 
 from whotests_core.channel import encode
+from whotests_core.modules import module_files
 from whotests_frameworks import adapters, requests
 from whotests_frameworks.routes import Route, routes_of
 from whotests_frameworks.templates import LINE_END, TemplateLog
 
 from ..project import Project
+from .heap import class_bases, module_name_of
 from .observer import INPUT
 
 APPLICATION = "application"
@@ -83,8 +85,19 @@ class Application:
         # Routes may have been added since an application's first test.
         for application in list(self._names):
             self._read_table(application)
+        self._note_engines()
         if any(framework in adapters.turned_off for framework in FRAMEWORKS):
             self._note(APPLICATION, encode(["partial"]))
+
+    def _note_engines(self) -> None:
+        """The project's variables that hold an engine. Tests change it, but only by filling its cache."""
+        engines = {module for part in adapters.parts("templates").values() for module in part.ENGINES}
+        for module, file in module_files().items() if engines else ():
+            if not (path := self._project.source_of(file)):
+                continue
+            for name, value in object.__getattribute__(sys.modules[module], "__dict__").copy().items():
+                if any(module_name_of(base) in engines for base in class_bases(type(value))):
+                    self._note(APPLICATION, encode(["engine", f"{path}::{name}"]))
 
     def _read_table(self, application: Any) -> None:
         self._unread.discard(application)
