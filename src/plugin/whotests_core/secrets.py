@@ -19,6 +19,8 @@ _NAME = re.compile(
 )
 _QUOTED = re.compile(r"""\[?b?(\\?["'])((?:(?!\1)(?:\\.|[^\n])){1,4000})""")
 _BARE = re.compile(r"""[^\s&;,"'<>()\[\]{}=\\][^\s&;,"'<>)\]}\\]*""")
+# Constants, and the placeholders of SQL.
+_NO_VALUE = re.compile(r"None|True|False|\?|%s?|\$\d+|:[a-z_]+")
 _REST_OF_LINE = re.compile(r"""[^\n\r"'\\]+""")
 _HEADER = re.compile(r"(authorization|cookie|x-[\w-]+)$", re.IGNORECASE)
 _SENTENCE = re.compile(r"(?!Bearer|Basic|Token|Digest)[A-Z][a-z]*( [^\s=]+)+")
@@ -81,7 +83,7 @@ def _spans(text: str, is_source: bool) -> Iterator[tuple[int, int]]:
         elif separator == "=":
             bare = _BARE.match(text, named.end())
             in_query = name == "token" and text[named.start() - 1 : named.start()] in ("?", "&")
-            if bare and bare[0] not in ("None", "True", "False") and (in_query or is_secret(name, bare[0])):
+            if bare and not _NO_VALUE.fullmatch(bare[0]) and (in_query or is_secret(name, bare[0])):
                 yield bare.span()
         elif separator == ": ":
             is_header = _HEADER.match(name)
