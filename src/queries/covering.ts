@@ -5,7 +5,7 @@ import { runsOf, type LineRange } from '../attribution/lines.ts';
 import { sumOf } from '../attribution/percentage.ts';
 import type { SourceElement } from '../attribution/source-elements.ts';
 import type { Job } from '../job.ts';
-import type { FunctionVerdict, Verdict } from '../verdicts/verdict.ts';
+import { coversElement, type FunctionVerdict, type Verdict } from '../verdicts/verdict.ts';
 import { WhoTestsError } from '../errors.ts';
 import { placesOf, resolveSourceOrTemplate, routeNamed } from './elements.ts';
 import { testsRequesting, type RequestingTest } from './routes.ts';
@@ -43,7 +43,7 @@ export async function testsCovering(workspace: Workspace, input: string, job?: J
   const reach = (['executed', 'import-only'] as const).find((each) => reaches.has(each)) ?? 'untested';
   const cannotTell = reach === 'untested' && doubts.unrecorded.length + doubts.edited.length > 0;
   const verified = await verdictsIn(workspace, element, places);
-  const own = verified.find(({ name, stale }) => name === element.name && !stale);
+  const own = verified.filter(coversElement).find(({ name, stale }) => name === element.name && !stale);
   return {
     element: element.id,
     kind: element.kind,

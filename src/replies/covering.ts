@@ -2,6 +2,7 @@ import { byTestFunction } from '../attribution/test-ids.ts';
 import { counted } from '../grouped.ts';
 import type { Covering } from '../queries/covering.ts';
 import type { RequestingTest } from '../queries/routes.ts';
+import { coversElement } from '../verdicts/verdict.ts';
 import { doubtsText } from './text/coverage-caveats.ts';
 import { fit } from './text/fit.ts';
 import { budgetBeside, isPaged, pageOf, type Paging } from './text/page.ts';
@@ -69,7 +70,9 @@ function row([id, cases]: [string, RequestingTest[]]): string {
 
 /** What mutation testing found: a function's first survivor, or for a class or file the count of each verdict. */
 function findings({ element, view, verified }: Covering): string | undefined {
-  const own = verified.find(({ path, name }) => (view?.element ?? element) === `${path}::${name}`);
+  const own = verified
+    .filter(coversElement)
+    .find(({ path, name }) => (view?.element ?? element) === `${path}::${name}`);
   if (!own) {
     const labels = counted(verified.map(({ verdict, stale }) => (stale ? 'stale' : verdict)));
     const counts = [...labels].map(([label, n]) => `${n} ${label}`);
@@ -77,6 +80,7 @@ function findings({ element, view, verified }: Covering): string | undefined {
   }
   const [survivor, ...others] = own.survivors;
   if (own.stale) return `It was ${own.verdict}, which may no longer hold; verify it again.`;
+  if (!survivor && own.reason) return `Not checked: ${own.reason}.`;
   if (!survivor)
     return own.verdict === 'checked' && own.depth === 'quick' ? 'Verified at quick depth only.' : undefined;
   const more = others.length > 0 ? ` (${others.length} more: verify_tests)` : '';

@@ -189,7 +189,8 @@ function rowsOf(assessment: Assessment, isSingle: boolean, { depth: asked, funct
   }
   if (functions.length <= FEW_FUNCTIONS)
     rows.push(...mutants.flatMap((mutant) => guardText(mutant) ?? []).map((text) => ({ heading, text })));
-  if (reason) rows.push({ heading, text: ` not verified: ${clip(reason, LONGEST_NOTE)}` });
+  const label = verdict === 'partly-checked' && counts.unverified === 0 ? '' : 'not verified: ';
+  if (reason) rows.push({ heading, text: ` ${label}${clip(reason, LONGEST_NOTE)}` });
   return rows.length > 0 ? rows : [{ heading }];
 }
 

@@ -42,7 +42,15 @@ export function assess(subject: FunctionToVerify, depth: Depth): Assessment {
     else if (counts.survived + counts.blocked > 0 && !bodyUnknown && reach === 'executed')
       verdict = 'partly-checked';
   }
+  const doubt = verdict === 'checked' ? outerGuardOf(subject) : undefined;
+  verdict = doubt?.verdict ?? verdict;
+  const hasMethods =
+    subject.onlyDeclares &&
+    subject.file.source.structure.definitions.some(
+      (each) => each.kind === 'method' && each.name.startsWith(`${name}::`),
+    );
   const reason =
+    doubt?.reason ??
     mutants.find(({ status }) => status === 'unverified')?.reason ??
     (onlyCrashes && reach !== 'untested'
       ? 'its mutants only crash, which any test would notice'
@@ -56,10 +64,23 @@ export function assess(subject: FunctionToVerify, depth: Depth): Assessment {
     ...(reached && reach !== 'untested' && mutants.length > 0 && { depth: reached }),
     stale: false,
     ...(reason && { reason }),
+    ...(hasMethods && { withoutMethods: true }),
     counts,
     survivors: survivorsOf(mutants),
     mutants,
   };
+}
+
+/** A view is checked only if the guards of its class and its router are. */
+function outerGuardOf({ guardedBy }: FunctionToVerify): { verdict: Verdict; reason: string } | undefined {
+  const [open] = guardedBy
+    .flatMap((outer) => assess(outer, 'quick').mutants.map((mutant) => ({ ...mutant, owner: outer.name })))
+    .filter(({ operator, status }) => operator === 'guard' && !isKill(status))
+    .sort((a, b) => Number(b.status === 'survived') - Number(a.status === 'survived'));
+  if (!open) return undefined;
+  return open.status === 'survived'
+    ? { verdict: 'partly-checked', reason: `no test checks the guard \`${open.before}\` of ${open.owner}` }
+    : { verdict: 'executed', reason: `the guard \`${open.before}\` of ${open.owner} is undecided` };
 }
 
 /** The verdict to show for a function that was verified earlier: as it holds today, or as it was, stale. */

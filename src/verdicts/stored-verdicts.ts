@@ -5,7 +5,7 @@ import { storedVerdict, type Assessment } from './assess.ts';
 import { DependencyHashes } from './basis.ts';
 import { VerdictStore } from './verdict-store.ts';
 import { FunctionToVerify, type VerdictInputs } from './subject.ts';
-import type { FunctionVerdict } from './verdict.ts';
+import { coversElement, type FunctionVerdict } from './verdict.ts';
 import { history } from '../workspace/results.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
@@ -20,7 +20,9 @@ const makeState = (workspace: Workspace): State => ({ verdictStore: new VerdictS
 /** The verdicts of a file's functions that have been verified, by name. It runs nothing. */
 export async function verdictsOf(workspace: Workspace, path: string): Promise<Map<string, FunctionVerdict>> {
   const assessments = await assessmentsOf(workspace, [path]);
-  return new Map(assessments.map((assessment) => [assessment.name, withoutMutants(assessment)]));
+  return new Map(
+    assessments.filter(coversElement).map((assessment) => [assessment.name, withoutMutants(assessment)]),
+  );
 }
 
 /** The same with every mutant, for some files or for all. */

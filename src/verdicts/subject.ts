@@ -6,7 +6,7 @@ import { getOrMake, grouped } from '../grouped.ts';
 import type { Definition, SourceFile } from '../python/structure-types.ts';
 import type { DependencyHashes } from './basis.ts';
 import type { VerdictStore, Result } from './verdict-store.ts';
-import { testsUsing, type DeclarationTests } from './declaration-tests.ts';
+import { isRoutedBy, testsUsing, type DeclarationTests } from './declaration-tests.ts';
 import { declarationsOf } from '../mutants/declarations.ts';
 import { isQuick, isStub, mutantsOf, type Depth, type Mutant } from '../mutants/mutants.ts';
 
@@ -59,6 +59,8 @@ export class FunctionToVerify {
     readonly file: FileAttribution,
     readonly name: string,
     readonly definitions: readonly Definition[],
+    /** The classes and variables of its file that are verified. */
+    private readonly declarers: readonly FunctionToVerify[],
   ) {
     this.path = file.source.path;
     this.line = definitions.at(-1)!.line;
@@ -83,14 +85,27 @@ export class FunctionToVerify {
 
   static allIn(verdictInputs: VerdictInputs, file: FileAttribution): FunctionToVerify[] {
     const byName = grouped(definitionsToVerify(file.source), ({ name }) => [name]);
-    return [...byName].map(
-      ([name, definitions]) => new FunctionToVerify(verdictInputs, file, name, definitions),
+    const declarers: FunctionToVerify[] = [];
+    const all = [...byName].map(
+      ([name, definitions]) => new FunctionToVerify(verdictInputs, file, name, definitions, declarers),
     );
+    for (const subject of all) if (subject.onlyDeclares) declarers.push(subject);
+    return all;
   }
 
   /** Whether it is a class or a variable, and so has no body to call. */
   get onlyDeclares(): boolean {
     return this.definitions.every(({ kind }) => kind === 'class');
+  }
+
+  /** Its class and its router, if they declare guards. */
+  get guardedBy(): FunctionToVerify[] {
+    return this.declarers.filter(
+      (outer) =>
+        (this.name.startsWith(`${outer.name}::`) ||
+          this.definitions.some((each) => isRoutedBy(each, outer.name))) &&
+        outer.mutants('quick').some(({ operator }) => operator === 'guard'),
+    );
   }
 
   get reach(): Reach {

@@ -51,8 +51,14 @@ export interface FunctionVerdict {
   readonly depth?: Depth;
   /** Its code, its tests or code that they run has changed since. The verdict is the last one known. */
   readonly stale: boolean;
-  /** Why it is still `executed`, or why some of its mutants are unverified. */
+  /** Why it is still `executed`, why some of its mutants are unverified, or which guard over it survives. */
   readonly reason?: string;
+  /** It is about what a class declares. The class also has methods, which have their own verdicts. */
+  readonly withoutMethods?: true;
   readonly counts: Readonly<Record<Status, number>>;
   readonly survivors: readonly Survivor[];
 }
+
+/** Whether a verdict is true of the whole element that it is named after. */
+export const coversElement = ({ withoutMethods, verdict }: FunctionVerdict): boolean =>
+  !withoutMethods || verdict === 'partly-checked';

@@ -3,7 +3,6 @@ import { WhoTestsError } from '../errors.ts';
 import { hashOf } from '../hash.ts';
 import { pathsChangedSince, sourcesAt } from '../git/changes-since-commit.ts';
 import type { Depth } from '../mutants/mutants.ts';
-import { isRoutedBy } from '../verdicts/declaration-tests.ts';
 import { definitionsToVerify, FunctionToVerify, type VerdictInputs } from '../verdicts/subject.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
@@ -66,25 +65,15 @@ export async function functionsToVerify(
   });
   const isMine = ({ path, name }: FunctionToVerify): boolean =>
     !shard || parseInt(hashOf(`${path}::${name}`).slice(0, 8), 16) % shard.count === shard.index - 1;
-  const named = subjects.filter((subject) => elements.some((element) => isIn(element, subject)));
-  const asked = new Set(elements.length === 0 ? subjects : named);
   const isAsked = (subject: FunctionToVerify): boolean =>
-    asked.has(subject) || named.some((each) => isGuardOver(subject, each));
+    elements.length === 0 || elements.some((element) => isIn(element, subject));
   const hasWork = (subject: FunctionToVerify): boolean =>
     subject.onlyDeclares ? subject.mutants(depth).length > 0 : !subject.isStub;
+  const guarded = subjects.filter(isAsked).flatMap((subject) => [...subject.guardedBy, subject]);
   return {
-    subjects: subjects.filter((subject) => isAsked(subject) && isMine(subject) && hasWork(subject)),
+    subjects: [...new Set(guarded)].filter((subject) => isMine(subject) && hasWork(subject)),
     problems,
   };
-}
-
-/** Whether the first is the class or the router of the second, and declares a guard. */
-function isGuardOver(outer: FunctionToVerify, inner: FunctionToVerify): boolean {
-  if (!outer.onlyDeclares || outer.path !== inner.path) return false;
-  const isOver =
-    inner.name.startsWith(`${outer.name}::`) ||
-    inner.definitions.some((each) => isRoutedBy(each, outer.name));
-  return isOver && outer.mutants('quick').some(({ operator }) => operator === 'guard');
 }
 
 function isIn(element: SourceElement, { path, name, definitions }: FunctionToVerify): boolean {

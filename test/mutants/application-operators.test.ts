@@ -50,6 +50,8 @@ test.each([
   ['guard', 'if not u.is_staff: raise PermissionDenied', ['if False: raise PermissionDenied']],
   ['guard', 'if a.owner != u: abort(403)', ['if False: abort(403)']],
   ['guard', 'if a: raise HTTPException(404)', []],
+  ['guard', 'if a.owner != r.user: raise Http404', ['if False: raise Http404']],
+  ['guard', 'if not u.is_authenticated: return None', []],
   ['guard', 'self.check_object_permissions(r, a)', ['pass']],
   ['link', 'x = q.order_by(a).limit(n)', ['x = q.order_by(a)', 'x = q.limit(n)']],
   ['link', 'x = np.clip(df.dropna(), a, b)', ['x = np.clip(df, a, b)']],
@@ -99,6 +101,7 @@ test('guards, wherever they are declared', () => {
   const code = `
     router = APIRouter(dependencies=[Depends(a), Depends(b)])
     app.include_router(router, dependencies=[Depends(c)])
+    admin = AdminAPIRouter(prefix="/admin")
     urlpatterns = [path("", login_required(V.as_view()))]
 
     @auth.route("/login")
@@ -140,6 +143,7 @@ test('guards, wherever they are declared', () => {
     'router guard: Depends(a)',
     'router guard: Depends(b)',
     'app guard: Depends(c)',
+    'admin guard: AdminAPIRouter',
     'urlpatterns guard: login_required',
   ]);
   expect(all(code).find(({ removed }) => removed === 'IsOwner').replacement).toBe('(AllowAny,)');

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { testsCovering } from '../../src/queries/covering.ts';
+import { fixCode } from '../../src/repair/fix-code.ts';
 import { verifyReply } from '../../src/replies/verify.ts';
 import { pandasPython, webPython } from '../support/frameworks.ts';
 import { named, opened, verdicts } from './support.ts';
@@ -74,7 +75,9 @@ test('a pydantic model is credited to the tests that validate with it, and its c
   expect(await covering('Order')).toEqual(['test_request']);
   expect(await covering('Unused')).toEqual([]);
   expect(await covering('models.py:12')).toEqual([]);
-  expect((await testsCovering(workspace, 'Item')).verdict).toBe('checked');
+  // Its constraints are checked, but it also has a method that is not.
+  expect((await testsCovering(workspace, 'Item')).verdict).toBe('executed');
+  expect((await testsCovering(workspace, 'Base')).verdict).toBe('partly-checked');
 }, 240_000);
 
 test('a pipeline is judged by changes that stay valid, and crashes count for nothing', async () => {
@@ -115,4 +118,30 @@ test('a pipeline is judged by changes that stay valid, and crashes count for not
   // Caught: `.drop_duplicates(…)` removed, keep="first", and None twice, on which the test's assertion fails.
   expect(verifyReply(answer, {}).data.score).toBe(57.1);
   expect(verifyReply(await verify({ element: 'total' }), {}, 1).failed).toBe(true);
+}, 240_000);
+
+test('fix tries the other choices of a pandas call', async () => {
+  const { workspace } = opened(
+    {
+      'pipeline.py': `
+        def joined(a, b):
+            return a.merge(b, on="k", how="inner")
+
+        def adults(people):
+            return people.query("age > 18")
+      `,
+      'test_pipeline.py': `
+        from pandas import DataFrame
+        from pipeline import adults, joined
+        def test_joined():
+            assert joined(DataFrame({"k": [1, 2]}), DataFrame({"k": [2, 3]}))["k"].tolist() == [1, 2]
+        def test_adults():
+            assert adults(DataFrame({"age": [17, 18, 19]}))["age"].tolist() == [18, 19]
+      `,
+    },
+    pandasPython(),
+  );
+  const fix = await fixCode(workspace, {});
+  expect(fix.status).toBe('verified');
+  expect(fix.files[0].text).toMatch(/how="left"[^]*age >= 18/);
 }, 240_000);

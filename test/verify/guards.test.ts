@@ -1,4 +1,9 @@
+import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { testsCovering } from '../../src/queries/covering.ts';
+import { coveringReply } from '../../src/replies/covering.ts';
+import { verdictsOf } from '../../src/verdicts/stored-verdicts.ts';
 import { verifyReply } from '../../src/replies/verify.ts';
 import { djangoPython, webPython } from '../support/frameworks.ts';
 import { named, opened } from './support.ts';
@@ -216,7 +221,7 @@ test('FastAPI: a dependency of a parameter, of a route and of a router', async (
 }, 240_000);
 
 test('Flask: views of a module, of a factory and of a class', async () => {
-  const { verify } = opened(
+  const { p, verify, workspace } = opened(
     {
       'site_.py': `
         from flask import Blueprint, Flask
@@ -269,6 +274,24 @@ test('Flask: views of a module, of a factory and of a class', async () => {
     'C login_required': 'survived',
     'create_app::d @login_required': 'assertion',
   });
+  expect(coveringReply(await testsCovering(workspace, 'GET /c'), {}).text).toMatch(
+    /: partly-checked;[^]*no test checks the guard `login_required` of C/,
+  );
+
+  // As a release that had no such operator would have left them.
+  const folder = join(p.root, '.whotests/verdicts');
+  for (const name of readdirSync(folder)) {
+    const { version, entries } = JSON.parse(readFileSync(join(folder, name), 'utf8'));
+    const old = entries
+      .filter((entry) => entry.name !== 'C' && !entry.mutant?.startsWith('guard'))
+      .map((entry) => (entry.verdict ? { ...entry, verdict: 'checked' } : entry));
+    rmSync(join(folder, name));
+    writeFileSync(join(folder, `old-${name}`), JSON.stringify({ version, entries: old }));
+  }
+  const stored = await verdictsOf(workspace, 'site_.py');
+  for (const name of ['a', 'b', 'C::get'])
+    expect(stored.get(name)).toMatchObject({ verdict: 'executed', stale: false });
+
   const byTest = async (test) =>
     outcomes(await verify({ element: 'site_.py::a', tests: [test], depth: 'quick' }));
   expect(await byTest('test_site.py')).toEqual({ 'a @login_required': 'assertion' });

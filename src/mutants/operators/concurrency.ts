@@ -47,6 +47,7 @@ export const timeout: Operator = {
   replace(node) {
     if (node.parent!.type === 'with_item' && DEADLINE.test(lastName(node)))
       return withoutContext(node, DEADLINE);
+    if (/^(_|format|dict|\w*gettext\w*)$/.test(lastName(node))) return [];
     const all = argumentsOf(node);
     const named = all.find((each) => keywordOf(each) === 'timeout');
     const waits = lastName(node) === 'wait_for';

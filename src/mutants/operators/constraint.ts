@@ -12,9 +12,9 @@ import {
 import type { Operator, Removal } from './operator.ts';
 
 const DECLARES =
-  /Field$|^(Column|mapped_column|Query|Path|Body|Form|Header|StringConstraints|ConfigDict|con(int|float|decimal|str|bytes|list|set|date))$/;
+  /Field$|^(Column|mapped_column|Query|Path|Body|Form|Header|StringConstraints|ConfigDict|Length|NumberRange|con(int|float|decimal|str|bytes|list|set|date))$/;
 const BOUNDS: Record<string, string> = { gt: 'ge', ge: 'gt', lt: 'le', le: 'lt' };
-const LIMITS = /^(min|max)_(length|items|value|digits)$|^decimal_places$/;
+const LIMITS = /^(min|max)(_(length|items|value|digits))?$|^decimal_places$/;
 const RULES =
   /^(pattern|regex|multiple_of|choices|limit_choices_to)=|^(unique|strict|frozen|read_only|write_only)=True$|^(nullable|editable|allow_empty)=False$|^extra=.forbid.$/;
 const LISTS = /^(validators|constraints|unique_together|read_only_fields|__table_args__)$/;
@@ -38,7 +38,13 @@ function loosened(call: Node): (string | Removal)[] {
   if (!DECLARES.test(name)) return [];
   return argumentsOf(call).flatMap((argument) => {
     const [keyword, value] = [keywordOf(argument), field(argument, 'value')];
-    if (!keyword || value!.type === 'none' || /^min_(length|items)=0$/.test(argument.text)) return [];
+    if (
+      !keyword ||
+      value!.type === 'none' ||
+      /^min_(length|items)=0$/.test(argument.text) ||
+      (name === 'Length' && argument.text === 'min=0')
+    )
+      return [];
     const dropped = withoutArgument(call, argument);
     if (Object.hasOwn(BOUNDS, keyword))
       return [dropped, replacing(call, [field(argument, 'name')!], BOUNDS[keyword]!)];
@@ -58,6 +64,7 @@ function withoutItems(list: Node): Removal[] {
   if (name === 'unique_together' && items.every(({ type }) => type === 'string'))
     return items.length > 0 ? [{ text: '()', removed: list.parent!.text }] : [];
   return items
+    .filter((item) => lastName(item) !== 'Optional')
     .filter((item) => name !== '__table_args__' || /^(Unique|Check)Constraint$/.test(lastName(item)))
     .map((item) => withoutItem(list, item));
 }

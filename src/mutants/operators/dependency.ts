@@ -1,4 +1,5 @@
 import type { Node } from 'web-tree-sitter';
+import { replacing } from '../../python/nodes.ts';
 import { argumentsOf, field, imported, keywordOf, lastName } from './calls.ts';
 import type { Operator, Removal } from './operator.ts';
 
@@ -10,6 +11,8 @@ const RESOURCE = /(^|_)(db|database|session|conn|connection|settings|service|rep
 /** The usual names for an alias of `Annotated[User, Depends(…)]`. */
 const ALIAS =
   /^(Current|Authenticated|LoggedIn)[A-Z]\w*$|^(Active|Admin|Super|Staff|Auth)[Uu]ser$|(User|Auth|Admin)Dep(endency)?$/;
+/** The usual names for a subclass of APIRouter that adds a dependency. */
+const GUARDED_ROUTER = /^(User|Admin|Staff|Auth[a-z]*|Protected|Private|Secured?)APIRouter$/;
 const ROUTE = /^@[\w.]+\.(get|post|put|patch|delete|head|options|api_route|websocket)\(/;
 
 function parameterAround(node: Node): Node | undefined {
@@ -55,6 +58,9 @@ export const dependency: Operator = {
   types: ['call', 'type'],
   replace(node) {
     if (node.type === 'type') return withoutAlias(node);
+    const callee = field(node, 'function')!;
+    if (GUARDED_ROUTER.test(lastName(node)))
+      return [{ text: replacing(node, [callee], `${imported('fastapi')}.APIRouter`), removed: callee.text }];
     return /^(Depends|Security)$/.test(lastName(node)) ? withoutCheck(node) : [];
   },
 };

@@ -23,6 +23,11 @@ const MIXIN = /(Required|Permissions?|PassesTest|Auth[a-z]*|Owner|Staff|Admin|Ac
 const REFUSAL =
   /^(raise|return)\s+[\w.]*(PermissionDenied|Forbidden|NotAuthenticated|AuthenticationFailed|Unauthori[sz]ed)|^(raise|return|(\w+\.)?abort)\b.*(\b40[13]\b|HTTP_40[13]|\.(FORBIDDEN|UNAUTHORIZED)\b)/s;
 
+/** A refusal may also be a redirect or a 404, when the condition says whom it is for. */
+const LACKS_RIGHT =
+  /^not [\w.]*(\.is_(authenticated|staff|superuser|admin)\b|\.has_(perms?|permission|role)\(|\bPermission\()|\.(owner|author|user)(_id)? != [\w.]*user\b/;
+const LEAVES = /^(raise|(\w+\.)?abort|return\s+[\w.]*([Rr]edirect|Response)\w*)\b/;
+
 /** The items of a list that are guards, going by what the list is given to. */
 function guardsIn(list: Node): Node[] {
   const items = partsOf(list);
@@ -78,7 +83,8 @@ export const guard: Operator = {
     }
     const { parent } = node;
     if (/^(if_statement|elif_clause)$/.test(parent!.type) && field(parent, 'condition')!.equals(node)) {
-      const refuses = REFUSAL.test(partsOf(field(parent, 'consequence')).at(-1)?.text ?? '');
+      const last = partsOf(field(parent, 'consequence')).at(-1)?.text ?? '';
+      const refuses = REFUSAL.test(last) || (LACKS_RIGHT.test(node.text) && LEAVES.test(last));
       // Without `:=`, the name that it binds would be undefined.
       return refuses && !node.text.includes(':=') ? [{ text: 'False', removed: `if ${node.text}` }] : [];
     }

@@ -15,7 +15,7 @@ METHODS = ("validate_python", "validate_json", "validate_strings", "validate_ass
 
 
 def observe(is_projects: Callable[[type], bool], validated: Callable[[frozenset[type]], None]) -> None:
-    """`validated` gets the project's classes that a validation can reach: its model, bases and nested models."""
+    """`validated` gets the project's classes that a validation can reach: bases and nested models too."""
 
     @patches("pydantic.plugin._schema_validator")
     def _(module: ModuleType) -> None:

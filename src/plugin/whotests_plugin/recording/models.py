@@ -51,7 +51,7 @@ def _inner(code: CodeType) -> Iterator[CodeType]:
 
 
 def _declaring_lines(module: CodeType, qualified_name: str) -> list[int]:
-    """The lines of a class outside its methods. They end at its first branch, after which some may not have run."""
+    """The lines of a class outside its methods, up to its first branch: later ones may not have run."""
     import dis
 
     code = module
