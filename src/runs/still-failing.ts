@@ -11,6 +11,13 @@ export function outsideFailures(workspace: Workspace): TestResult[] {
   return records.flatMap(({ result }) => (result.failure?.outside ? result : []));
 }
 
+/** What such tests would have run counts as untested, which the reader must be told. */
+export function outsideNote(workspace: Workspace): string[] {
+  const blocked = outsideFailures(workspace);
+  const who = blocked.length > 1 ? `${blocked.length} tests` : blocked[0]?.id;
+  return who ? [`${who} had no say: ${blocked[0]!.failure!.outside!.cause}`] : [];
+}
+
 /** What earlier runs found wrong, and this run did not try again: failed tests, and files that did not load. */
 export function stillFailing(
   workspace: Workspace,

@@ -18,6 +18,7 @@ import { functionsToVerify, type Shard } from './mutation-subjects.ts';
 import { recordFirst, stuckTest } from './record-first.ts';
 import { history } from '../workspace/results.ts';
 import { verdictInputsOf } from '../verdicts/stored-verdicts.ts';
+import { outsideNote } from '../runs/still-failing.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 /** `element`, `tests` and `since` each narrow what is verified. With none, it is the whole project. */
@@ -151,6 +152,7 @@ async function verify(
     tried: run.tried,
     stopped: run.edited ? 'edited' : run.tried < tasks.length ? 'budget' : undefined,
     notes: [
+      ...outsideNote(workspace),
       ...unfencedNote(run.unfenced),
       ...[...workspace.service(history).summary().broken.keys()].map(
         (path) => `${path} cannot be collected, so its tests had no say.`,
