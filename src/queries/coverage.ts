@@ -96,7 +96,7 @@ function figuresOf(
   return { ...measure(attribution, sumOf(files)), files, gaps: gaps.sort(byImportance) };
 }
 
-export function byImportance(a: Gap, b: Gap): number {
+function byImportance(a: Gap, b: Gap): number {
   const rankOf = ({ minor }: Gap): number => [undefined, 'migration', 'test'].indexOf(minor);
   return rankOf(a) - rankOf(b) || b.missed - a.missed;
 }

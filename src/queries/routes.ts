@@ -1,4 +1,5 @@
 import type { Attribution, CoveringTest } from '../attribution/attribution.ts';
+import { ANY_METHOD } from '../attribution/application/recorded.ts';
 import { ownRoutes, routeId, type RouteElement } from '../attribution/application/routes.ts';
 import { roleOf, ROLES, testOf } from '../attribution/recording.ts';
 import { grouped } from '../grouped.ts';
@@ -54,10 +55,10 @@ export function routeCoverage(
     return !attribution.isTestFile(path) && attribution.sources.read(path) !== undefined;
   };
   const routes = ownRoutes(attribution.recording.application?.routes ?? [], isOwn).filter(isWanted);
-  const onlyReads = ({ method }: { method: string }): number => Number(method === 'GET');
+  const rankOf = ({ method }: { method: string }): number => [ANY_METHOD, 'GET'].indexOf(method);
   const unrequested = routes
     .filter(({ requests }) => requests.length === 0)
-    .sort((a, b) => onlyReads(a) - onlyReads(b))
+    .sort((a, b) => rankOf(a) - rankOf(b))
     .map((route) => ({ id: routeId(route), view: route.view }));
   return routes.length > 0 ? { total: routes.length, unrequested } : undefined;
 }

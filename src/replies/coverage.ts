@@ -1,4 +1,4 @@
-import { byImportance, ROUTES, type Coverage, type Gap } from '../queries/coverage.ts';
+import { ROUTES, type Coverage, type Gap } from '../queries/coverage.ts';
 import { doubtsText } from './text/coverage-caveats.ts';
 import { budgetBeside, estimateTokens, isPaged, pageOf, type Paging } from './text/page.ts';
 import { clip, count, lines, listed, rangesText, type Reply } from './text/reply.ts';
@@ -9,7 +9,9 @@ const GLANCE_TOKENS = 30;
 export function coverageReply(coverage: Coverage, paging: Paging, failUnder?: number): Reply {
   const { element, display, covered, statements, branches, coveredBranches, templates } = coverage;
   if (element.startsWith(ROUTES)) return routesReply(coverage, paging, failUnder);
-  const gaps = [...coverage.gaps, ...(templates?.gaps ?? [])].sort(byImportance);
+  // A line of markup holds less than a line of code, so templates follow the code under test.
+  const [code, minor] = [coverage.gaps.filter((gap) => !gap.minor), coverage.gaps.filter((gap) => gap.minor)];
+  const gaps = [...code, ...(templates?.gaps ?? []), ...minor];
   const isGlance = element === './' && !isPaged(paging);
   const figures =
     statements === 0
@@ -18,7 +20,7 @@ export function coverageReply(coverage: Coverage, paging: Paging, failUnder?: nu
   const head = element === './' ? figures : `${element}${statements === 0 ? ':' : ''} ${figures}`;
   const doubts = doubtsText(coverage);
   const application = lines(
-    templates && `Templates ${templates.display}%: ${templates.covered}/${templates.statements} lines`,
+    templates && templatesLine(templates, isGlance),
     routesLine(coverage, isGlance ? 2 : 5),
   );
   const budget = isGlance ? GLANCE_TOKENS - (branches ? 8 : 0) : budgetBeside(head, application, doubts);
@@ -47,6 +49,13 @@ export function coverageReply(coverage: Coverage, paging: Paging, failUnder?: nu
       : coverage,
     failed: gate !== undefined,
   };
+}
+
+function templatesLine(
+  { display, covered, statements, gaps: [largest] }: NonNullable<Coverage['templates']>,
+  isGlance: boolean,
+): string {
+  return `Templates ${display}%: ${covered}/${statements} lines${largest && !isGlance ? `; ${briefRow(largest)}` : ''}`;
 }
 
 function routesFigure({ routes }: Coverage): string | undefined {

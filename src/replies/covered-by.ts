@@ -22,9 +22,12 @@ export function coveredByReply(covered: CoveredBy, paging: Paging): Reply {
   const requested = answers.length > 0 ? `\nRequests ${listed(answers, MOST_ROUTES)}` : '';
   const head = `${clip(test, 200)}${testCount > 1 ? ` (${testCount} tests)` : ''} runs ${runs}${rendered}${requested}`;
   const withFunctions = new Set(functions.map(({ path }) => path));
+  // What only shared fixtures run, such as migrations, follows the templates.
+  const direct = new Set(functions.flatMap(({ path, indirect }) => (indirect ? [] : path)));
   const entries: Entry[] = [
-    ...functions,
+    ...functions.filter(({ path }) => direct.has(path)),
     ...templates,
+    ...functions.filter(({ path }) => !direct.has(path)),
     ...files.filter(({ path }) => !withFunctions.has(path)),
   ];
   const doubts = doubtsText(covered);

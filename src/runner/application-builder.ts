@@ -14,7 +14,16 @@ import { grouped } from '../grouped.ts';
 type Note =
   | ['template', path: string, syntax: TemplateSyntax, hash: string, statements: number[]]
   | ['lines', path: string, lines: number[]]
-  | ['route', application: string, method: string, pattern: string, regex: string, name: string, view: string]
+  | [
+      'route',
+      application: string,
+      method: string,
+      pattern: string,
+      regex: string,
+      name: string,
+      view: string,
+      place: number,
+    ]
   | ['request', application: string, routeMethod: string, pattern: string, method: string, status: number]
   | ['engine', variable: string]
   | ['partial'];
@@ -57,7 +66,7 @@ export function applicationOf(marks: ReadonlyMap<string, Credits>): RecordedAppl
     ({ note: [, application, method, pattern] }) => [routeKey({ application, method, pattern })],
   );
   const routes = new Map<string, RecordedRoute>();
-  for (const { note } of of('route')) {
+  for (const { note } of of('route').sort((a, b) => a.note[7] - b.note[7])) {
     const [, application, method, pattern, regex, name, view] = note;
     const key = routeKey({ application, method, pattern });
     const own = (requests.get(key) ?? []).map(({ note, contexts }): RecordedRequest => [

@@ -8,6 +8,13 @@ import { table, timed, WHOTESTS } from './measure.ts';
 // each test. For every template line that both count, they are compared on whether it was rendered and on the set of
 // tests that rendered it. The lines that only one counts, and every difference, are listed in the file that is named.
 
+// The plugin sees only engines that are in debug mode, and forms have an engine of their own by default.
+const DEBUG_SETTINGS = `from bookmarks.settings.dev import *
+TEMPLATES[0]["OPTIONS"]["debug"] = True
+INSTALLED_APPS += ["django.forms"]
+FORM_RENDERER = "django.forms.renderers.TemplatesSetting"
+`;
+
 export default async function () {
   const project = await application('linkding', 'templates', ['pytest-cov', 'django-coverage-plugin==3.2.2']);
   try {
@@ -30,8 +37,7 @@ function succeed(project, command) {
 function pluginLines(project) {
   const folder = join(project.root, '.venv/peer');
   mkdirSync(folder, { recursive: true });
-  const settings = 'from bookmarks.settings.dev import *\nTEMPLATES[0]["OPTIONS"]["debug"] = True\n';
-  writeFileSync(join(folder, 'template_debug.py'), settings);
+  writeFileSync(join(folder, 'template_debug.py'), DEBUG_SETTINGS);
   const options = ['plugins = django_coverage_plugin', `data_file = ${folder}/data`, 'core = ctrace'];
   writeFileSync(join(folder, 'coveragerc'), ['[run]', ...options].join('\n'));
   const peer = { ...project, env: { ...project.env, PYTHONPATH: folder } };

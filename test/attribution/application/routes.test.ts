@@ -49,6 +49,10 @@ test("Django's routes are found by any spelling, and only the project's own are 
     { id: 'GET /api/items/', view: 'shop/views.py::Items::list' },
   ]);
   expect(await unrequested(workspace, 'routes:/api')).toHaveLength(1);
+  const patterns = (await workspace.recording()).application.routes
+    .filter(({ view }) => view)
+    .map(({ pattern }) => pattern);
+  expect(patterns.slice(0, 5)).toEqual(['/orders/<int:id>/', '/menu/', '/news/', '/cart/', '/cart/']);
   expect(await unrequested(workspace, 'Cart')).toHaveLength(1);
   expect(site.whotests('coverage').stdout).toContain(
     'Routes: 5/7 requested; not DELETE /cart/, GET /api/items/\n',
@@ -94,6 +98,11 @@ test("FastAPI's routes include routers, mounts and WebSockets, and stand for the
             if id == 0:
                 raise HTTPException(404)
             return {"paid": 10 // (id - 1)}
+
+
+        @orders.get("/{year:int}-report")
+        def report(year: int):
+            return year
 
 
         @orders.get("/{id}")
@@ -144,6 +153,7 @@ test("FastAPI's routes include routers, mounts and WebSockets, and stand for the
 
 
         def test_others():
+            assert client.get("/v1/orders/2020-report").json() == 2020
             assert client.get("/inner/health").json() == "ok"
             with client.websocket_connect("/v1/orders/live"):
                 pass
@@ -154,13 +164,15 @@ test("FastAPI's routes include routers, mounts and WebSockets, and stand for the
   );
   const workspace = open(record(site));
   expect(await answers(workspace, 'POST /v1/orders/{id}')).toEqual({ pay: [200, 422], crash: [500] });
+  // A later pattern takes this path too.
+  expect(await answers(workspace, 'GET /v1/orders/1999-report')).toEqual({ others: [200] });
   expect(await answers(workspace, 'GET /inner/health')).toEqual({ others: [200] });
   expect(await answers(workspace, 'WEBSOCKET /v1/orders/live')).toEqual({ others: [101] });
   expect(site.whotests('covering', 'GET /v1/orders/1').stdout).toBe(
     'GET /v1/orders/{id}: untested; no test requests it\nView api.py::read: 1 test runs 1 of 1 line\n',
   );
   expect(site.whotests('coverage', 'routes:').stdout).toBe(
-    'Routes: 3/4 requested; no test requests:\nGET /v1/orders/{id} api.py::read\n',
+    'Routes: 4/5 requested; no test requests:\nGET /v1/orders/{id} api.py::read\n',
   );
   expect((await coverageOf(workspace)).gaps.map(({ minor }) => minor)).toEqual([
     undefined,

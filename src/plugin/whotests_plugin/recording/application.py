@@ -102,22 +102,24 @@ class Application:
     def _read_table(self, application: Any) -> None:
         self._unread.discard(application)
         framework, name = self._names[application]
-        for route in routes_of(framework, application):
-            self._note_route(name, route)
+        for place, route in enumerate(routes_of(framework, application)):
+            self._note_route(name, route, place)
 
-    def _note_route(self, name: str, route: Route) -> None:
+    def _note_route(self, name: str, route: Route, place: int) -> None:
+        """`place` is its place in the table, since notes keep no order."""
         if (name, route) not in self._routes:
             self._routes.add((name, route))
             path = self._project.source_of(route.file)
             view = f"{path}::{route.view.replace('.<locals>', '').replace('.', '::')}" if path else ""
-            facts = [name, route.method, route.pattern, route.regex, route.name, view]
+            facts = [name, route.method, route.pattern, route.regex, route.name, view, place]
             self._note(APPLICATION, encode(["route", *facts]))
 
     def _on_request(self, request: requests.Request) -> None:
-        if request.application in self._unread:
+        if request.application not in self._names:
+            return
+        name, route = self._names[request.application][1], request.route
+        if request.application in self._unread or (route and (name, route) not in self._routes):
             self._read_table(request.application)
-        if (route := request.route) and request.application in self._names:
-            name = self._names[request.application][1]
-            self._note_route(name, route)
+        if route:
             facts = [name, route.method, route.pattern, request.method, request.status]
             self._note(APPLICATION, encode(["request", *facts]))
