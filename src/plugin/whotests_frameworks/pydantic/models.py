@@ -59,6 +59,11 @@ class _Observed:
         """With this, the models around this one reuse its validator."""
         return getattr(self._validator, "__pydantic_schema_validator__", self._validator)
 
+    @property  # type: ignore[misc]
+    def __class__(self) -> type:
+        """pydantic 2.9 asserts the class of a `TypeAdapter`'s validator."""
+        return type(self._validator)
+
     def __reduce__(self) -> Any:
         return self._validator.__reduce__()
 
