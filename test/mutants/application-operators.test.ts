@@ -50,6 +50,8 @@ test.each([
   ['guard', 'if not u.is_staff: raise PermissionDenied', ['if False: raise PermissionDenied']],
   ['guard', 'if a.owner != u: abort(403)', ['if False: abort(403)']],
   ['guard', 'if a: raise HTTPException(404)', []],
+  ['guard', 'if a == u: b()\n    else: abort(403)', ['if True: b()\n    else: abort(403)']],
+  ['guard', 'if a == u: return b\n    raise Forbidden', ['if True: return b\n    raise Forbidden']],
   ['guard', 'if a.owner != r.user: raise Http404', ['if False: raise Http404']],
   ['guard', 'if not u.is_authenticated: return None', []],
   ['guard', 'self.check_object_permissions(r, a)', ['pass']],

@@ -144,6 +144,7 @@ test('FastAPI: a dependency of a parameter, of a route and of a router', async (
   const { verify } = opened(
     {
       'api.py': `
+        import below
         from typing import Annotated
         from fastapi import APIRouter, Depends, FastAPI, Header, HTTPException
 
@@ -185,6 +186,14 @@ test('FastAPI: a dependency of a parameter, of a route and of a router', async (
         def f():
             return "f"
 
+        outer = APIRouter(dependencies=[Depends(current_user)])
+
+        @outer.get("/g")
+        def g():
+            return "g"
+
+        outer.include_router(below.router)
+        app.include_router(outer)
         app.include_router(router)
       `,
       'test_api.py': `
@@ -193,12 +202,27 @@ test('FastAPI: a dependency of a parameter, of a route and of a router', async (
         client = TestClient(app)
 
         def test_allowed():
-            answers = [client.get("/" + name, headers={"user": "root"}).json() for name in "abcdef"]
-            assert answers == ["a", "b", "ROOT", "ROOT", "e", "f"]
+            answers = [client.get("/" + name, headers={"user": "root"}).json() for name in "abcdefg"]
+            assert answers == ["a", "b", "ROOT", "ROOT", "e", "f", "g"]
 
         def test_refused():
             assert client.get("/a").status_code == 401
             assert client.get("/d", headers={"user": "guest"}).status_code == 403
+
+        def test_refused_below():
+            assert client.get("/h").status_code == 401
+
+        def test_slow():
+            # It makes the suite too slow to run whole for the guard of a view or a router.
+            __import__("time").sleep(2.1)
+      `,
+      'below.py': `
+        from fastapi import APIRouter
+        router = APIRouter()
+
+        @router.get("/h")
+        def h():
+            return "h"
       `,
     },
     webPython(),
@@ -212,10 +236,13 @@ test('FastAPI: a dependency of a parameter, of a route and of a router', async (
     'c Depends(require_admin)': 'survived',
     'd Depends(require_admin)': 'assertion',
     'e user: CurrentUser': 'survived',
+    'outer Depends(current_user)': 'assertion',
     'CurrentUser Depends(current_user)': 'survived',
     'router Depends(current_user)': 'survived',
   });
-  expect(outcomes(await verify({ element: 'api.py::f' }))).toEqual({
+  const routed = await verify({ element: 'api.py::f' });
+  expect(named(routed, 'router').survivors[0].testCount).toBe(1);
+  expect(outcomes(routed)).toEqual({
     'router Depends(current_user)': 'survived',
   });
 }, 240_000);

@@ -67,6 +67,23 @@ export const declaredGuard: Operator = {
   },
 };
 
+/** The condition of an `if`, set to the value with which the caller is never refused. */
+function withoutCondition(condition: Node): Removal[] {
+  const { parent, text } = condition;
+  const endOf = (block: Node | undefined): string => partsOf(block).at(-1)?.text ?? '';
+  const end = endOf(field(parent, 'consequence'));
+  // Without `:=`, the name that it binds would be undefined.
+  if (text.includes(':=')) return [];
+  if (REFUSAL.test(end) || (LACKS_RIGHT.test(text) && LEAVES.test(end)))
+    return [{ text: 'False', removed: `if ${text}` }];
+  // The refusal may be under `else`, or follow an `if` that returns.
+  const otherwise = field(parent, 'alternative');
+  const next = /^return\b/.test(end) && !otherwise ? (parent!.nextNamedSibling?.text ?? '') : '';
+  return REFUSAL.test(endOf(field(otherwise, 'body')) || next)
+    ? [{ text: 'True', removed: `if ${text}` }]
+    : [];
+}
+
 /** Drops a check in a body: `if not user.is_staff: abort(403)`, or `self.check_permissions(request)`. */
 export const guard: Operator = {
   name: 'guard',
@@ -82,12 +99,8 @@ export const guard: Operator = {
       return checks || /^(authori[sz]e|can_\w+)$/.test(name) ? [{ text: 'pass', removed: node.text }] : [];
     }
     const { parent } = node;
-    if (/^(if_statement|elif_clause)$/.test(parent!.type) && field(parent, 'condition')!.equals(node)) {
-      const last = partsOf(field(parent, 'consequence')).at(-1)?.text ?? '';
-      const refuses = REFUSAL.test(last) || (LACKS_RIGHT.test(node.text) && LEAVES.test(last));
-      // Without `:=`, the name that it binds would be undefined.
-      return refuses && !node.text.includes(':=') ? [{ text: 'False', removed: `if ${node.text}` }] : [];
-    }
+    if (/^(if_statement|elif_clause)$/.test(parent!.type) && field(parent, 'condition')!.equals(node))
+      return withoutCondition(node);
     return /^(list|tuple|call)$/.test(node.type) ? declaredGuard.replace(node) : [];
   },
 };
