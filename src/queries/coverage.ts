@@ -7,6 +7,7 @@ import { elementId, type SourceElement } from '../attribution/source-elements.ts
 import type { Job } from '../job.ts';
 import { placesOf, resolveSourceOrTemplate } from './elements.ts';
 import { routeCoverage, type RouteCoverage } from './routes.ts';
+import { outsideNote } from '../workspace/outside-failures.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 export interface Measured extends Tally {
@@ -65,7 +66,11 @@ export async function coverageOf(workspace: Workspace, input?: string, job?: Job
     prefix ? pattern.startsWith(prefix[1] ?? '') : holdsView(element, view),
   );
   const caveats = caveatsAbout(attribution, [...places, ...beside]);
-  const warnings = [...caveats.warnings, ...(routes || prefix ? applicationWarnings(attribution) : [])];
+  const warnings = [
+    ...outsideNote(workspace),
+    ...caveats.warnings,
+    ...(routes || prefix ? applicationWarnings(attribution) : []),
+  ];
   return {
     element: prefix?.[0] ?? element?.id ?? './',
     origins: attribution.provenance.origins,

@@ -9,6 +9,7 @@ import { coversElement, type FunctionVerdict, type Verdict } from '../verdicts/v
 import { WhoTestsError } from '../errors.ts';
 import { placesOf, resolveSourceOrTemplate, routeNamed } from './elements.ts';
 import { testsRequesting, type RequestingTest } from './routes.ts';
+import { outsideNote } from '../workspace/outside-failures.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 export interface Covering extends CoverageCaveats {
@@ -57,6 +58,7 @@ export async function testsCovering(workspace: Workspace, input: string, job?: J
         : places.flatMap(({ file, region }) => runsOf(file.missingIn(region), file.statements)),
     tests,
     ...doubts,
+    warnings: [...(reach === 'executed' ? [] : outsideNote(workspace)), ...doubts.warnings],
   };
 }
 

@@ -6,7 +6,7 @@ import type { Job } from '../job.ts';
 import type { Affected } from '../queries/affected.ts';
 import { listTests } from './list-tests.ts';
 import { history } from '../workspace/results.ts';
-import { outsideFailures } from './still-failing.ts';
+import { outsideFailures } from '../workspace/outside-failures.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 /** Which tests to run. A test must meet every condition that is given. */

@@ -5,19 +5,6 @@ import type { CombinedRun, PytestRequest } from './pytest-roots.ts';
 import { history } from '../workspace/results.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
-/** The last results that failed for a cause outside the code, which no edit shows to be mended. */
-export function outsideFailures(workspace: Workspace): TestResult[] {
-  const records = [...workspace.service(history).summary().tests.values()];
-  return records.flatMap(({ result }) => (result.failure?.outside ? result : []));
-}
-
-/** What such tests would have run counts as untested, which the reader must be told. */
-export function outsideNote(workspace: Workspace): string[] {
-  const blocked = outsideFailures(workspace);
-  const who = blocked.length > 1 ? `${blocked.length} tests` : blocked[0]?.id;
-  return who ? [`${who} had no say: ${blocked[0]!.failure!.outside!.cause}`] : [];
-}
-
 /** What earlier runs found wrong, and this run did not try again: failed tests, and files that did not load. */
 export function stillFailing(
   workspace: Workspace,

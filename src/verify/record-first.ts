@@ -9,7 +9,7 @@ import { warmWorkers } from './mutant-workers.ts';
 import { pytestRoots } from '../runs/pytest-roots.ts';
 import { codeHash, history } from '../workspace/results.ts';
 import { runTests, type TestEvent } from '../runs/run-tests.ts';
-import { outsideFailures } from '../runs/still-failing.ts';
+import { outsideFailures } from '../workspace/outside-failures.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 /** A recording that has spent this long in one test is stopped when other work waits for it. */

@@ -18,7 +18,7 @@ import { functionsToVerify, type Shard } from './mutation-subjects.ts';
 import { recordFirst, stuckTest } from './record-first.ts';
 import { history } from '../workspace/results.ts';
 import { verdictInputsOf } from '../verdicts/stored-verdicts.ts';
-import { outsideNote } from '../runs/still-failing.ts';
+import { outsideNote } from '../workspace/outside-failures.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 /** `element`, `tests` and `since` each narrow what is verified. With none, it is the whole project. */

@@ -107,6 +107,8 @@ test.skipIf(WHY_NO_POSTGRES)(
       return stdout + stderr;
     };
     expect(said('run')).toContain('30 tests, one cause: PostgreSQL does not let');
+    for (const args of [['covering', 'shop.py::double'], ['coverage']])
+      expect(said(...args)).toContain('30 tests could not run: PostgreSQL');
     server.sql('postgres', 'alter user ann nologin');
     for (const args of [['run'], ['failure'], ['verify', 'shop.py'], ['fix']]) {
       const reply = said(...args);

@@ -102,12 +102,13 @@ function rankedLines(parts: readonly Part[], failure: Failure): Ranked[] {
   const last = http.at(-1);
   const isExplained = related.some(({ role, message, cause }) => role !== 'task' && (message || cause));
   const isCheck = failure.type === 'AssertionError';
-  const isGroup = related.some(({ role }) => role === 'member');
+  // What a group or a refused request led to in the test tells less than the errors themselves.
+  const isEffect = related.some(({ role }) => role === 'member') || (isCheck && (last?.status ?? 0) >= 400);
   return [
     { text: id, rank: 0, least: 40 },
     { text: check, rank: 3, least: 20 },
-    { text: headline, rank: isGroup || (isCheck && last) ? 5 : 1, least: 30 },
-    { text: explanation, rank: 7, least: 20 },
+    { text: headline, rank: isEffect ? 5 : 1, least: 30 },
+    { text: explanation, rank: isEffect ? 7 : 3, least: 20 },
     { text: cause, rank: 4, least: 25 },
     { text: oneLine(notes.join('; ')), rank: 2, least: 30 },
     { text: oneLine(http.map(exchangeText).join('; ')), rank: 2, least: 35 },

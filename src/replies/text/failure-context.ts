@@ -37,7 +37,10 @@ export function seedsText({ seeds }: Failure): string {
 }
 
 /** `detailsOf` gives the lines to put beneath a related exception. */
-export function contextLines(failure: Failure, detailsOf: (related: Related) => string[] = () => []) {
+export function contextLines(
+  failure: Failure,
+  detailsOf: (related: Related) => string[] = () => [],
+): string[] {
   const { outside, notes = [], http = [], related = [], moreMembers, sql } = failure;
   return [
     causeLine(failure).replace('from', 'From'),
