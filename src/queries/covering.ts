@@ -42,7 +42,10 @@ export async function testsCovering(workspace: Workspace, input: string, job?: J
   const { statements, covered } = sumOf(places.map(({ file, region }) => file.tally(region, false)));
   const reaches = new Set(places.map((place) => attribution.reach(place, tests.length)));
   const reach = (['executed', 'import-only'] as const).find((each) => reaches.has(each)) ?? 'untested';
-  const cannotTell = reach === 'untested' && doubts.unrecorded.length + doubts.edited.length > 0;
+  const mayLackTests =
+    places.some(({ file }) => file.source.isTemplate) && applicationWarnings(attribution).length > 0;
+  const cannotTell =
+    reach === 'untested' && (mayLackTests || doubts.unrecorded.length + doubts.edited.length > 0);
   const verified = await verdictsIn(workspace, element, places);
   const own = verified.filter(coversElement).find(({ name, stale }) => name === element.name && !stale);
   return {
@@ -74,19 +77,27 @@ async function coveringRoute(workspace: Workspace, { id }: RouteElement, job?: J
     : undefined;
   const tests = testsRequesting(attribution, route, view?.tests ?? []);
   const caveats = view ?? caveatsAbout(attribution, []);
+  const partial = applicationWarnings(attribution);
   const isVerified = view?.verified.some(({ verdict }) => verdict === view.verdict);
   return {
     ...{ verified: [], statements: 0, covered: 0, missing: [], ...caveats },
     element: route.id,
     kind: 'route',
     ...(view && { view: { element: view.element, tests: view.tests.length } }),
-    verdict: tests.length === 0 ? 'untested' : view && isVerified ? view.verdict : 'executed',
+    verdict:
+      tests.length === 0
+        ? partial.length > 0
+          ? 'unknown'
+          : 'untested'
+        : view && isVerified
+          ? view.verdict
+          : 'executed',
     tests,
     outdatedTests: Math.max(
       caveats.outdatedTests,
       tests.filter(({ id }) => attribution.recording.outdated.has(id)).length,
     ),
-    warnings: [...caveats.warnings, ...applicationWarnings(attribution)],
+    warnings: [...caveats.warnings, ...partial],
   };
 }
 

@@ -9,7 +9,7 @@ import {
   type RecordedRoute,
 } from './recorded.ts';
 
-/** A method in any case, and a path or a whole URL. */
+/** A method, and a path or a whole URL. Django writes its paths without the first slash. */
 const ROUTE =
   /^(GET|POST|PUT|PATCH|DELETE|HEAD|OPTIONS|TRACE|WEBSOCKET|ANY)\s+(?:https?:\/\/[^/]*)?(\^?\/.*|[^.]*)$/is;
 /** A variable as Starlette, Flask, Django's two forms and other frameworks write it. */
@@ -23,7 +23,11 @@ export interface RouteElement {
   readonly requests: readonly RecordedRequest[];
 }
 
-export const isRoute = (input: string): boolean => ROUTE.test(input.trim());
+export function isRoute(input: string): boolean {
+  const [, method, path] = ROUTE.exec(input.trim()) ?? [];
+  // `post office/` is a folder.
+  return method !== undefined && (path!.startsWith('/') || method === method.toUpperCase());
+}
 
 export const routeId = ({ method, pattern }: Pick<RecordedRoute, 'method' | 'pattern'>): string =>
   `${method} ${pattern}`;

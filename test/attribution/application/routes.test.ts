@@ -83,6 +83,19 @@ test("a partial run keeps other tests' requests, and drops a route that has gone
   expect((await unrequested(workspace)).map(({ id }) => id)).toEqual(['DELETE /cancel/<name>']);
 });
 
+test('after a recording without routes and templates, a partial run does not call the rest untested', async () => {
+  const site = record(flaskSite());
+  const workspace = open(site);
+  const earlier = { ...(await workspace.recording()), application: undefined };
+  await workspace.record(earlier, workspace.snapshot());
+  await expect(testsCovering(workspace, 'GET /orders/1')).rejects.toThrow('No routes are recorded');
+  record(site, 'tests/test_site.py::test_guest');
+  const unknown = { verdict: 'unknown', warnings: [expect.stringContaining('without templates and routes')] };
+  expect(await testsCovering(workspace, 'POST /orders/1')).toMatchObject(unknown);
+  expect(await testsCovering(workspace, 'order.html:5')).toMatchObject(unknown);
+  expect(await answers(workspace, 'GET /orders/1')).toEqual({ guest: [200] });
+});
+
 test("FastAPI's routes include routers, mounts and WebSockets, and stand for their views", async () => {
   const site = project(
     {

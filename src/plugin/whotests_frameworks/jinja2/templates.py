@@ -41,8 +41,9 @@ _load: ContextVar[Load | None] = ContextVar("whotests_load", default=None)
 
 def observe(log: TemplateLog) -> None:
     setattr(Environment, HIT, log.hit)
-    _observe_loading(log)
+    # In this order, an error leaves no template marked whose reuse would go unseen.
     _observe_reuse(log)
+    _observe_loading(log)
 
 
 def _observe_loading(log: TemplateLog) -> None:

@@ -48,15 +48,19 @@ def observe(publish: Publish) -> None:
 
             async def observed_receive() -> Any:
                 message = await receive()
-                seen.body += message.get("body", b"")[: BODY_LIMIT - len(seen.body)]
+                with guarded("starlette"):
+                    seen.body += (message.get("body") or b"")[: BODY_LIMIT - len(seen.body)]
                 return message
 
             async def observed_send(message: Any) -> None:
                 nonlocal has_status
-                if not has_status and (status := message.get("status") or HANDSHAKES.get(message["type"])):
-                    seen.status, has_status = int(status), True
-                    seen.response_headers = _headers_of(message)
-                seen.response_body += message.get("body", b"")[: BODY_LIMIT - len(seen.response_body)]
+                with guarded("starlette"):
+                    status = message.get("status") or HANDSHAKES.get(message["type"])
+                    if status and not has_status:
+                        seen.status, has_status = int(status), True
+                        seen.response_headers = _headers_of(message)
+                    room = BODY_LIMIT - len(seen.response_body)
+                    seen.response_body += (message.get("body") or b"")[:room]
                 await send(message)
 
             _current.set(seen)
