@@ -25,6 +25,8 @@ import { codeHash } from '../workspace/results.ts';
 import { prepareSandbox } from '../runs/prepare-sandbox.ts';
 import { withSnippets, type Snippets } from '../runs/snippets/snippet-project.ts';
 import { attributionSoFar, suspectsOf } from './suspects/find-suspects.ts';
+import { traceLeads } from './suspects/leads.ts';
+import { Tracer } from '../trace/tracer.ts';
 import { Workspace } from '../workspace/workspace.ts';
 
 export interface FixOptions {
@@ -50,6 +52,9 @@ interface Plan {
 }
 
 const SNIPPET_TEST_SECONDS = 10;
+/** How long failing tests are traced to rank the suspects, and at most what share of the time that is left. */
+const TRACE_SECONDS = 2;
+const TRACE_SHARE = 0.1;
 const SUSPECTS_TRIED = 120;
 const TEST_MODULE = /(^|\/)(test_[^/]*|[^/]*_test)\.py$/;
 
@@ -190,7 +195,10 @@ async function searchIn(workspace: Workspace, assignment: Assignment, job: Job):
     const [sources, attribution] = [await workspace.sources(), await attributionSoFar(workspace)];
     const failing = plan.failing.filter(({ id }) => inRoot(id));
     const isLoading = plan.mends !== undefined || plan.unloaded.length > 0;
-    const suspects = isLoading ? [] : await suspectsOf(workspace, failing);
+    const tracer = new Tracer(workspace, sources, worker, budget.signal);
+    const seconds = Math.max(0.1, Math.min(TRACE_SECONDS, TRACE_SHARE * budget.secondsLeft));
+    const leads = isLoading ? undefined : await budget.within(traceLeads(tracer, failing, seconds));
+    const suspects = isLoading ? [] : await suspectsOf(workspace, failing, leads);
     const scores = new Map(suspects.map(({ path, line, score }) => [`${path}:${line}`, score]));
     const files = new Set(suspects.map(({ path }) => path));
     const scoreOf = ({ source: { path }, line }: Edit) =>
@@ -216,7 +224,7 @@ async function searchIn(workspace: Workspace, assignment: Assignment, job: Job):
       async candidates(left) {
         if (isLoading) return committed;
         const shown = failing.filter(({ id }) => left.includes(id));
-        const ranked = shown.length === failing.length ? suspects : await suspectsOf(workspace, shown);
+        const ranked = shown.length === failing.length ? suspects : await suspectsOf(workspace, shown, leads);
         const small = candidatesAt(ranked.slice(0, SUSPECTS_TRIED), sources, cluesOf(shown, sources));
         return [...committed, ...small.map((edit) => [edit])];
       },

@@ -52,15 +52,20 @@ function weightOf(place: number, total: number, { status }: Trace): number {
 }
 
 /** Numbers the texts, and folds those that repeat: `3-7: x=1`. */
-function numbered(texts: readonly string[], isNumbered: boolean): { text: string; last: number }[] {
+function numbered(
+  texts: readonly string[],
+  numbers: readonly (number | undefined)[],
+  total: number,
+): { text: string; last: number }[] {
   const runs: { first: number; last: number }[] = [];
   for (const [place, text] of texts.entries()) {
-    if (text === texts[place - 1]) runs.at(-1)!.last = place;
+    if (text === texts[place - 1] && numbers[place] === (numbers[place - 1] ?? NaN) + 1)
+      runs.at(-1)!.last = place;
     else runs.push({ first: place, last: place });
   }
   return runs.map(({ first, last }) => {
-    const number = first === last ? `#${first + 1} ` : `#${first + 1}-${last + 1} `;
-    return { text: ` ${isNumbered ? number : ''}${texts[first]}`, last };
+    const number = first === last ? `#${numbers[first]} ` : `#${numbers[first]}-${numbers[last]} `;
+    return { text: ` ${total > 1 && numbers[first] ? number : ''}${texts[first]}`, last };
   });
 }
 
@@ -81,7 +86,7 @@ function passRows({ focus, expression }: ValuesAt, executions: Executions, share
     );
   const title = titleOf(
     trace,
-    passes.length > 0 ? count(passes.length, 'pass', 'passes') : 'it does not reach the line',
+    passes.length > 0 ? count(trace.passes, 'pass', 'passes') : 'it does not reach the line',
   );
   if (passes.length === 0) return [title];
   const width = widthFor(passes.length * (share < 0.5 ? 3 : 1));
@@ -103,7 +108,11 @@ function passRows({ focus, expression }: ValuesAt, executions: Executions, share
         .join(' ') || 'no change'
     );
   });
-  const folded = numbered(texts, passes.length > 1);
+  const folded = numbered(
+    texts,
+    passes.map(({ steps }) => steps[0]!.pass),
+    trace.passes,
+  );
   const rows = folded.map(({ text }, place): Row => ({
     text: fit(text, 250),
     weight: share * weightOf(place, folded.length, trace),
@@ -135,14 +144,18 @@ function passRows({ focus, expression }: ValuesAt, executions: Executions, share
 function callRows({ expression, focus }: ValuesAt, executions: Executions, share: number): Row[] {
   const { trace } = executions;
   const frames = trace.frames.filter((frame) => !isAnonymous(frame) && frame.line >= focus.firstLine);
-  const title = titleOf(trace, frames.length > 0 ? count(frames.length, 'call') : 'it does not call it');
+  const title = titleOf(trace, frames.length > 0 ? count(trace.passes, 'call') : 'it does not call it');
   const width = Math.min(200, widthFor(frames.length * (share < 0.5 ? 3 : 1)));
   const texts = frames.map((frame) => {
     if (!expression) return narrowed(width, 150, (each) => callText(executions, frame, each, true));
     const found = frame.steps.flatMap((step) => (step.expression ? show(step.expression, width) : []));
     return `${callText(executions, frame, 40)}: ${found.slice(-3).join(', ') || 'the call did not end'}`;
   });
-  const folded = numbered(texts, frames.length > 1);
+  const folded = numbered(
+    texts,
+    frames.map(({ steps }) => steps[0]?.pass),
+    trace.passes,
+  );
   return [
     title,
     ...folded.flatMap(({ text, last }, place) => {

@@ -4,7 +4,9 @@ import type { Frame, Step, Trace, Value } from './trace.ts';
 const NO_CHANGES: Step['changes'] = new Map();
 
 /** Turns the indexes of an answer into references. */
-export function decode(answer: Answer): Pick<Trace, 'status' | 'failure' | 'steps' | 'frames' | 'count'> {
+export function decode(
+  answer: Answer,
+): Pick<Trace, 'status' | 'failure' | 'steps' | 'frames' | 'count' | 'passes'> {
   const values: Value[] = [];
   for (const [kind, type, text, size, digest, names = [], places = []] of answer.values) {
     const parts = names.map((name, i) => [name, values[places[i]!]!] as const);
@@ -39,13 +41,14 @@ export function decode(answer: Answer): Pick<Trace, 'status' | 'failure' | 'step
       link: more.name === undefined ? undefined : { name: more.name, before: valueAt(more.before)! },
       caller: steps[more.caller ?? -1],
       skipped: more.skipped ?? 0,
+      pass: more.pass,
     });
     frames[frame]!.steps.push(steps.at(-1)!);
   }
 
-  const { status, count } = answer;
-  if (!answer.failure) return { status, count, steps, frames };
+  const { status, count, passes } = answer;
+  if (!answer.failure) return { status, count, passes, steps, frames };
   const { type, message, phase, place, compared: sides } = answer.failure;
   const compared = sides && { operator: sides[0], left: values[sides[1]]!, right: values[sides[2]]! };
-  return { status, count, steps, frames, failure: { type, message, phase, place, compared } };
+  return { status, count, passes, steps, frames, failure: { type, message, phase, place, compared } };
 }

@@ -30,6 +30,7 @@ export interface Answer {
   readonly badExpression?: string;
   readonly status: Status;
   readonly count: number;
+  readonly passes: number;
   readonly tooDeep: boolean;
   readonly isWhole: boolean;
   /** Parts come before what holds them. */
@@ -57,6 +58,7 @@ export interface Answer {
       readonly expression?: ValueIndex;
       readonly caller?: number;
       readonly skipped?: number;
+      readonly pass?: number;
       readonly name?: string;
       readonly before?: ValueIndex;
     },

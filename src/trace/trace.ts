@@ -11,6 +11,8 @@ export interface Trace {
   readonly frames: readonly Frame[];
   /** How many steps the test took, recorded or not. */
   readonly count: number;
+  /** With a focus: how often its function was called, or its lines were reached, recorded or not. */
+  readonly passes: number;
   /** What the trace lacks, as sentences for the user. */
   readonly notes: readonly string[];
   /** A file as it ran: with changed text where the trace was given some. */
@@ -83,6 +85,8 @@ export interface Step {
   readonly caller?: Step | undefined;
   /** How many steps before this one were not recorded. */
   readonly skipped: number;
+  /** With a focus: the number of the pass that it begins, from 1. */
+  readonly pass?: number | undefined;
 }
 
 /** A bounded copy of a value as it was at one step. Within one trace, equal copies are one object. */

@@ -1,3 +1,4 @@
+import { resolveTestElement } from '../attribution/test-elements.ts';
 import { splitTestId } from '../attribution/test-ids.ts';
 import { WhoTestsError } from '../errors.ts';
 import { secondsOf } from '../history/run.ts';
@@ -7,6 +8,7 @@ import { Worker } from '../mutants/worker.ts';
 import { pathFrom } from '../runner/channel.ts';
 import { findInterpreter } from '../runner/interpreter.ts';
 import { rootOf } from '../runner/roots.ts';
+import { listTests } from '../runs/list-tests.ts';
 import { leaseWorker, type Lease } from '../runs/worker-leases.ts';
 import { prepareSandbox } from '../runs/prepare-sandbox.ts';
 import { pytestRoots } from '../runs/pytest-roots.ts';
@@ -117,6 +119,9 @@ export class Tracer {
     const unrecorded = answer.count - answer.steps.length;
     const notes = [
       unrecorded > 0 && `${unrecorded} of its ${answer.count} steps were not recorded.`,
+      splitTestId(test).parameters !== '' &&
+        id !== test &&
+        `There is no case ${splitTestId(test).parameters} now, so the first was traced.`,
       answer.tooDeep && 'Calls more than 200 deep were not recorded.',
       !answer.isWhole && 'The test set a tracer of its own, so steps are missing.',
       answer.status === 'stopped' && `It was stopped after ${seconds} s.`,
@@ -151,7 +156,7 @@ export class Tracer {
       const cause = `"${trace.expression}" is not a Python expression: ${answer.badExpression}.`;
       throw new WhoTestsError('bad-expression', cause, 'Give one expression, such as len(rows).');
     }
-    if (!answer || !outcome) throw whyUntraced(test, result);
+    if (!answer || !outcome) throw await this.whyUntraced(test, result);
     return { answer, id: outcome.id, block: result.block };
   }
 
@@ -170,24 +175,36 @@ export class Tracer {
     const scaled = Math.ceil(SECONDS.timesUsual * (result ? secondsOf(result) : 0));
     return Math.min(SECONDS.most, Math.max(SECONDS.least, scaled));
   }
-}
 
-function whyUntraced(test: string, { invalid, importing, outcomes, broken }: TrialResult): WhoTestsError {
-  const { path } = splitTestId(test);
-  const failure = outcomes[0]?.failure;
-  if (invalid !== undefined)
-    return new WhoTestsError('syntax-error', invalid, 'Correct it, and trace again.');
-  if (outcomes.length > 0) {
-    const cause = `${test} left no trace. ${failure?.message ?? 'A plugin ran it in another process.'}`;
-    return new WhoTestsError(
-      'not-traced',
-      cause,
-      'get_failure, or `whotests failure`, shows its last stack.',
+  private async whyUntraced(
+    test: string,
+    { invalid, importing, outcomes }: TrialResult,
+  ): Promise<WhoTestsError> {
+    const { path } = splitTestId(test);
+    const failure = outcomes[0]?.failure;
+    if (invalid !== undefined)
+      return new WhoTestsError('syntax-error', invalid, 'Correct it, and trace again.');
+    if (outcomes.length > 0) {
+      const cause = `${test} left no trace. ${failure?.message ?? 'A plugin ran it in another process.'}`;
+      return new WhoTestsError(
+        'not-traced',
+        cause,
+        'get_failure, or `whotests failure`, shows its last stack.',
+      );
+    }
+    if (importing?.failure) {
+      const why = `: ${importing.failure.type}: ${importing.failure.message}`;
+      return new WhoTestsError('collection-error', `${path} cannot be imported${why}`, 'Run it to see more.');
+    }
+    const { tests, problems } = await listTests(this.workspace, { path }, { signal: this.signal });
+    const problem = problems.find(({ warning }) => !warning);
+    if (problem) return new WhoTestsError(problem.code, problem.cause, problem.fix);
+    // For a misspelt name, this throws with the nearest ones.
+    resolveTestElement(
+      test,
+      tests.map(({ id }) => id),
+      (each) => each,
     );
+    return new WhoTestsError('unknown-test', `pytest did not collect ${test}.`, 'Run it to see why.');
   }
-  if (importing?.failure ?? broken.includes(path)) {
-    const why = importing?.failure ? `: ${importing.failure.type}: ${importing.failure.message}` : '.';
-    return new WhoTestsError('collection-error', `${path} cannot be imported${why}`, 'Run it to see more.');
-  }
-  return new WhoTestsError('unknown-test', `pytest did not collect ${test}.`, 'Run it to see why.');
 }

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from types import CodeType
 from typing import Any
 
@@ -13,6 +14,8 @@ from .steps import NOTHING, Call, Step
 
 #: Cut from a shortened text after masking, since a secret may lie across the cut.
 _MARGIN = 200
+#: `user.password`, `form["password"]`, `form.get("password")`
+_NAMED = re.compile(r"""([\w.]+)|[\w.]+[(\[]['"]([\w-]+)['"][)\]]""")
 
 
 class Encoder:
@@ -20,7 +23,7 @@ class Encoder:
 
     def __init__(self, project: Project, masker: Masker, test_name: str, expression: str) -> None:
         #: It names its value as a variable's name does.
-        self._expression = expression.strip().rstrip("'\"])")
+        self._expression = named[1] or named[2] if (named := _NAMED.fullmatch(expression.strip())) else ""
         self._project, self._masker, self._test_name = project, masker, test_name
         self._places: dict[Any, int] = {}
         self._found: list[tuple[Snapshot, list[int]]] = []
@@ -64,6 +67,8 @@ class Encoder:
                 more["value"] = self.place_of(step.value, step.call.code.co_name if is_result else "")
             if step.caller and id(step.caller) in places:
                 more["caller"] = places[id(step.caller)]
+            if step.begins_pass:
+                more["pass"] = step.begins_pass
             if step.number > number + 1:
                 more["skipped"] = step.number - number - 1
             for name, value in (step.more or {}).items():

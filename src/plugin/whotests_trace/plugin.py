@@ -124,7 +124,8 @@ class Tracing:
             frame, line = stack[own[-1]]
             failure["place"] = {"path": self._project.source_of(frame.f_code.co_filename), "line": line}
             if own[-1] + 1 < len(stack):
-                failure["compared"] = self._arguments_of(stack[own[-1] + 1][0])
+                helpers = [frame for frame, _ in stack[own[-1] + 1 :] if frame.f_code.co_name != "wrapper"]
+                failure["compared"] = self._arguments_of(helpers[0]) if helpers else None
             elif self._compared and self._compared_in == (frame.f_code, line):
                 failure["compared"] = self._compared
         return failure
@@ -165,7 +166,9 @@ class Tracing:
         trace = encoder.steps(list(recorder.steps), self._thread)
         if failure:
             failure["message"] = masker.mask_message(failure["message"])
-        facts = {"status": self._status, "count": recorder.count, "tooDeep": recorder.too_deep}
-        self._note("trace", {**trace, **facts, "failure": failure, "isWhole": is_whole})
+        facts = {"status": self._status, "count": recorder.count, "passes": recorder.passes}
+        self._note(
+            "trace", {**trace, **facts, "failure": failure, "isWhole": is_whole, "tooDeep": recorder.too_deep}
+        )
         if stopped_in:
             self._cancel = call_when_late(0.25, self._on_late)

@@ -21,6 +21,8 @@ def start(recorder: Recorder) -> Callable[[], bool]:
         try:
             if active and recorder.watches(frame.f_code):
                 recorder.enter(frame, _resumes(frame))
+                # Python refills the dict that `locals()` gave before each event, which the code would notice.
+                frame.f_trace_lines = "locals" not in frame.f_code.co_names
                 return tracer_for_one_call()
             if active and may_link(frame.f_code) and links.enter(frame):
                 frame.f_trace_lines = False

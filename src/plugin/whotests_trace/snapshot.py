@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 from zlib import crc32
 
-#: None, a bool, an int, a float or a short str as it is. Anything else is a `Node`.
+#: None, a bool, most numbers and a short str as they are. Anything else is a `Node`.
 Snapshot = Any
 #: Its kind, the name of its type, a text, its size, a digest of the whole, the names and the snapshots of
 #: its parts, and the ids of the parts' types, without which `[1]` would equal `[True]`.

@@ -61,13 +61,14 @@ class Call:
 
 
 class Step:
-    __slots__ = ("call", "caller", "changes", "kind", "line", "more", "number", "value")
+    __slots__ = ("begins_pass", "call", "caller", "changes", "kind", "line", "more", "number", "value")
 
     def __init__(self, kind: str, call: Call, line: int, number: int, value: Snapshot) -> None:
         self.kind, self.call, self.line, self.number, self.value = kind, call, line, number, value
         #: `NOTHING` for a variable that was deleted.
         self.changes: dict[str, Snapshot] = {}
         self.caller: Step | None = None
+        self.begins_pass = 0
         self.more: dict[str, Snapshot] | None = None
 
 
@@ -75,6 +76,8 @@ class Recorder:
     def __init__(self, request: Request, project: Project, test_name: str) -> None:
         self.steps: list[Step] = []
         self.count = 0
+        #: How often the focus was entered: its function called, or its lines reached.
+        self.passes = 0
         self.phase = "setup"
         self.too_deep = False
         self.snapshots = Snapshots(project.source_of, request["items"])
@@ -120,7 +123,14 @@ class Recorder:
             self._calls.pop(id(frame), None)
         if self._focus and not self._is_in_focus(frame.f_lineno if resumes else frame.f_code.co_firstlineno):
             return
+        is_pass = (
+            bool(self._focus and self._focus["isFunction"])
+            and not resumes
+            and "<" not in frame.f_code.co_name
+        )
+        self.passes += is_pass
         if step := self._add("resume" if resumes else "call", frame, frame.f_lineno):
+            step.begins_pass = self.passes if is_pass else 0
             caller = self._caller_of(frame)[0] if resumes else step.call.parent
             step.caller = caller.last if caller else None
 
@@ -196,8 +206,11 @@ class Recorder:
             call.line = line
             # A comprehension or a lambda on the line is part of the same pass.
             is_inner = call.parent and "<" in frame.f_code.co_name and self._is_in_focus(call.parent.line)
-            if step and not was_in and not is_inner and self._focus and not self._focus["isFunction"]:
-                self._evaluate(step, frame)
+            if not was_in and not is_inner and self._focus and not self._focus["isFunction"]:
+                self.passes += 1
+                if step:
+                    step.begins_pass = self.passes
+                    self._evaluate(step, frame)
 
     def _evaluate(self, step: Step, frame: FrameType) -> None:
         if self._expression:

@@ -60,7 +60,7 @@ class Snapshots:
         taken = []
         for value in values:
             cls = type(value)
-            if value is None or cls is bool or cls is float:
+            if value is None or cls is bool:
                 taken.append(value)
             else:
                 self._left = self._most
@@ -76,7 +76,8 @@ class Snapshots:
                 or value is None
                 or cls is bool
                 or (cls is int and -_LARGEST_INT < value < _LARGEST_INT)
-                or cls is float
+                # As objects, NaN would differ from itself, and -0.0 would equal 0.0.
+                or (cls is float and value and value == value)
             ):
                 try:
                     reader = self._readers.get(id(cls)) or self._learn(cls)

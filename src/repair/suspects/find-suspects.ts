@@ -1,6 +1,7 @@
 import { Attribution } from '../../attribution/attribution.ts';
 import { EMPTY_RECORDING } from '../../attribution/recording.ts';
 import { followLines } from '../../python/follow-lines.ts';
+import type { Leads } from './leads.ts';
 import { rankSuspects, type Suspect } from './rank-suspects.ts';
 import { isCutShort, likelyLines } from './unrecorded.ts';
 import type { TestResult } from '../../runner/types.ts';
@@ -14,8 +15,12 @@ export async function attributionSoFar(workspace: Workspace): Promise<Attributio
   return new Attribution(EMPTY_RECORDING, await workspace.sources());
 }
 
-/** The statements most likely to make these tests fail, from the last results. Nothing is run. */
-export async function suspectsOf(workspace: Workspace, failing: readonly TestResult[]): Promise<Suspect[]> {
+/** The statements most likely to make these tests fail, from the last results and any `traced` leads. Nothing is run. */
+export async function suspectsOf(
+  workspace: Workspace,
+  failing: readonly TestResult[],
+  traced: ReadonlyMap<string, Leads> = new Map(),
+): Promise<Suspect[]> {
   const [attribution, sources] = [await attributionSoFar(workspace), await workspace.sources()];
   const passed = (await latestResults(workspace)).filter(({ outcome }) => outcome === 'passed');
   const recorded = [...attribution.footprintsOf(failing.map(({ id }) => id)).keys()];
@@ -37,6 +42,7 @@ export async function suspectsOf(workspace: Workspace, failing: readonly TestRes
   return rankSuspects(attribution, {
     failing,
     passing: new Set(passed.map(({ id }) => id)),
+    leads: failing.flatMap(({ id }) => traced.get(id) ?? []),
     isRecent: (path, line) => unedited.get(path)?.has(line) === false,
   });
 }

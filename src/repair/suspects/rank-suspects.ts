@@ -2,6 +2,7 @@ import type { Attribution } from '../../attribution/attribution.ts';
 import { splitTestId } from '../../attribution/test-ids.ts';
 import type { Statement } from '../../python/outline.ts';
 import type { TestResult } from '../../runner/types.ts';
+import type { Leads } from './leads.ts';
 import { isCondition, sitesOf, type Outcomes, type Site } from './sites.ts';
 import { isCutShort } from './unrecorded.ts';
 import { scoresOfUses } from './uses.ts';
@@ -22,6 +23,8 @@ export interface Suspect {
 export interface Evidence extends Outcomes {
   /** Whether a statement has been edited lately, which is where most faults are. */
   readonly isRecent?: (path: string, line: number) => boolean;
+  /** Of the failing tests that were traced. */
+  readonly leads?: readonly Leads[];
 }
 
 /**
@@ -31,6 +34,8 @@ export interface Evidence extends Outcomes {
 const CONDITION_SHARE = 0.9;
 const ASSIGNMENT_SHARE = 0.75;
 const EDITED = 1;
+/** What a score is multiplied by when the statement led straight to every traced failure. */
+const LED_TO_FAILURE = 3;
 
 /** What a score is multiplied by when a sign holds for every failing test. Fitted as docs/benchmarks.md says. */
 const FACTORS = {
@@ -75,6 +80,8 @@ export function rankSuspects(attribution: Attribution, evidence: Evidence): Susp
       let score = Math.max(ownScore(site), ASSIGNMENT_SHARE * scoreOfUses(site)) + (isRecent ? EDITED : 0);
       for (const [sign, factor] of Object.entries(FACTORS))
         score *= factor ** Number(signs[sign as keyof Signs]);
+      for (const leads of evidence.leads ?? [])
+        score *= LED_TO_FAILURE ** ((leads.get(`${path}:${line}`) ?? 0) / evidence.leads!.length);
       return score > 0
         ? { path, line, source: texts.get(file)![line - 1]!.trim(), score, failing, passing }
         : [];

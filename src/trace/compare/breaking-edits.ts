@@ -24,6 +24,7 @@ interface Search {
 
 /** Up to this many edits are each undone alone first, which edits that depend on each other cannot mislead. */
 const MOST_SINGLES = 12;
+const MOST_PAIRED = 6;
 
 /** The fewest edits to undo for a test to pass. Undefined if it fails with all of `texts` put back. */
 export async function breakingEdits(
@@ -59,8 +60,20 @@ export async function breakingEdits(
     const needed = await halving(front, [...kept, ...back]);
     return [...needed, ...(await halving(back, [...kept, ...needed]))];
   };
+  /** Halving keeps edits that only need each other, such as a renamed function and its caller. */
+  const withoutPairs = async (some: readonly Edit[]): Promise<readonly Edit[]> => {
+    const pairs =
+      some.length > 2 && some.length <= MOST_PAIRED
+        ? some.flatMap((one, i) => some.slice(i + 1).map((other) => [one, other]))
+        : [];
+    for (const pair of pairs) {
+      const rest = some.filter((edit) => !pair.includes(edit));
+      if (!isLate() && (await passes(rest))) return withoutPairs(rest);
+    }
+    return some;
+  };
   const fewest = async (some: readonly Edit[]) =>
-    some.length === 1 ? some : ((await single(some)) ?? halving(some, []));
+    some.length === 1 ? some : ((await single(some)) ?? withoutPairs(await halving(some, [])));
 
   if (edits.length === 0) return undefined;
   // Swapping a function is quick. Only a new import shows what it did when it was called at import.
