@@ -26,7 +26,11 @@ test.skipIf(WHY_NO_POSTGRES)(
     const shop = project(
       {
         'test_db.py': `
-        import asyncio, asyncpg, psycopg, psycopg2, pytest, sqlalchemy
+        import asyncio, asyncpg, psycopg, psycopg2, pytest, socket, sqlalchemy
+
+        # A port of our own on which nothing listens.
+        closed = socket.socket()
+        closed.bind(("127.0.0.1", 0))
 
         DRIVERS = {
             "psycopg": psycopg.connect,
@@ -37,6 +41,7 @@ test.skipIf(WHY_NO_POSTGRES)(
         }
         URLS = {
             "down": "postgresql://ann@/shop?host=${folder}/data",
+            "refused": "postgresql://ann@127.0.0.1:%d/shop" % closed.getsockname()[1],
             "password": "postgresql://ann:" + "wr0ng" * 2 + "@${at}/postgres",
             "database": "postgresql://postgres@${at}/shop",
             "user": "postgresql://bob@${at}/postgres",
@@ -62,6 +67,7 @@ test.skipIf(WHY_NO_POSTGRES)(
     const { test_mock, test_misuse, test_query, ...failures } = failuresOf(shop);
     expect([...new Set(Object.values(failures).map(({ outside }) => outside?.cause))]).toEqual([
       `PostgreSQL at ${folder}/data/.s.PGSQL.5432 does not answer.`,
+      expect.stringMatching(/^PostgreSQL at 127\.0\.0\.1:\d+ does not answer\.$/),
       `PostgreSQL at ${at} refused the password of user ann.`,
       `PostgreSQL at ${at} has no database shop.`,
       `PostgreSQL at ${at} has no user bob.`,

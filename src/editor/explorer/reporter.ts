@@ -75,13 +75,16 @@ export class Reporter {
       ...contextLines(failure),
       ...Object.entries(locals).map(([name, value]) => `${name} = ${value}`),
     ].join('\n');
+    // A diff view shows the two sides in place of the text, and `500` against `200` explains nothing.
+    const isExplainedByText = failure.related !== undefined || (failure.http?.at(-1)?.status ?? 0) >= 300;
     const shown =
-      comparison?.operator === '=='
+      comparison?.operator === '==' && !isExplainedByText
         ? vscode.TestMessage.diff(text, comparison.expected, comparison.actual)
         : new vscode.TestMessage(text);
     const place = frames.findLast((frame) => frame.user) ?? test;
     shown.location = place && locationOf(this.project, place);
-    shown.stackTrace = frames
+    const server = failure.related?.findLast(({ role }) => role === 'server' || role === 'refusal');
+    shown.stackTrace = [...frames, ...(server?.frames.filter(({ user }) => user) ?? [])]
       .toReversed()
       .map(
         (frame) =>

@@ -63,7 +63,8 @@ class DjangoSetup:
             return
         if session.items and "pytest_django.plugin" not in sys.modules:
             self._check_database(session)
-        is_chosen = self._config.getini("python_files") != ["test_*.py", "*_test.py"]
+        setting = self._config.getini
+        is_chosen = setting("testpaths") or setting("python_files") != ["test_*.py", "*_test.py"]
         if self._config.option.file_or_dir or (is_chosen and session.items) or session.testsfailed:
             return
         if self._configuration and (files := self._configuration.uncollected()):
