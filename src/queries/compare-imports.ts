@@ -6,6 +6,7 @@ import { hashOf } from '../hash.ts';
 import type { Comparison, ImportRequest } from '../impact/import-time/import-request.ts';
 import {
   differenceOf,
+  INSPECTIONS,
   joinSnapshots,
   type ImportDifference,
   type ImportSnapshot,
@@ -137,6 +138,7 @@ async function snapshotOf(
       root: pathFrom(interpreter.directory, workspace.root),
       args: [...settings.pytestArgs, ...ignored, ...(targets ?? [])],
       edited,
+      inspections: INSPECTIONS,
       lazy: lazy.filter(isOwn),
       allow: settings.sandboxAllow ?? [],
       fence: wantsFence(),

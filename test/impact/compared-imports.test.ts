@@ -147,3 +147,29 @@ test('a package whose import name is not its folder', async () => {
   });
   expect(await p.breaks('lib/__init__.py', '[1]', '[2]')).toBe('test_table');
 });
+
+test('a docstring or annotation reaches the users of a library only if its code can ask for one', async () => {
+  const user = (library) =>
+    `import ${library}, m\ndef test_${library}():\n    assert ${library}.use(m.TABLE['f']) != 'New.'\n`;
+  const p = await recorded({
+    'pytest.ini': '[pytest]\npythonpath = . env/site-packages\n',
+    'env/site-packages/caller.py': 'import json\ndef use(f):\n    return json.dumps(f())\n',
+    'env/site-packages/reader.py': 'def use(f):\n    return f.__doc__\n',
+    'env/site-packages/later/__init__.py': 'def use(f):\n    from . import inner\n    return inner.use(f)\n',
+    'env/site-packages/later/inner.py': 'import os, reader\nuse = reader.use\n',
+    'm.py': `
+      def f(n: int = 1):
+          "Old."
+      TABLE = {'f': f}
+      class Call:
+          def signature(self):
+              return TABLE['f']()
+          def run(self):
+              return self.signature()
+    `,
+    'test_own.py': 'import m\ndef test_own():\n    assert not m.Call().run()\n',
+    ...Object.fromEntries(['caller', 'reader', 'later'].map((name) => [`test_${name}.py`, user(name)])),
+  });
+  expect(await p.breaks('m.py', 'Old', 'New')).toBe('test_later test_reader');
+  expect(await p.selects('m.py', 'int', 'float')).toBe('');
+});

@@ -1,4 +1,12 @@
-import { lastNameOf, ownerOf, pathOf, type ChangedFact, type Fact } from './import-snapshot.ts';
+import {
+  INSPECTIONS,
+  lastNameOf,
+  ownerOf,
+  pathOf,
+  type ChangedFact,
+  type Fact,
+  type Inspected,
+} from './import-snapshot.ts';
 import { argumentsOf, linesOfSite, type ImportedProject } from './imported-project.ts';
 import { isInFunction, type Site } from '../syntax/mentions.ts';
 import { Selection } from '../selection.ts';
@@ -6,26 +14,6 @@ import { followSharedWork } from '../shared-state/shared-work.ts';
 import { TestSelector } from '../test-selector.ts';
 import { ALL_LINES } from '../recorded/traces.ts';
 import { Users, type Cause } from './users.ts';
-
-/** The words by which code asks for a docstring or for annotations. */
-const INSPECTIONS = {
-  doc: [
-    '__doc__',
-    'getdoc',
-    'doctest',
-    'testmod',
-    'DocTestSuite',
-    'DocTestFinder',
-    'pydoc',
-    'onecmd',
-    'cmdloop',
-  ],
-  annotations: [
-    ...['__annotations__', 'get_type_hints', 'get_annotations', 'signature', 'getfullargspec'],
-    ...['singledispatch', 'dataclass', 'pydoc'],
-  ],
-};
-type Inspected = keyof typeof INSPECTIONS;
 
 const WHAT: Readonly<Record<string, string>> = {
   name: 'value',
@@ -151,7 +139,7 @@ export class ChangedFacts {
     for (const { users, inspected, members } of this.groups.values()) {
       const { references } = this.imported;
       const conditions: Site[][] = [];
-      if (inspected) conditions.push(INSPECTIONS[inspected].flatMap((word) => references.toWord(word)));
+      if (inspected) conditions.push(this.imported.inspections(inspected));
       if (members.size > 0) {
         const named = [...members].flatMap((member) => references.toAttribute(member));
         conditions.push([
@@ -162,11 +150,15 @@ export class ChangedFacts {
       // A member's name in a string outside any function, such as a template, may be used by any test.
       const sites = conditions.filter((each) => inspected ?? !each.some(isStoredString));
       const readers = sites.map((each) => new Set(this.imported.testsAt(each)));
-      const templates = inspected ? [] : [...recording.inputs.values()].flatMap(({ tests }) => [...tests]);
+      const fileReaders = new Set([...recording.inputs.values()].flatMap(({ tests }) => [...tests]));
+      // A template may name any attribute, and a library looks it up.
+      const templates = inspected
+        ? this.imported.testsUsingLibraries().filter((test) => fileReaders.has(test))
+        : fileReaders;
       const doctests = inspected
         ? INSPECTIONS[inspected].flatMap((word) => this.selector.doctestsNaming(word))
         : suite.doctests();
-      const unseen = new Set([...this.imported.testsUsingLibraries(), ...templates, ...doctests]);
+      const unseen = new Set([...this.imported.testsUsingLibraries(inspected), ...templates, ...doctests]);
 
       const found = users.selector.selection;
       if (!found.everything) followSharedWork(traces, found, users.selector.spots, []);

@@ -1,3 +1,23 @@
+/** The words by which code asks for a docstring or for annotations. */
+export const INSPECTIONS = {
+  doc: [
+    '__doc__',
+    'getdoc',
+    'doctest',
+    'testmod',
+    'DocTestSuite',
+    'DocTestFinder',
+    'pydoc',
+    'onecmd',
+    'cmdloop',
+  ],
+  annotations: [
+    ...['__annotations__', 'get_type_hints', 'get_annotations', 'signature', 'getfullargspec'],
+    ...['singledispatch', 'dataclass', 'pydoc'],
+  ],
+};
+export type Inspected = keyof typeof INSPECTIONS;
+
 /** What importing one version left behind. `whotests_imports/snapshot.py` lists the keys of facts. */
 export interface ImportSnapshot extends ImportedState {
   /** Each fact's digest, and its index in `holdings`. */
@@ -31,6 +51,8 @@ interface ImportedState {
   readonly librarySubclasses: readonly string[];
   /** The names of members that some library's code spells out. */
   readonly libraryWords: readonly string[];
+  /** The libraries whose code has no way to ask for a docstring, and for annotations. */
+  readonly notInspecting: Readonly<Record<Inspected, readonly string[]>>;
 }
 
 export interface Fact {
@@ -122,7 +144,9 @@ export function joinSnapshots(a: ImportSnapshot, b: ImportSnapshot): ImportSnaps
       ? [known[0] + digest, holdings.push([...holdings[known[1]]!, ...b.holdings[holding]!]) - 1]
       : [digest, a.holdings.length + holding];
   }
-  return { ...joined(a, b), facts, holdings };
+  // Two roots may have different versions of a library.
+  const notInspecting = { doc: [], annotations: [] };
+  return { ...joined(a, b), facts, holdings, notInspecting };
 }
 
 /** Concatenates lists, and joins objects key by key. */

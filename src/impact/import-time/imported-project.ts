@@ -5,7 +5,15 @@ import { definedName, type Statement } from '../../python/outline.ts';
 import { closerOf, splitOutside } from '../../python/tokens.ts';
 import { bodyLinesOf, nameOf } from '../syntax/edits.ts';
 import { LibraryEffects } from './effects.ts';
-import { factOf, lastNameOf, pathOf, type Fact, type ImportDifference } from './import-snapshot.ts';
+import {
+  factOf,
+  INSPECTIONS,
+  lastNameOf,
+  pathOf,
+  type Fact,
+  type ImportDifference,
+  type Inspected,
+} from './import-snapshot.ts';
 import { isInFunction, sitesIn, type Site } from '../syntax/mentions.ts';
 import type { RecordedProject } from '../recorded/project.ts';
 import { References, type Reference } from './references.ts';
@@ -58,7 +66,7 @@ export class ImportedProject {
   private readonly librarySubclasses: ReadonlySet<string>;
   private readonly lazy: ReadonlySet<string>;
   private lookups?: Reference[];
-  private libraryUsers?: number[];
+  private readonly libraryUsers = new Map<Inspected | undefined, number[]>();
 
   constructor(
     readonly project: RecordedProject,
@@ -122,6 +130,13 @@ export class ImportedProject {
     ].filter(({ isQuoted }) => !isQuoted));
   }
 
+  /** The places that ask for a docstring or for annotations. `self.signature` is the project's own method. */
+  inspections(kind: Inspected): Reference[] {
+    return INSPECTIONS[kind]
+      .flatMap((word) => this.references.toWord(word))
+      .filter(({ tokens, at }) => tokens.slice(at - 2, at + 1).join('') !== 'self.signature');
+  }
+
   /** The places that may get hold of any module. */
   moduleLookups(): Reference[] {
     const { references } = this;
@@ -139,25 +154,29 @@ export class ImportedProject {
     return sites.flatMap((site) => [...this.project.traces.testsRunning(site.file.path, linesOfSite(site))]);
   }
 
-  /** The tests that may hand the project's objects to a third-party library, which can read any part of them. */
-  testsUsingLibraries(): readonly number[] {
-    if (this.libraryUsers) return this.libraryUsers;
+  /** The tests that may hand the project's objects to a third-party library, which can read any part of them, or this one. */
+  testsUsingLibraries(part?: Inspected): readonly number[] {
+    if (!this.libraryUsers.has(part)) this.libraryUsers.set(part, this.findLibraryUsers(part));
+    return this.libraryUsers.get(part)!;
+  }
+
+  private findLibraryUsers(part: Inspected | undefined): number[] {
     const { traces, suite } = this.project;
-    const { loaders, libraryObjects } = this.difference.before;
-    if (Object.keys(loaders).length > 0) return (this.libraryUsers = [...suite.ids.keys()]);
+    const { loaders, libraryObjects, notInspecting } = this.difference.before;
+    if (Object.keys(loaders).length > 0) return [...suite.ids.keys()];
+    const mayRead = (module: string): boolean =>
+      this.effects.isThirdParty(module) && !(part && notInspecting[part].includes(module.split('.')[0]!));
     const files = traces
       .files()
       .filter(({ path, structure }) =>
-        structure.imports.some(
-          ({ module, line }) => this.effects.isThirdParty(module) && traces.ran(path, [line, line]),
-        ),
+        structure.imports.some(({ module, line }) => mayRead(module) && traces.ran(path, [line, line])),
       );
     const objects = libraryObjects.flatMap((name) =>
       this.references.toVariable(pathOf(name), lastNameOf(name)),
     );
-    return (this.libraryUsers = [
+    return [
       ...files.flatMap(({ path }) => [...traces.testsRunning(path, ALL_LINES)]),
       ...this.testsAt(objects),
-    ]);
+    ];
   }
 }

@@ -109,7 +109,8 @@ class Collection:
         # Plugins may shuffle the tests.
         cases = {test: frozenset(map(_Case, states)) for test, states in tests.items()}
         owners = self._owners
-        snapshot = Snapshot(owners, self._confinement.scratch, test_files).take(cases)
+        snapshot = Snapshot(owners, self._confinement.scratch, test_files)
+        facts = snapshot.take(cases)
         observed = {
             "errors": self._errors,
             "lazyModules": sorted(self._loaded_paths() - collected),
@@ -117,8 +118,12 @@ class Collection:
             "readers": {path: sorted(modules) for path, modules in owners.readers.items()},
             "lines": {path: sorted(lines) for path, lines in owners.lines.items()},
             "hooked": sorted(owners.hooked),
+            "notInspecting": {
+                kind: snapshot.libraries_not_naming(words)
+                for kind, words in self._request["inspections"].items()
+            },
         }
-        self._finish({"snapshot": {**snapshot, **observed}})
+        self._finish({"snapshot": {**facts, **observed}})
 
     def _id_of(self, node: pytest.Item | pytest.Collector) -> str:
         """Relative to the workspace, and without parameters."""

@@ -30,6 +30,7 @@ from .contents import (
     module_of,
 )
 from .digests import Digest, Digests
+from .inspection import never_names
 from .owners import PYTEST, Owners, namespace_of, package_of
 
 _MODULE_BOOKKEEPING = (
@@ -100,6 +101,12 @@ class Snapshot:
             "librarySubclasses": sorted(self._library_subclasses),
             "libraryWords": sorted(self._member_names & libraries.names_in_library_code(self._owners)),
         }
+
+    def libraries_not_naming(self, words: Iterable[str]) -> list[str]:
+        """The libraries that the project has imported, and whose code has none of the words."""
+        origins = {_origin_of(value) for _, module in self._own for value in namespace_of(module).values()}
+        used = filter(self._is_third_party, origins)
+        return sorted(package for package in used if never_names(package, words, self._standard))
 
     def _add(self, key: str, value: object) -> None:
         self._facts.setdefault(key, []).append(self._digests.of(value))
