@@ -7,7 +7,7 @@ import { layoutOf } from './layout.ts';
 import { isName, isNoise, meaningfulParts } from './not-mutated.ts';
 import { emptyBodies } from './replace-body.ts';
 import { OPERATORS } from './operators/index.ts';
-import type { Operator } from './operators/operator.ts';
+import type { Operator, Removal } from './operators/operator.ts';
 import { isString, partsOf } from '../python/nodes.ts';
 
 export type Depth = 'quick' | 'full';
@@ -169,14 +169,14 @@ export function editsOf(node: Node, operators: readonly Operator[]): Edit[] {
   return operators
     .filter(({ types }) => types.includes(type))
     .flatMap((operator) =>
-      operator.replace(node).map((change) => ({
-        operator: operator.name,
-        first: node,
-        last: node,
-        ...(typeof change === 'string'
-          ? { replacement: change }
-          : { replacement: change.text, removed: change.removed }),
-      })),
+      operator.replace(node).map((change) => {
+        const {
+          text,
+          removed,
+          within = node,
+        } = (typeof change === 'string' ? { text: change } : change) as Partial<Removal> & { text: string };
+        return { operator: operator.name, first: within, last: within, replacement: text, removed };
+      }),
     );
 }
 

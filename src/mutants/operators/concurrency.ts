@@ -9,44 +9,45 @@ const LOCK = /(^|_)(r?lock|mutex|sem|semaphore|atomic)s?$|(Lock|Semaphore|LOCK)$
 const DEADLINE = /^(timeout|timeout_at|fail_after|fail_at|move_on_after|move_on_at)$/;
 
 /** An item of a `with` statement becomes one that does nothing. With `as`, the block needs the real value. */
-function withoutContext(node: Node, names: RegExp): Removal[] {
+function withoutContext(item: Node, names: RegExp): Removal[] {
+  const node = field(item, 'value')!;
   const name = lastName(node.type === 'subscript' ? field(node, 'value') : node);
-  if (node.parent!.type !== 'with_item' || !names.test(name)) return [];
-  const isAsync = node.parent!.parent!.parent!.firstChild!.type === 'async';
+  if (!names.test(name)) return [];
+  const isAsync = item.parent!.parent!.firstChild!.type === 'async';
   const text = `${imported('contextlib')}.${isAsync ? 'AsyncExitStack' : 'ExitStack'}()`;
-  return [{ text, removed: `${isAsync ? 'async ' : ''}with ${node.text}` }];
+  return [{ text, removed: `${isAsync ? 'async ' : ''}with ${node.text}`, within: node }];
 }
 
 export const commit: Operator = {
   name: 'commit',
-  types: ['expression_statement', 'call'],
+  types: ['expression_statement', 'with_item'],
   replace(node) {
-    if (node.type === 'call') return withoutContext(node, /^begin(_nested)?$/);
+    if (node.type === 'with_item') return withoutContext(node, /^begin(_nested)?$/);
     return lastName(callIn(node)) === 'commit' ? [{ text: 'pass', removed: node.text }] : [];
   },
 };
 
 export const lock: Operator = {
   name: 'lock',
-  types: ['call', 'attribute', 'identifier', 'subscript', 'decorator'],
+  types: ['call', 'with_item', 'decorator'],
   replace(node) {
     if (node.type === 'decorator') {
       const [expression] = partsOf(node);
       const locks = /^(atomic|synchronized)$/.test(lastName(expression));
       return locks ? [{ text: '', removed: `@${expression!.text}` }] : [];
     }
-    const name = node.type === 'call' && receiverOf(node) ? lastName(node) : '';
+    if (node.type === 'with_item') return withoutContext(node, LOCK);
+    const name = receiverOf(node) ? lastName(node) : '';
     if (name === 'select_for_update') return [withoutQueryLink(node)];
-    return name === 'with_for_update' ? [withoutLink(node)] : withoutContext(node, LOCK);
+    return name === 'with_for_update' ? [withoutLink(node)] : [];
   },
 };
 
 export const timeout: Operator = {
   name: 'timeout',
-  types: ['call'],
+  types: ['call', 'with_item'],
   replace(node) {
-    if (node.parent!.type === 'with_item' && DEADLINE.test(lastName(node)))
-      return withoutContext(node, DEADLINE);
+    if (node.type === 'with_item') return withoutContext(node, DEADLINE);
     if (/^(_|format|dict|\w*gettext\w*)$/.test(lastName(node))) return [];
     const all = argumentsOf(node);
     const named = all.find((each) => keywordOf(each) === 'timeout');

@@ -87,20 +87,15 @@ function withoutCondition(condition: Node): Removal[] {
 /** Drops a check in a body: `if not user.is_staff: abort(403)`, or `self.check_permissions(request)`. */
 export const guard: Operator = {
   name: 'guard',
-  types: [
-    ...['list', 'tuple', 'call', 'expression_statement'],
-    ...['not_operator', 'comparison_operator', 'boolean_operator', 'attribute', 'identifier'],
-    ...['parenthesized_expression', 'await'],
-  ],
+  types: ['if_statement', 'elif_clause', 'expression_statement', 'list', 'tuple', 'call'],
   replace(node) {
     if (node.type === 'expression_statement') {
       const name = lastName(callIn(node));
       const checks = /^_?(check|require|ensure|verify|assert)_/.test(name) && ACCESS.test(name);
       return checks || /^(authori[sz]e|can_\w+)$/.test(name) ? [{ text: 'pass', removed: node.text }] : [];
     }
-    const { parent } = node;
-    if (/^(if_statement|elif_clause)$/.test(parent!.type) && field(parent, 'condition')!.equals(node))
-      return withoutCondition(node);
-    return /^(list|tuple|call)$/.test(node.type) ? declaredGuard.replace(node) : [];
+    if (!/^(if_statement|elif_clause)$/.test(node.type)) return declaredGuard.replace(node);
+    const within = field(node, 'condition')!;
+    return withoutCondition(within).map((removal) => ({ ...removal, within }));
   },
 };
