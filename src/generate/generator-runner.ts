@@ -4,6 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { WhoTestsError } from '../errors.ts';
 import { askOnce, pathFrom } from '../runner/channel.ts';
+import { childEnvironment } from '../runner/child-environment.ts';
 import type { Interpreter } from '../runner/interpreter.ts';
 import { wantsFence } from '../runner/sandbox.ts';
 import { removeLeftovers } from '../store/leftovers.ts';
@@ -52,7 +53,7 @@ export class GeneratorRunner {
   ): Promise<Stages[Name]['result'] | Crash> {
     this.signal?.throwIfAborted();
     const timeout = AbortSignal.timeout(Math.ceil(limitSeconds * 1000));
-    const withheld = Object.keys(process.env).filter((name) => !HARMLESS.test(name));
+    const withheld = Object.keys(childEnvironment(this.interpreter)).filter((name) => !HARMLESS.test(name));
     const { interpreter } = this;
     const sandbox: SandboxSetup = {
       keptVariables: HARMLESS.source,

@@ -125,7 +125,7 @@ function foldersIn(parent: string, pattern: RegExp): string[] {
   return namesIn(parent).flatMap((name) => (pattern.test(name) ? join(parent, name) : []));
 }
 
-function namesIn(folder: string): string[] {
+export function namesIn(folder: string): string[] {
   try {
     return existsSync(folder) ? readdirSync(folder).sort() : [];
   } catch {

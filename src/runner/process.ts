@@ -1,10 +1,9 @@
 import { execFileSync, spawn, type ChildProcessWithoutNullStreams } from 'node:child_process';
 import { readdirSync, readFileSync } from 'node:fs';
 import type { Socket } from 'node:net';
-import { delimiter, dirname, join, relative } from 'node:path';
+import { delimiter, join, relative } from 'node:path';
 import { assetPath } from '../assets.ts';
-import { withoutOwnSecrets } from '../secrets.ts';
-import { environmentFolder } from './environment.ts';
+import { childEnvironment } from './child-environment.ts';
 import type { Interpreter } from './interpreter.ts';
 import { copyPlugin } from './plugin-copy.ts';
 
@@ -18,8 +17,6 @@ export interface SpawnOptions {
 }
 
 const WINDOWS = process.platform === 'win32';
-/** What `conda activate` puts on the path there. Compiled packages find their libraries through it. */
-const CONDA_ON_WINDOWS = ['Library/mingw-w64/bin', 'Library/usr/bin', 'Library/bin', 'Scripts', 'bin'];
 
 /**
  * Starts Python with our packages importable, in a process group of its own, with all three streams piped.
@@ -73,19 +70,6 @@ function endWithUs(child: ChildProcessWithoutNullStreams): void {
   shell.on('error', () => {}).unref();
   (shell.stdin as Socket).on('error', () => {}).unref();
   child.once('exit', () => shell.stdin.end('\n'));
-}
-
-/** Our own environment, less secrets, with the interpreter's environment activated. */
-function childEnvironment(interpreter: Interpreter): NodeJS.ProcessEnv {
-  const env = withoutOwnSecrets(process.env);
-  const environment = interpreter.custom ? undefined : environmentFolder(interpreter.command[0]);
-  if (!environment) return env;
-  const path = Object.keys(env).find((name) => name.toUpperCase() === 'PATH') ?? 'PATH';
-  const folders = [dirname(interpreter.command[0])];
-  if (environment.kind === 'venv') env.VIRTUAL_ENV = environment.folder;
-  else if (WINDOWS) folders.push(...CONDA_ON_WINDOWS.map((name) => join(environment.folder, name)));
-  env[path] = [...folders, env[path]].filter(Boolean).join(delimiter);
-  return env;
 }
 
 /** Ends a process from `spawnPython` and all that it started, at once. */

@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { childEnvironment } from './child-environment.ts';
 import type { Message, Patterns } from './protocol.ts';
 import { PytestProcess, type Launch } from './pytest-process.ts';
 
@@ -51,7 +52,7 @@ export class WarmRunner {
 
   private processFor({ root, directory, interpreter, args, record }: Launch): WarmProcess {
     const place = JSON.stringify([resolve(root, directory), record]);
-    const key = JSON.stringify([root, interpreter.command, args, process.env]);
+    const key = JSON.stringify([root, interpreter.command, args, childEnvironment(interpreter)]);
     let warm = this.processes.get(place);
     if (warm?.key !== key) {
       warm?.dispose();

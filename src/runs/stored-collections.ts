@@ -3,6 +3,7 @@ import { hashOf } from '../hash.ts';
 import { decode, encode } from '../history/history.ts';
 import { followLines } from '../python/follow-lines.ts';
 import type { SourceFile } from '../python/structure-types.ts';
+import { projectVariable } from '../runner/child-environment.ts';
 import { environmentFingerprint } from '../runner/environment.ts';
 import { findInterpreter } from '../runner/interpreter.ts';
 import type { CollectedTest, Problem } from '../runner/types.ts';
@@ -85,7 +86,7 @@ class Collections {
     const interpreters = await Promise.all(
       roots.map((root) => findInterpreter(root, settings, this.workspace.root)),
     );
-    const options = [settings.pytestArgs, process.env.PYTEST_ADDOPTS, process.env.PYTEST_PLUGINS];
+    const options = [settings.pytestArgs, ...['PYTEST_ADDOPTS', 'PYTEST_PLUGINS'].map(projectVariable)];
     const configuration = codeHash(this.workspace, roots, []);
     return hashOf(JSON.stringify([roots, configuration, options, interpreters.map(environmentFingerprint)]));
   }

@@ -1,7 +1,7 @@
 import type { Input } from '../attribution/inputs.ts';
 import { hashOf } from '../hash.ts';
 import { pluginMeaning, pytestMeaning } from '../python/config-meaning.ts';
-import { withoutOwnSecrets } from '../secrets.ts';
+import { projectVariable } from '../runner/child-environment.ts';
 import type { ProjectFiles } from './project-files.ts';
 import { secretHash } from './secret-hash.ts';
 
@@ -23,7 +23,7 @@ export function hashOfInput(files: ProjectFiles, { subject, kind }: Required<Inp
           .join('/'),
       );
     case 'variable': {
-      const value = withoutOwnSecrets({ [subject]: process.env[subject] })[subject];
+      const value = projectVariable(subject);
       return typeof value === 'string' ? secretHash(`${subject}=${value}`) : '';
     }
     case 'secret': {

@@ -8,6 +8,8 @@ export interface Settings {
   readonly python?: string;
   /** The interpreter chosen in the editor's Python extension. */
   readonly editorPython?: string;
+  /** The Python extension's test settings. They hold where nothing else is set. */
+  readonly editorDefaults?: Partial<Pick<Settings, 'pytestArgs' | 'roots'>>;
   /** A command that starts Python, such as `uv run python`. */
   readonly command?: readonly string[];
   readonly pytestArgs: readonly string[];
@@ -27,7 +29,7 @@ export async function readSettings(root: string, overrides: Partial<Settings>): 
   const text = isFile(file) ? readText(file) : '';
   // Most projects have no table of ours, and then a run need not wait for a parser and a validator.
   const table = text.includes('whotests') ? (await import('./settings-table.ts')).parseSettings(text) : {};
-  const layers = [table, { python: process.env.WHOTESTS_PYTHON }, overrides];
+  const layers = [overrides.editorDefaults ?? {}, table, { python: process.env.WHOTESTS_PYTHON }, overrides];
   const isSet = (value: unknown) =>
     value !== undefined && value !== '' && !(Array.isArray(value) && value.length === 0);
   const entries = layers.flatMap((layer) => Object.entries(layer)).filter(([, value]) => isSet(value));
