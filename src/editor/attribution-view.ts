@@ -136,13 +136,14 @@ class Rows {
 
   private async functions(path: string): Promise<Row[]> {
     const view = await this.project.call('fileView', { path });
-    // Overloads and a property's accessors share a name, and an answer.
-    const distinct = new Map(view?.functions.map((each) => [each.name, each]));
+    // Overloads share a body, and an answer.
+    const distinct = new Map(view?.functions.map((each) => [each.body, each]));
     return [...distinct.values()].map((each) => ({
       ...this.code(each.element, each.name, { path, line: each.line }, each.mark),
+      key: each.body,
       description: [verdictText(each), reachText(each, view!.basis)].filter(Boolean).join(' · '),
       contextValue: each.tests > 0 ? 'tested' : each.mark === 'untested' ? 'untested' : undefined,
-      children: each.tests > 0 ? () => this.testsOf(each.element) : undefined,
+      children: each.tests > 0 ? () => this.testsOf(each.body) : undefined,
     }));
   }
 

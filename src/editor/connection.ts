@@ -94,11 +94,7 @@ export class Connection {
 
   private end(cause: string): boolean {
     if (this.ended) return false;
-    const ended = new WhoTestsError(
-      'engine-stopped',
-      cause,
-      'Try again. "WhoTests: Show Log" has its output.',
-    );
+    const ended = new WhoTestsError('engine-stopped', cause, 'Try again.');
     this.ended = ended;
     this.served.cancelAll();
     void this.rpc.$rejectPendingCalls(({ reject }) => reject(ended));

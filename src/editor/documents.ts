@@ -1,6 +1,6 @@
 import * as vscode from 'vscode';
 
-/** Texts that exist only in the editor, read-only: replies, fetched files and proposed changes. */
+/** Texts that exist only in the editor, read-only: fetched files and proposed changes. */
 export class Documents implements vscode.TextDocumentContentProvider, vscode.Disposable {
   private readonly texts = new Map<string, string>();
   private made = 0;

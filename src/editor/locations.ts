@@ -1,6 +1,7 @@
 import * as vscode from 'vscode';
 import type { Location } from '../runner/types.ts';
 import type { Project } from './project.ts';
+import { placeNow } from './state/project-state.ts';
 
 /** The start of a line. The engine counts lines from 1, VS Code from 0. */
 export function lineStart(line: number): vscode.Range {
@@ -8,8 +9,9 @@ export function lineStart(line: number): vscode.Range {
   return new vscode.Range(index, 0, index, 0);
 }
 
-export function locationOf(project: Project, { path, line }: Location): vscode.Location {
-  return new vscode.Location(project.uriOf(path), lineStart(line));
+/** Where a line of a saved file is in the editor. */
+export function locationOf(project: Project, saved: Location): vscode.Location {
+  return new vscode.Location(project.uriOf(saved.path), lineStart(placeNow(project.state, saved).line));
 }
 
 /** Source or a test, as commands take it: plain data, so that a link in a hover can carry it. */
@@ -18,8 +20,10 @@ export interface Target {
   readonly folder: string;
   /** An element path: `pkg/mod.py::Class::method`, `pkg/mod.py:15` or a test's id. */
   readonly element: string;
-  /** Where it is, when the caller knows. */
+  /** Where it is in the saved file, when the caller knows. */
   readonly location?: Location;
+  /** For an inherited test method: the tests that run it. */
+  readonly tests?: readonly string[];
 }
 
 export function targetOf(project: Project, element: string, location?: Location): Target {

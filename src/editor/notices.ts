@@ -1,7 +1,11 @@
 import * as vscode from 'vscode';
 import { explain } from '../errors.ts';
+import type { RunProblem } from '../history/run.ts';
 import type { Job } from '../job.ts';
-import { unlinked } from './wording.ts';
+import { type Advice, adviceFor, type Button, problemOf } from './advice.ts';
+import { targetOf } from './locations.ts';
+import type { Project } from './project.ts';
+import { commandLink, escapeMarkdown, unlinked } from './wording.ts';
 
 let channel: vscode.LogOutputChannel | undefined;
 
@@ -10,8 +14,7 @@ export function log(): vscode.LogOutputChannel {
 }
 
 export function describe(error: unknown): string {
-  const { message, fix } = explain(error);
-  return `${message} ${fix}`;
+  return adviceFor(problemOf(error)).text;
 }
 
 export function logError(error: unknown): void {
@@ -23,22 +26,41 @@ const isCancellation = (error: unknown): boolean =>
   (error as Error | undefined)?.name === 'AbortError' ||
   explain(error).code === 'cancelled';
 
-/** By error code, a button for the command that fixes the error. */
-const FIX_BUTTONS: Record<string, [label: string, command: string]> = {
-  untrusted: ['Manage Trust', 'workbench.trust.manage'],
-  'no-coverage': ['Run All Tests', 'whotests.runAll'],
-  'no-pytest': ['Check Set-up', 'whotests.doctor'],
-  'no-python': ['Check Set-up', 'whotests.doctor'],
-  'engine-down': ['Restart', 'whotests.restart'],
-};
+export function press({ command, location }: Button, project?: Project): Thenable<unknown> {
+  return vscode.commands.executeCommand(command, project && targetOf(project, '.', location));
+}
 
-export function showError(error: unknown): void {
-  if (isCancellation(error)) return;
-  logError(error);
-  const [label, command] = FIX_BUTTONS[explain(error).code] ?? ['Show Log', 'whotests.showLog'];
+/** For tooltips and the Test Explorer: a paragraph for each, with its buttons as links. */
+export function adviceMarkdown(all: readonly Advice[], project: Project): vscode.MarkdownString {
+  const link = ({ label, command, location }: Button): string =>
+    commandLink(label, command, targetOf(project, '.', location));
+  const paragraphs = all.map(
+    ({ text, buttons }) => `${escapeMarkdown(text)} ${buttons.map(link).join(' · ')}`,
+  );
+  const markdown = new vscode.MarkdownString(paragraphs.join('\n\n'));
+  markdown.isTrusted = {
+    enabledCommands: all.flatMap(({ buttons }) => buttons.map(({ command }) => command)),
+  };
+  return markdown;
+}
+
+export function showError(error: unknown, project?: Project): void {
+  if (!isCancellation(error)) showProblem(problemOf(error), project);
+}
+
+/**
+ * Answers a command that failed. An extension cannot withdraw a notification, and VS Code keeps an error's on
+ * screen, so this is a warning, which hides by itself. The status bar tells of a problem for as long as it lasts.
+ */
+export function showProblem(problem: RunProblem, project?: Project): void {
+  const { text, buttons } = adviceFor(problem);
+  log().error(text);
   void vscode.window
-    .showErrorMessage(unlinked(describe(error)), label)
-    .then((chosen) => chosen && vscode.commands.executeCommand(command));
+    .showWarningMessage(unlinked(text), ...buttons.map(({ label }) => label))
+    .then((chosen) => {
+      const button = buttons.find(({ label }) => label === chosen);
+      return button && press(button, project);
+    });
 }
 
 export function tell(message: string, buttons: Record<string, () => unknown> = {}): void {
@@ -56,8 +78,17 @@ export function signalOf(...tokens: vscode.CancellationToken[]): AbortSignal {
   return controller.signal;
 }
 
+export interface ProgressOptions {
+  /** Give the result even after Cancel: it says how far the work came, or that something was written. */
+  readonly evenIfCancelled?: boolean;
+}
+
 /** Does `work` behind a notification that shows its progress and can cancel it. */
-export function withProgress<T>(title: string, work: (job: Job) => Promise<T>): Thenable<T> {
+export function withProgress<T>(
+  title: string,
+  work: (job: Job) => Promise<T>,
+  { evenIfCancelled = false }: ProgressOptions = {},
+): Thenable<T> {
   const options = {
     title: unlinked(title),
     location: vscode.ProgressLocation.Notification,
@@ -66,7 +97,7 @@ export function withProgress<T>(title: string, work: (job: Job) => Promise<T>): 
   return vscode.window.withProgress(options, async (bar, token) => {
     let shown = 0;
     try {
-      return await work({
+      const result = await work({
         signal: signalOf(token),
         onProgress({ message, done, total }) {
           const increment = total ? Math.max(0, (100 * done) / total - shown) : undefined;
@@ -74,6 +105,8 @@ export function withProgress<T>(title: string, work: (job: Job) => Promise<T>): 
           bar.report({ message: unlinked(message), increment });
         },
       });
+      if (token.isCancellationRequested && !evenIfCancelled) throw new vscode.CancellationError();
+      return result;
     } catch (error) {
       throw token.isCancellationRequested ? new vscode.CancellationError() : error;
     }

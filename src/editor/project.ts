@@ -2,18 +2,15 @@ import { isAbsolute, relative, sep } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import * as vscode from 'vscode';
 import { WhoTestsError } from '../errors.ts';
-import type { Progress } from '../job.ts';
-import type { Change } from '../workspace/workspace.ts';
 import { Connection } from './connection.ts';
 import { githubToken } from './services/github-sign-in.ts';
 import { complete } from './services/language-model.ts';
-import { log, logError, showError, withProgress } from './notices.ts';
+import { log, logError, type ProgressOptions, showError, withProgress } from './notices.ts';
 import type { JobOf, Operation, RequestOf, ResultOf } from './protocol.ts';
 import { chosenInterpreter } from './services/python-extension.ts';
-import { engineSettings } from './settings.ts';
-
-/** `engine`: it has started or its settings have changed, so that every earlier answer may be out of date. */
-export type ProjectChange = Change | { readonly kind: 'engine'; readonly paths?: undefined };
+import { engineSettings, envFileOf } from './settings.ts';
+import type { ProjectState } from './state/project-state.ts';
+import { type ProjectChange, StateKeeper } from './state/state-keeper.ts';
 
 const MOST_DEATHS_A_MINUTE = 3;
 /** The longest wait for the Python extension to name an interpreter. Marks need none, so they must not wait for long. */
@@ -24,9 +21,17 @@ const REDRAW_DELAY_MS = 300;
 /** A workspace folder with Python in it, and the engine that answers for it. */
 export class Project implements vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<ProjectChange>();
-  private readonly progressed = new vscode.EventEmitter<Progress>();
+  private readonly stateChanged = new vscode.EventEmitter<ProjectState>();
+  private readonly environmentChanged = new vscode.EventEmitter<void>();
+  /** The engine's answers about files may have changed. */
   readonly onDidChange = this.changed.event;
-  readonly onProgress = this.progressed.event;
+  readonly onDidChangeState = this.stateChanged.event;
+  /** The settings, the interpreter or its packages may have changed. */
+  readonly onDidChangeEnvironment = this.environmentChanged.event;
+  readonly keeper = new StateKeeper(this, {
+    onState: (state) => this.stateChanged.fire(state),
+    onEnvironment: () => this.environmentChanged.fire(),
+  });
   private connection!: Connection;
   private configured!: Promise<void>;
   private configuration = '';
@@ -37,7 +42,12 @@ export class Project implements vscode.Disposable {
     readonly folder: vscode.WorkspaceFolder,
     private readonly script: string,
   ) {
+    this.onDidChange((change) => this.keeper.noteChange(change));
     this.start();
+  }
+
+  get state(): ProjectState {
+    return this.keeper.state;
   }
 
   async call<Name extends Operation>(
@@ -55,8 +65,9 @@ export class Project implements vscode.Disposable {
     title: string,
     name: Name,
     request: RequestOf<Name>,
+    options?: ProgressOptions,
   ): Thenable<ResultOf<Name>> {
-    return withProgress(title, (job) => this.call(name, request, job as JobOf<Name>));
+    return withProgress(title, (job) => this.call(name, request, job as JobOf<Name>), options);
   }
 
   uriOf(path: string): vscode.Uri {
@@ -65,6 +76,18 @@ export class Project implements vscode.Disposable {
 
   pathOf(uri: vscode.Uri): string {
     return relative(this.folder.uri.fsPath, uri.fsPath).replaceAll(sep, '/');
+  }
+
+  holds({ uri }: vscode.TextDocument): boolean {
+    const isHere = vscode.workspace.getWorkspaceFolder(uri)?.uri.path === this.folder.uri.path;
+    return isHere && uri.scheme === 'file';
+  }
+
+  /** A file's text in the editor, if that differs from the saved one. */
+  unsavedText(path: string): string | undefined {
+    return vscode.workspace.textDocuments
+      .find((document) => document.isDirty && this.holds(document) && this.pathOf(document.uri) === path)
+      ?.getText();
   }
 
   /** Tests run what is on disk. As the Test Explorer does, this honours `testing.saveBeforeTest`. */
@@ -95,18 +118,19 @@ export class Project implements vscode.Disposable {
   }
 
   dispose(): void {
+    vscode.Disposable.from(this.keeper, this.changed, this.stateChanged, this.environmentChanged).dispose();
     this.connection.close();
-    this.changed.dispose();
-    this.progressed.dispose();
   }
 
   private async send(editorPython: string | undefined): Promise<void> {
     const settings = { ...engineSettings(this.folder.uri), ...(editorPython && { editorPython }) };
-    const request = { settings, trusted: vscode.workspace.isTrusted };
+    const request = { settings, envFile: envFileOf(this.folder.uri), trusted: vscode.workspace.isTrusted };
     if (JSON.stringify(request) === this.configuration) return;
+    const isFirst = this.configuration === '';
     this.configuration = JSON.stringify(request);
     await this.connection.call('configure', request);
     this.changed.fire({ kind: 'engine' });
+    if (!isFirst) this.environmentChanged.fire();
   }
 
   private start(): void {
@@ -115,7 +139,11 @@ export class Project implements vscode.Disposable {
     this.connection = new Connection(this.script, this.folder.uri.fsPath, {
       onChange: (change) =>
         setTimeout(() => this.changed.fire(change), change.kind === 'source' ? REDRAW_DELAY_MS : 0),
-      onProgress: (progress) => this.progressed.fire(progress),
+      onProgress: (progress) => {
+        this.keeper.update({ progress });
+        // The answer comes once that work has ended, and then clears the progress.
+        void this.keeper.refresh();
+      },
       onOutput: (text) => log().warn(`${this.folder.name}: ${text.trimEnd()}`),
       onDeath: (cause) => this.revive(cause),
       complete,
@@ -130,8 +158,8 @@ export class Project implements vscode.Disposable {
     this.deaths = [...this.deaths.filter((time) => Date.now() - time < 60_000), Date.now()];
     if (this.deaths.length <= MOST_DEATHS_A_MINUTE) return this.start();
     const message = `The WhoTests engine for ${this.folder.name} keeps stopping (${cause}).`;
-    this.down = new WhoTestsError('engine-down', message, '"WhoTests: Show Log" has its output.');
-    showError(this.down);
+    this.down = new WhoTestsError('engine-down', message, 'The log has its output.');
+    showError(this.down, this);
     this.changed.fire({ kind: 'engine' });
   }
 }

@@ -2,9 +2,10 @@ import * as vscode from 'vscode';
 import { WhoTestsError } from '../errors.ts';
 import { answer } from './commands/context.ts';
 import { logError } from './notices.ts';
-import { Project, type ProjectChange } from './project.ts';
+import { Project } from './project.ts';
 import { onInterpreterChange } from './services/python-extension.ts';
 import { onSettingsChange } from './settings.ts';
+import type { ProjectChange } from './state/state-keeper.ts';
 
 export const PYTHON_FILES = { language: 'python', scheme: 'file' } satisfies vscode.DocumentFilter;
 
@@ -15,6 +16,9 @@ export class Projects implements vscode.Disposable {
   private readonly changed = new vscode.EventEmitter<{ project: Project; change: ProjectChange }>();
   /** Also fires, as `engine`, for a project that has gone. */
   readonly onDidChange = this.changed.event;
+  private readonly stateChanged = new vscode.EventEmitter<void>();
+  /** Also fires when a project comes or goes. */
+  readonly onDidChangeState = this.stateChanged.event;
   private readonly subscriptions: vscode.Disposable[];
   private interpreterChoice?: vscode.Disposable;
 
@@ -26,7 +30,7 @@ export class Projects implements vscode.Disposable {
       }),
       vscode.workspace.onDidOpenTextDocument((document) => this.noticeDocument(document)),
       vscode.workspace.onDidGrantWorkspaceTrust(() => this.configure()),
-      onSettingsChange(() => this.configure()),
+      onSettingsChange(() => this.configure(), ['whotests', 'python']),
     ];
   }
 
@@ -53,6 +57,11 @@ export class Projects implements vscode.Disposable {
     return (uri && this.of(uri)) ?? (this.open.size === 1 ? this.all[0] : undefined);
   }
 
+  /** The one that the status bar speaks of. */
+  get shown(): Project | undefined {
+    return this.current ?? this.all[0];
+  }
+
   async choose(): Promise<Project> {
     if (this.current) return this.current;
     if (!this.open.size) {
@@ -73,7 +82,7 @@ export class Projects implements vscode.Disposable {
 
   dispose(): void {
     for (const key of this.open.keys()) this.remove(key);
-    vscode.Disposable.from(...this.subscriptions, this.changed).dispose();
+    vscode.Disposable.from(...this.subscriptions, this.changed, this.stateChanged).dispose();
     this.interpreterChoice?.dispose();
   }
 
@@ -98,9 +107,13 @@ export class Projects implements vscode.Disposable {
     if (this.open.has(key)) return;
     this.interpreterChoice ??= onInterpreterChange(() => this.configure());
     const project = new Project(folder, this.script);
-    const attached = [project.onDidChange((change) => this.changed.fire({ project, change }))];
+    const attached = [
+      project.onDidChange((change) => this.changed.fire({ project, change })),
+      project.onDidChangeState(() => this.stateChanged.fire()),
+    ];
     this.open.set(key, { project, attached });
     attached.push(...this.attachments.map((make) => make(project)));
+    this.stateChanged.fire();
     void vscode.commands.executeCommand('setContext', 'whotests.active', true);
   }
 
@@ -110,6 +123,7 @@ export class Projects implements vscode.Disposable {
     this.open.delete(key);
     vscode.Disposable.from(...entry.attached, entry.project).dispose();
     this.changed.fire({ project: entry.project, change: { kind: 'engine' } });
+    this.stateChanged.fire();
     void vscode.commands.executeCommand('setContext', 'whotests.active', this.open.size > 0);
   }
 }

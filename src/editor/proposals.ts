@@ -10,22 +10,26 @@ export interface ProposedFile {
   readonly after: string;
 }
 
+export interface Proposal {
+  readonly title: string;
+  readonly headline: string;
+  readonly files: readonly ProposedFile[];
+  showDetails(): void;
+  /** Changes the files on disk, keeping their encodings. It refuses if they have changed. */
+  writeBytes?(): Promise<void>;
+}
+
 /** Changes that WhoTests suggests. Each is shown as a diff, and reaches the disk only when the user applies it. */
 export class Proposals {
-  private pending?: { readonly files: readonly ProposedFile[]; readonly previews: readonly string[] };
+  private pending?: Proposal & { readonly previews: readonly string[] };
 
   constructor(private readonly documents: Documents) {}
 
-  /** The notification says `headline`, and keeps the rest of the `evidence` behind a button. */
-  async show(
-    title: string,
-    headline: string,
-    evidence: string,
-    files: readonly ProposedFile[],
-  ): Promise<void> {
+  async show(given: Proposal): Promise<void> {
+    const { title, headline, files } = given;
     await this.discard();
     const previews: string[] = [];
-    const proposal = (this.pending = { files, previews });
+    const proposal = (this.pending = { ...given, previews });
     for (const { uri, before, after } of files) {
       const name = uri.path.slice(uri.path.lastIndexOf('/') + 1);
       const preview = this.documents.add(name, after);
@@ -40,27 +44,39 @@ export class Proposals {
     tell(headline, {
       Apply: ifPending('whotests.apply'),
       Discard: ifPending('whotests.discard'),
-      Details: () => this.documents.show('Evidence.txt', evidence),
+      Details: () => given.showDetails(),
     });
   }
 
   /** Writes the pending change as one edit that Undo takes back, unless its files have changed since. */
   async apply(): Promise<readonly ProposedFile[]> {
-    const files = this.pending?.files ?? [];
+    const proposal = this.pending;
+    if (!proposal) return [];
+    const { files } = proposal;
     const edit = new vscode.WorkspaceEdit();
+    const differing: vscode.TextDocument[] = [];
+    let isAnyDirty = false;
     for (const { uri, before, after } of files) {
       if (before === undefined) {
         edit.createFile(uri, { overwrite: false, contents: Buffer.from(after) });
         continue;
       }
       const document = await vscode.workspace.openTextDocument(uri);
+      isAnyDirty ||= document.isDirty;
       if (document.getText().replaceAll('\r\n', '\n') !== before.replaceAll('\r\n', '\n'))
-        throw outdated(uri);
+        differing.push(document);
       edit.replace(uri, new vscode.Range(0, 0, document.lineCount, 0), after);
     }
-    if (files[0] && !(await vscode.workspace.applyEdit(edit))) throw outdated(files[0].uri);
+    if (differing[0]) {
+      if (isAnyDirty || !proposal.writeBytes) throw outdated(differing[0].uri);
+      // VS Code ignores a `coding:` line, so it may have misread the file, and saving from it would damage it.
+      await proposal.writeBytes();
+    } else if (files[0] && !(await vscode.workspace.applyEdit(edit))) throw outdated(files[0].uri);
     await this.discard();
-    for (const { uri } of files) await (await vscode.window.showTextDocument(uri)).document.save();
+    for (const { uri } of files) {
+      const { document } = await vscode.window.showTextDocument(uri);
+      if (document.isDirty) await document.save();
+    }
     return files;
   }
 

@@ -18,18 +18,26 @@ export function unlinked(text: string): string {
   return text.replaceAll('](', ']\u200b(');
 }
 
-/** A Markdown link that runs a command. `label` is Markdown. */
-export function commandLink(label: string, command: string, argument: unknown): string {
+/** The address that runs a command, in Markdown or in a webview. */
+export function commandUri(command: string, argument: unknown): string {
   // VS Code decodes the query twice, and Markdown would end the link at a parenthesis.
   const json = JSON.stringify([argument]).replaceAll('%', '\\u0025');
   const query = encodeURIComponent(json).replace(/[()]/g, (mark) => (mark === '(' ? '%28' : '%29'));
-  return `[${label}](command:${command}?${query})`;
+  return `command:${command}?${query}`;
+}
+
+/** A Markdown link that runs a command. `label` is Markdown. */
+export function commandLink(label: string, command: string, argument: unknown): string {
+  return `[${label}](${commandUri(command, argument)})`;
 }
 
 export function testName(id: string): string {
   const { path, name, parameters } = splitTestId(id);
   return name ? name + parameters : path;
 }
+
+/** The file of `pkg/mod.py::name` or `pkg/mod.py:15-30`. */
+export const pathOfElement = (element: string): string => element.replace(/:(:.*|[\d-]+)$/s, '');
 
 /** `Cart::total` as Python spells it. */
 export const dotted = (name: string): string => name.replaceAll('::', '.');

@@ -1,3 +1,4 @@
+import type { Reach } from '../attribution/file-attribution.ts';
 import type { SourceFile } from '../python/structure-types.ts';
 import type { Result } from './verdict-store.ts';
 import type { Depth, Mutant } from '../mutants/mutants.ts';
@@ -30,32 +31,15 @@ export function assess(subject: FunctionToVerify, depth: Depth): Assessment {
   const isBegun = bodies.length > 0 ? isDone(bodies) : counts.survived > 0;
   const reached = isDone(mutants) ? depth : isBegun ? 'quick' : undefined;
 
-  const caught = mutants.some(({ status }) => isKill(status));
-  const onlyCrashes = counts.crash > 0 && counts.crash === mutants.length;
-  let verdict: Verdict = reach;
-  if (reach !== 'untested' && reached) {
-    const bodyCanGo = bodies.length > 0 && bodies.every(({ status }) => status === 'survived');
-    const bodyUnknown = bodies.some(({ status }) => status === 'unverified');
-    if (bodyCanGo) verdict = reach === 'import-only' ? reach : 'pseudo-tested';
-    else if (caught && counts.survived + counts.blocked + counts.uncovered > 0) verdict = 'partly-checked';
-    else if (caught && counts.unverified + counts.pending === 0 && !onlyCrashes) verdict = 'checked';
-    else if (counts.survived + counts.blocked > 0 && !bodyUnknown && reach === 'executed')
-      verdict = 'partly-checked';
-  }
-  const doubt = verdict === 'checked' ? outerGuardOf(subject) : undefined;
-  verdict = doubt?.verdict ?? verdict;
+  const own = reached ? verdictOf(mutants, reach) : reach;
+  const doubt = own === 'checked' ? outerGuardOf(subject) : undefined;
+  const verdict = doubt?.verdict ?? own;
   const hasMethods =
     subject.onlyDeclares &&
     subject.file.source.structure.definitions.some(
       (each) => each.kind === 'method' && each.name.startsWith(`${name}::`),
     );
-  const reason =
-    doubt?.reason ??
-    mutants.find(({ status }) => status === 'unverified')?.reason ??
-    (onlyCrashes && reach !== 'untested'
-      ? 'its mutants only crash, which any test would notice'
-      : undefined) ??
-    (mutants.length === 0 && reach !== 'untested' ? 'there is nothing to mutate' : undefined);
+  const reason = doubt?.reason ?? reasonOf(mutants, reach);
   return {
     path,
     name,
@@ -81,6 +65,33 @@ function outerGuardOf({ guardedBy }: FunctionToVerify): { verdict: Verdict; reas
   return open.status === 'survived'
     ? { verdict: 'partly-checked', reason: `no test checks the guard \`${open.before}\` of ${open.owner}` }
     : { verdict: 'executed', reason: `the guard \`${open.before}\` of ${open.owner} is undecided` };
+}
+
+const onlyCrash = (mutants: readonly MutantReport[]): boolean =>
+  mutants.length > 0 && mutants.every(({ status }) => status === 'crash');
+
+/** What the results of a function's mutants amount to. */
+export function verdictOf(mutants: readonly MutantReport[], reach: Reach): Verdict {
+  if (reach === 'untested') return reach;
+  const counts = countsOf(mutants);
+  const bodies = mutants.filter(({ operator }) => operator === 'body');
+  const caught = mutants.some(({ status }) => isKill(status));
+  const bodyCanGo = bodies.length > 0 && bodies.every(({ status }) => status === 'survived');
+  const bodyUnknown = bodies.some(({ status }) => status === 'unverified');
+  if (bodyCanGo) return reach === 'import-only' ? reach : 'pseudo-tested';
+  if (caught && counts.survived + counts.blocked + counts.uncovered > 0) return 'partly-checked';
+  if (caught && counts.unverified + counts.pending === 0 && !onlyCrash(mutants)) return 'checked';
+  return counts.survived + counts.blocked > 0 && !bodyUnknown && reach === 'executed'
+    ? 'partly-checked'
+    : reach;
+}
+
+/** Why those results give no verdict, or not a whole one. */
+export function reasonOf(mutants: readonly MutantReport[], reach: Reach): string | undefined {
+  const unverified = mutants.find(({ status }) => status === 'unverified')?.reason;
+  if (unverified !== undefined || reach === 'untested') return unverified;
+  if (onlyCrash(mutants)) return 'its mutants only crash, which any test would notice';
+  return mutants.length === 0 ? 'there is nothing to mutate' : undefined;
 }
 
 /** The verdict to show for a function that was verified earlier: as it holds today, or as it was, stale. */
@@ -126,7 +137,7 @@ export function urgencyOf({ operator, removed = '' }: MutantReport): number {
 }
 
 /** A replaced body comes first, since the other survivors follow from it. */
-function survivorsOf(mutants: readonly MutantReport[]): Survivor[] {
+export function survivorsOf(mutants: readonly MutantReport[]): Survivor[] {
   const rank = (report: MutantReport): number => (report.operator === 'body' ? -1 : urgencyOf(report));
   return mutants
     .filter((report): report is Survivor => report.status === 'survived')

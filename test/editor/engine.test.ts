@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { Connection } from '../../src/editor/connection.ts';
 import { WhoTestsError } from '../../src/errors.ts';
 import { project } from '../support/project.ts';
-import { PYTHON, REPOSITORY } from '../support/python.ts';
+import { PYTHON } from '../support/python.ts';
+import { isAlive, PATIENCE, start } from './engine-process.ts';
 
 const SHOP = {
   'pytest.ini': '[pytest]\npythonpath = .\n',
@@ -35,27 +35,6 @@ const HANGING = {
         time.sleep(600)
   `,
 };
-const PATIENCE = { timeout: 60_000 };
-
-/** The built engine, as the extension starts it. */
-async function start({ root }, { trusted = true } = {}) {
-  const host = { onChange() {}, onProgress() {}, onOutput: console.error, onDeath: vi.fn() };
-  const engine = new Connection(join(REPOSITORY, 'dist/engine.js'), root, host);
-  onTestFinished(async () => {
-    engine.close();
-    await vi.waitFor(() => expect(isAlive(engine.pid)).toBe(false), PATIENCE);
-  });
-  await engine.call('configure', { trusted, settings: { editorPython: PYTHON } });
-  return { engine, host };
-}
-
-function isAlive(pid) {
-  try {
-    return process.kill(pid, 0);
-  } catch {
-    return false;
-  }
-}
 
 async function startHanging(job) {
   const folder = project(HANGING);
@@ -74,7 +53,7 @@ test('an untrusted workspace shows its coverage, and nothing runs its code', asy
 
   expect((await engine.call('fileView', { path: 'shop.py' })).marks.get(2)).toBe('executed');
   const running = [
-    'listTests',
+    'environmentStamp',
     'runTests',
     'watchTests',
     'debugLaunches',
@@ -87,11 +66,14 @@ test('an untrusted workspace shows its coverage, and nothing runs its code', asy
     expect(refusal, name).toBeInstanceOf(WhoTestsError);
     expect(refusal, name).toMatchObject({ code: 'untrusted', fix: expect.stringContaining('Trust') });
   }
-  expect(await engine.call('doctor', {})).toContain('not trusted');
+  expect((await engine.call('doctor', {})).notices[0].text).toContain('not trusted');
+  await engine.call('listTests', {});
+  expect((await engine.call('facts', {})).listed.problems).toMatchObject([{ code: 'untrusted' }]);
   expect(existsSync(join(folder.root, 'ran'))).toBe(false);
 
   await engine.call('configure', { trusted: true });
-  expect((await engine.call('listTests', {})).tests).toHaveLength(2);
+  await engine.call('listTests', {});
+  expect((await engine.call('facts', {})).listed.tests).toHaveLength(2);
   expect(existsSync(join(folder.root, 'ran'))).toBe(true);
 });
 
@@ -141,7 +123,7 @@ test('the debugger starts in each pytest root, with ids that cannot be options',
     await engine.call('debugLaunches', {
       tests: ['a/-x/test_a.py::test[1/2]', 'a/-x/test_a.py::other[${env:HOME}]', 'b'],
     }),
-  ).toEqual([
+  ).toMatchObject([
     {
       python: PYTHON,
       cwd: join(folder.root, 'a'),
@@ -149,6 +131,125 @@ test('the debugger starts in each pytest root, with ids that cannot be options',
     },
     { python: PYTHON, cwd: join(folder.root, 'b'), args: ['--capture=no'] },
   ]);
+});
+
+test("a property's getter and setter have their own tests and verdicts", async () => {
+  const { engine } = await start(
+    project({
+      'box.py': `
+        class Box:
+            @property
+            def size(self):
+                return self._size
+
+            @size.setter
+            def size(self, value):
+                self._size = value
+
+            @size.deleter
+            def size(self):
+                del self._size
+      `,
+      'test_box.py': `
+        from box import Box
+
+        def test_get():
+            box = Box()
+            box._size = 3
+            assert box.size == 3
+
+        def test_set():
+            Box().size = 4
+      `,
+    }),
+  );
+  const page = await engine.call('verify', { element: 'box.py' });
+  expect(page.tables.at(-1).rows.map(([verdict, name]) => `${name.label}: ${verdict.label}`)).toEqual([
+    'Box.size (setter): pseudo-tested',
+    'Box.size (deleter): untested',
+    'Box.size: checked',
+  ]);
+  const { functions } = await engine.call('fileView', { path: 'box.py' });
+  expect(functions.map(({ mark, tests }) => `${mark} ${tests}`)).toEqual([
+    'checked 1',
+    'pseudo-tested 1',
+    'untested 0',
+  ]);
+  const ids = ({ tests }) => tests.map(({ id }) => id);
+  expect(ids(await engine.call('testsCovering', { element: functions[1].body }))).toEqual([
+    'test_box.py::test_set',
+  ]);
+  expect(ids(await engine.call('lineTests', { path: 'box.py', line: 3, limit: 9 }))).toEqual([
+    'test_box.py::test_get',
+  ]);
+  const [file] = await engine.call('survivors', {});
+  expect(file.functions).toMatchObject([{ line: 7, verified: { verdict: 'pseudo-tested' } }]);
+});
+
+test('an inherited test leads to the method that defines it, which is marked', async () => {
+  const { engine } = await start(
+    project({
+      ...SHOP,
+      'tests/__init__.py': `
+        import shop
+
+        class Mixin:
+            def test_inherited(self):
+                assert shop.double(2) == 4
+
+        def made():
+            class Base:
+                def test_made(self):
+                    assert shop.half(2) == 1
+            return Base
+      `,
+      'tests/test_heirs.py': `
+        import unittest
+        from . import Mixin, made
+
+        class FirstTest(unittest.TestCase, Mixin):
+            pass
+
+        class TestSecond(Mixin, made()):
+            pass
+      `,
+    }),
+  );
+  await engine.call('runTests', {});
+  await engine.call('listTests', {});
+  const place = (name) => engine.call('locateTest', { id: `tests/test_heirs.py::${name}` });
+  expect(await place('FirstTest::test_inherited')).toEqual({ path: 'tests/__init__.py', line: 4 });
+  expect(await place('TestSecond::test_made')).toEqual({ path: 'tests/__init__.py', line: 9 });
+  const { inherited } = await engine.call('fileView', { path: 'tests/__init__.py' });
+  expect(inherited.map(({ firstLine, tests, functions }) => [firstLine, tests.length, functions])).toEqual([
+    [4, 2, 1],
+    [9, 1, 1],
+  ]);
+});
+
+test("with unsaved edits, lines are the editor's", async () => {
+  const folder = project(SHOP);
+  const { engine } = await start(folder);
+  await engine.call('runTests', {});
+  const text = `def half(n):\n    return n / 2\n\n\ndef double(n):\n    n += 0\n    return 2 * n\n`;
+  const testsOf = (element) => engine.call('testsCovering', { element, text });
+  expect((await testsOf('shop.py:2')).tests).toMatchObject([{ id: 'test_shop.py::test_half' }]);
+  expect((await testsOf('shop.py:6-7')).tests).toMatchObject([{ id: 'test_shop.py::test_double' }]);
+  expect((await testsOf('shop.py:6')).why.text).toBe('No test has run shop.py:6 since it was edited.');
+  const moved = await engine.call('unsavedLines', { path: 'shop.py', text });
+  expect([1, 2, 5, 6].map((line) => moved[line])).toEqual([5, 7, 1, 2]);
+  const broken = `# New.\r\n(\r\n${folder.read('shop.py').replaceAll('\n', '\r\n')}`;
+  expect((await engine.call('unsavedLines', { path: 'shop.py', text: broken }))[5]).toBe(7);
+});
+
+test('a cancelled verification says so', async () => {
+  const folder = project(HANGING);
+  const { engine } = await start(folder);
+  const cancel = new AbortController();
+  const page = engine.call('verify', {}, { signal: cancel.signal });
+  await vi.waitFor(() => folder.read('pid'), PATIENCE);
+  cancel.abort();
+  expect((await page).headline).toBe('Verifying was cancelled.');
 });
 
 test('cancelling a call ends its tests', async () => {

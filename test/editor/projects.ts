@@ -115,9 +115,47 @@ def test_admin():
 `,
 };
 
+/** Its tests pass only in `api`, without the slow one, and with the variables of `.env`. */
+const CONFIGURED = {
+  '.env': 'GREETING=hello\n',
+  'api/conftest.py': '',
+  'api/greet.py': Buffer.from(
+    '# coding: latin-1\n# Caf\xe9\ndef twice(n):\n    result = n + n\n    return result\n',
+    'latin1',
+  ),
+  'api/tests/test_greet.py': `import os
+import pathlib
+import time
+
+from greet import twice
+
+
+def test_twice():
+    assert twice(4) == 8
+    assert twice(1) == 2
+
+
+def test_set_up():
+    with open(pathlib.Path(__file__).parents[3] / "ran", "a") as file:
+        file.write(".")
+    assert os.path.basename(os.getcwd()) == "api"
+    assert os.environ["GREETING"] == "hello"
+
+
+def test_slow():
+    time.sleep(600)
+`,
+};
+
 /** Writes the suite's projects, and a workspace that so far holds only a folder without Python. */
 export function writeProjects(folder, python) {
-  const projects = { notes: { 'README.md': '# Notes\n' }, library: LIBRARY, bank: BANK, site: SITE };
+  const projects = {
+    notes: { 'README.md': '# Notes\n' },
+    library: LIBRARY,
+    bank: BANK,
+    site: SITE,
+    configured: CONFIGURED,
+  };
   for (const [name, files] of Object.entries(projects)) {
     for (const [path, text] of Object.entries(files)) {
       mkdirSync(dirname(join(folder, name, path)), { recursive: true });

@@ -1,12 +1,14 @@
 import { join } from 'node:path';
 import { startHub, TOKENS } from '../github/stand-in/hub.ts';
+import { writeProject } from './daily/project.ts';
 import { launch } from './harness/launch.ts';
 import { BANK, writeProjects } from './projects.ts';
 
 // Installs the VSIX in a new profile, and runs suite/ in real VS Code. A failure leaves a screenshot in
 // .cache/editor/. Arguments name the parts to run: `npm run test:editor -- reading`, `running`, `improving`,
-// `sharing`, `templates`, or `restricted` (an untrusted window; code-server only). `npm run screenshots`
-// remakes media/screenshot.png, and with `-- --all` shows every view in three themes.
+// `sharing`, `templates`, `setup`; or one with a window of its own: `restricted` (untrusted; code-server only) or
+// `daily` (random steps, as WHOTESTS_EDITOR_SEED and WHOTESTS_EDITOR_STEPS say). `npm run screenshots` remakes
+// the pictures in media/, and with `-- --all` shows every view in three themes.
 // - By default desktop VS Code is downloaded, at WHOTESTS_VSCODE_VERSION. Without a display, use xvfb-run.
 //   Before 1.104 the language model's test is skipped.
 // - WHOTESTS_CODE_SERVER names the prefix of conda-forge's code-server, which is then used instead, in the
@@ -17,9 +19,11 @@ const hub = await startHub();
 hub.add('acme/bank', { 'bank.py': BANK['bank.py'] });
 // code-server keeps GITHUB_TOKEN for itself.
 Object.assign(process.env, hub.env, { GH_TOKEN: TOKENS.acme });
+const isDaily = process.argv.includes('daily');
 const { succeeded, log } = await launch({
-  suite: join(import.meta.dirname, 'suite/index.ts'),
-  prepare: writeProjects,
+  suite: join(import.meta.dirname, isDaily ? 'daily/walk.ts' : 'suite/index.ts'),
+  prepare: isDaily ? writeProject : writeProjects,
+  seconds: 900,
   restricted: process.argv.includes('restricted'),
 });
 const faults = hub.close();

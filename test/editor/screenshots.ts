@@ -3,7 +3,8 @@ import { basename, join } from 'node:path';
 import { REPOSITORY } from '../support/python.ts';
 import { launch } from './harness/launch.ts';
 
-// Takes media/screenshot.png. With --all, also every surface in each kind of theme, into .cache/screenshots/.
+// Takes media/screenshot.png and media/walkthrough/hover.png. With --all, also every surface in each kind of theme,
+// into .cache/screenshots/.
 process.env.WHOTESTS_EDITOR_PARTS = process.argv.includes('--all') ? 'all' : '';
 const { succeeded } = await launch({
   suite: join(import.meta.dirname, 'suite/screenshots.ts'),

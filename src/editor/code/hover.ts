@@ -40,10 +40,8 @@ export function showHovers(views: FileViews): vscode.Disposable {
       if (mark === 'import-only' && !subject) return undefined;
       const link: Link = (label, command, element = subject?.element ?? `${path}:${line}`) =>
         commandLink(label, `whotests.${command}`, targetOf(project, element));
-      // Commands read the saved file, so with unsaved edits this line number would point elsewhere.
-      const exact = !!subject || !document.isDirty;
       const paragraphs =
-        found.total > 0 ? covered(found, mark, subject, exact, link) : uncovered(view, mark, subject, link);
+        found.total > 0 ? covered(found, mark, subject, link) : uncovered(view, mark, subject, link);
       const markdown = new vscode.MarkdownString(paragraphs.filter(Boolean).join('\n\n'), true);
       markdown.isTrusted = { enabledCommands: COMMANDS.map((name) => `whotests.${name}`) };
       return new vscode.Hover(markdown);
@@ -55,12 +53,10 @@ function covered(
   { tests, total }: { tests: readonly ShownTest[]; total: number },
   mark: Mark,
   subject: FunctionView | undefined,
-  exact: boolean,
   link: Link,
 ): (string | false | undefined)[] {
   const what = subject ? 'this function' : 'this line';
-  const runs =
-    mark === 'stale' ? `ran ${what} before its function was edited` : `run${total === 1 ? 's' : ''} ${what}`;
+  const runs = mark === 'stale' ? `ran ${what} before the last edit` : `run${total === 1 ? 's' : ''} ${what}`;
   const verdict = subject && verdictText(subject);
   const { stale, verdict: kind = 'executed', reason } = subject?.verified ?? {};
   const meaning = stale ? 'Its code or its tests have changed since.' : MEANINGS[kind];
@@ -71,12 +67,12 @@ function covered(
   });
   const more = total - tests.length;
   const actions = [
-    more > 0 && (exact ? link(`${more} more`, 'showTests') : `${more} more`),
-    exact && link('$(play) Run', 'runCovering'),
+    more > 0 && link(`${more} more`, 'showTests', subject?.body),
+    link('$(play) Run', 'runCovering', subject?.body),
     subject && link('$(verified) Verify', 'verify'),
   ];
   return [
-    `**${count(total, 'test')} ${subject && mark === 'stale' ? 'ran this function before it was edited' : runs}**`,
+    `**${count(total, 'test')} ${runs}**`,
     mark === 'partial' && 'One of its branches is never taken.',
     verdict && `**${escapeMarkdown(verdict)}**. ${meaning ?? ''}`,
     !stale && reason && escapeMarkdown(reason),

@@ -17,26 +17,42 @@ export function showLenses(views: FileViews): vscode.Disposable {
     async provideCodeLenses(document) {
       const view = isOn('codeLens', document.uri) ? await views.of(document) : undefined;
       if (!view) return [];
-      const at = (line: number, element: string, [title, command]: Lens): vscode.CodeLens =>
+      const at = (
+        line: number,
+        element: string,
+        [title, command]: Lens,
+        tests?: readonly string[],
+      ): vscode.CodeLens =>
         new vscode.CodeLens(lineStart(line), {
           title,
           command: `whotests.${command}`,
-          arguments: [targetOf(view.project, element)],
+          arguments: [{ ...targetOf(view.project, element), tests }],
         });
       return [
         ...view.functions.flatMap((each) =>
-          lensesOf(each, view.basis).map((lens) => at(each.firstLine, each.element, lens)),
+          lensesOf(each, view.basis).map((lens) =>
+            at(each.firstLine, /^(showTests|runCovering)$/.test(lens[1]) ? each.body : each.element, lens),
+          ),
         ),
-        ...view.tests.map(({ id, firstLine, functions }) =>
-          at(firstLine, id, [
-            `covers ${functions ? count(functions, 'function') : 'no function'}`,
-            'showCode',
-          ]),
-        ),
+        ...view.tests.map(({ id, firstLine, functions }) => at(firstLine, id, coversLens(functions))),
+        ...view.inherited.flatMap(({ firstLine, tests, functions }) => [
+          at(firstLine, tests[0]!, coversLens(functions), tests),
+          at(
+            firstLine,
+            tests[0]!,
+            [`Run in ${count(tests.length, 'class', 'classes')}`, 'runCovering'],
+            tests,
+          ),
+        ]),
       ];
     },
   });
 }
+
+const coversLens = (functions: number): Lens => [
+  `covers ${functions ? count(functions, 'function') : 'no function'}`,
+  'showCode',
+];
 
 function lensesOf(subject: FunctionView, basis: Basis): Lens[] {
   const reach = reachText(subject, basis);

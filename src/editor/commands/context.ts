@@ -1,6 +1,7 @@
 import * as vscode from 'vscode';
 import { WhoTestsError } from '../../errors.ts';
 import type { Documents } from '../documents.ts';
+import type { EvidenceView } from '../evidence/view.ts';
 import type { Explorer } from '../explorer/explorer.ts';
 import type { Target } from '../locations.ts';
 import type { Project } from '../project.ts';
@@ -11,6 +12,7 @@ export interface Context {
   readonly extension: vscode.Uri;
   readonly projects: Projects;
   readonly documents: Documents;
+  readonly evidence: EvidenceView;
   readonly proposals: Proposals;
   explorerOf(project: Project): Explorer;
 }
@@ -28,10 +30,10 @@ export interface Subject extends Omit<Target, 'folder'> {
 export function given({ projects }: Context, argument: unknown): Subject | undefined {
   const { test, ...rest } = (argument ?? {}) as { test?: vscode.TestItem };
   const item = test ?? (argument as Partial<vscode.TestItem> | undefined);
-  const { folder, element, location } = rest as Partial<Target>;
+  const { folder, element, location, tests } = rest as Partial<Target>;
   const project = folder ? projects.of(vscode.Uri.parse(folder)) : item?.uri && projects.of(item.uri);
   const name = element ?? item?.id;
-  return project && name ? { project, element: name, location, isTest: !element } : undefined;
+  return project && name ? { project, element: name, location, tests, isTest: !element } : undefined;
 }
 
 /** The project that a command was invoked on, or else the current one, or the one that the user picks. */

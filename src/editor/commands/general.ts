@@ -1,24 +1,41 @@
 import * as vscode from 'vscode';
 import { RECORD_COMMAND } from '../../coverage/problems.ts';
-import { log, tell } from '../notices.ts';
+import { log, press, tell } from '../notices.ts';
 import { showReport } from '../report-panel.ts';
 import { toggle } from '../settings.ts';
-import { showWalkthrough } from '../walkthrough.ts';
-import { answer, type Commands, type Context } from './context.ts';
+import { statusOf } from '../state/status.ts';
+import { showWalkthrough, tick } from '../walkthrough.ts';
+import { targetOf } from '../locations.ts';
+import { withoutIcons } from '../wording.ts';
+import { answer, type Commands, type Context, projectOf } from './context.ts';
 
-/** Shows one of the command line's answers as a document. */
-const asDocument =
+const asPage =
   (title: string, operation: 'doctor' | 'health' | 'changeCoverage') =>
-  async ({ projects, documents }: Context): Promise<void> => {
-    const project = await projects.choose();
-    await documents.show(`${title}.txt`, await project.callWithProgress(title, operation, {}));
+  async (context: Context, argument: unknown): Promise<void> => {
+    const project = await projectOf(context, argument);
+    context.evidence.show(await project.callWithProgress(title, operation, {}), project);
   };
 
 export const general: Commands = {
-  /** The menu that a click on the status bar opens. */
-  async menu(context) {
-    const project = context.projects.current;
-    const watching = project && context.explorerOf(project).runs.watching;
+  /** A click on the status bar. One that comes before the engine's first answer waits for it. */
+  async statusBar({ projects }) {
+    const project = projects.shown;
+    if (project && !project.state.summary) await project.keeper.refresh();
+    const click = project && statusOf(project.state, vscode.workspace.isTrusted).click;
+    await (click ? press(click, project) : vscode.commands.executeCommand('whotests.menu'));
+  },
+
+  async menu({ projects }) {
+    const project = projects.shown;
+    const watching = project?.state.watching;
+    const { notices = [] } = project ? statusOf(project.state, vscode.workspace.isTrusted) : {};
+    const remedies = notices.flatMap(({ text, buttons }) =>
+      buttons.map((button) => ({
+        ...button,
+        label: `$(arrow-right) ${button.label}`,
+        description: withoutIcons(text),
+      })),
+    );
     const items = Object.entries({
       runAll: '$(run-all) Run All Tests',
       runAffected: '$(play) Run Affected Tests',
@@ -29,16 +46,19 @@ export const general: Commands = {
       showReport: '$(graph) Show Report',
       toggleMarks: '$(primitive-square) Show or Hide Gutter Marks',
       doctor: '$(tools) Check Set-up',
-    }).map(([command, label]) => ({ command, label }));
-    const { command } = await answer(vscode.window.showQuickPick(items, { placeHolder: 'WhoTests' }));
-    await vscode.commands.executeCommand(`whotests.${command}`);
+    }).map(([command, label]) => ({ command: `whotests.${command}`, label, location: undefined }));
+    const options = { placeHolder: 'WhoTests' };
+    const { command, location } = await answer(vscode.window.showQuickPick([...remedies, ...items], options));
+    // In a workspace of several folders, Run All Tests means all of them.
+    const target = project && command !== 'whotests.runAll' ? [targetOf(project, '.', location)] : [];
+    await vscode.commands.executeCommand(command, ...target);
   },
 
   toggleMarks: ({ projects }) => toggle('gutterMarks', projects.current?.folder.uri),
-  showReport: async ({ projects, extension }) => showReport(await projects.choose(), extension),
-  doctor: asDocument('WhoTests set-up', 'doctor'),
-  showHealth: asDocument('Test health', 'health'),
-  showChangeCoverage: asDocument('Changed lines', 'changeCoverage'),
+  showReport: async (context, argument) => showReport(await projectOf(context, argument), context.extension),
+  doctor: asPage('Checking the set-up', 'doctor'),
+  showHealth: asPage('Test health', 'health'),
+  showChangeCoverage: asPage('Changed lines', 'changeCoverage'),
   showLog: () => log().show(),
   showWalkthrough,
 
@@ -50,7 +70,12 @@ export const general: Commands = {
     const project = await projects.choose();
     const formats = await project.call('exportFormats', {});
     const format = await answer(vscode.window.showQuickPick(formats, { placeHolder: 'Which format?' }));
-    const { path } = await project.callWithProgress('Exporting', 'exportResults', { format });
+    const { path } = await project.callWithProgress(
+      'Exporting',
+      'exportResults',
+      { format },
+      { evenIfCancelled: true },
+    );
     tell(`Wrote ${path}.`, { Open: () => vscode.window.showTextDocument(project.uriOf(path)) });
   },
 
@@ -67,6 +92,7 @@ export const general: Commands = {
     await vscode.env.clipboard.writeText(
       JSON.stringify({ mcpServers: { whotests: { command: 'node', args } } }, null, 2),
     );
+    tick('agents');
     tell("Copied. Paste it into your agent's MCP settings, and again when WhoTests has been updated.");
   },
 };

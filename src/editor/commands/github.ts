@@ -14,11 +14,10 @@ function offer(text: string, url: string | undefined): void {
 }
 
 export const github: Commands = {
-  async analyzeRepository({ projects, documents }) {
+  async analyzeRepository({ projects, evidence }) {
     const project = await projects.choose();
     const repoUrl = await askRepository();
-    const text = await project.callWithProgress('Analyzing', 'analyzeRepository', { repoUrl });
-    await documents.show('Files that need tests.txt', text);
+    evidence.show(await project.callWithProgress('Analyzing', 'analyzeRepository', { repoUrl }), project);
   },
 
   async openRepositoryFile({ projects, documents }) {
@@ -57,6 +56,7 @@ export const github: Commands = {
       'Creating the pull request',
       'createTestPr',
       request,
+      { evenIfCancelled: true },
     );
     offer(text, url);
   },
@@ -71,7 +71,9 @@ export const github: Commands = {
       }),
     );
     const request = { repoUrl, prNumber: Number(number.replace('#', '')) };
-    const { text, url } = await project.callWithProgress('Commenting', 'commentTestResults', request);
+    const { text, url } = await project.callWithProgress('Commenting', 'commentTestResults', request, {
+      evenIfCancelled: true,
+    });
     offer(text, url);
   },
 };

@@ -2,10 +2,10 @@ import * as vscode from 'vscode';
 import { splitTestId } from '../../attribution/test-ids.ts';
 import { count } from '../../replies/text/reply.ts';
 import type { Location } from '../../runner/types.ts';
-import { tell } from '../notices.ts';
+import { press, tell } from '../notices.ts';
 import { lineStart } from '../locations.ts';
 import type { Project } from '../project.ts';
-import { dotted, roleText, testName, withoutIcons } from '../wording.ts';
+import { dotted, pathOfElement, roleText, testName, withoutIcons } from '../wording.ts';
 import { answer, type Commands, given, subjectOf } from './context.ts';
 
 export const navigation: Commands = {
@@ -18,8 +18,14 @@ export const navigation: Commands = {
 
   async showTests(context, argument) {
     const { project, element } = await subjectOf(context, argument, 'lines');
-    const { tests, text } = await project.call('testsCovering', { element });
-    if (tests.length === 0) return tell(text);
+    const text = project.unsavedText(pathOfElement(element));
+    const { tests, why } = await project.call('testsCovering', { element, text });
+    if (tests.length === 0) {
+      return tell(
+        why.text,
+        Object.fromEntries(why.buttons.map((each) => [each.label, () => press(each, project)])),
+      );
+    }
     const items = tests.map((test) => ({
       id: test.id,
       label: `$(${test.failing ? 'error' : 'beaker'}) ${withoutIcons(testName(test.id))}`,
@@ -30,8 +36,11 @@ export const navigation: Commands = {
   },
 
   async showCode(context, argument) {
-    const { project, element } = await subjectOf(context, argument, 'definition');
-    const { functions } = await project.call('codeCoveredBy', { test: element });
+    const { project, element, tests = [element] } = await subjectOf(context, argument, 'definition');
+    const answers = await Promise.all(tests.map((test) => project.call('codeCoveredBy', { test })));
+    const functions = [
+      ...new Map(answers.flatMap((each) => each.functions).map((each) => [each.id, each])).values(),
+    ];
     if (functions.length === 0) return tell(`${element} runs no function of the project.`);
     const items = functions.map(({ name, path, line, indirect }) => ({
       location: { path, line },
@@ -49,6 +58,9 @@ function pick<T extends vscode.QuickPickItem>(items: readonly T[], placeHolder: 
   return answer(vscode.window.showQuickPick(items, { placeHolder, matchOnDescription: true }));
 }
 
+/** The engine's lines are those of the saved file. */
 async function reveal(project: Project, { path, line }: Location): Promise<void> {
-  await vscode.window.showTextDocument(project.uriOf(path), { selection: lineStart(line) });
+  const text = project.unsavedText(path);
+  const moved = text === undefined ? undefined : (await project.call('unsavedLines', { path, text }))[line];
+  await vscode.window.showTextDocument(project.uriOf(path), { selection: lineStart(moved ?? line) });
 }

@@ -1,5 +1,3 @@
-import { count } from '../../replies/text/reply.ts';
-import { tell } from '../notices.ts';
 import type { Project } from '../project.ts';
 import type { RequestOf } from '../protocol.ts';
 import { isOn } from '../settings.ts';
@@ -11,22 +9,22 @@ export const verifyGenerateFix: Commands = {
     await verify(context, project, isTest ? { tests: [element] } : { element });
   },
 
-  verifyAll: async (context) => verify(context, await context.projects.choose(), {}),
+  verifyAll: async (context, argument) => verify(context, await projectOf(context, argument), {}),
 
   async generate(context, argument) {
     const { project, element } = await subjectOf(context, argument, 'definition');
     await project.saveAll();
-    const { testCode, testPath, bugs, text } = await project.callWithProgress(
-      'Generating tests',
-      'generateTests',
-      { filePath: element, useAi: useAi() },
-    );
-    const headline =
-      firstLine(text) + (bugs > 0 ? ` See the details for ${count(bugs, 'suspected bug')}.` : '');
-    if (!testCode || !testPath) return report(context, headline, text);
-    await context.proposals.show('generated', headline, text, [
-      { uri: project.uriOf(testPath), after: testCode },
-    ]);
+    const { testCode, testPath, page } = await project.callWithProgress('Generating tests', 'generateTests', {
+      filePath: element,
+      useAi: useAi(),
+    });
+    if (!testCode || !testPath) return context.evidence.announce(page, project);
+    await context.proposals.show({
+      title: 'generated',
+      headline: page.headline,
+      files: [{ uri: project.uriOf(testPath), after: testCode }],
+      showDetails: () => context.evidence.show(page, project),
+    });
   },
 
   /** Fixes the failure that the command is invoked on, or else all failures. */
@@ -34,22 +32,25 @@ export const verifyGenerateFix: Commands = {
     const subject = given(context, argument);
     const project = await projectOf(context, argument);
     await project.saveAll();
-    const { files, text } = await project.callWithProgress('Looking for a fix', 'fixCode', {
+    const { files, page } = await project.callWithProgress('Looking for a fix', 'fixCode', {
       tests: subject && [subject.element],
       useAi: useAi(),
     });
-    if (files.length === 0) return report(context, firstLine(text), text);
-    const changes = files.map(({ path, before, after }) => ({ uri: project.uriOf(path), before, after }));
-    await context.proposals.show('suggested fix', firstLine(text), text, changes);
+    if (files.length === 0) return context.evidence.announce(page, project);
+    await context.proposals.show({
+      title: 'suggested fix',
+      headline: page.headline,
+      files: files.map(({ path, before, text }) => ({ uri: project.uriOf(path), before, after: text })),
+      showDetails: () => context.evidence.show(page, project),
+      writeBytes: () => project.call('applyFix', { files }),
+    });
   },
 
   /** Applies the pending change, then runs the affected tests so that the marks are up to date. */
   async apply(context) {
     const [file] = await context.proposals.apply();
     const project = file && context.projects.of(file.uri);
-    if (!project) return;
-    const { runs } = context.explorerOf(project);
-    if (!runs.watching) await runs.run({ affected: true });
+    if (project && !project.state.watching) await context.explorerOf(project).runs.run({ affected: true });
   },
 
   discard: ({ proposals }) => proposals.discard(),
@@ -58,14 +59,8 @@ export const verifyGenerateFix: Commands = {
 /** Undefined rather than false when the setting is off, so that an environment variable can still turn the model on. */
 const useAi = (): true | undefined => isOn('ai.enabled') || undefined;
 
-const firstLine = (text: string): string => text.split('\n', 1)[0]!;
-
-function report({ documents }: Context, headline: string, text: string): void {
-  tell(headline, { Details: () => documents.show('Evidence.txt', text) });
-}
-
 async function verify(context: Context, project: Project, request: RequestOf<'verify'>): Promise<void> {
   await project.saveAll();
-  const text = await project.callWithProgress('Verifying', 'verify', request);
-  report(context, firstLine(text), text);
+  const page = await project.callWithProgress('Verifying', 'verify', request, { evenIfCancelled: true });
+  context.evidence.announce(page, project);
 }

@@ -2,15 +2,19 @@ import type { CoveringTest } from '../../attribution/attribution.ts';
 import type { FileAttribution } from '../../attribution/file-attribution.ts';
 import { testOf } from '../../attribution/recording.ts';
 import { elementId } from '../../attribution/source-elements.ts';
+import { grouped } from '../../grouped.ts';
 import { definitionsAround } from '../../python/definitions.ts';
 import { followLines } from '../../python/follow-lines.ts';
 import type { FunctionVerdict, Verdict } from '../../verdicts/verdict.ts';
 import type { DefinitionMark, LineMark, TestMark } from '../../queries/annotations.ts';
 import { annotate, sourceOf, testsOnLine } from '../../queries/annotations.ts';
-import { verdictsOf } from '../../verdicts/stored-verdicts.ts';
+import { assessmentsOf } from '../../verdicts/stored-verdicts.ts';
 import { hintsIn } from '../../verify/hints.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import { attributionIfAny, type Basis, basisOf, failingTests } from './summary.ts';
+import { type InheritedTest, inheritedTests } from './inherited-tests.ts';
+import { byDefinition, namesakes, ownRegion } from './same-name.ts';
+import { failingTests, standingTests, unloadedBy } from './standing-tests.ts';
+import { attributionIfAny, type Basis, basisOf } from './summary.ts';
 
 export type Mark = Verdict | 'partial' | 'stale' | 'failing';
 
@@ -19,6 +23,8 @@ export interface FunctionView extends Pick<
   'name' | 'firstLine' | 'line' | 'reach' | 'tests'
 > {
   readonly element: string;
+  /** The element whose tests are its own: its lines, where another function has its name. */
+  readonly body: string;
   readonly mark: Mark | undefined;
   readonly failing: number;
   /** Its code has changed since its tests ran. */
@@ -34,6 +40,7 @@ export interface FileView {
   readonly marks: ReadonlyMap<number, Mark>;
   readonly functions: readonly FunctionView[];
   readonly tests: readonly TestMark[];
+  readonly inherited: readonly InheritedTest[];
   readonly hints: readonly { readonly line: number; readonly message: string }[];
 }
 
@@ -62,31 +69,72 @@ export async function fileView(
     });
 
   const basis = basisOf(attribution);
-  const { tests } = annotations;
+  const inherited = await inheritedTests(workspace, attribution, source);
+  const tests = annotations.tests.filter(
+    ({ firstLine }) => !inherited.some((each) => each.firstLine === firstLine),
+  );
   if (annotations.isTestFile && !source.isTemplate) {
-    return { basis, marks: new Map(), functions: [], tests, hints: hintsIn(source.path, source.text) };
+    return {
+      basis,
+      marks: new Map(),
+      functions: [],
+      tests,
+      inherited,
+      hints: hintsIn(source.path, source.text),
+    };
   }
   const failed = await failingTests(workspace);
   const fails = (test: number): boolean => failed.has(attribution.tests[test]!);
-  // Mapping the recording onto a buffer is the slowest step, so do it only when failures or branches need it.
-  const file = failed.size > 0 || attribution.recording.branches ? attribution.on(source) : undefined;
-  const marks = lineMarks(annotations.lines, file, fails, attribution.recording.branches);
-  const verdicts = source.isTemplate ? undefined : await verdictsOf(workspace, source.path);
+  const standing = workspace.service(standingTests);
+  const { problems } = await standing.listed();
+  const isUnloaded = unloadedBy(problems);
+  const loads = (test: number): boolean => !isUnloaded(attribution.tests[test]!);
+  // Mapping the recording onto a buffer is the slowest step, so do it only when something needs it.
+  let mapped: FileAttribution | undefined;
+  const map = (): FileAttribution => (mapped ??= attribution.on(source));
+  const file = failed.size + problems.length > 0 || attribution.recording.branches ? map() : undefined;
+  const marks = lineMarks(annotations.lines, file, { fails, loads }, attribution.recording.branches);
+  const verdicts = grouped(
+    (await assessmentsOf(workspace, source.isTemplate ? [] : [source.path])).flatMap((each) =>
+      byDefinition(each, saved),
+    ),
+    ({ name }) => [name],
+  );
   const functions = annotations.definitions
     .filter(({ kind }) => kind !== 'class')
-    .map(({ name, firstLine, line, reach, tests, stale: edited }): FunctionView => {
-      const found = reach === 'untested' ? undefined : verdicts?.get(name);
+    .map((definition): DefinitionMark => {
+      const { name, line, lastLine, reach } = definition;
+      if (reach !== 'unknown' || followed?.edited.has(name) || !standing.isSettled()) return definition;
+      for (const marked of marks.keys())
+        if (line < marked && marked <= lastLine) marks.set(marked, 'untested');
+      return { ...definition, reach: 'untested', stale: false };
+    })
+    .map((definition): FunctionView => {
+      const { name, firstLine, line, lastLine, stale: edited } = definition;
+      const sharing = namesakes(source, name);
+      const own = sharing.find((each) => each.line === line);
+      const region = own ? ownRegion(map().regions.get(name)!, own) : file?.regions.get(name);
+      const running = region ? [...map().testsIn(region)] : [];
+      const tests = own ? running.length : definition.tests;
+      const alone = own && attribution.reach({ file: map(), region: region! }, tests);
+      const reach = !alone ? definition.reach : edited && alone === 'untested' ? 'unknown' : alone;
+      const found = reach === 'untested' ? undefined : verdicts.get(name)?.[own ? sharing.indexOf(own) : 0];
       const stale = edited || !!found?.stale;
-      const verified = found && { ...found, stale, survivors: stale ? [] : moved(found.survivors) };
-      const failing = [...(file?.testsIn(file.regions.get(name)!) ?? [])].filter(fails).length;
+      const verified = found && {
+        ...{ verdict: found.verdict, depth: found.depth, reason: found.reason, stale },
+        survivors: stale ? [] : moved(found.survivors),
+      };
+      const failing = running.filter(fails).length;
+      const isUnrun = running.length > 0 && !running.some(loads);
       const state = verified && !stale ? verified.verdict : reach;
-      const mark = edited || state === 'unknown' ? 'stale' : failing > 0 ? 'failing' : state;
+      const mark = edited || isUnrun || state === 'unknown' ? 'stale' : failing > 0 ? 'failing' : state;
       // Import runs every `def` line, so that line shows the function's state instead of its own.
       marks.set(line, mark);
       const element = elementId(source.path, name);
       const known = basis !== 'part' || mark !== 'untested';
       return {
         element,
+        body: own ? `${source.path}:${region!.ranges[0]![0]}-${lastLine}` : element,
         name,
         firstLine,
         line,
@@ -100,19 +148,22 @@ export async function fileView(
     });
   // After part of the suite, a line that has not run may well be tested.
   if (basis === 'part') for (const [line, mark] of marks) if (mark === 'untested') marks.delete(line);
-  return { basis, marks, functions, tests, hints: [] };
+  return { basis, marks, functions, tests, inherited, hints: [] };
 }
 
 function lineMarks(
   lines: readonly LineMark[],
   file: FileAttribution | undefined,
-  fails: (test: number) => boolean,
+  { fails, loads }: Record<'fails' | 'loads', (test: number) => boolean>,
   branches: boolean,
 ): Map<number, Mark> {
   const failed = file?.testCounts((context) => fails(testOf(context)));
-  const markOf = ({ line, reach, stale }: LineMark): Mark => {
+  const loaded = file?.testCounts((context) => loads(testOf(context)));
+  const markOf = ({ line, reach, tests, stale }: LineMark): Mark => {
     if (stale || reach === 'unknown') return 'stale';
     if (reach !== 'executed') return reach;
+    // Its tests are all in files that no longer load.
+    if (tests > 0 && loaded?.has(line) === false) return 'stale';
     if (failed?.has(line)) return 'failing';
     const ways = branches ? file?.branches.byLine.get(line) : undefined;
     return ways && ways.taken.length < ways.exits.length ? 'partial' : 'executed';
@@ -139,7 +190,15 @@ export async function lineTests(
   workspace: Workspace,
   { path, text, line, limit }: OpenFile & { readonly line: number; readonly limit: number },
 ): Promise<{ tests: ShownTest[]; total: number }> {
-  const tests = await withResults(workspace, await testsOnLine(workspace, path, line, text));
+  const source = await sourceOf(workspace, path, text);
+  const header = source?.structure.definitions.find((each) => each.line === line);
+  let covering: CoveringTest[];
+  if (header && namesakes(source!, header.name).includes(header)) {
+    const attribution = await workspace.attribution();
+    const file = attribution.on(source!);
+    covering = attribution.testsIn([{ file, region: ownRegion(file.regions.get(header.name)!, header) }]);
+  } else covering = await testsOnLine(workspace, path, line, text);
+  const tests = await withResults(workspace, covering);
   return { tests: tests.slice(0, limit), total: tests.length };
 }
 

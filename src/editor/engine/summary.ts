@@ -2,12 +2,10 @@ import type { Attribution } from '../../attribution/attribution.ts';
 import { byTestFunction, splitTestId } from '../../attribution/test-ids.ts';
 import { explain } from '../../errors.ts';
 import { counted } from '../../grouped.ts';
-import { isFailure } from '../../history/run.ts';
 import { STORE_FOLDER } from '../../store/store.ts';
 import { coverageOf, type Gap } from '../../queries/coverage.ts';
-import { latestResults } from '../../workspace/results.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
-import { RECORD_COMMAND } from '../../coverage/problems.ts';
+import { failingTests } from './standing-tests.ts';
 
 /** What is known: the `whole` suite's lines by test, those of `part` of it, or `lines` without their tests. */
 export type Basis = 'whole' | 'part' | 'lines';
@@ -26,30 +24,6 @@ export async function attributionIfAny(workspace: Workspace): Promise<Attributio
     if (explain(error).code === 'no-coverage') return undefined;
     throw error;
   }
-}
-
-export async function failingTests(workspace: Workspace): Promise<Set<string>> {
-  return new Set((await latestResults(workspace)).filter(isFailure).map(({ id }) => id));
-}
-
-export interface Summary {
-  readonly coverage?: { readonly percent: string; readonly tests: number; readonly basis: Basis };
-  readonly failing: number;
-  /** Warnings about the data, as sentences. */
-  readonly notes: readonly string[];
-}
-
-export async function summary(workspace: Workspace): Promise<Summary> {
-  const failing = (await failingTests(workspace)).size;
-  const attribution = await attributionIfAny(workspace);
-  if (!attribution) return { failing, notes: [] };
-  const { display, testsRecorded, warnings } = await coverageOf(workspace);
-  const unrecorded = `The coverage file has lines, but tests were not recorded. Run all tests, or: ${RECORD_COMMAND}`;
-  return {
-    coverage: { percent: display, tests: attribution.tests.length, basis: basisOf(attribution) },
-    failing,
-    notes: testsRecorded ? warnings : [unrecorded, ...warnings],
-  };
 }
 
 export interface Overview {

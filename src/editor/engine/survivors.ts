@@ -2,6 +2,7 @@ import { grouped } from '../../grouped.ts';
 import type { FunctionVerdict } from '../../verdicts/verdict.ts';
 import { assessmentsOf } from '../../verdicts/stored-verdicts.ts';
 import type { Workspace } from '../../workspace/workspace.ts';
+import { byDefinition } from './same-name.ts';
 
 export interface FileSurvivors {
   readonly path: string;
@@ -13,9 +14,10 @@ export interface FileSurvivors {
 
 /** The saved files that have survivors. Those of stale verdicts are left out. */
 export async function survivors(workspace: Workspace): Promise<FileSurvivors[]> {
-  const current = (await assessmentsOf(workspace)).filter(
-    ({ stale, survivors }) => !stale && survivors.length > 0,
-  );
+  const sources = await workspace.sources();
+  const current = (await assessmentsOf(workspace))
+    .flatMap((each) => byDefinition(each, sources.read(each.path)))
+    .filter(({ stale, survivors }) => !stale && survivors.length > 0);
   return [...grouped(current, ({ path }) => [path])].map(([path, own]) => ({
     path,
     functions: own.map(({ name, line, verdict, survivors }) => ({

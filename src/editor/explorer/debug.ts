@@ -10,7 +10,7 @@ export async function debugTests(
   token: vscode.CancellationToken,
 ): Promise<void> {
   if (!hasDebugger()) {
-    const fix = 'Install the Python Debugger extension (ms-python.debugpy).';
+    const fix = 'Install the Python Debugger extension.';
     throw new WhoTestsError('no-debugger', 'VS Code has no debugger for Python.', fix);
   }
   await project.saveAll();

@@ -1,18 +1,15 @@
 import * as vscode from 'vscode';
-import { debounce } from '../debounce.ts';
-import { describe, logError, showError, signalOf } from '../notices.ts';
-import type { Project, ProjectChange } from '../project.ts';
+import { showError, signalOf } from '../notices.ts';
+import type { Project } from '../project.ts';
 import { pythonExtensionRunsPytest } from '../services/python-extension.ts';
 import { onSettingsChange } from '../settings.ts';
 import { NativeCoverage } from './coverage.ts';
 import { debugTests } from './debug.ts';
+import { Display } from './display.ts';
 import { Runs } from './runs.ts';
 import { TestTree } from './tree.ts';
 
 const { Run, Debug, Coverage } = vscode.TestRunProfileKind;
-const AFFECTS_LISTING = /(^|\/)(test[^/]*\.py|[^/]*_test\.py|conftest\.py|[^/]*\.(toml|ini|cfg))$/;
-/** No test's id starts with a space. */
-const PROBLEM_ID = ' problem';
 
 /** One project's tree in the Test Explorer, with its profiles. */
 export class Explorer implements vscode.Disposable {
@@ -22,37 +19,29 @@ export class Explorer implements vscode.Disposable {
   private readonly tree: TestTree;
   private readonly subscriptions: vscode.Disposable[];
   private profiles: vscode.TestRunProfile[] = [];
-  /** Listing imports the project's code, so it waits until VS Code asks for the tree. */
-  private wanted = false;
-  private listing?: AbortController;
 
-  constructor(
-    private readonly project: Project,
-    onActivity: () => void,
-  ) {
+  constructor(private readonly project: Project) {
     const { name, uri } = project.folder;
     const label = vscode.workspace.workspaceFile ? `WhoTests: ${name}` : 'WhoTests';
     this.controller = vscode.tests.createTestController(`whotests ${uri.toString()}`, label);
     this.tree = new TestTree(this.controller, project);
-    this.runs = new Runs(this.controller, this.tree, project, onActivity);
+    const display = new Display(this.controller, this.tree, project);
+    this.runs = new Runs(display, project);
     const profile = this.profile('Coverage by Test', Coverage, (request, tests, token) =>
       this.runs.run({ tests }, { request, token, then: (run, ids) => this.coverage.add(run, tests && ids) }),
     );
     this.coverage = new NativeCoverage(this.controller, profile, this.tree, project);
     this.offerRunAndDebug();
 
-    this.controller.resolveHandler = () => this.list();
-    this.controller.refreshHandler = (token) => this.list(token);
-    const relist = debounce(() => this.list(), 500);
+    this.controller.resolveHandler = () => project.keeper.list();
+    this.controller.refreshHandler = (token) => project.keeper.list(signalOf(token));
     this.subscriptions = [
-      relist,
       onSettingsChange(() => this.offerRunAndDebug(), ['whotests.testExplorer', 'python.testing']),
-      project.onDidChange((change) => this.wanted && this.affectsListing(change) && relist()),
+      project.onDidChangeState((state) => display.draw(state)),
     ];
   }
 
   dispose(): void {
-    this.listing?.abort();
     vscode.Disposable.from(...this.subscriptions, this.runs, this.controller).dispose();
   }
 
@@ -90,39 +79,9 @@ export class Explorer implements vscode.Disposable {
       token: vscode.CancellationToken,
     ): Promise<void> => {
       const tests = this.tree.select(request);
-      if (tests?.length !== 0) await start(request, tests, token).catch(showError);
+      if (tests?.length !== 0)
+        await start(request, tests, token).catch((error) => showError(error, this.project));
     };
     return this.controller.createRunProfile(label, kind, handler, true);
-  }
-
-  private affectsListing({ kind, paths }: ProjectChange): boolean {
-    if (kind !== 'source') return kind === 'engine';
-    return paths?.some((path) => AFFECTS_LISTING.test(path) || this.tree.get(path)) ?? true;
-  }
-
-  private async list(token?: vscode.CancellationToken): Promise<void> {
-    this.wanted = true;
-    this.listing?.abort();
-    const listing = (this.listing = new AbortController());
-    const signal = AbortSignal.any([listing.signal, ...(token ? [signalOf(token)] : [])]);
-    let problem: string | undefined;
-    try {
-      const { tests, classes, problems } = await this.project.call('listTests', {}, { signal });
-      if (signal.aborted) return;
-      const broken = new Map<string, string>();
-      for (const { code, cause, fix, test, warning } of problems) {
-        if (code === 'collection-error' && test) broken.set(test, `${cause} ${fix}`);
-        else if (!warning && code !== 'no-tests') problem ??= `${cause} ${fix}`;
-      }
-      this.tree.replace(tests, classes, broken);
-      await this.runs.showOtherResults().catch(logError);
-    } catch (error) {
-      if (signal.aborted) return;
-      problem = describe(error);
-    }
-    if (problem === undefined) return this.controller.items.delete(PROBLEM_ID);
-    const item = this.controller.createTestItem(PROBLEM_ID, 'Tests could not be listed');
-    item.error = problem;
-    this.controller.items.add(item);
   }
 }

@@ -1,8 +1,11 @@
 import * as vscode from 'vscode';
+import type { RunProblem } from '../../history/run.ts';
 import { contextLines } from '../../replies/text/failure-context.ts';
 import type { Failure, Location, Problem, RunEvent, TestResult } from '../../runner/types.ts';
-import { lineStart, locationOf } from '../locations.ts';
+import { adviceFor } from '../advice.ts';
+import { locationOf } from '../locations.ts';
 import type { Project } from '../project.ts';
+import { placeNow } from '../state/project-state.ts';
 import type { TestTree } from './tree.ts';
 
 /** Shows one run's events in the Test Explorer as they come. */
@@ -18,7 +21,7 @@ export class Reporter {
   show(event: RunEvent): void {
     switch (event.kind) {
       case 'collected':
-        for (const { id, location } of event.tests) this.run.enqueued(this.tree.ensure(id, location));
+        for (const { id, location } of event.tests) this.run.enqueued(this.itemOf(id, location));
         return;
       case 'started':
         return this.run.started(this.tree.ensure(event.id));
@@ -34,6 +37,14 @@ export class Reporter {
     this.run.appendOutput(`${text.trimEnd()}\n`.replace(/\r?\n/g, '\r\n'), undefined, item);
   }
 
+  loadError(item: vscode.TestItem, { cause, failure }: RunProblem): void {
+    this.run.errored(item, failure ? this.messageOf(failure) : new vscode.TestMessage(cause));
+  }
+
+  private itemOf(id: string, location: Location): vscode.TestItem {
+    return this.tree.ensure(id, placeNow(this.project.state, location));
+  }
+
   private result({
     id,
     outcome,
@@ -43,7 +54,7 @@ export class Reporter {
     otherFailures = [],
     reason,
   }: TestResult): void {
-    const item = this.tree.ensure(id, location);
+    const item = this.itemOf(id, location);
     const milliseconds = 1000 * (durations.setup + durations.run + durations.teardown);
     if (outcome === 'passed' || outcome === 'xpassed') return this.run.passed(item, milliseconds);
     if (outcome === 'skipped' || outcome === 'xfailed') {
@@ -58,13 +69,10 @@ export class Reporter {
     this.run[outcome === 'failed' ? 'failed' : 'errored'](item, messages, milliseconds);
   }
 
-  private problem({ code, cause, fix, test, failure }: Problem): void {
-    if (this.problems.has(cause)) return;
-    this.problems.add(cause);
-    this.print(`${cause} ${fix}`);
-    if (code !== 'collection-error' || !test) return;
-    const message = failure ? this.messageOf(failure) : new vscode.TestMessage(cause);
-    this.run.errored(this.tree.ensure(test), message);
+  private problem(problem: Problem): void {
+    if (this.problems.has(problem.cause)) return;
+    this.problems.add(problem.cause);
+    this.print(adviceFor(problem).text);
   }
 
   /** A plain string, which VS Code does not read as Markdown, at the deepest line of the user's code. */
@@ -91,7 +99,7 @@ export class Reporter {
           new vscode.TestMessageStackFrame(
             frame.function,
             this.project.uriOf(frame.path),
-            lineStart(frame.line).start,
+            locationOf(this.project, frame).range.start,
           ),
       );
     if (failure.phase !== 'collect') shown.contextValue = 'whotests.failure';

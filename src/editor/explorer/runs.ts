@@ -1,11 +1,11 @@
 import * as vscode from 'vscode';
-import { explain, WhoTestsError } from '../../errors.ts';
-import { logError, signalOf } from '../notices.ts';
+import { explain } from '../../errors.ts';
+import { logError, showProblem, signalOf } from '../notices.ts';
 import type { Project } from '../project.ts';
 import type { RequestOf, ResultOf } from '../protocol.ts';
-import { isOn } from '../settings.ts';
-import { Reporter } from './reporter.ts';
-import type { TestTree } from './tree.ts';
+import { isOn, onSettingsChange } from '../settings.ts';
+import { isLoadError } from '../state/project-state.ts';
+import type { Display, LiveRun } from './display.ts';
 
 interface RunOptions {
   readonly request?: vscode.TestRunRequest;
@@ -14,56 +14,37 @@ interface RunOptions {
   readonly then?: (run: vscode.TestRun, tests: string[]) => Promise<void>;
 }
 
-/** A project's test runs as VS Code shows them: ours, continuous ones, and those of agents and terminals. */
+/** Starts a project's test runs, single and continuous. */
 export class Runs implements vscode.Disposable {
-  private readonly active = new Set<Reporter>();
   private readonly watches = new Map<AbortController, { native: boolean }>();
-  /** The ids of the runs that the Test Explorer has been shown. */
-  private readonly seen = new Set<string>();
-  private readonly subscription: vscode.Disposable;
-  /** Why a continuous run is waiting, such as a syntax error. */
-  blocked?: string;
 
   constructor(
-    private readonly controller: vscode.TestController,
-    private readonly tree: TestTree,
+    private readonly display: Display,
     private readonly project: Project,
-    private readonly onActivity: () => void,
-  ) {
-    this.subscription = project.onDidChange(({ kind }) => {
-      if (kind === 'results') this.showOtherResults().catch(logError);
-    });
-  }
+  ) {}
 
-  get running(): boolean {
-    return this.active.size > 0;
-  }
-
-  get watching(): boolean {
-    return this.watches.size > 0;
-  }
-
-  /** Throws when pytest could not run the tests; a test that fails is a result. */
   async run(selection: RequestOf<'runTests'>, options: RunOptions = {}): Promise<ResultOf<'runTests'>> {
     await this.project.saveAll();
-    const reporter = this.begin(options.request);
+    const live = this.display.begin(options.request);
+    const signal = signalOf(live.run.token, ...(options.token ? [options.token] : []));
     const tests: string[] = [];
+    let end: ResultOf<'runTests'> | undefined;
     try {
-      const summary = await this.project.call('runTests', selection, {
-        signal: signalOf(reporter.run.token, ...(options.token ? [options.token] : [])),
+      end = await this.project.call('runTests', selection, {
+        signal,
         onEvent: (event) => {
           if (event.kind === 'result') tests.push(event.result.id);
-          if (event.kind === 'begin') this.seen.add(event.id);
-          else reporter.show(event);
+          if (event.kind === 'begin') live.id = event.id;
+          else live.show(event);
         },
       });
-      reporter.print(summary.text);
-      if (tests.length > 0) await options.then?.(reporter.run, tests);
-      const { problem } = summary;
-      if (problem) throw new WhoTestsError(problem.code, problem.cause, problem.fix);
-      return summary;
+      if (tests.length > 0) await options.then?.(live.run, tests);
+      // Where the other files ran, the status bar and the tree are enough to tell of one that did not load.
+      const problem = end.problems.find((each) => tests.length === 0 || !isLoadError(each));
+      if (problem && !signal.aborted) showProblem(problem, this.project);
+      return end;
     } finally {
-      this.end(reporter);
+      live.end(end?.text, signal.aborted);
     }
   }
 
@@ -73,20 +54,20 @@ export class Runs implements vscode.Disposable {
     request?: vscode.TestRunRequest,
     token?: vscode.CancellationToken,
   ): Promise<void> {
+    const { keeper } = this.project;
     const stop = new AbortController();
     token?.onCancellationRequested(() => stop.abort());
     this.watches.set(stop, { native: !!token });
-    this.onActivity();
+    keeper.update({ watching: true });
     try {
       while (!stop.signal.aborted) {
         await this.follow(tests, request, stop.signal).catch((error: unknown) => {
-          if (!stop.signal.aborted && explain(error).code !== 'engine-stopped') throw error;
+          if (!stop.signal.aborted && !/^(engine-stopped|cancelled)$/.test(explain(error).code)) throw error;
         });
       }
     } finally {
       this.watches.delete(stop);
-      this.blocked = undefined;
-      this.onActivity();
+      keeper.update({ watching: this.watches.size > 0, blocked: undefined });
     }
   }
 
@@ -97,72 +78,63 @@ export class Runs implements vscode.Disposable {
     }
   }
 
-  async showOtherResults(): Promise<void> {
-    const latest = await this.project.call('resultsExcept', { runs: this.seen });
-    const results = latest.filter(({ run }) => !this.seen.has(run));
-    if (!results.length) return;
-    for (const { run } of results) this.seen.add(run);
-    const reporter = this.begin(undefined, 'Recorded results');
-    for (const result of results) reporter.show({ kind: 'result', result });
-    this.end(reporter);
-  }
-
   dispose(): void {
     for (const stop of this.watches.keys()) stop.abort();
-    this.subscription.dispose();
   }
 
+  /** Ends when the settings or the environment change, so that the caller starts again with the new ones. */
   private async follow(
     tests: string[] | undefined,
     request: vscode.TestRunRequest | undefined,
-    signal: AbortSignal,
+    stop: AbortSignal,
   ): Promise<void> {
-    let reporter: Reporter | undefined;
-    const finish = (): void => {
-      if (reporter) this.end(reporter);
-      reporter = undefined;
+    const { project } = this;
+    const { keeper } = project;
+    const restart = new AbortController();
+    let live: LiveRun | undefined;
+    let id = '';
+    let isOutdated = false;
+    const outdate = (): void => void (live ? (isOutdated = true) : restart.abort());
+    const subscriptions = [
+      project.onDidChangeEnvironment(outdate),
+      onSettingsChange(outdate, ['whotests.confirm']),
+    ];
+    const begin = (): LiveRun => {
+      const { include, exclude, profile } = request ?? {};
+      const begun = this.display.begin(new vscode.TestRunRequest(include, exclude, profile, !!request));
+      begun.id = id;
+      begun.run.token.onCancellationRequested(
+        () => begun === live && project.call('cancelRun', { id }).catch(logError),
+      );
+      return begun;
     };
-    const watching = this.project.call(
-      'watchTests',
-      { tests, confirm: isOn('confirm', this.project.folder.uri) },
-      {
-        signal,
-        onEvent: (event) => {
-          if (event.kind === 'begin') {
-            finish();
-            this.blocked = undefined;
-            this.seen.add(event.id);
-          } else if (event.kind === 'end') {
-            reporter?.print(event.text);
-            finish();
-          } else if (event.kind === 'blocked') {
-            this.blocked = `${event.problem.cause} ${event.problem.fix}`;
-            this.onActivity();
-          } else if (event.kind === 'idle') {
-            if (event.unaffected) this.blocked = undefined;
-            this.onActivity();
-          } else (reporter ??= this.begin(request)).show(event);
+    const finish = (text?: string): void => {
+      const ended = live;
+      live = undefined;
+      ended?.end(text, ended.run.token.isCancellationRequested || stop.aborted);
+      if (isOutdated) restart.abort();
+    };
+    try {
+      await project.call(
+        'watchTests',
+        { tests, confirm: isOn('confirm', project.folder.uri) },
+        {
+          signal: AbortSignal.any([stop, restart.signal]),
+          onEvent: (event) => {
+            if (event.kind === 'begin') {
+              finish();
+              id = event.id;
+              keeper.update({ blocked: undefined });
+            } else if (event.kind === 'end') finish(event.text);
+            else if (event.kind === 'blocked') keeper.update({ blocked: event.problem });
+            else if (event.kind !== 'idle') (live ??= begin()).show(event);
+            else if (event.unaffected) keeper.update({ blocked: undefined, wasCancelled: false });
+          },
         },
-      },
-    );
-    await watching.finally(finish);
-  }
-
-  private begin(request = new vscode.TestRunRequest(), name?: string): Reporter {
-    // Not persisted: .whotests/ holds the results, and may have newer ones when the window next opens.
-    const reporter = new Reporter(
-      this.controller.createTestRun(request, name, false),
-      this.tree,
-      this.project,
-    );
-    this.active.add(reporter);
-    this.onActivity();
-    return reporter;
-  }
-
-  private end(reporter: Reporter): void {
-    reporter.run.end();
-    this.active.delete(reporter);
-    this.onActivity();
+      );
+    } finally {
+      vscode.Disposable.from(...subscriptions).dispose();
+      finish();
+    }
   }
 }

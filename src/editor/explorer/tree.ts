@@ -1,8 +1,9 @@
 import * as vscode from 'vscode';
 import { splitTestId } from '../../attribution/test-ids.ts';
-import type { CollectedTest, Location } from '../../runner/types.ts';
+import type { Location } from '../../runner/types.ts';
 import { lineStart } from '../locations.ts';
 import type { Project } from '../project.ts';
+import { type ExplorerContents, LOAD_ERROR } from '../state/explorer-contents.ts';
 import { withoutIcons } from '../wording.ts';
 
 /** Folders, files, classes, tests and parameter cases. An item's id is the prefix that pytest takes for it. */
@@ -33,36 +34,41 @@ export class TestTree {
     }
     for (const [index, name] of names.entries()) {
       const last = index === names.length - 1;
-      item = this.child(item, `${item!.id}::${name}`, name, (last && location?.path) || path);
+      item = this.child(
+        item,
+        `${item!.id}::${name}`,
+        name,
+        (last && location?.path) || path,
+        last && !!location,
+      );
       if (last && location) place(item, location.line);
     }
     if (parameters) {
-      item = this.child(item, id, parameters, location?.path ?? path);
+      item = this.child(item, id, parameters, location?.path ?? item!.uri!.fsPath, !!location);
       if (location) place(item, location.line);
     }
     return item!;
   }
 
-  /** Makes the tree hold these tests and no others. Items that stay keep their results. */
-  replace(
-    tests: readonly CollectedTest[],
-    classes: ReadonlyMap<string, number>,
-    broken: Map<string, string>,
-  ): void {
+  /** Adds what is missing, and moves each item to its line. */
+  add({ places, classes, loadErrors }: ExplorerContents): void {
+    for (const [id, location] of places) this.ensure(id, location);
+    for (const [id, { failure, cause }] of loadErrors) {
+      this.ensure(id).description = withoutIcons(failure?.message.split('\n', 1)[0] ?? cause);
+    }
+    for (const [id, line] of classes) if (this.items.has(id)) place(this.items.get(id)!, line);
+  }
+
+  /** Removes all but these items and those above them. */
+  keepOnly(ids: readonly string[]): void {
     const kept = new Set<vscode.TestItem>();
-    const keep = (item: vscode.TestItem | undefined): void => {
-      for (; item && !kept.has(item); item = item.parent) kept.add(item);
-    };
-    for (const { id, location } of tests) keep(this.ensure(id, location));
-    for (const path of broken.keys()) keep(this.ensure(path));
+    for (const id of ids) {
+      for (let item = this.items.get(id); item && !kept.has(item); item = item.parent) kept.add(item);
+    }
     for (const [id, item] of this.items) {
-      if (!kept.has(item)) {
-        (item.parent?.children ?? this.controller.items).delete(id);
-        this.items.delete(id);
-        continue;
-      }
-      if (item.error !== broken.get(id)) item.error = broken.get(id);
-      if (classes.has(id)) place(item, classes.get(id)!);
+      if (kept.has(item)) continue;
+      (item.parent?.children ?? this.controller.items).delete(id);
+      this.items.delete(id);
     }
   }
 
@@ -76,7 +82,8 @@ export class TestTree {
       excluded.has(item) ? [] : split.has(item) ? listOf(item.children).flatMap(idsOf) : [item.id];
     return (include ?? listOf(this.controller.items))
       .filter((item) => this.items.has(item.id))
-      .flatMap(idsOf);
+      .flatMap(idsOf)
+      .map((id) => (id.endsWith(LOAD_ERROR) ? id.slice(0, -LOAD_ERROR.length) : id));
   }
 
   private child(
@@ -84,11 +91,13 @@ export class TestTree {
     id: string,
     label: string,
     path: string,
+    isPlaced = false,
   ): vscode.TestItem {
     const uri = this.project.uriOf(path);
     const known = this.items.get(id);
-    // An item's file is fixed. It changes only when a test first seen by id turns out to be inherited.
-    if (known && (known.uri?.path === uri.path || known.children.size)) return known;
+    if (known && (known.uri?.path === uri.path || !isPlaced)) return known;
+    // An item's file is fixed, so a test that turns out to be inherited needs a new item, as do its cases.
+    for (const [below] of known?.children ?? []) this.items.delete(below);
     const item = this.controller.createTestItem(id, withoutIcons(label), uri);
     (parent?.children ?? this.controller.items).add(item);
     this.items.set(id, item);

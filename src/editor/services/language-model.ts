@@ -1,10 +1,11 @@
 import * as vscode from 'vscode';
 import { WhoTestsError } from '../../errors.ts';
 import type { Message } from '../../model/model.ts';
+import { withoutIcons } from '../wording.ts';
 
 /** Asks one of VS Code's language models. VS Code itself asks the user's consent, the first time. */
 export async function complete(messages: readonly Message[], signal: AbortSignal): Promise<string> {
-  const model = await chooseModel();
+  const model = await chosenModel();
   const source = new vscode.CancellationTokenSource();
   signal.addEventListener('abort', () => source.cancel());
   try {
@@ -22,24 +23,52 @@ export async function complete(messages: readonly Message[], signal: AbortSignal
     return answer;
   } catch (error) {
     const cause = `${model.name} did not answer: ${error instanceof Error ? error.message : String(error)}`;
-    throw new WhoTestsError('model-failed', cause, 'Try again, or name another in whotests.ai.model.');
+    throw new WhoTestsError('model-failed', cause, 'Try again, or choose another (whotests.ai.model).');
   } finally {
     source.dispose();
   }
 }
 
-async function chooseModel(): Promise<vscode.LanguageModelChat> {
+/** Two providers may offer a model under one id. */
+const keyOf = ({ vendor, id }: vscode.LanguageModelChat): string => `${vendor}/${id}`;
+
+/** Asks the user which model to use from now on. */
+export async function chooseModel(): Promise<vscode.LanguageModelChat> {
+  const items = (await offeredModels()).map((model) => ({
+    model,
+    label: withoutIcons(model.name),
+    description: withoutIcons(keyOf(model)),
+  }));
+  const placeHolder = 'Which language model may WhoTests send code to?';
+  const picked = await vscode.window.showQuickPick(items, {
+    placeHolder,
+    matchOnDescription: true,
+    ignoreFocusOut: true,
+  });
+  if (!picked)
+    throw new WhoTestsError('cancelled', 'No language model was chosen.', 'Choose one when asked.');
+  await vscode.workspace.getConfiguration('whotests').update('ai.model', keyOf(picked.model), true);
+  return picked.model;
+}
+
+/** Models differ in price and in who gets the code, so among several, the first use asks. */
+async function chosenModel(): Promise<vscode.LanguageModelChat> {
+  const models = await offeredModels();
+  const wanted = vscode.workspace.getConfiguration('whotests').get<string>('ai.model');
+  if (!wanted) return models.length === 1 ? models[0]! : chooseModel();
+  const model = models.find((each) => [keyOf(each), each.id, each.family, each.name].includes(wanted));
+  if (model) return model;
+  const cause = `VS Code offers no language model named ${wanted}.`;
+  throw new WhoTestsError('model-missing', cause, 'Choose another (whotests.ai.model).');
+}
+
+async function offeredModels(): Promise<vscode.LanguageModelChat[]> {
   // Forks of VS Code may lack the API.
   const models = (await vscode.lm?.selectChatModels?.()) ?? [];
-  const wanted = vscode.workspace.getConfiguration('whotests').get<string>('ai.model');
-  const model = wanted
-    ? models.find(({ id, family, name }) => [id, family, name].includes(wanted))
-    : models[0];
-  if (model) return model;
-  if (!models.length) {
-    const fix = 'Sign in to a provider such as Copilot, or set OPENAI_API_KEY.';
-    throw new WhoTestsError('model-missing', 'VS Code offers no language model.', fix);
-  }
-  const fix = `Set whotests.ai.model to one of: ${models.map(({ id }) => id).join(', ')}.`;
-  throw new WhoTestsError('model-missing', `VS Code offers no language model named ${wanted}.`, fix);
+  if (models.length > 0) return models;
+  throw new WhoTestsError(
+    'model-missing',
+    'VS Code offers no language model.',
+    'Sign in to a provider such as Copilot.',
+  );
 }

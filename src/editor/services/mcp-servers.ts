@@ -2,6 +2,7 @@ import * as vscode from 'vscode';
 import { logError } from '../notices.ts';
 import type { Project } from '../project.ts';
 import type { Projects } from '../projects.ts';
+import { tick } from '../walkthrough.ts';
 
 /** Offers each folder's engine to VS Code's agents as an MCP server, where the editor has that API. */
 export function offerMcpServers(projects: Projects, version: string): vscode.Disposable {
@@ -25,6 +26,7 @@ export function offerMcpServers(projects: Projects, version: string): vscode.Dis
       // VS Code keeps definitions from one session to the next, but the port and the token are new each time.
       resolveMcpServerDefinition(server) {
         const project = projects.all.find((one) => labelOf(one, projects.all) === server.label);
+        tick('agents');
         return project && define(project);
       },
     }),

@@ -77,12 +77,12 @@ async function browse(stage, address, target, deadline) {
       ending.dispatchEvent(new Event('end'));
     });
     for (const event of ['crash', 'close']) page.on(event, () => ending.dispatchEvent(new Event('end')));
-    const driver = `vscode-remote://${address}${stage.driver}`;
+    const remote = `vscode-remote://${address}`;
     const query = new URLSearchParams({
       [target.endsWith('.code-workspace') ? 'workspace' : 'folder']: target,
       payload: JSON.stringify([
-        ['extensionDevelopmentPath', driver],
-        ['extensionTestsPath', `${driver}/suite.cjs`],
+        ['extensionDevelopmentPath', `${remote}${stage.drivers}`],
+        ['extensionTestsPath', `${remote}${stage.driver}/suite.cjs`],
       ]),
     });
     await Promise.all([

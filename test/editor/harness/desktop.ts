@@ -16,7 +16,7 @@ export async function runInDesktop(stage, target) {
   try {
     await runTests({
       vscodeExecutablePath,
-      extensionDevelopmentPath: stage.driver,
+      extensionDevelopmentPath: stage.drivers,
       extensionTestsPath: join(stage.driver, 'suite.cjs'),
       launchArgs: [target, ...profile, `--remote-debugging-port=${stage.devtoolsPort}`],
     });

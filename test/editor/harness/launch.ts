@@ -51,7 +51,9 @@ export async function launch({ suite, prepare, settings = {}, restricted = false
     repository: REPOSITORY,
     vsix: join(REPOSITORY, 'dist/whotests.vsix'),
     projects: join(home, 'projects'),
-    driver: join(home, 'driver'),
+    // VS Code loads each extension in this folder.
+    drivers: join(home, 'drivers'),
+    driver: join(home, 'drivers/python'),
     data: join(home, 'data'),
     extensions: join(home, 'extensions'),
     log: join(home, 'suite.log'),
@@ -77,6 +79,7 @@ export async function launch({ suite, prepare, settings = {}, restricted = false
 /** The suite lives in an extension of its own, so that the installed VSIX is what gets tested. */
 async function writeDriver(stage, suite) {
   cpSync(join(import.meta.dirname, 'driver'), stage.driver, { recursive: true });
+  cpSync(join(import.meta.dirname, 'environments'), join(stage.drivers, 'environments'), { recursive: true });
   writeFileSync(join(stage.driver, 'stage.json'), JSON.stringify(stage));
   await build({
     entryPoints: [suite],

@@ -2,21 +2,25 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import * as vscode from 'vscode';
-import { click, NOTIFICATION, PICK, sees, seesLenses, seesMarks, STATUS, type } from './screen.ts';
+import {
+  BUTTON,
+  click,
+  NOTIFICATION,
+  PICK,
+  preview,
+  sees,
+  seesCursorAt,
+  seesLenses,
+  seesMarks,
+  seesPage,
+  seesTicked,
+  STATUS,
+  type,
+} from './screen.ts';
 import { command, eventually, open, page, replace, save, set, uriOf } from './stage.ts';
 
-const BUTTON = '.notification-list-item .monaco-button';
 const problems = () => vscode.languages.getDiagnostics(uriOf('bank/bank.py'));
 const onDisk = (path) => readFileSync(uriOf(path).fsPath, 'utf8');
-
-/** The right-hand side of the diff that is showing. */
-function preview() {
-  return eventually(async () => {
-    const { modified } = vscode.window.tabGroups.activeTabGroup.activeTab.input;
-    assert.ok(modified, 'no diff is showing');
-    return (await vscode.workspace.openTextDocument(modified)).getText();
-  });
-}
 
 function seesDocument(pattern) {
   return eventually(() => assert.match(vscode.window.activeTextEditor.document.getText(), pattern));
@@ -25,12 +29,19 @@ function seesDocument(pattern) {
 /** Offers a language model through VS Code's own API, and gives the questions that it is asked. */
 function offerModel(answer) {
   const questions = [];
-  const model = { id: 'scripted', name: 'Scripted', family: 'scripted', version: '1', capabilities: {} };
+  const model = {
+    family: 'test',
+    version: '1',
+    capabilities: {},
+    maxInputTokens: 99_999,
+    maxOutputTokens: 9999,
+  };
   const offer = vscode.lm.registerLanguageModelChatProvider('driver', {
-    provideLanguageModelChatInformation: () => [{ ...model, maxInputTokens: 99_999, maxOutputTokens: 9999 }],
+    provideLanguageModelChatInformation: () =>
+      ['Costly', 'Scripted'].map((name) => ({ ...model, name, id: name.toLowerCase() })),
     provideTokenCount: async () => 1,
-    async provideLanguageModelChatResponse(_model, messages, _options, progress) {
-      questions.push(messages[0].content[0].value);
+    async provideLanguageModelChatResponse({ id }, messages, _options, progress) {
+      questions.push(`${id}: ${messages[0].content[0].value}`);
       progress.report(new vscode.LanguageModelTextPart(answer));
     },
   });
@@ -56,6 +67,17 @@ export const improving = {
     const [{ range }] = problems().filter(({ code }) => code === 'pseudo-tested');
     const actions = await command('vscode.executeCodeActionProvider', editor.document.uri, range);
     assert.ok(actions.some(({ title }) => title === 'Go to test_statement, the test to strengthen'));
+  },
+
+  async 'shows the evidence as a page whose names are links'() {
+    await open('bank/bank.py', 'balance >= 1000');
+    await command('whotests.verify');
+    await sees(NOTIFICATION, /^is_rich is partly-checked\. The tests noticed \d+ of \d+ changes\.$/);
+    await click(BUTTON, 'Details');
+    const frame = await seesPage(/Changes that no test noticed/);
+    await frame.getByRole('link', { name: 'test_rich' }).first().click();
+    await seesCursorAt(/def test_rich/);
+    await seesTicked(['verify']);
   },
 
   async 'reports survivors in a file that has never been open'() {
@@ -135,7 +157,7 @@ export const improving = {
     await seesMarks({ 'return total': 'executed' });
   },
 
-  async "asks VS Code's language model only when the setting says so"() {
+  async "asks VS Code's language model only when the setting says so, and the one that the user chooses"() {
     if (!vscode.lm.registerLanguageModelChatProvider) return 'before 1.104, no extension can offer a model';
     const good = onDisk('bank/bank.py');
     const model = offerModel(
@@ -146,11 +168,12 @@ export const improving = {
       await command('whotests.fix');
       await sees(NOTIFICATION, 'No fix');
       assert.deepEqual(model.questions, []);
-      await set('whotests.ai.model', 'scripted');
       await set('whotests.ai.enabled', true);
-      await command('whotests.fix');
+      void command('whotests.fix');
+      await click(PICK, 'Scripted');
       assert.equal(await preview(), good);
-      assert.match(model.questions[0], /raise NotImplementedError/);
+      assert.match(model.questions[0], /^scripted: .*raise NotImplementedError/s);
+      assert.equal(vscode.workspace.getConfiguration('whotests').get('ai.model'), 'driver/scripted');
       await command('whotests.apply');
     } finally {
       await set('whotests.ai.enabled', undefined);
@@ -161,15 +184,7 @@ export const improving = {
   async 'shows the report in a webview, with its scripts running'() {
     await open('bank/bank.py');
     await command('whotests.showReport');
-    await eventually(async () => {
-      const shown = await Promise.all(
-        page
-          .frames()
-          .slice(1)
-          .map((frame) => frame.locator('body').innerText({ timeout: 2000 })),
-      );
-      assert.match(shown.join('\n'), /bank\.py/);
-    });
+    await seesPage(/bank\.py/);
     await command('workbench.action.closeActiveEditor');
   },
 
@@ -177,7 +192,7 @@ export const improving = {
     await open('bank/bank.py');
     void command('whotests.analyzeRepository');
     await type('Which repository?', uriOf('library').fsPath);
-    await seesDocument(/books\.py/);
+    await seesPage(/Files that need tests.*books\.py/s);
     await open('bank/bank.py');
     void command('whotests.openRepositoryFile');
     await type('Which repository?', uriOf('library').fsPath);
@@ -189,7 +204,7 @@ export const improving = {
     await open('bank/bank.py');
     await click(STATUS, '%');
     await click(PICK, 'Check Set-up');
-    await seesDocument(/the Python extension's choice/);
+    await seesPage(/the Python extension's choice/);
     await open('bank/bank.py');
     void command('whotests.export');
     await click(PICK, 'junit');
@@ -201,6 +216,7 @@ export const improving = {
     const { args } = JSON.parse(await vscode.env.clipboard.readText()).mcpServers.whotests;
     assert.match(readFileSync(args[0], 'utf8'), /^#!/);
     assert.deepEqual(args.slice(1), ['-C', uriOf('bank').fsPath, 'mcp']);
+    await seesTicked(['agents']);
   },
 
   async 'names the changed lines that no test runs, and the slow tests'() {
@@ -213,9 +229,9 @@ export const improving = {
     await save(await open('bank/bank.py'), 'def fee', 'def audit():\n    return True\n\n\ndef fee');
     await command('whotests.runAll', { folder: uriOf('bank').toString(), element: '.' });
     await command('whotests.showChangeCoverage');
-    await seesDocument(/audit/);
+    await seesPage(/Lines that no test runs.*audit/s);
     await open('bank/bank.py');
     await command('whotests.showHealth');
-    await seesDocument(/slow/i);
+    await seesPage(/Slowest tests/);
   },
 };

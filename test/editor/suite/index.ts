@@ -4,13 +4,14 @@ import { improving } from './improving.ts';
 import { reading } from './reading.ts';
 import { restricted } from './restricted.ts';
 import { running } from './running.ts';
+import { setup } from './setup.ts';
 import { sharing } from './sharing.ts';
 import { command, connectToWindow, page, say, stage } from './stage.ts';
 import { starting } from './starting.ts';
 import { templates } from './templates.ts';
 
 /** One window serves all tests, in this order. A part can run without the others. */
-const PARTS = { reading, running, improving, sharing, templates };
+const PARTS = { reading, running, improving, sharing, templates, setup };
 /** Failures wait out their patience, and after a few the rest would only say the same. */
 const MOST_FAILURES = 8;
 

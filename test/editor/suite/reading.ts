@@ -11,6 +11,7 @@ import {
   PICK,
   rowsOf,
   sees,
+  seesCursorAt,
   seesLenses,
   seesMarks,
   STATUS,
@@ -26,13 +27,6 @@ async function hover(path, text, expected) {
   await open(path, text);
   await command('editor.action.showHover');
   return sees(HOVER, expected);
-}
-
-function seesCursorAt(text) {
-  return eventually(() => {
-    const { document, selection } = vscode.window.activeTextEditor;
-    assert.match(document.lineAt(selection.start.line).text, text);
-  });
 }
 
 /** A project with a coverage file of pytest-cov's. None of its tests is run. */
@@ -101,6 +95,23 @@ export const reading = {
     await seesLenses(editor, 'def fine', ['3 tests before this edit', 'Run']);
     await command('workbench.action.files.revert');
     await seesMarks({ 'return 0': 'executed' });
+  },
+
+  async "uses the editor's lines, not the saved file's, for a line's tests and for jumps"() {
+    const padding = '# One.\n'.repeat(8);
+    await replace(await open('library/tests/test_books.py'), 'import pytest', `${padding}import pytest`);
+    const editor = await open('library/books.py');
+    await replace(editor, 'LOAN_DAYS = 21', `${padding}LOAN_DAYS = 21`);
+    await open('library/books.py', 'return (days');
+    editor.selection = new vscode.Selection(editor.selection.start, editor.selection.start.translate(0, 6));
+    void command('whotests.showTests');
+    await sees(PICK, 'test_late');
+    assert.equal((await texts(PICK)).length, 1);
+    await click(PICK, 'test_late');
+    await seesCursorAt(/def test_late/);
+    await command('workbench.action.files.revert');
+    await open('library/books.py');
+    await command('workbench.action.files.revert');
   },
 
   async 'turns marks off and on'() {
@@ -177,7 +188,7 @@ export const reading = {
     await eventually(async () =>
       assert.match(
         await page.locator(STATUS).getAttribute('aria-label'),
-        /COVERAGE_CORE=ctrace .*--cov-context=test/,
+        /tests were not recorded\. Run all tests/,
       ),
     );
   },

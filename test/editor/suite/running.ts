@@ -6,6 +6,7 @@ import { promisify } from 'node:util';
 import * as vscode from 'vscode';
 import { callTool } from './agent.ts';
 import {
+  BUTTON,
   click,
   expand,
   EXPLORER,
@@ -15,6 +16,7 @@ import {
   seesLenses,
   seesMarks,
   seesOutcome,
+  seesTicked,
   STATUS,
   texts,
 } from './screen.ts';
@@ -53,7 +55,7 @@ export const running = {
     await click(STATUS, 'Run tests');
     await seesMarks({ 'return total': 'executed', 'return amount // 100': 'untested' });
     await seesLenses(editor, 'def is_rich', ['2 tests', 'Run', 'Verify']);
-    await seesRunEnd('73%');
+    await seesRunEnd('WhoTests 73%');
   },
 
   async 'lists tests in the Test Explorer, with their results'() {
@@ -98,6 +100,7 @@ export const running = {
     await seesOutcome('[5000]', 'Passed');
     await command('whotests.toggleWatch');
     await page.locator(`${STATUS} .codicon-beaker`).waitFor();
+    await seesTicked(['run', 'watch']);
   },
 
   async 'shows the coverage of a run with the Coverage profile'() {
@@ -144,10 +147,13 @@ export const running = {
     await seesOutcome('test_new', 'Not yet run');
     await save(editor, 'import pytest', 'import nothing_like_it');
     await sees(`${EXPLORER} [role=treeitem]`, 'nothing_like_it');
+    await sees(STATUS, '1 file not loading');
+    await sees('.test-error-content-widget', 'nothing_like_it');
     await replace(editor, 'import nothing_like_it', 'import pytest');
     await save(editor, 'def test_new():\n    pass\n\n\n', '');
     await showBankTests();
     await eventually(async () => assert.doesNotMatch((await texts(EXPLORER))[0], /test_new|nothing_like_it/));
+    await eventually(async () => assert.deepEqual(await texts('.test-error-content-widget'), []));
   },
 
   async "follows the Python extension's choice of interpreter, and names one without pytest"() {
@@ -158,7 +164,17 @@ export const running = {
     await python().updateActiveEnvironmentPath(program);
     await command('whotests.runCovering');
     await sees(NOTIFICATION, /pytest.*bare|bare.*pytest/);
+    assert.deepEqual(await texts(BUTTON), ['Select Interpreter', 'Check Set-up']);
+    await sees(STATUS, 'WhoTests: No pytest');
+
+    // The Python Environments extension's choice comes first.
+    const environments = vscode.extensions.getExtension('ms-python.vscode-python-envs').exports;
+    await environments.setEnvironment(uriOf('bank'), { execInfo: { run: { executable: stage.python } } });
+    await sees(STATUS, '%');
+    await environments.setEnvironment(uriOf('bank'), undefined);
+    await sees(`${EXPLORER} [role=treeitem]`, 'pytest is not installed');
     await python().updateActiveEnvironmentPath(stage.python);
+    await eventually(async () => assert.doesNotMatch((await texts(EXPLORER))[0], /not installed/));
   },
 
   async "shows an agent's run"() {

@@ -20,6 +20,7 @@ export function sees(selector, pattern) {
 
 export const STATUS = '.statusbar-item[id="whotests.whotests.whotests"]';
 export const NOTIFICATION = '.notification-list-item-message';
+export const BUTTON = '.notification-list-item .monaco-button';
 export const PICK = '.quick-input-list .monaco-list-row';
 
 export const click = (selector, hasText) =>
@@ -119,6 +120,46 @@ export async function enlargeView(top = 250) {
   await page.mouse.down();
   await page.mouse.move(x + width / 2, top);
   await page.mouse.up();
+}
+
+/** Waits until a webview shows a text that matches, and returns its frame. */
+export function seesPage(pattern) {
+  return eventually(async () => {
+    const frames = page.frames().slice(1);
+    const shown = await Promise.all(
+      frames.map((frame) => frame.locator('body').innerText({ timeout: 2000 })),
+    );
+    assert.match(shown.join('\n'), pattern);
+    return frames[shown.findIndex((text) => pattern.test(text))];
+  });
+}
+
+export function seesCursorAt(text) {
+  return eventually(() => {
+    const { document, selection } = vscode.window.activeTextEditor;
+    assert.match(document.lineAt(selection.start.line).text, text);
+  });
+}
+
+/** The right-hand side of the diff that is showing. */
+export function preview() {
+  return eventually(async () => {
+    const { modified } = vscode.window.tabGroups.activeTabGroup.activeTab.input;
+    assert.ok(modified, 'no diff is showing');
+    return (await vscode.workspace.openTextDocument(modified)).getText();
+  });
+}
+
+/** Waits until these steps of the walkthrough are ticked; with none, that none is. */
+export async function seesTicked(steps) {
+  await openWalkthrough();
+  await eventually(async () => {
+    const ticked = page.locator('.getting-started-step .codicon.complete');
+    const ids = await ticked.evaluateAll((all) => all.map((box) => box.dataset.doneStepId.split('#').at(-1)));
+    for (const step of steps) assert.ok(ids.includes(step), `${step} is not among ${ids}`);
+    if (steps.length === 0) assert.deepEqual(ids, []);
+  });
+  await command('workbench.action.closeActiveEditor');
 }
 
 export async function openWalkthrough() {

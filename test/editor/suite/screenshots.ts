@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import {
   ATTRIBUTION,
+  BUTTON,
   click,
   enlargeView,
   expand,
@@ -11,6 +12,7 @@ import {
   PICK,
   sees,
   seesMarks,
+  seesPage,
   STATUS,
 } from './screen.ts';
 import { command, connectToWindow, open, page, replace, save, say, set, stage } from './stage.ts';
@@ -28,7 +30,7 @@ async function useTheme([name, selector]) {
   await page.locator(`.monaco-workbench${selector}`).waitFor();
 }
 
-async function shoot(path) {
+async function shoot(path, clip) {
   // Colouring and layout follow a change by a few frames, and nothing says when they are done.
   await sleep(700);
   // Without the title bar, which says that this is an extension's development host.
@@ -36,7 +38,10 @@ async function shoot(path) {
     .locator('.part.activitybar')
     .boundingBox()
     .then(async (bar) => ({ ...(await page.locator('.monaco-workbench').boundingBox()), y: bar.y }));
-  await page.screenshot({ path: join(stage.repository, path), clip: { x: 0, y, width, height: 2000 } });
+  await page.screenshot({
+    path: join(stage.repository, path),
+    clip: clip ?? { x: 0, y, width, height: 2000 },
+  });
   say(path);
 }
 
@@ -86,7 +91,51 @@ async function tour() {
   await surface('marks', () => hover('discounted(cents, code)'));
   await hover('discounted(cents, code)');
   await shoot('media/screenshot.png');
+  // The walkthrough has room for about half the window's width, so it gets a part at full size.
+  await command('editor.action.hideHover');
+  await hover('return cents + shipping');
+  const { y } = await page.locator('.codelens-decoration', { hasText: 'no tests' }).boundingBox();
+  const gutter = await page.locator('.editor-group-container.active').boundingBox();
+  await shoot('media/walkthrough/hover.png', { x: gutter.x, y: y - 6, width: 590, height: 266 });
   if (ALL) await otherSurfaces();
+}
+
+async function showTooltip() {
+  await page.mouse.move(700, 300);
+  await page.locator(STATUS).hover();
+  await sees('.workbench-hover', 'WhoTests: shop');
+}
+
+async function evidenceAndProblems() {
+  await command('whotests.verify', { folder: `file://${stage.projects}/shop`, element: 'src/shop/cart.py' });
+  await click(BUTTON, 'Details');
+  await seesPage(/no test noticed/);
+  await surface('verify-evidence');
+  await command('whotests.showHealth');
+  await seesPage(/Slowest tests/);
+  await surface('health');
+
+  const tests = await open('shop/tests/test_cart.py');
+  await save(tests, 'from shop.cart', 'from shop.basket');
+  await command('workbench.view.testing.focus');
+  await expand(EXPLORER, 'tests', 'test_cart.py');
+  await sees(STATUS, 'not loading');
+  await surface('load-error', showTooltip);
+  await save(tests, 'from shop.basket', 'from shop.cart');
+
+  await set('whotests.python', '/no/such/python');
+  await sees(STATUS, 'No Python');
+  await command('whotests.doctor');
+  await seesPage(/problem found/);
+  await surface('no-python', async () => {
+    await command('whotests.runAll');
+    await sees(NOTIFICATION, 'does not exist');
+  });
+  await set('whotests.python', undefined);
+  await command('notifications.clearAll');
+  await command('whotests.doctor');
+  await seesPage(/Ready to run/);
+  await surface('set-up');
 }
 
 async function otherSurfaces() {
@@ -112,6 +161,11 @@ async function otherSurfaces() {
   await command('whotests.fix');
   await sees(NOTIFICATION, 'fix');
   await surface('fix');
+  await command('notifications.showList');
+  await click(BUTTON, 'Details');
+  await command('notifications.hideList');
+  await seesPage(/Passes with the fix/);
+  await surface('fix-evidence');
   await command('whotests.apply');
   await command('notifications.clearAll');
 
@@ -124,6 +178,8 @@ async function otherSurfaces() {
   });
   await command('workbench.action.closeQuickOpen');
   await command('testing.coverage.close');
+
+  await evidenceAndProblems();
 
   await command('whotests.showReport');
   await sleep(2000);

@@ -1,9 +1,10 @@
 import assert from 'node:assert/strict';
 import { existsSync } from 'node:fs';
 import * as vscode from 'vscode';
-import { NOTIFICATION, openWalkthrough, sees, STATUS, texts } from './screen.ts';
+import { NOTIFICATION, openWalkthrough, sees, seesTicked, STATUS, texts } from './screen.ts';
 import { addFolder, command, eventually, open, page, uriOf } from './stage.ts';
 
+const PICTURE_WIDTH = 1280;
 const extension = () => vscode.extensions.getExtension('whotests.whotests');
 
 export const starting = {
@@ -50,8 +51,8 @@ export const starting = {
           frame.locator('img').evaluateAll((all) => all.map((image) => image.naturalWidth)),
         ),
       );
-      assert.deepEqual(widths.flat(), [1280, ...Array(6).fill(16)]);
+      assert.deepEqual(widths.flat(), [PICTURE_WIDTH, ...Array(6).fill(16)]);
     });
-    await command('workbench.action.closeActiveEditor');
+    await seesTicked([]);
   },
 };
