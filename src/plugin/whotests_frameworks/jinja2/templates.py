@@ -8,10 +8,16 @@ from contextvars import ContextVar
 from functools import wraps
 from typing import Any
 
-from jinja2 import BaseLoader, Environment, Template, nodes
+import jinja2
+from jinja2 import nodes
 
 from ..adapters import guarded
 from ..templates import TemplateLog, lines_of_text
+
+# Untyped, since their methods are replaced.
+BaseLoader: Any = jinja2.BaseLoader
+Environment: Any = jinja2.Environment
+Template: Any = jinja2.Template
 
 # The attribute of the environment through which a compiled template reports.
 HIT = "_whotests_hit"
