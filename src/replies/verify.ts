@@ -200,7 +200,7 @@ function guardText({ operator, line, before, status, killer }: MutantReport): st
   if (status === 'pending')
     return ` ${line}: not yet known whether a test notices when \`${before}\` is removed`;
   if (!killer) return undefined;
-  return ` ${line}: without \`${before}\`, ${clip(killer, LONGEST_ID)} ${status === 'crash' ? 'crashes' : 'fails'}`;
+  return ` ${line}: without \`${before}\`, ${clip(killer, LONGEST_ID)} ${status === 'crash' ? 'crashes, which may not be a check' : 'fails'}`;
 }
 
 function testRows({ tests, hints }: Verification): Row[] {
