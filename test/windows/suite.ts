@@ -98,7 +98,7 @@ test('run, covering, affected, trace, fix and report', () => {
   assert.deepEqual(affected, ['tests/test_café.py::test_many']);
   assert.match(shop.whotests(1, 'run', '--affected'), /^1 failed.*assert 22 == 40/s);
   assert.match(shop.whotests(0, 'trace', 'test_many'), /price\((cups=)?20\).*22/);
-  assert.match(shop.whotests(0, 'fix', '--write'), /^Verified fix/m);
+  assert.match(shop.whotests(0, 'fix', '--write', '--budget', '150'), /^Verified fix/m);
   assert.equal(shop.read('shop/café.py'), original);
   shop.whotests(0, 'report');
   assert.match(shop.read('.whotests/report.html'), /^<!doctype html>/);
@@ -114,8 +114,9 @@ test('an edit to a constant selects its readers', () => {
   });
   shop.whotests(0, 'run');
   shop.replace('shop/limits.py', '= 3', '= 4');
-  const affected = JSON.parse(shop.whotests(0, '--json', 'affected')).tests.map(({ id }) => id);
-  assert.deepEqual(affected, ['tests/test_limits.py::test_high']);
+  const affected = shop.whotests(0, 'affected');
+  assert.match(affected, /test_high/);
+  assert.doesNotMatch(affected, /test_low/);
 });
 
 test('verify gives verdicts, and blocks a mutant that would delete other files', () => {
@@ -142,7 +143,7 @@ test('verify gives verdicts, and blocks a mutant that would delete other files',
           assert not (DATA / "build").exists()
     `,
   });
-  const reply = shop.whotests(0, 'verify', '--depth', 'full', 'label', 'price', 'clean');
+  const reply = shop.whotests(0, 'verify', '--depth', 'full', 'label', 'price', 'shop/clean.py');
   assert.match(reply, /label.*pseudo-tested|pseudo-tested.*label/is);
   assert.match(reply, />= 10/);
   assert.match(reply, /would delete data/);

@@ -1,6 +1,6 @@
 """A pytest plugin that watches one plain run, and then writes seeded edits of what the run used.
 
-SEED_KINDS holds a pattern of paths for each kind of edit. SEED_OUTPUT gets a shuffled list of edits for each kind.
+SEED_KINDS has a pattern of paths for each kind of edit. SEED_OUTPUT gets the edits of each kind, shuffled.
 """
 
 import ast
