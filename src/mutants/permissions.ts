@@ -18,6 +18,9 @@ const CONTROL_SECONDS = 60;
 /** The fence checks what a program does, so starting one changes nothing by itself. */
 const NEEDS_NO_TURN = /^program /;
 const SERVER = /^(connect|database|allowed (connect|use)) /;
+/** A file that is named after a UUID. */
+const RANDOM_FILE = /^file .*[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}[^/\\]*$/;
+const SQLITE_SIDE_FILES = ['-journal', '-wal', '-shm'];
 
 /** What each test does outside its scratch folder when the code is unchanged. */
 export class Permissions {
@@ -38,8 +41,10 @@ export class Permissions {
   learn({ tests, fresh, collectAll, again }: Trial, result: TrialResult): TrialResult {
     const key = JSON.stringify([tests, fresh, collectAll, again]);
     const before = this.byTrial.get(key);
-    for (const { asked, rule, wider } of result.observed)
-      this.add(asked, before && !before.has(rule) ? (wider ?? rule) : rule);
+    for (const { asked, rule, wider } of result.observed) {
+      const varies = RANDOM_FILE.test(rule) || (before && !before.has(rule));
+      this.add(asked, varies ? (wider ?? rule) : rule);
+    }
     this.byTrial.set(key, before ?? new Set(result.observed.map(({ rule }) => rule)));
     return result;
   }
@@ -56,6 +61,19 @@ export class Permissions {
   private add(test: string, rule: string): void {
     this.byTest.set(test, (this.byTest.get(test) ?? new Set<string>()).add(rule));
   }
+}
+
+/** If SQLite files are all that make a job take turns: those files, and its terms once it has copies of them. */
+export function withSqliteCopies(terms: Terms): { terms: Terms; sqliteFiles: string[] } {
+  const rules = terms.alone ? (terms.rules ?? []) : [];
+  const main = rules.filter((rule) => SQLITE_SIDE_FILES.every((side) => rules.includes(rule + side)));
+  const copied = new Set(main.flatMap((rule) => [rule, ...SQLITE_SIDE_FILES.map((side) => rule + side)]));
+  const rest = rules.filter((rule) => !copied.has(rule));
+  if (main.length === 0 || rest.some((rule) => !NEEDS_NO_TURN.test(rule))) return { terms, sqliteFiles: [] };
+  return {
+    terms: { ...terms, rules: rest, alone: false },
+    sqliteFiles: main.map((rule) => rule.slice('file '.length)),
+  };
 }
 
 /** As much of a trial as ran, with unchanged code. */

@@ -22,7 +22,10 @@ export class PlainTests {
   async check(trial: Trial, { outcomes }: TrialResult, shared: Run, plain: Run): Promise<void> {
     const failed = new Set(outcomes.flatMap(({ asked, failure }) => (failure ? [asked] : [])));
     for (const { asked } of outcomes) if (!failed.has(asked)) this.checks.set(asked, Promise.resolve());
-    for (const test of failed) {
+    // A traced test that had to be stopped would hang twice more.
+    const hangs =
+      trial.trace && outcomes.some(({ failure }) => /Stopped|Timeout|Stall|Exit/.test(failure?.type ?? ''));
+    for (const test of trial.hasControls || hangs ? [] : failed) {
       if (!this.checks.has(test)) this.checks.set(test, this.compare(trial, test, shared, plain));
       await this.checks.get(test)!.catch((error: unknown) => {
         this.checks.delete(test);

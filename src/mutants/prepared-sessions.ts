@@ -11,14 +11,15 @@ export interface Way {
   /** The databases of which it gets copies. */
   readonly catalog: Catalog | null;
   readonly permissions: Permissions;
+  /** Each job sets its session up as it does under pytest, on the project's own databases. */
+  readonly isPlain?: true;
   /** It needs the set-up's files in their places, which only one job at a time can have. */
   alone: boolean;
 }
 
 /** The session fixtures that a worker sets up once, each plan of them when a trial first needs it. */
 export class PreparedSessions {
-  /** Each job sets its session up as it does under pytest. */
-  readonly plain: Way = { catalog: null, permissions: new Permissions(), alone: false };
+  readonly plain: Way = { isPlain: true, catalog: null, permissions: new Permissions(), alone: false };
   /** Why jobs must repeat a set-up, for the first one of which that is so. */
   whyRepeated = '';
   private readonly planOf = new Map<string, number>();

@@ -10,6 +10,7 @@ export interface Setup {
   readonly lanes: number;
   readonly preload: Preload | null;
   readonly sandbox: { readonly folder: string; readonly allow: readonly string[]; readonly fence: boolean };
+  readonly waits: boolean;
 }
 
 /** Node only passes it from one stage to the next. */
@@ -30,6 +31,8 @@ export interface Job {
   readonly trace: Exclude<Trial['trace'], undefined> | null;
   readonly terms: Terms;
   readonly catalog: Catalog | null;
+  readonly sqliteFiles: readonly string[];
+  readonly fresh: boolean;
 }
 
 /** The databases that a set-up made. Node passes the rest of it on unread. */

@@ -22,6 +22,10 @@ export interface Trial {
    */
   readonly fresh?: boolean;
   readonly collectAll?: boolean;
+  /** With `fresh`: a fork will do if it has not imported the changed files yet. */
+  readonly mayImportLate?: boolean;
+  /** The caller runs a test unchanged before it believes a failure, and then asks `Worker.isOutdated`. */
+  readonly hasControls?: boolean;
   /** Stop at a failed assertion, or this many tests after another failure. Without it, all run. */
   readonly patience?: number;
   /** Seconds of processor time that a test may take. */
@@ -99,6 +103,8 @@ export interface TrialResult {
   /** The first thing that the sandbox stopped. The outcomes end with the test in which it did. */
   readonly block?: Block;
   readonly observed: readonly ObservedEffect[];
+  /** It ran after a set-up that other jobs share, or on a copy of their database. */
+  readonly isShared?: true;
   /** The answer to `Trial.trace`. */
   readonly trace?: unknown;
 }

@@ -1,11 +1,11 @@
 import { statSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { getOrMake } from '../grouped.ts';
 import { pathFrom } from '../runner/channel.ts';
 import type { Interpreter } from '../runner/interpreter.ts';
 import { wantsFence } from '../runner/sandbox.ts';
-import { controlOf, LEARNING, type Terms } from './permissions.ts';
+import { controlOf, LEARNING, withSqliteCopies, type Terms } from './permissions.ts';
 import { PlainTests } from './plain-tests.ts';
 import { PreparedSessions, type Way } from './prepared-sessions.ts';
 import type { Job, Preload, Setup } from './protocol.ts';
@@ -97,20 +97,23 @@ export class Worker {
   private running = 0;
   private disposed = false;
 
-  constructor(private readonly options: WorkerOptions) {
+  /** With `waits`, tests are running, so its import changes nothing outside its process until the first trial. */
+  constructor(
+    private readonly options: WorkerOptions,
+    private waits = false,
+  ) {
     this.lanes = laneCount(options.lanes);
-    this.first = this.start(
-      options.spawns || process.env.WHOTESTS_FORK === '0' ? 'spawn' : 'collected',
-      null,
-    );
+    const spawns = options.spawns || process.env.WHOTESTS_FORK === '0';
+    this.waits &&= !spawns && process.platform !== 'win32';
+    this.first = this.start(spawns ? 'spawn' : 'collected', null);
     this.project = this.open();
     this.project.catch(() => {});
   }
 
   /** Whether it can no longer run trials. */
   get ended(): boolean {
-    const isOutdated = this.running === 0 && [...this.databases].some(([path, was]) => stateOf(path) !== was);
-    return this.disposed || isOutdated || this.started.some((stage) => stage.ended);
+    const isStale = this.running === 0 && [...this.databases].some(([path, was]) => stateOf(path) !== was);
+    return this.disposed || isStale || this.started.some((stage) => stage.ended);
   }
 
   /**
@@ -118,6 +121,8 @@ export class Worker {
    * new one.
    */
   async run(trial: Trial, signal?: AbortSignal): Promise<TrialResult> {
+    if (this.waits) this.first.goOn();
+    this.waits = false;
     const result = await this.checked(trial, signal);
     const last = result.outcomes.at(-1);
     const rest = last ? trial.tests.slice(trial.tests.indexOf(last.asked) + 1) : [];
@@ -125,6 +130,11 @@ export class Worker {
     if (!cut || trial.patience !== undefined || rest.length === 0) return result;
     const { outcomes } = await this.run({ ...trial, tests: rest }, signal);
     return { ...result, outcomes: [...result.outcomes, ...outcomes] };
+  }
+
+  /** Whether the test has been found to need a set-up of its own since it gave this result. */
+  isOutdated({ isShared }: TrialResult, test: string): boolean {
+    return isShared === true && this.plainTests.includeAny([test]);
   }
 
   /** Groups of test functions that get the same value from one of the project's fixtures. */
@@ -150,6 +160,7 @@ export class Worker {
       args,
       lanes: this.lanes,
       preload,
+      waits: this.waits && stage === 'collected',
       sandbox: { folder, allow: sandbox.allow, fence: wantsFence() },
     });
     this.started.push(started);
@@ -196,10 +207,10 @@ export class Worker {
 
   private async checked(trial: Trial, signal: AbortSignal | undefined): Promise<TrialResult> {
     const { plainTests } = this;
-    const shared = async (each: Trial) => (await this.inQuickestWay(each, false, signal)).result;
-    const plain = async (each: Trial) => (await this.inQuickestWay(each, true, signal)).result;
-    const { result, isPlain } = await this.inQuickestWay(trial, plainTests.includeAny(trial.tests), signal);
-    if (isPlain) return result;
+    const shared = (each: Trial) => this.inQuickestWay(each, false, signal);
+    const plain = (each: Trial) => this.inQuickestWay(each, true, signal);
+    const result = await this.inQuickestWay(trial, plainTests.includeAny(trial.tests), signal);
+    if (!result.isShared) return result;
     await plainTests.check(trial, result, shared, plain);
     return plainTests.includeAny(trial.tests) ? plain(trial) : result;
   }
@@ -208,20 +219,23 @@ export class Worker {
     trial: Trial,
     mustBePlain: boolean,
     signal: AbortSignal | undefined,
-  ): Promise<{ result: TrialResult; isPlain: boolean }> {
+  ): Promise<TrialResult> {
     const { sessions } = await untilAborted(this.project, signal);
     const routes = await untilAborted(sessions.waysFor(trial.tests), signal);
     this.whyRepeated = sessions.whyRepeated;
     for (;;) {
       const suits = ({ way }: Route): boolean =>
-        mustBePlain ? way === sessions.plain : way.plan === undefined || !trial.fresh;
+        mustBePlain
+          ? way === sessions.plain
+          : way.plan === undefined || !trial.fresh || !!trial.mayImportLate;
       const route = routes.find(suits)!;
       try {
-        return { result: await this.contained(trial, route, signal), isPlain: route.way === sessions.plain };
+        const result = await this.contained(trial, route, signal);
+        return route.way.isPlain ? result : { ...result, isShared: true };
       } catch (error) {
-        if (!(error instanceof Refused) || route.way === sessions.plain) throw error;
+        if (!(error instanceof Refused) || route.way.isPlain) throw error;
         // Control runs are made with and without a new import, so `later` goes straight to the second.
-        if (error.refusal === 'later') trial = { ...trial, fresh: true };
+        if (error.refusal === 'later') trial = { ...trial, fresh: true, mayImportLate: false };
         else if (error.refusal === 'alone') route.way.alone = true;
         else if (error.refusal === 'plain') mustBePlain = true;
         else routes.splice(routes.indexOf(route), 1);
@@ -277,11 +291,17 @@ export class Worker {
       else await new Promise<void>((resolve) => this.queue.push(resolve));
       try {
         signal?.throwIfAborted();
-        const answer = await stage.run(jobOf(trial, project, index > 0, terms, route), signal, plan);
+        const job = jobOf(trial, project, index > 0, terms, route);
+        const answer = await stage.run(job, signal, plan);
         signal?.throwIfAborted();
         if (answer.ending === 'cancelled') throw new Error('The worker was stopped.');
         const result = resultOf(answer, trial.tests);
-        if (typeof result !== 'string') return result;
+        if (typeof result !== 'string') {
+          // C code has gone past the job's copy, to the file itself.
+          if (job.sqliteFiles.some((path) => result.block?.action.includes(basename(path))))
+            throw new Refused('alone');
+          return result;
+        }
         if (result !== 'later' || plan !== undefined) throw new Refused(result);
       } finally {
         const next = this.queue.shift();
@@ -301,9 +321,11 @@ function jobOf(
   trial: Trial,
   { broken, importSeconds }: Pick<Project, 'broken' | 'importSeconds'>,
   imports: boolean,
-  terms: Terms,
-  { way: { catalog, alone }, seconds }: Route,
+  asked: Terms,
+  { way: { catalog, alone, isPlain }, seconds }: Route,
 ): Job {
+  const { terms, sqliteFiles } =
+    isPlain || alone ? { terms: asked, sqliteFiles: [] } : withSqliteCopies(asked);
   const limitOf = (test: string): number => (trial.limit?.(test) ?? DEFAULT_LIMIT) + SET_UP_FACTOR * seconds;
   const limits = trial.tests.map((test) => Math.min(LONGEST_LIMIT, limitOf(test)));
   const stall = catalog?.addresses.length ? COPYING_SECONDS : STALL_SECONDS;
@@ -327,6 +349,8 @@ function jobOf(
       own: catalog ? [...catalog.addresses, catalog.prefix] : [],
     },
     catalog,
+    sqliteFiles,
+    fresh: trial.fresh ?? false,
   };
 }
 

@@ -30,7 +30,7 @@ class MutantWorkers {
 
   constructor(private readonly workspace: Workspace) {}
 
-  async lease(root: string, lanes: number | undefined): Promise<Lease> {
+  async lease(root: string, lanes: number | undefined, isEarly: boolean): Promise<Lease> {
     const { workspace } = this;
     const settings = await workspace.settings();
     const interpreter = await findInterpreter(root, settings, workspace.root);
@@ -60,7 +60,7 @@ class MutantWorkers {
       earlier?.stamp === stamp && !earlier.worker.ended && inputs.every((path) => isAsLoaded(earlier, path));
     const kept: Kept = isGood
       ? earlier
-      : { stamp, worker: new Worker(options), started: Date.now(), inputs: new Map(), users: 0 };
+      : { stamp, worker: new Worker(options, isEarly), started: Date.now(), inputs: new Map(), users: 0 };
     for (const path of inputs) kept.inputs.set(path, files.hash(path));
     this.current.set(root, kept);
     this.all.add(kept);
@@ -89,8 +89,14 @@ class MutantWorkers {
 
 const make = (workspace: Workspace): MutantWorkers => new MutantWorkers(workspace);
 
-export function leaseWorker(workspace: Workspace, root: string, lanes: number | undefined): Promise<Lease> {
-  return workspace.service(make).lease(root, lanes);
+/** `isEarly` says that tests are running, which a new worker must not disturb. */
+export function leaseWorker(
+  workspace: Workspace,
+  root: string,
+  lanes: number | undefined,
+  isEarly = false,
+): Promise<Lease> {
+  return workspace.service(make).lease(root, lanes, isEarly);
 }
 
 /** How many mutants run at once. */

@@ -108,7 +108,8 @@ export class KillChecker {
       };
       const collectAll = subject.wide;
       const again = survived.isCached || subject.wide ? undefined : 'reach';
-      const result = await this.run(subject, { tests, collectAll, again, patience: subject.patience });
+      const trial = { tests, collectAll, again, patience: subject.patience } as const;
+      const result = await this.run(subject, { ...trial, mayImportLate: true, hasControls: true });
       if (result.invalid)
         return { status: 'unverified', reason: `it cannot be compiled (${result.invalid})` };
       if (result.importing?.blocked) return setAside(result.importing)!;
@@ -217,7 +218,7 @@ export class KillChecker {
     return reachedIn(await this.run(subject, { tests: subject.tests, patience: 0 }));
   }
 
-  /** What caused a failure. `limits` means that the test lacked time or explanations, and must run again. */
+  /** What caused a failure. `limits` means that the test lacked time, explanations or its own set-up. */
   private async causeOf(
     subject: MutantToTry,
     result: TrialResult,
@@ -233,7 +234,8 @@ export class KillChecker {
     const tests = [...new Set(outcomes.map(({ asked }) => asked))];
     const reached = reachedIn({ ...result, outcomes });
     const seconds = tests.reduce((sum, each) => sum + this.suite.seconds(each), 0);
-    const isAsRun = (): boolean => explained || !controls.needsExplaining(tests);
+    const isAsRun = (): boolean =>
+      (explained || !controls.needsExplaining(tests)) && !this.worker.isOutdated(result, test);
 
     // If these tests pass in this order unchanged, that one run saves two: the test alone, with and without
     // the mutant.
@@ -256,7 +258,7 @@ export class KillChecker {
     if (isCertain && isCheap && (fresh || failure!.kind === 'timeout') && (await passesAfterThem()))
       return 'mutant';
     const failsIn = async (sequence: string[]): Promise<boolean> => {
-      const second = await this.run(subject, { tests: sequence });
+      const second = await this.run(subject, { tests: sequence, mayImportLate: !fresh, hasControls: true });
       return (
         reachedIn(second) &&
         second.outcomes.some((each) => each.asked === test && each.failure && !each.blocked)

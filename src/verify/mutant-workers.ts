@@ -9,7 +9,7 @@ export async function warmWorkers(
   many: boolean,
 ): Promise<void> {
   for (const root of await pytestRoots(workspace)) {
-    const lease = await leaseWorker(workspace, root, lanes);
+    const lease = await leaseWorker(workspace, root, lanes, true);
     if (many) lease.worker.expectFresh();
     lease.release();
   }

@@ -23,6 +23,8 @@ export interface MutationRun {
   readonly flaky: readonly string[];
   /** Why the sandbox had no kernel fence. Empty when it had one. */
   readonly unfenced: string;
+  /** Why each mutant repeated the session's set-up. Empty when they shared it. */
+  readonly whyRepeated: string;
 }
 
 interface Plan {
@@ -95,12 +97,12 @@ export async function runMutants(
   }
   clearInterval(timer);
   stop.abort();
-  const { flaky, unfenced } = await checkers.close();
+  const { flaky, unfenced, whyRepeated } = await checkers.close();
   save();
   // An edit can break a worker. Then report the edit, not the worker's error.
   if (fault && !edited) throw fault;
   verdictInputs.verdictStore.compact((path) => workspace.files.hash(path) !== '');
-  return { tried, edited, flaky, unfenced };
+  return { tried, edited, flaky, unfenced, whyRepeated };
 }
 
 /** Writes the new results to disk, with the verdicts that they lead to. */
@@ -152,7 +154,7 @@ export class KillCheckers {
     );
   }
 
-  async close(): Promise<Pick<MutationRun, 'flaky' | 'unfenced'>> {
+  async close(): Promise<Pick<MutationRun, 'flaky' | 'unfenced' | 'whyRepeated'>> {
     const opened = (await Promise.allSettled(this.opened.values())).flatMap((each) =>
       'value' in each ? [each.value] : [],
     );
@@ -160,7 +162,8 @@ export class KillCheckers {
     const flaky = opened.flatMap(({ checker }) =>
       [...checker.controls.unreliable].flatMap(([test, why]) => (why === 'flaky' ? [test] : [])),
     );
-    return { flaky, unfenced: opened[0]?.lease.worker.unfenced ?? '' };
+    const whyRepeated = opened.map(({ lease }) => lease.worker.whyRepeated).find(Boolean) ?? '';
+    return { flaky, whyRepeated, unfenced: opened[0]?.lease.worker.unfenced ?? '' };
   }
 
   private async open(root: string): Promise<{ checker: KillChecker; lease: Lease }> {

@@ -154,6 +154,9 @@ async function verify(
     notes: [
       ...outsideNote(workspace),
       ...unfencedNote(run.unfenced),
+      ...(run.whyRepeated && run.tried < tasks.length
+        ? [`Each mutant repeats the session's set-up, because ${run.whyRepeated}.`]
+        : []),
       ...[...workspace.service(history).summary().broken.keys()].map(
         (path) => `${path} cannot be collected, so its tests had no say.`,
       ),

@@ -31,13 +31,17 @@ const FILES = {
             migrations.RunPython(seed),
         ]
   `,
+  'late.py': 'def fee():\n    return 5\n\nFEE = fee()\n',
   'app.py': `
+    import contextlib, sqlite3
     from shop.models import Order
 
     def limit():
         return 100
 
     LIMIT = limit()
+    with contextlib.closing(sqlite3.connect("queue.sqlite3")) as queue:
+        queue.execute("create table if not exists tasks (name)")
 
     def place(total):
         return Order.objects.create(total=total)
@@ -56,7 +60,8 @@ const FILES = {
         app.unchecked(1)
         assert app.place(30).id == 2
         assert [order.total for order in Order.objects.order_by("id")] == [7, 30]
-        assert app.LIMIT == 100
+        import late
+        assert (app.LIMIT, late.FEE) == (100, 5)
   `,
 };
 
@@ -82,7 +87,9 @@ test.each([
 ])('SQLite %s is migrated once, also for mutants that need a new import', (_, more) => {
   const p = shop({ ENGINE: 'django.db.backends.sqlite3', NAME: 'dev.sqlite3', ...more });
   const before = p.state().workspace;
-  expectRightAnswers(p.verify('--jobs', '2'));
+  const answer = p.verify('late.py', '--jobs', '2');
+  expectRightAnswers(answer);
+  expect(fatesOf(answer, 'fee')).toEqual(['caught']);
   expect(p.counted('migrations')).toBe(1);
   expect(p.state().workspace).toEqual(before);
 });

@@ -102,6 +102,26 @@ test.each([
   );
 });
 
+test('a worker that starts during the recording does not empty its database', () => {
+  const p = countingProject({
+    'app.py': APP,
+    'conftest.py': `
+      import pathlib
+      pathlib.Path("rows").write_text("")
+    `,
+    'test_app.py': `
+      import app, os, pathlib, time
+
+      def test_app():
+          pathlib.Path("rows").write_text("1")
+          time.sleep(0 if "WHOTESTS_MUTANT" in os.environ else 4)
+          app.unchecked(1)
+          assert (pathlib.Path("rows").read_text(), app.checked(1)) == ("1", 2)
+    `,
+  });
+  expect(fatesOf(p.verify(), 'checked')).toEqual(['caught']);
+});
+
 describe('SQLAlchemy', () => {
   const CHECK = `
           with engine.begin() as connection:

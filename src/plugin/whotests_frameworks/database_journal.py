@@ -8,11 +8,13 @@ from __future__ import annotations
 
 import contextlib
 import re
+import sys
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from whotests_core.unpatched import os
 
+from . import adapters
 from .postgresql import Server
 
 _PREFIX = re.compile(r"whotests_[0-9a-f]{16}_")
@@ -56,7 +58,7 @@ class Journal:
             path, *keys = os.fsdecode(os.pread(self._descriptor, 1 << 16, 0)).split("\0")[:-1]
             # A journal that was copied along with its workspace is about the original's databases.
             left = set(keys) if path == self.path else set()
-            for server in servers:
+            for server in servers if left else ():
                 if server.key in left:
                     with contextlib.suppress(Exception), server.open() as session:
                         session.drop_all(self.prefix)
@@ -77,17 +79,23 @@ class Journal:
         return False
 
 
-def journals_in(sandbox_folder: str) -> list[str]:
+def _journals_in(sandbox_folder: str) -> list[str]:
     folder = _folder(sandbox_folder)
     names = os.listdir(folder) if os.path.isdir(folder) else []
     return [os.path.join(folder, name) for name in names if _PREFIX.fullmatch(name)]
 
 
-def drop_abandoned(sandbox_folder: str, servers: list[Server]) -> None:
-    """Drops the databases that killed processes left on these servers."""
-    for path in journals_in(sandbox_folder):
+def drop_abandoned(sandbox_folder: str, servers: list[Server] | None = None) -> None:
+    """Drops the databases that killed processes left on these servers, or on those that the project names."""
+    for path in _journals_in(sandbox_folder) if sys.platform != "win32" else ():
         with contextlib.suppress(OSError):  # Another process was quicker.
-            Journal(path).end(servers, seconds=0)
+            Journal(path).end(servers or _servers_of_project(), seconds=0)
+
+
+def _servers_of_project() -> Iterator[Server]:
+    for framework, part in adapters.parts("database").items():
+        with adapters.guarded(framework):
+            yield from part.servers()
 
 
 def _folder(sandbox_folder: str) -> str:

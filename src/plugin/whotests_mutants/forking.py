@@ -130,7 +130,7 @@ def serve_lanes(
             order = json.loads(line)
             if "prepare" in order:
                 stage.start_plan(order, worker, children)
-            else:
+            elif order:
                 children.send(order["lane"], line)
     finally:
         end()

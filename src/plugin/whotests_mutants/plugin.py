@@ -16,16 +16,19 @@ from _pytest.runner import runtestprotocol
 from whotests_core.channel import Channel
 from whotests_core.modules import module_files
 from whotests_frameworks import adapters
+from whotests_frameworks.database_journal import drop_abandoned
 from whotests_plugin.bytecode import distrust_racy_bytecode
 from whotests_plugin.project import Project
 from whotests_plugin.test_ids import Names
 from whotests_sandbox.descriptors import close_connections, close_outlets, open_outlets
 from whotests_sandbox.learned import Setting
 
+from .early_start import EarlyStart
 from .forking import Stage, serve_by_forking
 from .items import Tests
 from .loader import import_changed_code
 from .patch import LiveFunctions, Patch
+from .prepared.files import use_own_files
 from .prepared.job_databases import use_own_databases
 from .prepared.open_files import close_for_forking
 from .prepared.stage import Collected, PreparedStages
@@ -64,6 +67,7 @@ class Worker:
         self._conftests: list[Any] = []
         self._deferred: list[Callable[[], Any]] = []
         self.trial: Trial | None = None
+        self._early = EarlyStart(channel, self._project) if setup["waits"] else None
 
     def prepare_lane(self, setting: Setting) -> None:
         self.trial = Trial(setting, self._project)
@@ -77,6 +81,7 @@ class Worker:
         return [Patch.of(self._root, change) for change in job["changes"]]
 
     def import_with(self, trial: Trial, patches: list[Patch]) -> None:
+        use_own_files(trial)
         import_changed_code(patches)
         trial.begin(IMPORTING, "")
 
@@ -169,6 +174,9 @@ class Worker:
             self.trial.end()
             use_own_databases(self.trial)
             self.trial.run(session, tests, tests.choose(self.trial.job["tests"]))
+        if self._early:
+            self._early.end()
+        drop_abandoned(self._setup["sandbox"]["folder"])
         tests.skip_needless_package_setup()
         live = LiveFunctions()
 
@@ -198,6 +206,7 @@ class Worker:
         stage = Stage(self.prepare_lane, prepare, start_plan=stages.start)
         job, (patches, swaps, chosen) = serve_by_forking(self._channel, self._setup, findings, stage)
         trial = self.take(job)
+        use_own_files(trial)
         use_own_databases(trial)
         import_changed_code([Patch(*patch) for patch in patches])
         live.swap(swaps)

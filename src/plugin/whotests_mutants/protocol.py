@@ -49,6 +49,8 @@ class Setup(TypedDict):
     lanes: int
     preload: Preload | None
     sandbox: SandboxSetup
+    #: Tests are running. Before the import changes a file or uses a server, it waits for an empty order.
+    waits: bool
 
 
 class Change(TypedDict):
@@ -79,6 +81,9 @@ class Job(TypedDict):
     terms: Terms
     #: The databases of which it gets copies.
     catalog: Catalog | None
+    sqliteFiles: list[str]
+    #: The changed files must not have been imported yet.
+    fresh: bool
 
 
 class Order(TypedDict):

@@ -203,6 +203,11 @@ class Run:
         self.sender.send({"event": "finishing", "stopped": bool(session.shouldfail or session.shouldstop)})
         # After an early stop, this is where shared fixtures are torn down.
         yield
+        sandbox = os.path.join(self._launch.project.root, ".whotests", "sandbox")
+        if os.path.isdir(os.path.join(sandbox, "databases")):
+            from whotests_frameworks.database_journal import drop_abandoned
+
+            drop_abandoned(sandbox)
         for line in adapters.turned_off.values():
             self.sender.send({"event": "adapterOff", "message": line})
         work = self._phases.rest() if self._phases else None

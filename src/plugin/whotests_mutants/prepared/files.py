@@ -8,9 +8,9 @@ from __future__ import annotations
 
 import filecmp
 import functools
-import sys
+import importlib
 from collections.abc import Callable, Iterable
-from typing import Any, NoReturn, TypedDict
+from typing import Any, TypedDict
 
 from whotests_core import audit
 from whotests_core.unpatched import os
@@ -18,6 +18,7 @@ from whotests_sandbox.effects import FILE, PROGRAM, Effect
 from whotests_sandbox.hook import on_sqlite
 from whotests_sandbox.undo import UndoLog, copy_file
 
+from ..trial import Trial
 from .open_files import Closed, is_sqlite
 
 
@@ -63,30 +64,32 @@ def put_in_place(undo: UndoLog, folder: str) -> None:
         log.apply()
 
 
-class JobFiles:
-    """In a job's process. `refuse` ends it, so that it is run in another way."""
+def use_own_files(trial: Trial, saved: Saved | None = None) -> None:
+    """Gives the job copies of the SQLite files that its set-up left, and of those that its tests use."""
+    sources = {**{path: path for path in trial.job["sqliteFiles"]}, **(saved["databases"] if saved else {})}
+    logs = saved["logs"] if saved else []
+    if sources or logs:
+        trial.check_first(_JobFiles(trial, sources, logs).admits)
 
-    def __init__(
-        self, saved: Saved, scratch: str, alone: bool, refuse: Callable[[str, str], NoReturn]
-    ) -> None:
-        self._scratch, self._refuse, self._logs = scratch, refuse, saved["logs"]
-        self._sources = {} if alone else saved["databases"]
-        self._absent = set() if alone else {*self._sources, *self._logs}
+
+class _JobFiles:
+    def __init__(self, trial: Trial, sources: dict[str, str], logs: list[str]) -> None:
+        alone = trial.job["terms"]["alone"]
+        self._scratch, self._refuse, self._logs = trial.scratch, trial.refuse, logs
+        self._sources = {} if alone else sources
+        self._absent = set() if alone else {*sources, *logs}
         self._copies: dict[str, str] = {}
         self._is_copying = False
-        self._names = {os.path.basename(path) for path in (*self._sources, *self._logs)}
-        if self._names:
-            audit.listen("open", lambda args, _: self._on_open(args[0], args[2]))
-        for module in filter(
-            None, map(sys.modules.get, ("sqlite3", "sqlite3.dbapi2") if self._sources else ())
-        ):
+        self._names = {os.path.basename(path) for path in (*self._sources, *logs)}
+        audit.listen("open", lambda args, _: self._on_open(args[0], args[2]))
+        for module in map(importlib.import_module, ("sqlite3", "sqlite3.dbapi2") if self._sources else ()):
             vars(module)["connect"] = functools.partial(self._connect, module.connect)
 
-    def check(self, effect: Effect) -> None:
-        if (effect.kind == FILE and effect.target in self._absent) or (
-            effect.kind == PROGRAM and self._sources
-        ):
+    def admits(self, effect: Effect) -> bool:
+        is_absent = effect.kind == FILE and effect.target in self._absent
+        if is_absent or (effect.kind == PROGRAM and self._sources):
             self._refuse("alone", f"It would {effect.verb} {effect.target}.")
+        return False
 
     def _on_open(self, name: Any, flags: int) -> None:
         if self._is_copying or os.path.basename(os.fsdecode(name)) not in self._names:
@@ -110,6 +113,8 @@ class JobFiles:
         if path not in self._copies:
             copy = os.path.join(self._scratch, f"database-{len(self._copies)}.sqlite3")
             self._is_copying = True
-            copy_file(self._sources[path], copy)
+            for suffix in ("", "-wal"):
+                if os.path.exists(self._sources[path] + suffix):
+                    copy_file(self._sources[path] + suffix, copy + suffix)
             self._is_copying, self._copies[path] = False, copy
         return self._copies[path]

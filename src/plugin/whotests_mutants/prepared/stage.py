@@ -23,7 +23,7 @@ from ..loader import import_changed_code
 from ..patch import LiveFunctions, Patch
 from ..protocol import Job, Prepare, Refused
 from ..trial import Trial
-from .files import JobFiles, Saved, put_in_place
+from .files import Saved, put_in_place, use_own_files
 from .job_databases import use_own_databases
 from .keeper import keep
 from .open_files import Closed
@@ -101,9 +101,15 @@ class _Jobs:
         if not self._plan.suits([self._tests.item(each) for each in chosen], self._positions):
             raise Refused("unshared", "Under pytest, these tests do not have the fixtures.")
         patches = self._plugin.patches(job)
+        ran = self._set_up.code.functions
         for patch, change in zip(patches, job["changes"]):
-            if patch.changes_any(self._set_up.code.functions.get(change["path"], ())):
+            if patch.changes_any(ran.get(change["path"], ())):
                 raise Refused("later", "The set-up ran the function.")
+            if job["fresh"] and self._live.imported(patch.path):
+                raise Refused("later", "The file has been imported.")
+        focus = job["trace"] and job["trace"]["focus"]
+        if focus and any(line <= focus["lastLine"] for line in ran.get(focus["path"], ())):
+            raise Refused("unshared", "The set-up may have run the lines that are to be traced.")
         swaps = [swap for patch in patches for swap in patch.swaps(self._live)]
         return [patch.arguments() for patch in patches], swaps, chosen
 
@@ -116,10 +122,9 @@ class _Jobs:
 
     def run(self, job: Job, prepared: tuple[Any, ...]) -> NoReturn:
         trial, set_up = self._plugin.take(job), self._set_up
-        files = JobFiles(self._saved, trial.scratch, job["terms"]["alone"], trial.refuse)
+        use_own_files(trial, self._saved)
 
         def admits(effect: Effect) -> bool:
-            files.check(effect)
             if effect.kind == FILE and effect.target in set_up.allowed_files:
                 trial.refuse("plain", f"It changes {effect.target}, which the set-up wrote.")
             return False
