@@ -115,7 +115,7 @@ function divergenceText(
   const { left, right } = divergence;
   const { path, line: start } = right.frame;
   const given = (execution: Execution) => namedValues(inputsOf(execution), 60);
-  const statement = `${path}:${right.statement.first} ${sourceText(failing, right, 70)}`;
+  const statement = `${path}:${right.statement.first} ${sourceText(failing, right)}`;
   if (divergence.kind === 'branch') {
     const way = (executions: Executions, next: Execution | undefined) =>
       next ? `goes on to \`${sourceText(executions, next, 40)}\`` : 'ends the call';

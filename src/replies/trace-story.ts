@@ -183,7 +183,12 @@ class CallRows {
       }
       const group = leading.get(item);
       const relevance = this.#relevanceOf(item);
-      const own = share * (item.phase === 'call' ? 1 : 0.3) * (group ? 1 : others.has(item) ? 0.45 : 0);
+      const isRoutine = depth > 1 && /^__\w+__$/.test(item.name) && item.name !== '__call__';
+      const own =
+        share *
+        (isRoutine ? 0.4 : 1) *
+        (item.phase === 'call' ? 1 : 0.3) *
+        (group ? 1 : others.has(item) ? 0.45 : 0);
       const weight =
         own &&
         Math.max(own * (this.#relevance.size > 0 ? 0.5 : 1), relevance * (group ? 1 : 0.5) * 0.93 ** depth);

@@ -5,13 +5,17 @@ import { argumentsOf, inputsOf, resultOf, type Execution, type Executions } from
 import type { Frame, Trace, Value } from '../trace/trace.ts';
 import { shortened, show } from '../trace/values.ts';
 import { fit } from './text/fit.ts';
-import { estimateTokens, isPaged, pageOf, type Paging } from './text/page.ts';
+import { estimateTokens as estimate, isPaged, pageOf, type Paging } from './text/page.ts';
 import { count, lines } from './text/reply.ts';
 
 // The wording that the replies of trace_test share.
 
-export const TRACE_TOKENS = 400;
-const FOOTER_TOKENS = 24;
+const TRACE_TOKENS = 400;
+const FOOTER_TOKENS = 16;
+
+/** The general estimate takes any sign outside ASCII for two tokens. These are one, with the space before them. */
+const estimateTokens = (text: string): number =>
+  estimate(text) - (text.match(/[→…×]| (?=[→…×])/g)?.length ?? 0);
 
 /** One line of a reply. A default reply holds the heaviest that fit, in their order. */
 export interface Row {
@@ -62,7 +66,7 @@ export function outcomeText({ test, status }: Trace): string {
 export function narrowed(width: number, budget: number, word: (width: number) => string): string {
   let text = word(width);
   while (width > 24 && estimateTokens(text) > budget) text = word((width = Math.floor(width * 0.65)));
-  return fit(text, budget);
+  return estimateTokens(text) > budget ? fit(text, budget) : text;
 }
 
 /** `a=1, b='x'`, in about `width` characters. */
@@ -88,7 +92,10 @@ export function callText(executions: Executions, frame: Frame, width: number, wi
   const given = argumentsOf(frame);
   const isNew = frame.name === '__init__';
   const shown = [...(given ?? [])].filter(([name, value]) => {
-    const isUnused = /^(kw)?args$/.test(name) && value.size === 0;
+    // Among many arguments, these are most often defaults.
+    const isUnused =
+      (/^(kw)?args$/.test(name) || (!withSelf && given!.size > 3)) &&
+      (value.size === 0 || value.text === 'None');
     return !isUnused && (name === 'self' ? withSelf && !isNew : name !== 'cls');
   });
   const name = executions.nameOf(frame).replace(/\.__init__$/, '');
@@ -182,7 +189,7 @@ export function linksText({ steps }: Execution): string {
   return [...links.slice(0, 8), ...(links.length > 8 ? ['…'] : [])].join(', ');
 }
 
-export function sourceText({ trace }: Executions, { statement }: Execution, width = 80): string {
+export function sourceText({ trace }: Executions, { statement }: Execution, width = 100): string {
   return shortened(trace.mask(statement.text), width);
 }
 

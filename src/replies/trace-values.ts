@@ -174,7 +174,7 @@ function lineRows(executions: Executions, frame: Frame, under: Row, weight: numb
     const effects = narrowed(passes.length > 1 ? 40 : 110, 90, (width) => folded(passes, width));
     const [first] = passes as [Execution];
     const repeats = passes.length > 1 ? ` ×${passes.length}` : '';
-    const text = `  ${first.statement.first} ${sourceText(executions, first, 50)}${effects && `${repeats} → ${effects}`}`;
+    const text = `  ${first.statement.first} ${sourceText(executions, first, 64)}${effects && `${repeats} → ${effects}`}`;
     return effects || first.result?.kind === 'return'
       ? { text, weight: weight * (1 + place / 1000), under }
       : [];

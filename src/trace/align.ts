@@ -123,7 +123,8 @@ class Alignment {
           yield* ofValues(last, 'result', '', last.left.result.value, last.right.result.value);
       }
     }
-    yield* ofValues(last, 'result', '', endOf(leftFrame)?.value, endOf(rightFrame)?.value);
+    if (!rightFrame.isTest)
+      yield* ofValues(last, 'result', '', endOf(leftFrame)?.value, endOf(rightFrame)?.value);
   }
 }
 
@@ -142,9 +143,20 @@ function* ofValues(
   right: Value | undefined,
 ): Generator<Divergence> {
   if (!left || !right) return;
-  const { shown } = firstDifferences(differences(left, right), MOST_DIFFERENCES);
+  const shown = firstDifferences(differences(left, right), MOST_DIFFERENCES).shown.filter(
+    (each) => !isOfAddress(each),
+  );
   if (shown.length > 0)
     yield { kind: 'value', ...place, role, name, values: [left, right], differences: shown };
+}
+
+/** An `id()`, which two processes do not share, though two forks of one do. */
+function isOfAddress({ where, left, right }: Difference): boolean {
+  const without = (text = '') => text.replace(/\b0x[\da-f]{9,}|\b\d{14,15}\b/gi, '');
+  return (
+    /\[\d{14,15}\]/.test(where) ||
+    (left?.text !== right?.text && !!left && !!right && without(left.text) === without(right.text))
+  );
 }
 
 /** Single items that both lists have, and between them the items that they do not share. */

@@ -16,7 +16,7 @@ export interface Origin {
 }
 
 /** What a weight is multiplied by at each link. */
-const FACTORS = { wrongValue: 0.97, value: 0.8, rightValue: 0.45, condition: 0.6 };
+const FACTORS = { wrongValue: 0.97, decisive: 0.95, value: 0.8, rightValue: 0.45, condition: 0.6 };
 const LIGHTEST = 0.02;
 const MOST_EXECUTIONS = 1500;
 /** Of a loop's changes to one value, or of its calls, only the last few are followed. */
@@ -73,8 +73,26 @@ class Search {
     this.#right = expected;
     this.#wrong.push({ name: '', value: actual });
     if (operator !== '==') return;
-    for (const { where, left: value } of firstDifferences(differences(left, right, true), 3).shown)
-      if (value?.type && where) this.#wrong.push({ name: /(\w+)\W*$/.exec(where)?.[1] ?? '', value });
+    for (const { where, left: value, right: other } of firstDifferences(differences(left, right, true), 3)
+      .shown) {
+      // Under a key that should not be there, it is the key that is wrong.
+      const isOfKey = !other && /['"]\]$/.test(where);
+      if (value?.type && where && !isOfKey)
+        this.#wrong.push({ name: /(\w+)\W*$/.exec(where)?.[1] ?? '', value });
+    }
+    this.#addContainers(left, right);
+  }
+
+  /** The containers on the way to the first difference. */
+  #addContainers(left: Value, right: Value): void {
+    const others = new Map(right.parts);
+    const [name, value] =
+      left.parts.find(
+        ([each, part]) => others.has(each) && !differences(part, others.get(each)!, true).next().done,
+      ) ?? [];
+    if (name === undefined || !value?.size) return;
+    this.#wrong.push({ name: name.replace(/\W/g, ''), value });
+    this.#addContainers(value, others.get(name)!);
   }
 
   from(failing: Execution): Origin {
@@ -95,6 +113,9 @@ class Search {
       );
       const carrier = execution === tip ? this.#carrierAmong(sources) : undefined;
       if (carrier) carriers.push((tip = carrier));
+      // What is raised, and a constant, are explained by the condition that led there.
+      const { keyword, reads } = execution.statement;
+      const isDecided = !carrier && (keyword === 'raise' || (keyword === 'return' && reads.length === 0));
       for (const source of sources) {
         const isRight =
           execution === failing &&
@@ -102,11 +123,22 @@ class Search {
           this.#products(source).some(([, value]) => looksSame(value, this.#right!));
         offer(
           source,
-          source === carrier ? FACTORS.wrongValue : carrier || isRight ? FACTORS.rightValue : FACTORS.value,
+          source === carrier
+            ? FACTORS.wrongValue
+            : carrier || isRight || isDecided
+              ? FACTORS.rightValue
+              : FACTORS.value,
         );
       }
       for (const condition of this.#conditionsOf(execution))
-        offer(condition, carrier ? FACTORS.rightValue : FACTORS.condition);
+        offer(
+          condition,
+          isDecided
+            ? FACTORS.decisive * (condition.statement === execution.statement.control ? 1 : FACTORS.value)
+            : carrier
+              ? FACTORS.rightValue
+              : FACTORS.condition,
+        );
     }
     return { failing, weights: this.#weights, constants: this.#constants, carriers };
   }

@@ -20,7 +20,7 @@ from .snapshot import Snapshot
 from .values import Snapshots
 
 DEEPEST = 200
-#: Where steps are only counted, this many of the test function's own are recorded all the same.
+#: Where steps are only counted, this many of the test function's and its calls' are still recorded.
 OWN_STEPS = 1000
 NEVER = 1 << 62
 #: Put before the name of a module's variable, among a step's changes.
@@ -219,7 +219,7 @@ class Recorder:
     def _add(self, kind: str, frame: FrameType, line: int | None, value: Any = NOTHING) -> Step | None:
         self.count += 1
         is_extra = self.count <= self._quiet_until
-        if is_extra and not (self._own_room and frame.f_code.co_name == self._test_name):
+        if is_extra and not (self._own_room and self._is_outline(frame, kind)):
             return None
         call = self._call_of(frame)
         if call.depth > DEEPEST:
@@ -228,7 +228,11 @@ class Recorder:
             return None
         snapshot = value if value is NOTHING else self.snapshots.of(value)
         step = Step(kind, call, line or call.line, self.count, snapshot)
-        self._note_changes(step, frame, self._locals_of(frame, call))
+        # Nothing runs between a call and its first line.
+        if not (
+            kind == "line" and call.last and call.last.kind == "call" and call.last.number == self.count - 1
+        ):
+            self._note_changes(step, frame, self._locals_of(frame, call))
         call.last, call.line = step, step.line if kind != "call" else 0
         self.steps.append(step)
         if is_extra:
@@ -238,6 +242,11 @@ class Recorder:
             if self._room <= 0:
                 self._run_out()
         return step
+
+    def _is_outline(self, frame: FrameType, kind: str) -> bool:
+        """A step of the test function, or the start or end of a call that it makes."""
+        above = frame.f_back if kind in ("call", "return", "unwind") else None
+        return self._test_name in (frame.f_code.co_name, above and above.f_code.co_name)
 
     def _run_out(self) -> None:
         (start, self._room), self._tail = self._tail, (0, 0)

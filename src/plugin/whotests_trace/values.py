@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 import weakref
 from collections import OrderedDict, deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from gc import get_referents
 from itertools import islice
@@ -52,12 +52,18 @@ class Snapshots:
         self._tables = tables.Tables(self.each, items)
         #: One snapshot reads no more containers than this, however they are linked.
         self._most = self._left = 10 * items
+        #: In a container inside another, this many first items have their own parts kept, and the last.
+        self._opened = items // 8
+        #: What the present snapshot has read, by id and depth. It holds the objects, so ids stay theirs.
+        self._seen: dict[tuple[int, int], tuple[Snapshot, Any]] = {}
+        #: For the classes of which only the name is shown at the last level.
+        self._closed: dict[int, Snapshot] = {}
 
     def of(self, value: Any) -> Snapshot:
         return self.of_all((value,))[0]
 
     def of_all(self, values: Iterable[Any]) -> list[Snapshot]:
-        taken = []
+        taken, self._seen = [], {}
         for value in values:
             cls = type(value)
             if value is None or cls is bool:
@@ -65,6 +71,7 @@ class Snapshots:
             else:
                 self._left = self._most
                 taken += self.each((value,), self.depth)
+        self._seen = {}
         return taken
 
     def each(self, values: Iterable[Any], depth: int) -> list[Snapshot]:
@@ -79,19 +86,36 @@ class Snapshots:
                 # As objects, NaN would differ from itself, and -0.0 would equal 0.0.
                 or (cls is float and value and value == value)
             ):
-                try:
-                    reader = self._readers.get(id(cls)) or self._learn(cls)
-                    value = reader(value, depth if self._left > 0 else 0)
-                except Exception:
-                    # It is half built, or another thread changed it meanwhile.
-                    value = leaf("opaque", name_of(cls))
+                value = (not depth and self._closed.get(id(cls))) or self._read(value, cls, depth)
             taken.append(value)
         return taken
 
+    def _read(self, value: Any, cls: type, depth: int) -> Snapshot:
+        try:
+            reader = self._readers.get(id(cls)) or self._learn(cls)
+            if not depth or self._left <= 0:
+                return reader(value, 0)
+            seen = self._seen  # Another thread's snapshot replaces it.
+            known = seen.get((id(value), depth))
+            if known is None:
+                known = seen[id(value), depth] = (reader(value, depth), value)
+            return known[0]
+        except Exception:
+            # It is half built, or another thread changed it meanwhile.
+            return leaf("opaque", name_of(cls))
+
+    def _items(self, items: Sequence[Any], depth: int) -> list[Snapshot]:
+        """The parts of a container that has `depth` levels left."""
+        opened = self._opened
+        if depth == 1 or depth == self.depth or len(items) <= opened + 1:
+            return self.each(items, depth - 1)
+        first, last = self.each(items[:opened], depth - 1), self.each(items[-1:], depth - 1)
+        return first + self.each(items[opened:-1], 0) + last
+
     def _learn(self, cls: type) -> Reader:
         """By id, since hashing a class calls its metaclass."""
-        key, readers = id(cls), self._readers
-        self._classes[key] = weakref.ref(cls, lambda _: readers.pop(key, None))
+        key, readers, closed = id(cls), self._readers, self._closed
+        self._classes[key] = weakref.ref(cls, lambda _: (readers.pop(key, None), closed.pop(key, None)))
         readers[key] = self._reader_for(cls)
         return readers[key]
 
@@ -130,6 +154,7 @@ class Snapshots:
                 return partial(self._of_fields, "approx", _renamed(field_reader(cls), _APPROX_FIELDS), True)
             if reader := self._tables.reader_for(key, name, base):
                 return reader
+        self._closed[id(cls)] = leaf("opaque", name)
         if package_of(cls) in _CLOSED_PACKAGES:
             return lambda *_: leaf("opaque", name)
         module = sys.modules.get(module_of(cls))
@@ -152,10 +177,10 @@ class Snapshots:
             return ("list", name, "", size, None, (), (), ())
         self._left -= 1
         if size <= room:
-            return node("list", name, "", size, range(size), self.each(base.__iter__(value), depth - 1))
+            return node("list", name, "", size, range(size), self._items([*base.__iter__(value)], depth))
         places = [*range(room - _LAST_ITEMS), *range(size - _LAST_ITEMS, size)]
         items = [base.__getitem__(value, place) for place in places]
-        return node("list", name, "", size, places, self.each(items, depth - 1))
+        return node("list", name, "", size, places, self._items(items, depth))
 
     def _of_named_tuple(self, name: str, fields: tuple[str, ...], value: Any, depth: int) -> Snapshot:
         items = self.each(tuple.__iter__(value), depth - 1) if depth else []
@@ -184,7 +209,7 @@ class Snapshots:
         elif size > room:
             pairs[-_LAST_ITEMS:] = list(islice(reversed(dict.items(value)), _LAST_ITEMS))[::-1]
         keys, items = zip(*pairs)
-        return node("dict", name, "", size, self.each(keys, 1), self.each(items, depth - 1))
+        return node("dict", name, "", size, self.each(keys, 1), self._items(items, depth))
 
     def _of_view(self, name: str, value: Any, depth: int) -> Snapshot:
         if name == "mappingproxy":

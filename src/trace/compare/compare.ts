@@ -5,7 +5,7 @@ import type { Workspace } from '../../workspace/workspace.ts';
 import { divergences, withoutNoise, type Divergence } from '../align.ts';
 import { Executions } from '../executions.ts';
 import type { Focus } from '../protocol.ts';
-import type { Trace } from '../trace.ts';
+import type { Frame, Trace } from '../trace.ts';
 import type { Tracer } from '../tracer.ts';
 import { breakingEdits, type Breaking } from './breaking-edits.ts';
 import { earlierVersions } from './earlier-versions.ts';
@@ -35,7 +35,7 @@ export async function compare(
   focus: Focus | undefined,
   job: Job,
 ): Promise<Comparison> {
-  const failing = new Executions(trace);
+  let failing = new Executions(trace);
   const breaking = await findBreaking(workspace, tracer, failing, job);
   const notes: string[] = [];
   if (!breaking && workspace.service(history).summary().tests.get(trace.test)?.passedIn)
@@ -49,20 +49,31 @@ export async function compare(
   if (other.status !== 'passed')
     notes.push('With the edit undone it passed once, and then did not: it is flaky.');
 
+  // Both runs must start from the same process, or sets would be in different orders.
+  if (breaking?.undone.fresh) failing = new Executions(await tracer.trace(trace.test, { fresh: true }));
   const passing = new Executions(other);
   const again = breaking ? await tracer.trace(trace.test, breaking.undone) : await tracer.trace(trace.test);
   // A second run shows what varies by itself, such as times and ids.
   const noise = divergences(breaking ? passing : failing, new Executions(again));
+  // Unless the edit acts at import, nothing before its function's first call can differ because of it.
+  const edited =
+    breaking && !breaking.undone.fresh
+      ? failing.trace.frames.find((frame) => breaking.hunks.some((hunk) => isIn(hunk, frame)))
+      : undefined;
+  const start = edited?.steps[0]?.index ?? 0;
   const found: Divergence[] = [];
   for (const each of withoutNoise(divergences(passing, failing), noise)) {
     const { frame, statement } = each.right;
     const isWanted =
       !focus ||
       (frame.path === focus.path && focus.firstLine <= statement.first && statement.first <= focus.lastLine);
-    if (isWanted && found.push(each) >= MOST_DIVERGENCES) break;
+    if (isWanted && each.right.steps.at(-1)!.index >= start && found.push(each) >= MOST_DIVERGENCES) break;
   }
   return { kind: 'comparison', failing, passing, ...(breaking && { breaking }), divergences: found, notes };
 }
+
+const isIn = ({ path, name }: Hunk, frame: Frame): boolean =>
+  frame.path === path && `::${name}`.endsWith(`::${frame.name}`);
 
 async function findBreaking(
   workspace: Workspace,
@@ -72,8 +83,7 @@ async function findBreaking(
 ): Promise<Comparison['breaking']> {
   const { test, frames } = failing.trace;
   const sources = await workspace.sources();
-  const entered = new Set(frames.map(({ path, name }) => `${path} ${name}`));
-  const ran = ({ path, name }: Hunk) => entered.has(`${path} ${name.split('::').at(-1)}`);
+  const ran = (hunk: Hunk) => frames.some((frame) => isIn(hunk, frame));
   const deadline = performance.now() + 1000 * SEARCH_SECONDS;
   const search = { tracer, test, sources, ran, isLate: () => performance.now() > deadline };
   const isTestFile = testFileMatcher(sources.list(), [test]);
