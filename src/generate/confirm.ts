@@ -36,6 +36,7 @@ export async function confirm(
   runner: GeneratorRunner,
   candidates: readonly Draft[],
   imports: Imports,
+  alongside: string,
   deadline: number,
 ): Promise<Confirmed> {
   let drafts = candidates;
@@ -53,7 +54,7 @@ export async function confirm(
   for (let round = 1; round <= MOST_ROUNDS; round++) {
     if (drafts.length === 0) return { code: '', tests: [], dropped: candidates.length };
     const runs = await inParallel(RUNS, ({ order, ...conditions }) =>
-      runner.run('confirm', { drafts, imports, order }, { ...conditions, limitSeconds: limit() }),
+      runner.run('confirm', { drafts, imports, alongside, order }, { ...conditions, limitSeconds: limit() }),
     );
     const answers = runs.flatMap((run) => ('crashed' in run || run.broken ? [] : [run]));
     const [first] = answers;

@@ -3,7 +3,7 @@ import { relative, resolve } from 'node:path';
 import type { SourceElement } from '../attribution/source-elements.ts';
 import { byTestFunction } from '../attribution/test-ids.ts';
 import { WhoTestsError } from '../errors.ts';
-import { NO_TESTS, type Baseline } from './generate.ts';
+import { NO_TESTS, type Baseline } from './open-work.ts';
 import type { SeenCall } from './protocol.ts';
 import type { Job } from '../job.ts';
 import { placesOf } from '../queries/elements.ts';
@@ -21,6 +21,8 @@ interface Question {
   /** The pytest root. */
   readonly directory: string;
   readonly seconds: number;
+  /** The arguments that tests pass are of no use for a view. */
+  readonly observesCalls: boolean;
 }
 
 /** Finds what the project's own tests do for an element, by running them. Notes say what could not be found. */
@@ -66,7 +68,8 @@ export async function existingTests(
   const ids = new Set(covering.map(({ id }) => id));
   const functions = byTestFunction([...perFunction.filter(({ id }) => ids.has(id)), ...covering]);
   const tests = [...functions.keys()].slice(0, WATCHED_TESTS);
-  const calls = tests.length > 0 ? await callsMadeBy(workspace, tests, question, job) : [];
+  const calls =
+    question.observesCalls && tests.length > 0 ? await callsMadeBy(workspace, tests, question, job) : [];
   const survives = (name: string, id: string): boolean => survivors.has(`${name} ${id}`);
   return { baseline: { lines: new Set(file.ran), survives, calls }, notes };
 }

@@ -30,7 +30,6 @@ export function openMutants(
   isOpen: (definition: string, id: string, line: number) => boolean,
 ): OpenMutant[] {
   const startOf = statementStarts(source.structure);
-  const short = (code: string): string => code.replace(/\s+/g, ' ').slice(0, 60);
   return functions
     .flatMap((definition) => mutantsOf(source, definition, 'full').map((mutant) => ({ definition, mutant })))
     .filter(({ definition, mutant }) => isOpen(definition.name, mutant.id, startOf(mutant.line)))
@@ -41,9 +40,23 @@ export function openMutants(
       last: mutant.endLine,
       text: mutatedLines(source, mutant).replace(/\n$/, ''),
       definition: definition.name,
-      before: mutant.operator === 'body' ? 'body' : short(source.text.slice(mutant.start, mutant.end)),
-      after: short(mutant.replacement),
+      ...shortened(
+        mutant.operator === 'body' ? 'body' : source.text.slice(mutant.start, mutant.end),
+        mutant.replacement,
+      ),
     }));
+}
+
+const LONGEST_SHOWN = 60;
+
+/** On one line each. Of two long texts, the part where they begin to differ. */
+function shortened(...texts: [string, string]): { before: string; after: string } {
+  const [before, after] = texts.map((code) => code.replace(/\s+/g, ' ')) as [string, string];
+  let same = 0;
+  while (same < before.length && before[same] === after[same]) same++;
+  const start = Math.max(before.length, after.length) > LONGEST_SHOWN && same > 30 ? same - 20 : 0;
+  const cut = (code: string): string => (start > 0 ? '…' : '') + code.slice(start, start + LONGEST_SHOWN);
+  return { before: cut(before), after: cut(after) };
 }
 
 /** The largest first. */

@@ -1,7 +1,11 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, posix } from 'node:path';
 import { systemCode, WhoTestsError } from '../errors.ts';
-import { generate, NO_TESTS, type Suite } from './generate.ts';
+import { isOfApplication, placeAmongViewTests, testSupportOf } from './application.ts';
+import { generate, type GenerationTask, type Suite } from './generate.ts';
+import { NO_TESTS } from './open-work.ts';
+import { generateWithFixtures } from './with-fixtures.ts';
+import { prepareSandbox } from '../runs/prepare-sandbox.ts';
 import { importOf } from '../python/modules/module-name.ts';
 import { Layout } from '../python/modules/layout.ts';
 import { PYTEST_FILES } from '../python/pytest-files.ts';
@@ -38,10 +42,13 @@ export interface Generated extends Omit<Suite, 'importable'> {
 
 /** They leave room for a slow machine before an MCP client gives up at 60 s. */
 const BUDGET_SECONDS = 30;
-const BUDGET_WITH_MODEL_SECONDS = 45;
+/** With a model, or for an application. */
+const LONGER_BUDGET_SECONDS = 45;
 /** Every step plans to end within the budget. One that is still running this much later is stopped. */
 const GRACE_SECONDS = 6;
 const EXISTING_TESTS_SHARE = 0.45;
+/** An application's set-up leaves less time for the search. */
+const EXISTING_TESTS_SHARE_IN_APPLICATION = 0.3;
 
 /** Finds tests that add to the existing ones, and runs each. Nothing is written: see `writeTests`. */
 export async function generateTests(
@@ -51,10 +58,12 @@ export async function generateTests(
 ): Promise<Generated> {
   workspace.requireTrust();
   const { model } = chooseModel(workspace, request.useAi);
-  const seconds = request.budgetSeconds ?? (model ? BUDGET_WITH_MODEL_SECONDS : BUDGET_SECONDS);
+  const subject = await subjectOf(workspace, request);
+  const seconds =
+    request.budgetSeconds ?? (model || subject.isApplication ? LONGER_BUDGET_SECONDS : BUDGET_SECONDS);
   const limit = new Budget(seconds + GRACE_SECONDS, job.signal);
   const generated = await limit.within(
-    generateIn(workspace, request, seconds, { ...job, signal: limit.signal }),
+    generateIn(workspace, request, subject, seconds, { ...job, signal: limit.signal }),
   );
   if (generated) return generated;
   throw new WhoTestsError(
@@ -64,17 +73,23 @@ export async function generateTests(
   );
 }
 
-async function generateIn(
-  workspace: Workspace,
-  request: GenerateRequest,
-  budget: number,
-  job: Job,
-): Promise<Generated> {
-  const started = performance.now();
+async function subjectOf(workspace: Workspace, request: GenerateRequest) {
   const { source, element, focus } = await givenSource(workspace, request);
   const paths = workspace.files.pythonFiles();
   const layout = new Layout([...new Set([...paths, source.path, ...projectFiles(workspace)])]);
   requireTestable(source, layout, element !== undefined);
+  const isApplication = element !== undefined && isOfApplication(workspace, layout, source);
+  return { source, element, focus, paths, layout, isApplication };
+}
+
+async function generateIn(
+  workspace: Workspace,
+  request: GenerateRequest,
+  { source, element, focus, paths, layout, isApplication }: Awaited<ReturnType<typeof subjectOf>>,
+  budget: number,
+  job: Job,
+): Promise<Generated> {
+  const started = performance.now();
   const { module, importRoot } = importOf(source, layout, (path) => workspace.files.text(path)?.text ?? '');
   const directory = rootOf(await pytestRoots(workspace, paths), source.path) ?? '.';
   const interpreter = await findInterpreter(directory, await workspace.settings(), workspace.root);
@@ -85,7 +100,11 @@ async function generateIn(
     element,
     module,
     directory,
-    seconds: budget * EXISTING_TESTS_SHARE * (model ? 0.5 : 1),
+    seconds:
+      budget *
+      (isApplication ? EXISTING_TESTS_SHARE_IN_APPLICATION : EXISTING_TESTS_SHARE) *
+      (model ? 0.5 : 1),
+    observesCalls: !isApplication,
   };
   const { baseline, notes } =
     question && layout.tests.length > 0
@@ -95,25 +114,39 @@ async function generateIn(
   // Code that says where it belongs is imported there, so that it finds its package.
   const placed = element ?? (request.filePath?.trim() && paths.includes(source.path));
   const from = (path: string): string => pathFrom(interpreter.directory, workspace.files.absolute(path));
-  const { importable, ...suite } = await generate(
-    {
-      source,
-      module,
-      path: placed ? from(source.path) : null,
-      importRoot: from(importRoot),
-      testPath: from(layout.placeFor(source.path)),
-      focus,
-      allow: (await workspace.settings()).sandboxAllow ?? [],
-      interpreter,
-      baseline,
-      model,
-      edgeCases: request.includeEdgeCases ?? true,
-      seed: request.seed ?? 0,
-      seconds: Math.max(budget - (performance.now() - started) / 1000, budget / 3),
-    },
-    job,
-  );
-  const testPath = element && layout.placeFor(source.path);
+  const place = isApplication
+    ? placeAmongViewTests(workspace, layout, source.path)
+    : layout.placeFor(source.path);
+  const task: GenerationTask = {
+    source,
+    module,
+    path: placed ? from(source.path) : null,
+    importRoot: from(importRoot),
+    testPath: from(place),
+    focus,
+    allow: (await workspace.settings()).sandboxAllow ?? [],
+    interpreter,
+    baseline,
+    model,
+    edgeCases: request.includeEdgeCases ?? true,
+    seed: request.seed ?? 0,
+    seconds: Math.max(budget - (performance.now() - started) / 1000, budget / 3),
+  };
+  const withFixtures = async (): Promise<Suite> => {
+    const { testFiles, supportFiles, applicationFiles } = testSupportOf(workspace, layout);
+    const setup = {
+      args: (await workspace.settings()).pytestArgs,
+      turns: pathFrom(interpreter.directory, (await prepareSandbox(workspace, interpreter)).folder),
+      testFiles: testFiles.map(from),
+      supportFiles: supportFiles.map(from),
+      applicationFiles: applicationFiles.map(from),
+    };
+    const { notes: more, ...found } = await generateWithFixtures(task, setup, job);
+    notes.push(...more);
+    return found;
+  };
+  const { importable, ...suite } = await (isApplication ? withFixtures() : generate(task, job));
+  const testPath = element && place;
   if (
     testPath &&
     suite.testCode &&

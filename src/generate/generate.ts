@@ -4,20 +4,11 @@ import type { SourceFile } from '../python/structure-types.ts';
 import type { Interpreter } from '../runner/interpreter.ts';
 import { askModel, type ModelWork } from './ask-model.ts';
 import { confirm, RUNS } from './confirm.ts';
-import { gapsOf, openMutants, type Gap } from './gaps.ts';
+import type { Gap } from './gaps.ts';
 import { GeneratorRunner } from './generator-runner.ts';
-import type { Basis, BlockedCall, Draft, SeenCall, Subject, SuspectedBug } from './protocol.ts';
+import { OpenWork, type Baseline } from './open-work.ts';
+import type { Basis, BlockedCall, Subject, SuspectedBug } from './protocol.ts';
 import { search } from './search.ts';
-
-/** What the existing tests already do. A generated test is kept only for doing more. */
-export interface Baseline {
-  readonly lines: ReadonlySet<number>;
-  /** Whether a mutant on one of those lines is known to go unnoticed. */
-  survives(definition: string, mutant: string): boolean;
-  readonly calls: readonly SeenCall[];
-}
-
-export const NO_TESTS: Baseline = { lines: new Set(), survives: () => false, calls: [] };
 
 export interface GenerationTask extends Pick<
   Subject,
@@ -31,6 +22,9 @@ export interface GenerationTask extends Pick<
   /** For the search, the model and the confirming runs together. */
   readonly seconds: number;
   readonly model?: Model;
+  /** Leaves out the functions that have been given tests in another way, and joins those to the file. */
+  readonly isWanted?: (definition: string) => boolean;
+  readonly alongside?: string;
 }
 
 export interface GeneratedTest {
@@ -75,23 +69,13 @@ const CONFIRM_SHARE = 0.2;
 const MODEL_SHARE = 0.7;
 
 export async function generate(task: GenerationTask, job: Job): Promise<Suite> {
-  const { source, baseline, model, edgeCases, seed, interpreter, seconds: budget, ...subject } = task;
-  const { focus } = subject;
+  const { source, baseline, model, edgeCases, seed, interpreter, seconds: budget, ...rest } = task;
+  const { isWanted, alongside = '', ...subject } = rest;
   const started = performance.now();
   const seconds = budget - Math.min(budget * CONFIRM_SHARE, 6);
   const importSeconds = Math.min(Math.max(seconds / 2, Math.min(seconds, 4), 1.5), 10);
-  const inFocus = (first: number, last = first): boolean => !focus || (first <= focus[1] && focus[0] <= last);
-  const functions = source.structure.definitions.filter(
-    (each) => each.kind !== 'class' && inFocus(each.firstLine, each.lastLine),
-  );
-  const statements = source.structure.statements.filter(
-    (line) =>
-      inFocus(line) && functions.some(({ bodyLine, lastLine }) => bodyLine <= line && line <= lastLine),
-  );
-  const wantedLines = statements.filter((line) => !baseline.lines.has(line));
-  const mutants = openMutants(source, functions, (definition, id, line) => {
-    return inFocus(line) && (!baseline.lines.has(line) || baseline.survives(definition, id));
-  });
+  const work = new OpenWork(source, baseline, subject.focus, isWanted);
+  const { wantedLines, mutants } = work;
   const runner = new GeneratorRunner(
     interpreter,
     { ...subject, importSeconds, source: source.text, wantedLines },
@@ -107,19 +91,6 @@ export async function generate(task: GenerationTask, job: Job): Promise<Suite> {
       seed,
       seconds: seconds * share,
     });
-    const leftBy = (tests: readonly Pick<Draft, 'lines' | 'kills'>[]) => {
-      const run = new Set(tests.flatMap(({ lines }) => lines));
-      const killed = new Set(tests.flatMap(({ kills }) => kills));
-      const unrun = new Set(wantedLines.filter((line) => !run.has(line)));
-      const survivors = found.survivors.filter((id) => !killed.has(id)).map((id) => mutants[id]!);
-      const suspected = found.bugs.map(({ definition }) => [
-        definition,
-        'has a suspected bug, which is not pinned',
-      ]);
-      const reasons = { ...found.reasons, ...(Object.fromEntries(suspected) as Record<string, string>) };
-      return { unrun, killed, gaps: gapsOf(source, functions, unrun, survivors, reasons) };
-    };
-
     if (model) job.onProgress?.({ message: `asking ${model.name}`, done: 2, total: 4 });
     const { suspectProbes } = found;
     const asked =
@@ -130,18 +101,18 @@ export async function generate(task: GenerationTask, job: Job): Promise<Suite> {
         suspectProbes,
         seconds: Math.max(seconds - (performance.now() - started) / 1000, 1),
         gapsLeftBy: (drafts) =>
-          leftBy(drafts).gaps.filter((gap) => !found.bugs.some((bug) => bug.definition === gap.definition)),
+          work
+            .after(drafts, found)
+            .gaps.filter((gap) => !found.bugs.some((bug) => bug.definition === gap.definition)),
       }));
 
     job.onProgress?.({ message: 'running the tests with pytest', done: 3, total: 4 });
     const { drafts, imports } = asked ?? found;
-    const confirmed = await confirm(runner, drafts, imports, started + budget * 1000);
+    const confirmed = await confirm(runner, drafts, imports, alongside, started + budget * 1000);
     const tests = confirmed.tests.map((test) => ({
       ...test,
       kills: [...new Set(test.drafts.flatMap(({ kills }) => kills))],
     }));
-    const { unrun, killed, gaps } = leftBy(tests);
-    const wanted = new Set(wantedLines);
     return {
       testCode: confirmed.code,
       tests: tests.map(({ name, drafts, cases, lines, kills }) => ({
@@ -149,19 +120,13 @@ export async function generate(task: GenerationTask, job: Job): Promise<Suite> {
         definition: drafts[0]!.definition,
         basis: drafts[0]!.basis,
         cases,
-        newLines: lines.filter((line) => wanted.has(line)).length,
+        newLines: work.newLines(lines),
         kills: kills.length,
       })),
       runs: RUNS.length,
-      lines: {
-        total: statements.length,
-        before: statements.length - wanted.size,
-        after: statements.length - unrun.size,
-      },
-      mutants: { open: mutants.length, killed: killed.size },
+      ...work.after(tests, found),
       suspectedBugs: found.bugs.toSorted((a, b) => a.line - b.line),
       blocked: found.blocked,
-      gaps,
       dropped: confirmed.dropped,
       outOfTime: !found.exhausted,
       importable: found.importable,

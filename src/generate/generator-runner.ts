@@ -53,7 +53,9 @@ export class GeneratorRunner {
   ): Promise<Stages[Name]['result'] | Crash> {
     this.signal?.throwIfAborted();
     const timeout = AbortSignal.timeout(Math.ceil(limitSeconds * 1000));
-    const withheld = Object.keys(childEnvironment(this.interpreter)).filter((name) => !HARMLESS.test(name));
+    // The project's fixtures need the environment that its tests have.
+    const variables = stage === 'application' ? [] : Object.keys(childEnvironment(this.interpreter));
+    const withheld = variables.filter((name) => !HARMLESS.test(name));
     const { interpreter } = this;
     const sandbox: SandboxSetup = {
       keptVariables: HARMLESS.source,
@@ -68,7 +70,7 @@ export class GeneratorRunner {
       env: {
         ...(interpreter.custom ? {} : Object.fromEntries(withheld.map((name) => [name, undefined]))),
         PYTHONHASHSEED: String(hashSeed),
-        TZ: timeZone,
+        ...(isWithFixtures ? {} : { TZ: timeZone }),
       },
     });
     if (exit.error) {

@@ -35,15 +35,15 @@ export interface Draft {
 export interface SuspectedBug {
   readonly definition: string;
   readonly line: number;
-  /** What the code contradicts. */
-  readonly kind: 'doctest' | 'annotation';
+  /** What the code contradicts; or that it crashes on a request that it should refuse. */
+  readonly kind: 'doctest' | 'annotation' | 'crash';
   readonly problem: string;
 }
 
 export interface BlockedCall {
   /** Empty when the import did it. */
   readonly definition: string;
-  readonly kind: 'write' | 'network' | 'process';
+  readonly kind: 'write' | 'network' | 'database' | 'process';
   readonly detail: string;
 }
 
@@ -84,6 +84,29 @@ export type Event =
   | { event: 'refusal'; code: string; cause: string; fix: string };
 
 export interface Stages {
+  /** Tests with the project's fixtures, found and confirmed in one session of pytest. */
+  application: {
+    request: {
+      /** The user's own pytest arguments. */
+      args: readonly string[];
+      /** The folder of the sandbox's locks. */
+      turns: string;
+      testFiles: readonly string[];
+      supportFiles: readonly string[];
+      applicationFiles: readonly string[];
+      mutants: readonly MutantText[];
+      edgeCases: boolean;
+      seconds: number;
+    };
+    result: {
+      code: string;
+      tests: { name: string; definition: string; lines: number[]; kills: number[] }[];
+      /** The views and the functions that use the database, with the functions that those call. */
+      taken: string[];
+      dropped: number;
+      notes: string[];
+    } & Pick<Stages['search']['result'], 'bugs' | 'blocked' | 'survivors' | 'reasons' | 'exhausted'>;
+  };
   search: {
     request: {
       mutants: readonly MutantText[];
@@ -123,7 +146,13 @@ export interface Stages {
     result: { failed: number[] };
   };
   confirm: {
-    request: { drafts: readonly Draft[]; imports: Imports; order: 'written' | 'reversed' | 'shuffled' };
+    request: {
+      drafts: readonly Draft[];
+      imports: Imports;
+      /** Confirmed tests that are to be in the same file. */
+      alongside: string;
+      order: 'written' | 'reversed' | 'shuffled';
+    };
     result: {
       code: string;
       /** `drafts` and `failed` are indexes into the request's drafts. */

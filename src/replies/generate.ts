@@ -14,10 +14,21 @@ const BASES: Record<Basis, string> = {
 const BLOCKED: Record<BlockedCall['kind'], string> = {
   write: 'a write outside the temporary folder',
   network: 'the network',
+  database: "a database that may not be the tests' own",
   process: 'starting or signalling a process',
 };
 
-/** The evidence. The code itself is `test_code` in the structured content, so that no model reads it twice. */
+/** For a client that may show only the text, or only the structured content: each has the code and the evidence. */
+export function generatedReplyWithCode(generated: Generated, written?: string): Reply {
+  const reply = generatedReply(generated, written);
+  const { testCode, testPath } = generated;
+  if (!testCode) return reply;
+  const fence = '`'.repeat(Math.max(3, ...(testCode.match(/`+/g) ?? []).map(({ length }) => length + 1)));
+  const place = !written && testPath ? `Save as ${testPath}:\n` : '';
+  return { ...reply, text: `${reply.text}\n${place}${fence}python\n${testCode}${fence}` };
+}
+
+/** Its text is the evidence alone. */
 export function generatedReply(generated: Generated, written?: string): Reply {
   const { testCode, suspectedBugs, blocked, gaps, notes, model } = generated;
   const some = <T>(all: readonly T[], budget: number, what: string, row: (item: T) => string): string[] => {

@@ -255,8 +255,11 @@ it('writes tests that hold on another day, in any order, and leave nothing behin
   const generated = await generateIn(made, { filePath: 'things.py' });
   const { testCode } = generated;
   expect(testCode).toContain('monkeypatch.setattr(things, "REGISTRY", deepcopy(things.REGISTRY))');
-  expect(testCode).toMatch(/result = this_year\(\)\n +assert isinstance\(result, int\)/);
-  expect(testCode).toMatch(/result = token\(\)\n +assert isinstance\(result, str\)/);
+  // Only their types are steady.
+  expect(testCode).not.toMatch(/this_year|token|isinstance/);
+  expect(generated.gaps).toContainEqual(
+    expect.objectContaining({ definition: 'token', reason: 'gives nothing steady to assert on' }),
+  );
   expect(testCode).toMatch(/random.seed\(0\)\n +assert roll\(\) == \d+/);
   expect(testCode).toContain('pytest.warns(DeprecationWarning, match="use count")');
   expect(testCode).toContain('capsys.readouterr().out == "Hello ');

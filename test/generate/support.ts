@@ -32,7 +32,7 @@ export function expectClean({ testCode }) {
     '--extend-select',
     'E,F,W,B,UP,SIM,PT,C4',
     '--ignore',
-    'I001,PT011',
+    'I001,PT009,PT011,PT027',
   );
   expect(status, stdout).toBe(0);
   expect(ruff('format').stdout).toBe(testCode);

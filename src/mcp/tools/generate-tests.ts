@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { WhoTestsError } from '../../errors.ts';
-import { generatedReply } from '../../replies/generate.ts';
+import { generatedReplyWithCode } from '../../replies/generate.ts';
 import { generateTests, writeTests } from '../../generate/generate-tests.ts';
 import { defineTool, RUNS_PROJECT_CODE, USE_AI } from '../tool.ts';
 
@@ -39,7 +39,7 @@ export const generateTestsTool = defineTool({
       },
       job,
     );
-    return generatedReply(
+    return generatedReplyWithCode(
       generated,
       args.write && generated.testCode ? writeTests(workspace, generated) : undefined,
     );

@@ -15,20 +15,28 @@ def run_stage(request: Request, channel: Channel[Event]) -> Result:
     if importlib.util.find_spec("pytest") is None:
         fix = f"Install it: {sys.executable} -m pip install pytest"
         raise Refusal("no-pytest", "Generated tests are run with pytest, which is not installed.", fix)
-    for name in list(os.environ):
-        if name != "TZ" and not re.match(request["keptVariables"], name, re.IGNORECASE):
-            del os.environ[name]
     os.makedirs(request["scratch"], exist_ok=True)
     # `python -m` puts the project first, where a file such as random.py would shadow what we import.
     project = [sys.path.pop(0)] if os.path.abspath(sys.path[0]) == os.getcwd() else []
+
+    def on_sandboxed(unfenced: str) -> None:
+        channel.adopt()  # The sandbox may have forked.
+        channel.send({"event": "sandboxed", "unfenced": unfenced})
+        sys.path[:0] = project
+
+    if request["stage"] == "application":
+        from .application.run import run
+
+        return run(request, on_sandboxed)
+    for name in list(os.environ):
+        if name != "TZ" and not re.match(request["keptVariables"], name, re.IGNORECASE):
+            del os.environ[name]
     from .running import guard
     from .search import run_search
     from .writing import confirm, model_tests
 
     guard.prepare(request)
-    channel.adopt()  # `prepare` may have forked.
-    channel.send({"event": "sandboxed", "unfenced": guard.confinement().why_unfenced})
-    sys.path[:0] = project
+    on_sandboxed(guard.confinement().why_unfenced)
 
     if request["stage"] == "search":
         search = run_search.Search(request)

@@ -33,21 +33,29 @@ def array_of(cls: type, hint: str, names: Names, pick: Callable[[list[Any]], Any
     items = {"int": INTS, "uint": INTS[::2], "bool": BOOLS}.get(dtype[1] if dtype else "", FLOATS)
     is_array_like = cls.__module__.startswith("numpy._typing")
     if ("numpy", "ndarray") in kinds or is_array_like:
-        numpy = _module("numpy", names)
+        numpy = module_named("numpy", names)
         sized = f", dtype={numpy}.{dtype[1]}{dtype[2]}" if dtype and dtype[2] else ""
         view = "" if is_array_like or cls.__name__ == "ndarray" else f".view({names.of(cls)})"
         return Value(f"{numpy}.array({pick(items)}{sized}){view}", "other")
     if ("torch", "Tensor") in kinds:
-        return Value(f"{_module('torch', names)}.tensor({pick(items)})", "other")
+        return Value(f"{module_named('torch', names)}.tensor({pick(items)})", "other")
     if cls.__module__.partition(".")[0] == "pandas" and cls.__name__ in ("Series", "Index", "DataFrame"):
         data = pick(TABLES if cls.__name__ == "DataFrame" else FLOATS[:3])
-        return Value(f"{_module('pandas', names)}.{cls.__name__}({data})", "other")
+        return Value(f"{module_named('pandas', names)}.{cls.__name__}({data})", "other")
     return None
 
 
 def plain_form(thing: Any) -> tuple[str, Callable[[], Any]] | None:
     """The call that turns an array or a table into lists, as text and as a function."""
     kinds = _kinds(type(thing))
+    # What rows were grouped by is part of the answer.
+    is_grouped = not {("pandas", "DataFrame"), ("pandas", "Series")}.isdisjoint(kinds) and any(
+        thing.index.names
+    )
+    if ("pandas", "Series") in kinds and is_grouped:
+        return ".to_dict()", thing.to_dict
+    if is_grouped and set(thing.index.names).isdisjoint(thing.columns):
+        return '.reset_index().to_dict("list")', lambda: thing.reset_index().to_dict("list")
     if ("pandas", "DataFrame") in kinds:
         return '.to_dict("list")', lambda: thing.to_dict("list")
     if kinds & {*TAKE_A_SHAPE, ("numpy", "generic"), ("pandas", "Series"), ("pandas", "Index")}:
@@ -55,6 +63,6 @@ def plain_form(thing: Any) -> tuple[str, Callable[[], Any]] | None:
     return None
 
 
-def _module(name: str, names: Names) -> str:
+def module_named(name: str, names: Names) -> str:
     alias = ALIASES.get(name)
     return alias if alias and names.adopt(alias, f"import {name} as {alias}") else names.module(name)

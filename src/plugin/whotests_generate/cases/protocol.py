@@ -44,6 +44,13 @@ class Request(TypedDict):
     suspectProbes: list[int]
     proposal: str
     order: str
+    alongside: str
+    # For tests with the project's fixtures.
+    args: list[str]
+    turns: str
+    testFiles: list[str]
+    supportFiles: list[str]
+    applicationFiles: list[str]
 
 
 class Result(TypedDict, total=False):
@@ -63,6 +70,9 @@ class Result(TypedDict, total=False):
     code: str
     tests: list[Any]
     broken: str
+    taken: list[str]
+    dropped: int
+    notes: list[str]
 
 
 # ruff: noqa: UP013 - one line for each message

@@ -16,7 +16,7 @@ from .values import SCALARS
 
 class Shape(NamedTuple):
     # A scalar's kind, or: any, list, iterable, iterator, set, tuple, row, dict, record, duck, callable,
-    # union, choice, instance, class, stream.
+    # union, choice, instance, class, stream, frame, field.
     kind: str
     of: tuple[Shape, ...] = ()
     data: Any = None

@@ -11,6 +11,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
+from .arrays import module_named
 from .names import Names
 from .values import SCALARS, Value, collection, quoted, scalar
 
@@ -121,6 +122,9 @@ class Speller:
             return f"{self.names.of(kind)}({self.argument(str(thing))})"
         if kind.__name__ in ("PosixPath", "WindowsPath"):
             return f"{self.names.member('pathlib', 'Path')}({self.argument(thing.as_posix())})"
+        if kind.__name__ == "Timestamp" and kind.__module__.startswith("pandas"):
+            text = str(thing).removesuffix(" 00:00:00")
+            return f"{module_named('pandas', self.names)}.Timestamp({quoted(text)})"
         if kind.__name__ == "Fraction":
             return f"{self.names.of(kind)}({thing.numerator}, {thing.denominator})"
         if kind in (datetime.date, datetime.datetime, datetime.time, datetime.timedelta, datetime.timezone):

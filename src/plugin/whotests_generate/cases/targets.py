@@ -12,14 +12,16 @@ from types import CodeType, ModuleType
 from typing import Any
 
 from whotests_core.swap import first_line
+from whotests_frameworks.adapters import part
 
 from .arrays import takes_a_shape
 from .calling import EMPTY, Parameter, Target
 from .clues import Clues, Function
+from .frames import Columns, tables_of
 from .names import Names, snake_case
 from .operators import OPERATORS
 from .probes import last_name
-from .shapes import ANY, Annotations
+from .shapes import ANY, UNKNOWN, Annotations, Shape
 from .values import Case
 
 # From Python 3.14, an annotation that cannot be evaluated raises, unless format 3 is asked for.
@@ -168,6 +170,20 @@ class Targets:
     def _constructor(self, cls: Any) -> Target:
         key, stem = f"{cls.__module__}:{cls.__qualname__}", f"{snake_case(cls.__name__)}_init"
         target = Target(key, stem, f"{self.names.of(cls)}({{args}})", builds=cls, section=cls.__name__)
+        schemas = part("pydantic", "schemas")
+        if schemas and (fields := schemas.fields_of(cls)) is not None:
+            self._add(target, None, 0)
+            hints = schemas.annotations_of(cls)
+            for field in (each for each in fields if each.name.isidentifier()):
+                shape = self.annotations.shape(hints.get(field.name, UNKNOWN), cls.__module__)
+                is_free = field.least is None and field.most is None and not (field.pattern or field.step)
+                is_simple = field.kind not in ("email", "url", "ip") and is_free
+                has_models = field.kind == "object" or any(each.kind == "object" for each in field.parts)
+                shapes = [shape if is_simple or has_models else Shape("field", data=field)]
+                parameter = Parameter(field.name, "keyword", field.required, shapes=shapes)
+                parameter.annotation = hints.get(field.name, UNKNOWN)
+                target.parameters.append(parameter)
+            return target
         method = next((each for each in (cls.__init__, cls.__new__) if _code(each)), None)
         self._add(target, method, 1)
         if not target.node and (node := self._node(getattr(cls, "__post_init__", None))):
@@ -206,8 +222,37 @@ class Targets:
             for at, declared in enumerate(signature.parameters.values()):
                 if at >= skip or declared.kind == declared.VAR_POSITIONAL:
                     target.declare(declared, self.clues, self.annotations)
+        if target.node:
+            self._describe_frames(target, target.node)
         self.by_key[target.key] = target
         return target
+
+    def _describe_frames(self, target: Target, node: Function) -> None:
+        """A parameter is a frame by its annotation, or by its name in a module that imports pandas."""
+        frame = getattr(sys.modules.get("pandas"), "DataFrame", None)
+        frames = [
+            each
+            for each in target.parameters
+            if frame
+            and (
+                any(
+                    shape.data is frame
+                    for one in each.shapes
+                    for shape in (one, *one.of[: 2 * (one.kind == "union")])
+                )
+                or (
+                    each.annotation is UNKNOWN and re.search(r"(^|_)(df|frame|dataframe)\d?$|^df_", each.name)
+                )
+            )
+        ]
+        columns = Columns(node, self.clues.functions, frame) if frame and frames else None
+        for each in frames:
+            if used := columns and columns.of(each.name, [one.name for one in frames]):
+                each.shapes, each.constants = (
+                    [Shape("frame", data=tuple(tables_of(used, each is frames[0])))],
+                    [],
+                )
+                each.annotation = frame
 
 
 def _code(function: Any) -> CodeType | None:

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import ast
 import datetime
 import pathlib
 import sys
 from contextlib import suppress
 from typing import Any, Protocol
 
-from ..cases.arrays import array_of
+from whotests_frameworks.descriptions import Field
+
+from ..cases.arrays import array_of, module_named
 from ..cases.shapes import ANY, INT, STR, UNKNOWN, Shape
 from ..cases.spelling import Speller
 from ..cases.targets import Targets
 from ..cases.values import SCALARS, Value, scalar, wrapped
 from . import vocabulary as words
+from .fields import FIRST, NEW, SECOND, Samples, number_for
 
 FILE_NAME = '"notes.txt"'
 CONTENTS = (["first line", "second line"], ['{"a": 1}'], ["[1]", "[2]"], ["a,b", "1,2"], ["a=1"])
@@ -54,9 +58,26 @@ class Objects:
             if bound is object and source.sometimes(0.7):
                 return Value(choice(words.CLASSES), "other")
             return Value(self._names.of(choice([bound, *self._subclasses(bound)])), "other")
+        if kind == "frame":
+            pandas = module_named("pandas", self._names)
+            return Value(f"{pandas}.DataFrame({source.pick([*shape.data])})".replace("\0", pandas), "other")
+        if kind == "field":
+            return self._constrained(shape.data)
         if kind == "duck":
             return self._duck(shape, name, depth)
         return self._instance(shape.data, name, depth, repr(shape.of))
+
+    def _constrained(self, field: Field) -> Value:
+        """A valid value, which may be at a bound."""
+        samples = Samples(self._names, as_objects=True)
+        texts = [samples.of(field, nth) for nth in (FIRST, SECOND, NEW)]
+        bounds = [each for each in (field.least, field.most) if each is not None]
+        texts += [str(number_for(field, each)) for each in bounds if field.kind in ("int", "float")]
+        text = self._source.pick(texts)
+        with suppress(ValueError):
+            if type(value := ast.literal_eval(text)) in SCALARS:
+                return scalar(value)
+        return Value(text, "other")
 
     def _content(self) -> Value:
         source = self._source

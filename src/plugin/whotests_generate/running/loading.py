@@ -68,7 +68,7 @@ class Loader(SourceFileLoader):
         try:
             return self._import()
         except BaseException as error:
-            raise self._explain(error) from None
+            raise self.explain(error) from None
 
     def _import(self) -> ModuleType:
         """Most modules need nothing of pytest, whose start takes longer than their whole import."""
@@ -91,7 +91,7 @@ class Loader(SourceFileLoader):
         for name in [name for name in sys.modules if name.partition(".")[0] == top]:
             del sys.modules[name]
 
-    def _explain(self, error: BaseException) -> Refusal:
+    def explain(self, error: BaseException) -> Refusal:
         if isinstance(error, SyntaxError):
             place = f"{os.path.basename(error.filename or self.path)}:{error.lineno}"
             return Refusal("syntax-error", f"{place}: {error.msg}.", "Fix the syntax and try again.")

@@ -28,6 +28,9 @@ class Mutants:
         scope = next(
             (each for each in self._source.scopes if each.header <= text["first"] <= each.last), None
         )
+        # A default or an annotation is evaluated at import, so new code would not change it.
+        if scope and text["last"] < scope.body and scope.body <= scope.last:
+            return {}
         code = scope and self._source.changed(scope, text["first"], text["last"], text["text"] + "\n")
         if not scope or not code:
             return {}

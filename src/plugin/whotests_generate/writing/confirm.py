@@ -17,6 +17,7 @@ from ..cases.probes import FUNCTIONS
 from ..cases.protocol import Request, Result
 from ..running.call_runner import CallRunner
 from ..running.case_runner import Captured
+from .imports import joined
 from .render import render
 from .ruff import Ruff
 
@@ -113,9 +114,10 @@ def confirm(request: Request) -> Result:
         return {"code": "", "tests": [], "failed": [], "broken": ""}
     definitions = _definitions(ast.parse(request["source"]))
     code, tests = render(chosen, Names(request["imports"]), request["module"], definitions)
-    code = ruff.tidy(code)
+    whole = ruff.tidy(joined(request["alongside"], code, request["module"]))
     session = Session(runner, order)
-    session.run(code)
+    # The other tests need the project's fixtures, and have been confirmed with them.
+    session.run(code if request["alongside"] else whole)
     failed = []
     for test in tests:
         for row, draft in enumerate(test.drafts):
@@ -135,7 +137,7 @@ def confirm(request: Request) -> Result:
         }
         for test in tests
     ]
-    return {"code": code, "tests": described, "failed": failed, "broken": session.broken}
+    return {"code": whole, "tests": described, "failed": failed, "broken": session.broken}
 
 
 def replay(request: Request) -> Result:

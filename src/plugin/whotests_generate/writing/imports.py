@@ -1,10 +1,12 @@
 """Writes a test file's imports."""
 
+import ast
 import os
 import re
 import sys
 import sysconfig
 from collections import defaultdict
+from importlib.machinery import PathFinder
 
 from ..cases.formatting import WIDTH
 
@@ -36,13 +38,32 @@ def import_block(statements: list[str], module: str) -> str:
     return "\n\n".join(sections)
 
 
+def joined(first: str, second: str, module: str) -> str:
+    """Two files of tests as one, under the first one's docstring. The first may be empty."""
+    if not first:
+        return second
+    statements, bodies = [], []
+    for code in (first, second):
+        docstring, *nodes = ast.parse(code).body
+        imports = [node for node in nodes if isinstance(node, (ast.Import, ast.ImportFrom))]
+        for node in imports:
+            start = f"from {node.module} import" if isinstance(node, ast.ImportFrom) else "import"
+            statements += [f"{start} {ast.unparse(alias)}" for alias in node.names]
+        bodies.append("\n".join(code.split("\n")[[docstring, *imports][-1].end_lineno :]).strip())
+    heading = first.partition("\n")[0]
+    return f"{heading}\n\n{import_block(statements, module)}\n\n\n" + "\n\n\n".join(bodies) + "\n"
+
+
 def _isort_key(name: str) -> tuple[int, list[str]]:
     kind = 0 if name.isupper() and len(name) > 1 else 1 if name[0].isupper() else 2
     return kind, [part.zfill(9) if part.isdigit() else part for part in re.split(r"(\d+)", name.lower())]
 
 
 def _section_of(top: str) -> int:
-    origin = getattr(sys.modules.get(top), "__file__", None) or ""
+    found = getattr(sys.modules.get(top), "__spec__", None) or PathFinder.find_spec(top)
+    origin = (found and found.origin) or ""
+    if origin == "frozen":
+        return 0
     if "-packages" in origin:
         return 1
     standard = os.path.dirname(sysconfig.get_path("stdlib"))

@@ -132,7 +132,8 @@ class Writer:
         warns = self._outcome.warning is not None
         if own == [Check(RESULT, "==", "None")] and (effects or warns or wrapper == WITH):
             own = []
-        if not (own or effects or warns):
+        # A test that only checks a type would pass on almost any change.
+        if not warns and all(map(_is_of_type, own + effects)):
             return None
         self._draft.cost += 60 * (not any(check.operator in ("==", "is") for check in checks))
         # A result of nothing, with nothing changed, would also come from a function that did nothing.
@@ -195,6 +196,10 @@ class Writer:
     def _finish(self) -> Draft:
         self._draft.template = "\n".join(self._lines)
         return self._draft
+
+
+def _is_of_type(check: Check) -> bool:
+    return check.left.startswith(("isinstance(", "callable(")) or check[1:] == ("is not", "None")
 
 
 def _is_comparison(call: Call) -> bool:

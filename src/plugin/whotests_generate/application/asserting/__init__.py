@@ -1,0 +1,1 @@
+"""What a test can assert about a response, a result and the database."""
