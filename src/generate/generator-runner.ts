@@ -54,7 +54,8 @@ export class GeneratorRunner {
     this.signal?.throwIfAborted();
     const timeout = AbortSignal.timeout(Math.ceil(limitSeconds * 1000));
     // The project's fixtures need the environment that its tests have.
-    const variables = stage === 'application' ? [] : Object.keys(childEnvironment(this.interpreter));
+    const isWithFixtures = stage === 'application';
+    const variables = isWithFixtures ? [] : Object.keys(childEnvironment(this.interpreter));
     const withheld = variables.filter((name) => !HARMLESS.test(name));
     const { interpreter } = this;
     const sandbox: SandboxSetup = {
