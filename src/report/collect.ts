@@ -195,6 +195,7 @@ function testEntry(id: string, size: number, record: TestRecord | undefined): Re
     id,
     size,
     outcome: result.outcome,
+    reason: result.reason,
     milliseconds: milliseconds(secondsOf(result)),
     failure: failure && `${place}${failure.type}: ${failure.message}`.slice(0, LONGEST_MESSAGE),
     flaky: flaky && { passed: flaky.passed, failed: flaky.failed },

@@ -15,8 +15,8 @@ class Field:
     """A column, a form's field, or a part of a request."""
 
     name: str
-    #: text, email, url, slug, uuid, int, float, decimal, bool, date, datetime, time, duration, ip, file, list,
-    #: object, or reference.
+    #: text, email, url, slug, uuid, int, float, decimal, bool, date, datetime, time, duration, ip, file,
+    #: list, object, or reference.
     kind: str = "text"
     required: bool = True
     choices: tuple[Any, ...] = ()

@@ -15,7 +15,7 @@ from .protocol import Event
 
 
 class EarlyStart:
-    """Holds the import at the first thing that it does outside its process, such as emptying a test database."""
+    """Holds the import at its first effect outside its process, such as emptying a test database."""
 
     def __init__(self, channel: Channel[Event], project: Project) -> None:
         self._channel, self._project, self._temporary = channel, project, tempfile.gettempdir()

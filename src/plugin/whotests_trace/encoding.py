@@ -87,7 +87,7 @@ class Encoder:
         if id(call) not in self._calls:
             code = self._codes[id(call.code)] = call.code
             count = code.co_argcount + code.co_kwonlyargcount + bin(code.co_flags & 12).count("1")
-            frame = {
+            frame: dict[str, object] = {
                 "path": self._project.source_of(code.co_filename),
                 "name": code.co_name,
                 "line": code.co_firstlineno,

@@ -29,7 +29,7 @@ class Links:
         if not self._recorder.is_recording(frame.f_back):
             return False
         code, variables = frame.f_code, frame.f_locals
-        first = variables.get(code.co_varnames[0]) if code.co_varnames else None
+        first: Any = variables.get(code.co_varnames[0]) if code.co_varnames else None
         if not code.co_argcount and code.co_flags & CO_VARARGS and type(first) is tuple:
             first = first[0] if first else None
         if code.co_name == "__getitem__" and type(first).__name__.endswith("LocIndexer"):

@@ -3,8 +3,9 @@
 import json
 from pathlib import Path
 
-import coverage
 import pytest
+
+import coverage
 
 SOURCES = ["prices.py", "orders.py"]
 outcomes = {}

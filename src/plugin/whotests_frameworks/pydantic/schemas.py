@@ -13,8 +13,9 @@ def fields_of(cls: Any) -> list[Field] | None:
 
     if not (isinstance(cls, type) and issubclass(cls, BaseModel)):
         return None
+    model: Any = cls
     try:
-        schema = cls.model_json_schema() if hasattr(cls, "model_json_schema") else cls.schema()
+        schema = model.model_json_schema() if hasattr(model, "model_json_schema") else model.schema()
     except Exception:
         return None
     return field_of_schema("", schema, schema).parts

@@ -74,16 +74,16 @@ def close_connections() -> None:
 
 def use_copies(copies: Copies) -> None:
     global _choose
+    known: dict[str, Server] = {}
 
     @functools.cache
     def copy_of(key: str, database: str) -> str:
-        return copies.copy_of(servers[key], _templates[key, database])
+        return copies.copy_of(known[key], _templates[key, database])
 
     def choose(server: Server, database: str) -> str:
-        servers[server.key] = server
+        known[server.key] = server
         return copy_of(server.key, database) if (server.key, database) in _templates else database
 
-    servers: dict[str, Server] = {}
     _choose = choose
 
 

@@ -34,7 +34,10 @@ _KINDS = {CONNECT: "network", DATABASE: "database", PROGRAM: "process"}
 def refusal_for(blocked: Sequence[Effect]) -> Refusal | None:
     for effect in blocked:
         if effect.kind == DATABASE:
-            cause = f"Nothing was run: the code uses the database {effect.target}, and nothing shows that it is the tests' own."
+            cause = (
+                f"Nothing was run: the code uses the database {effect.target}, "
+                "and nothing shows that it is the tests' own."
+            )
             fix = "Have the tests use a database in memory, in tmp_path, or with a name such as shop_test."
             return Refusal("no-test-database", cause, f"{fix} {_ALLOW}")
     return None
@@ -115,7 +118,7 @@ class Generation:
             )
 
     def _search(self, searches: Sequence[Search], choice: Choice) -> None:
-        """Of a function that takes any method, one set of refusals is enough: that of the method which writes."""
+        """A function that takes any method needs one set of refusals: that of the method which writes."""
         groups: dict[object, list[Search]] = {}
         for search in searches:
             route = getattr(search.target, "route", None)
@@ -212,7 +215,8 @@ class Generation:
         if last.outcome.blocked:
             return f"would {last.outcome.blocked[0].verb} {last.outcome.blocked[0].target}"
         if last.outcome.error:
-            return f"{'raised' if last.has_acted else 'has a set-up that raised'} {_described(last.outcome.error)}"
+            verb = "raised" if last.has_acted else "has a set-up that raised"
+            return f"{verb} {_described(last.outcome.error)}"
         return (
             f"answered {last.status} to every request that was tried"
             if last.status

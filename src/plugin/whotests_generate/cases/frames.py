@@ -1,4 +1,4 @@
-"""Data frames that a function can work on: with the columns that it uses, and values on both sides of its tests."""
+"""Data frames with the columns that a function uses, and values on both sides of its conditions."""
 
 from __future__ import annotations
 
@@ -179,7 +179,7 @@ class Columns:
             )
 
     def of(self, parameter: str, frames: Sequence[str]) -> dict[str, Column]:
-        """A column that was read from none of the `frames` goes to the one that it is named after, or the first."""
+        """A column of none of the `frames` goes to the one that it is named after, or the first."""
 
         def home(name: str) -> str:
             return next((each for each in frames if name.startswith(each.removesuffix("s"))), frames[0])
@@ -194,7 +194,7 @@ class Columns:
 
 
 def tables_of(columns: Mapping[str, Column], is_first: bool) -> list[str]:
-    """The arguments of `DataFrame`, with a null character for the name of pandas. The rows of each differ in order or number."""
+    """Arguments for `DataFrame` whose rows differ in order or number. A null character stands for pandas."""
     values = {name: _values(name, each, at, is_first) for at, (name, each) in enumerate(columns.items())}
     tables = []
     for rows in ((0, 1, 2, 3), (3, 1, 0), (2, 0, 1, 0)):
@@ -246,7 +246,7 @@ def _as_evaluated(node: ast.AST) -> Iterator[ast.AST]:
 
 def _constants(node: ast.AST) -> list[Any]:
     try:
-        value = ast.literal_eval(node)  # type: ignore[arg-type]
+        value = ast.literal_eval(node)
     except (ValueError, TypeError):
         return []
     return list(value) if isinstance(value, (list, tuple, set)) else [value]

@@ -71,10 +71,9 @@ def _supervise(
     servers: list[Server],
 ) -> Prepared:
     undo = UndoLog(setting["folder"])
-    event: Prepared = {
-        **{"event": "prepared", "plan": plan, "ready": False, "why": "it did not end"},
-        **{"alone": False, "catalog": None, "seconds": 0},
-    }  # type: ignore[typeddict-item]
+    event = Prepared(
+        event="prepared", plan=plan, ready=False, why="it did not end", alone=False, catalog=None, seconds=0
+    )
     with take_turn(setting["folder"], True, lambda: not inbox.empty()) as has_turn:
         try:
             if has_turn:

@@ -61,7 +61,9 @@ class Plan:
 
 def make_plans(items: Sequence[pytest.Item], for_all: bool) -> list[Plan]:
     """With `for_all`, the tests that need no fixture have a plan too."""
-    used = {item: _shared_fixtures(item) for item in items if isinstance(item, pytest.Function)}
+    used: dict[pytest.Item, tuple[tuple[str, Any], ...]] = {
+        item: _shared_fixtures(item) for item in items if isinstance(item, pytest.Function)
+    }
     counts: Counter[tuple[str, Any]] = Counter()
     first_uses: dict[tuple[str, Any], int] = {}
     for position, item in enumerate(items):

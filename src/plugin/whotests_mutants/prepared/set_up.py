@@ -54,10 +54,9 @@ class SetUp:
         self.code = CodeThatRan(project)
         #: What it wrote where the user allows it. That is neither saved nor put back.
         self.allowed_files: set[str] = set()
-        self.catalog: Catalog = {
-            **{"journal": journal.path, "prefix": journal.prefix},
-            **{"addresses": [], "replaced": [], "migrated": {}, "inputs": []},
-        }  # type: ignore[typeddict-item]
+        self.catalog = Catalog(
+            journal=journal.path, prefix=journal.prefix, addresses=[], replaced=[], migrated={}, inputs=[]
+        )
         self.templates = Templates(
             self.catalog, setting["scratch"], self.give_up, self._register, self.code.migrating
         )
@@ -115,7 +114,7 @@ class SetUp:
         # A fork seeds `random` anew.
         self._random = random.getstate() if random.getstate() != state else None
         # Each job's `tmp_path` lies in its own scratch folder.
-        vars(item.config._tmp_path_factory)["_basetemp"] = None  # type: ignore[attr-defined]
+        item.config._tmp_path_factory._basetemp = None  # type: ignore[attr-defined]
         self._end("ready", [mine + theirs for mine, theirs in zip(closed, at_import or ([], []))])
 
     def _check(self, effect: Effect, _: FrameType) -> None:

@@ -6,6 +6,7 @@ import inspect
 import re
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import count, islice
 from typing import Any
 
@@ -28,7 +29,7 @@ _CREDENTIAL_HEADER = re.compile(
 
 
 class Identities:
-    """The ordinary user comes first. Each is found only when it is asked for, since that runs its fixtures."""
+    """The ordinary user comes first. Each is found only when asked for, since that runs its fixtures."""
 
     def __init__(self, style: Style, objects: Objects) -> None:
         self._style, self._project, self._objects = style, style.project, objects
@@ -97,9 +98,9 @@ class Identities:
                 and bool(_PRIVILEGED.search(name)) == privileged
             ):
                 lines = (f"self.{name}()",)
-                user = self._objects.described(Thing("self.user", lines))
-                if user and user.is_row:
-                    yield Identity("user", user, log_in="pass", is_privileged=privileged)
+                made = self._objects.described(Thing("self.user", lines))
+                if made and made.is_row:
+                    yield Identity("user", made, log_in="pass", is_privileged=privileged)
 
     def _of_fixtures(self, privileged: bool) -> Iterator[Identity]:
         project = self._project
@@ -127,10 +128,9 @@ class Identities:
         )
         used: set[str] = set()
         for name in names:
-            found = name not in used and project.look(
-                script_for(project, name), lambda scope: self._read(name, scope)
-            )  # noqa: B023
-            if found:
+            if name in used:
+                continue
+            if found := project.look(script_for(project, name), partial(self._read, name)):
                 user = found.user and self._objects.of_fixture(found.user.name, self._user)
                 used |= {user.name} if user else set()
                 yield replace(found, user=user, is_privileged=privileged)

@@ -16,7 +16,7 @@ from ...cases.names import free_name
 from ...inputs.fields import FIRST, Samples
 from ..session.project import source_of, words_of
 from .style import Style
-from .things import LABELS, Given, Identity, Thing, attributes_of, in_order, noun_of
+from .things import LABELS, Given, Identity, Thing, attributes_of, in_order, noun_of, user_of
 
 _MAKER = re.compile(r"(^|_)(setup|create|make|add|new|build|factory|given)(_|$)")
 _OWNER_NAMES = ("user", "owner", "author", "creator", "created_by")
@@ -124,11 +124,12 @@ class Objects:
                     yield name, value, (name,)
         for each in project.support:
             with suppress(LookupError):
-                if getattr(getattr(each, "_meta", None), "model", None) is model.cls:
+                if (
+                    getattr(getattr(each, "_meta", None), "model", None) is model.cls
+                    or _is_maker(each)
+                    and self._suits(each.__name__, model, each)
+                ):
                     yield project.name_of(each), each, ()
-                elif inspect.isfunction(each) and _MAKER.search(each.__name__):
-                    if self._suits(each.__name__, model, each):
-                        yield project.name_of(each), each, ()
 
     def _label(self, model: Model, nth: int) -> dict[str, str]:
         """A known name keeps the order of a list, and can be looked for in a page."""
@@ -192,7 +193,7 @@ class Objects:
         self, field: Field, owner: Identity | None, others: Sequence[Thing], is_required: bool
     ) -> Thing | None:
         target = self._project.model_of(field.target)
-        known = in_order([owner and owner.user, *others])
+        known = in_order([user_of(owner), *others])
         found = next((each for each in known if each.model is target and each.key), None)
         if found or not is_required or not target:
             return found
@@ -257,7 +258,7 @@ class Objects:
             is_function = inspect.isroutine(value) or inspect.isclass(value)
             return value if is_function else self._described(thing, value)
 
-        script = self._style.script([owner and owner.user, thing])
+        script = self._style.script([user_of(owner), thing])
         if script not in self._seen:
             self._seen[script] = self._project.look(script, read)
         return self._seen[script]
@@ -269,6 +270,10 @@ class Objects:
         return replace(
             thing, model=model or thing.model, attributes=attributes, is_row=bool(model), is_dict=is_dict
         )
+
+
+def _is_maker(thing: Any) -> bool:
+    return inspect.isfunction(thing) and bool(_MAKER.search(thing.__name__))
 
 
 def _keywords(arguments: Mapping[str, Given]) -> str:

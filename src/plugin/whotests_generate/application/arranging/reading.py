@@ -72,7 +72,7 @@ class Reading:
         return found
 
     def reach(self, handler: Definition | None, owner: Definition | None) -> list[Definition]:
-        """The handler, and the module's functions that it names. A framework calls a class's other methods."""
+        """The handler, the module's functions that it names, and the methods that a framework calls."""
         functions = [each for each in self.definitions if isinstance(each.node, FUNCTIONS)]
         found = [handler] if handler else []
         if owner:
@@ -190,9 +190,9 @@ def _reads(statement: ast.stmt, aliases: dict[str, str]) -> Iterator[tuple[str, 
             holder, key = getattr(node.func, "value", None), node.args[0]
         elif isinstance(node, ast.Compare) and isinstance(node.ops[0], (ast.In, ast.NotIn)):
             holder, key = node.comparators[0], node.left
-        if holder and isinstance(key, ast.Constant) and isinstance(key.value, str):
-            if place := _place_of(holder, aliases):
-                yield place, key.value, node
+        place = _place_of(holder, aliases) if holder else None
+        if place and isinstance(key, ast.Constant) and isinstance(key.value, str):
+            yield place, key.value, node
 
 
 def _place_of(node: ast.AST, aliases: dict[str, str]) -> str | None:
@@ -204,11 +204,6 @@ def _place_of(node: ast.AST, aliases: dict[str, str]) -> str | None:
         name = last_name(node.func)
         inner = node.args[0] if name == "loads" and node.args else node.func
         return _place_of(getattr(inner, "value", inner) if name in ("copy", "dict") else inner, aliases)
-    inner = (
-        node.values[0]
-        if isinstance(node, ast.BoolOp)
-        else node.value
-        if isinstance(node, ast.Await)
-        else None
-    )
-    return inner and _place_of(inner, aliases)
+    if isinstance(node, ast.BoolOp):
+        return _place_of(node.values[0], aliases)
+    return _place_of(node.value, aliases) if isinstance(node, ast.Await) else None

@@ -1,4 +1,4 @@
-"""Whether tests are functions with fixtures, or methods of a `TestCase` with the project's bases and mixins."""
+"""Whether tests are functions with fixtures, or methods of a `TestCase` with the project's bases."""
 
 from __future__ import annotations
 

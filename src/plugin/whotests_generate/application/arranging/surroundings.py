@@ -92,7 +92,7 @@ def find_application(
 
     for pattern in (r"(^|_)app(lication)?$", "client"):
         for name, found in _fixtures(project, pattern, inside):
-            return *found, (name,)
+            return found[0], found[1], (name,)
     for path in [None, *files]:
         if path:
             import_file(path)

@@ -75,6 +75,10 @@ class Identity:
     is_privileged: bool = False
 
 
+def user_of(identity: Identity | None) -> Thing | None:
+    return identity.user if identity else None
+
+
 def noun_of(model: Model) -> str:
     """`bundle` for `BookmarkBundle`, and `shopping_list` for `ShoppingListModel`."""
     words = [word for word in words_of(model.cls.__name__) if word != "model"] or ["model"]

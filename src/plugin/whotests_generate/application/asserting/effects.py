@@ -102,9 +102,8 @@ class Effects:
         if not condition and not isinstance(row[model.key], int):
             yield from [Effect("creates", model, self._count(model))] * (model in self._named)
             return
-        fetch = (
-            f"{variable} = {self._orm.one(model, self._project.name_of(model.cls), condition, self._project.session)}",
-        )
+        query = self._orm.one(model, self._project.name_of(model.cls), condition, self._project.session)
+        fetch = (f"{variable} = {query}",)
         is_ours = model in self._named or any(not check.is_spare for check in fields)
         absent = self._exists(self._select(model, condition))[1] if condition else None
         others = [each for each in fields if f"{each.left.partition('.')[2]}={each.right}" != condition]

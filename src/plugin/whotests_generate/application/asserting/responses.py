@@ -76,7 +76,7 @@ class Responses:
         ]
 
     def _path(self, path: str) -> tuple[list[str], tuple[str, ...], bool]:
-        """As far as the test can say it: texts and expressions in turn, what they need, and whether that is all."""
+        """The address as texts and expressions in turn, what they need, and whether it is complete."""
         origin = path.removesuffix(urlsplit(path).path)
         pieces, needs, earlier = [origin], tuple[str, ...](), ""
         for segment in filter(None, re.split(r"([0-9a-f]{8}-[0-9a-f-]{27}|\d+)", path.removeprefix(origin))):

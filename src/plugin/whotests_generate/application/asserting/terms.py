@@ -21,8 +21,10 @@ _IS_KEY = re.compile(r"(^|_)(id|pk|uuid)s?$")
 _SECRET = re.compile(r"secret|token|password|api_key|csrf|(^|_)key$|hash")
 #: Dates, times, versions and random names, which two runs in a row may well agree on.
 VARIES = re.compile(
-    r"\d:\d\d|\d+\.\d+\.\d|\d[-/.]\d\d?[-/.]\d|\bago\b|just now|[0-9a-f]{8}-[0-9a-f]{4}|[0-9a-f]{16}|\b1[6-9]\d{8}"
-    r"|\b(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.? \d|\b(Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day"
+    r"\d:\d\d|\d+\.\d+\.\d|\d[-/.]\d\d?[-/.]\d|\bago\b|just now"
+    r"|[0-9a-f]{8}-[0-9a-f]{4}|[0-9a-f]{16}|\b1[6-9]\d{8}"
+    r"|\b(Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.? \d"
+    r"|\b(Mon|Tues|Wednes|Thurs|Fri|Satur|Sun)day"
     rf"|\b(Today|Yesterday|{datetime.date.today().year})\b"
 )
 _SHORTEST = 3
@@ -35,7 +37,7 @@ class Terms:
     def __init__(
         self, project: Project, things: Sequence[Thing], scope: Mapping[str, Any], inputs: Mapping[str, str]
     ) -> None:
-        """`inputs` has the expression for each value that is passed, by its name. The main thing comes first."""
+        """`inputs` has the expression for each passed value, by its name. The main thing comes first."""
         self.project = project
         private = [value for value in os.environ.values() if len(value) >= 8]
         self._speller = Speller(project.names, [*private, os.getcwd(), "pytest-of-"])
@@ -66,11 +68,10 @@ class Terms:
             return None
         is_number = isinstance(value, int) or str(value).isdigit()
         for given, (text, each) in self.inputs.items():
-            if each == value and (
-                snake_case(given) == name or not is_number and len(str(value)) >= _SHORTEST
-            ):
-                if not is_number or _IS_KEY.search(name) and not text.isdigit():
-                    return text, ()
+            is_related = snake_case(given) == name or (not is_number and len(str(value)) >= _SHORTEST)
+            is_telling = not is_number or (_IS_KEY.search(name) and not text.isdigit())
+            if each == value and is_related and is_telling:
+                return text, ()
         # A bare `id` is likelier a new row's than an old one's.
         for thing, attributes, needs in sorted(self.things, key=lambda each: name == "id" and not each[2]):
             for attribute, each in sorted(attributes.items(), key=lambda pair: snake_case(pair[0]) != name):
@@ -111,7 +112,9 @@ class Terms:
 
     def filled_in(self, text: str) -> tuple[str, tuple[str, ...]] | None:
         """An f-string, for a text that holds a label of one of the things or a value that was made up."""
-        known = [(value, each, ()) for each, value in self.inputs.values() if each[0] not in "\"'"]
+        known: list[tuple[Any, str, tuple[str, ...]]] = [
+            (value, each, ()) for each, value in self.inputs.values() if each[0] not in "\"'"
+        ]
         known += [
             (attributes[thing.label], thing.get(thing.label), needs)
             for thing, attributes, needs in self.things

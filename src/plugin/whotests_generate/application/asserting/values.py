@@ -44,8 +44,8 @@ def checks_of(
         attributes = attributes_of(value, model).items()
         return _of_parts(terms, [(f"{left}.{name}", each, name) for name, each in attributes], needs, depth)
     if isinstance(value, Iterable) and hasattr(value, "__getitem__") and not hasattr(value, "keys"):
-        items = [item for item, _ in zip(value, range(_MOST_ITEMS))]
-        return _of_list(terms, left if type(value) is list else f"list({left})", items, key, needs, depth)
+        first = [item for item, _ in zip(value, range(_MOST_ITEMS))]
+        return _of_list(terms, left if type(value) is list else f"list({left})", first, key, needs, depth)
     return []
 
 
@@ -76,7 +76,8 @@ def _of_list(
         own = [terms.own(value, name) for value in values]
         if known := [found[0] for found in own if found and not found[1]]:
             picked = f"item[{quoted(name)}]" if isinstance(items[0], dict) else f"item.{name}"
-            column = f"[{picked} for item in {left.removeprefix('list(')[:-1] if left.startswith('list(') else left}]"
+            iterable = left.removeprefix("list(")[:-1] if left.startswith("list(") else left
+            column = f"[{picked} for item in {iterable}]"
             absent = Check(known[0], "not in", column, needs)
             if len(known) == len(items) and terms.project.is_isolated:
                 checks.append(Check(column, "==", f"[{', '.join(known)}]", needs, False, absent))

@@ -57,7 +57,10 @@ class Application:
     def random_text(self) -> str:
         """An expression for a name that no other test has used."""
         for each in self.project.support:
-            if inspect.isfunction(each) and re.fullmatch(r"(random|unique)_(str|string|name)", each.__name__):
-                if all(one.default is not one.empty for one in inspect.signature(each).parameters.values()):
-                    return f"{self.project.name_of(each)}()"
+            if (
+                inspect.isfunction(each)
+                and re.fullmatch(r"(random|unique)_(str|string|name)", each.__name__)
+                and all(one.default is not one.empty for one in inspect.signature(each).parameters.values())
+            ):
+                return f"{self.project.name_of(each)}()"
         return f"{self.project.member('uuid', 'uuid4')}().hex"

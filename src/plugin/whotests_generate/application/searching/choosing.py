@@ -42,7 +42,7 @@ class Choice:
         self._covered: set[int] = set()
 
     def explore(self, search: Search) -> Candidate | None:
-        """Tries variants of each request that ran something new. Gives the one that best shows what it is for."""
+        """Tries variants of each request that ran something new, and gives the most typical one."""
         trials, first = self._trials, search.begin()
         if first is None:
             return None

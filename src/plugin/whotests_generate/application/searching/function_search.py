@@ -107,8 +107,9 @@ class Function:
         return bool(self.models) or any(self._is_session(*each) or self._model_for(*each) for each in every)
 
     def _constructor(self) -> list[tuple[inspect.Parameter, Shape]]:
-        is_needed = self._is_bound and not self._own_model and inspect.isfunction(self._class.__init__)
-        return self._parameters(self._class.__init__, True) if is_needed else []
+        constructor = inspect.getattr_static(self._class, "__init__")
+        is_needed = self._is_bound and not self._own_model and inspect.isfunction(constructor)
+        return self._parameters(constructor, True) if is_needed else []
 
     def _is_session(self, parameter: inspect.Parameter, shape: Shape) -> bool:
         orm = self._project.orm
@@ -321,7 +322,9 @@ class Function:
             key=lambda each: (each.model not in self.models, each.name.startswith("second")),
             default=None,
         )
-        return holder and Given(holder.get(holder.attribute(name.replace("pk", "id")) or ""), (holder,))
+        return (
+            Given(holder.get(holder.attribute(name.replace("pk", "id")) or ""), (holder,)) if holder else None
+        )
 
     def _observe(self, scenario: Scenario, parent: Candidate | None) -> Candidate:
         made = self._trials.observe(self, scenario, parent)

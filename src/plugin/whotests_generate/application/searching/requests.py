@@ -11,7 +11,7 @@ from ...cases.names import snake_case
 from ...cases.values import quoted
 from ..arranging.reading import Definition, constants_in, names_in
 from ..arranging.surroundings import Client
-from ..arranging.things import Identity, in_order, noun_of
+from ..arranging.things import Identity, in_order, noun_of, user_of
 from ..asserting.responses import Responses
 from ..asserting.terms import Terms, formatted
 from ..session.runner import Scope
@@ -120,7 +120,8 @@ class View:
             arguments.append(keyword + _dictionary(scenario.query))
         arguments += [f"headers={caller.headers}"] if caller and caller.headers else []
         arguments += ["follow_redirects=False"] * self.stops_redirects
-        call = f"response = {'await ' * client.is_async}{client.name}.{self.route.method.lower()}({', '.join(arguments)})"
+        method = f"{client.name}.{self.route.method.lower()}"
+        call = f"response = {'await ' * client.is_async}{method}({', '.join(arguments)})"
         return lines, [block, *indented([call])] if block else [call], fixtures
 
     def _payload(self, body: Values) -> str:
@@ -157,7 +158,7 @@ class View:
         things = [
             caller.user if caller and caller is owner else None,
             *scenario.all_things(),
-            caller and caller.user,
+            user_of(caller),
         ]
         arrange = (*scenario.changes, *lines)
         return style.script(things, tuple(fixtures), arrange=arrange, act=tuple(act), set_up=tuple(set_up))

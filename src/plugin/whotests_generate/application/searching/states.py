@@ -11,6 +11,7 @@ from ...cases.probes import last_name
 from ...inputs.fields import NEW
 from ..arranging.objects import Objects
 from ..arranging.reading import Definition, compared_with, names_in, nodes_of
+from ..arranging.things import user_of
 from ..session.project import Project
 from .trials import Scenario
 
@@ -44,7 +45,7 @@ def other_states(
 ) -> Iterator[Scenario]:
     """The scenario with one field of one row changed."""
     tested = _tested_names(reach)
-    things = [*scenario.all_things(), *filter(None, [scenario.owner and scenario.owner.user])]
+    things = [*scenario.all_things(), *filter(None, [user_of(scenario.owner)])]
     seen = set()
     for thing in things:
         if not thing.is_row or not thing.model or thing.model in seen:
@@ -76,8 +77,9 @@ def other_states(
             else:
                 values = [(name, objects.samples.of(field, NEW))] * (not now and field.kind != "file")
             for detail, value in values[:6]:
-                change = (f"{thing.get(name)} = {value}", project.orm.save(thing.name, project.session))
-                change = change[: 1 + project.has_database]
+                change = [f"{thing.get(name)} = {value}"]
+                if project.has_database:
+                    change.append(project.orm.save(thing.name, project.session))
                 yield scenario.varied(
                     f"when_{detail}", changes=(*scenario.changes, *change), things=(*scenario.things, thing)
                 )

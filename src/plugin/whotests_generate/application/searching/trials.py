@@ -209,7 +209,7 @@ def _is_in(thing: Thing, scope: Scope, script: Script) -> bool:
 
 
 def _compare_with_parent(candidate: Candidate) -> None:
-    """A variant asserts what makes it differ. A refusal asserts that what the allowed call did is not done."""
+    """A variant asserts what makes it differ. A refusal asserts that the allowed call's effect is absent."""
     parent, checks = candidate.parent, candidate.checks
     if not parent or not parent.checks:
         return

@@ -13,7 +13,7 @@ from ...cases.names import snake_case
 from ...cases.values import quoted
 from ...inputs.fields import FIRST, NEW, SECOND, Samples, text_for
 from ..arranging.reading import Key, names_in
-from ..arranging.things import LABELS, Given, Identity, Thing, in_order
+from ..arranging.things import LABELS, Given, Identity, Thing, in_order, user_of
 from ..session.project import words_of
 from .requests import View
 from .states import known_values, sorts
@@ -221,7 +221,7 @@ class ViewInputs:
 
     def _key(self, field: Field, scenario: Scenario) -> Given | None:
         things = [thing for _, each in reversed(scenario.arguments) for thing in each.things]
-        user = scenario.owner and scenario.owner.user
+        user = user_of(scenario.owner)
         model = self._project.model_of(field.target) or self._project.model_named(field.name)
         for holder in [] if field.target else [*things, *[user] * (field.name != "id")]:
             if holder and (attribute := holder.attribute(field.name)):

@@ -1,4 +1,4 @@
-"""Finds the requests that a view accepts, the ones that it refuses, and those that take its other branches."""
+"""Finds the requests that a view accepts, the ones that it refuses, and those for its other branches."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from ...cases.names import free_name
 from ...inputs.fields import FIRST, NEW
 from ..arranging.reading import JSON, QUERY, Key, keys_of, names_in
 from ..arranging.surroundings import preparing_fixtures
-from ..arranging.things import Given, Identity, Thing, noun_of
+from ..arranging.things import Given, Identity, Thing, noun_of, user_of
 from ..session.project import words_of
 from ..session.script import Script, indented
 from .requests import View
@@ -49,7 +49,7 @@ class ViewSearch:
             islice(identities.ordinary(), 1, 2),
         )
         tried: list[Identity | None] = []
-        for owner in chain(filter(view.can_be, owners), [None]):
+        for owner in chain((each for each in owners if view.can_be(each)), [None]):
             if (owner is None and tried) or not self._trials.has_time():
                 break
             tried.append(owner)
@@ -304,7 +304,8 @@ class ViewSearch:
             route = self.target.route
             verb = same[0].verb.removesuffix("s")
             self.notes.append(
-                f"{who} can {verb} a user's {noun_of(same[0].model)} with {route.method} {route.path}. No test pins that."
+                f"{who} can {verb} a user's {noun_of(same[0].model)} "
+                f"with {route.method} {route.path}. No test pins that."
             )
             made.is_stable = False
         elif (
@@ -317,7 +318,7 @@ class ViewSearch:
 
     def _made_by_request(self, prefix: str, owner: Identity | None, others: Sequence[Thing]) -> Thing | None:
         """For a project whose tests make their objects through its API."""
-        application, project = self.target.application, self._project
+        application = self.target.application
         path = prefix.rstrip("/")
         if not path or self.target.cast.style.classes:
             return None
@@ -350,7 +351,7 @@ class ViewSearch:
             words_of(words[-1] if words else "item")[-1], {*project.fixtures, *project.names.scope}
         )
         lines, act, fixtures = view.request(made.scenario)
-        things = tuple(filter(None, [owner and owner.user, *made.scenario.all_things()]))
+        things = tuple(filter(None, [user_of(owner), *made.scenario.all_things()]))
         used = set(re.findall(r"(?<![\w.\"])\w+", " ".join([*lines, *act])))
         parameters = tuple(
             each for each in dict.fromkeys([*fixtures, *(one.name for one in things)]) if each in used

@@ -1,8 +1,8 @@
 """What code may do in a session with the project's fixtures: it may change the tests' own data, and no other.
 
 A database is the tests' own when it is in memory or in the scratch folder, on a server that this session
-started, or an SQLite file in the folder of the tests. Any other must have `test` in its name, and an SQLite file
-must also be new or have no rows.
+started, or an SQLite file in the folder of the tests. Any other must have `test` in its name, and an
+SQLite file must also be new or have no rows.
 """
 
 from __future__ import annotations
@@ -111,7 +111,7 @@ class Policy:
         return blocked
 
     def close_inherited(self) -> None:
-        """Loading the project may have opened its development database, and neither layer sees what is open."""
+        """Loading may have opened the development database, and neither layer sees what is already open."""
         if sys.platform == "win32":
             return
         self._catch_up()
@@ -238,9 +238,9 @@ def _has_no_rows(path: str) -> bool:
     if os.path.exists(path + "-wal"):
         return False
     listing = "select name from sqlite_master where type = 'table'"
-    with contextlib.suppress(sqlite3.Error):
-        with contextlib.closing(sqlite3.connect(f"{Path(path).as_uri()}?immutable=1", uri=True)) as database:
-            tables = [name for (name,) in database.execute(listing)]
-            quoted = [name.replace('"', '""') for name in tables if name not in _BOOKKEEPING]
-            return not any(database.execute(f'select 1 from "{name}"').fetchone() for name in quoted)
+    uri = f"{Path(path).as_uri()}?immutable=1"
+    with contextlib.suppress(sqlite3.Error), contextlib.closing(sqlite3.connect(uri, uri=True)) as database:
+        tables = [name for (name,) in database.execute(listing)]
+        quoted = [name.replace('"', '""') for name in tables if name not in _BOOKKEEPING]
+        return not any(database.execute(f'select 1 from "{name}"').fetchone() for name in quoted)
     return False
