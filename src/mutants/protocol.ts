@@ -29,6 +29,7 @@ export interface Job {
   readonly broken: readonly string[];
   readonly explain: boolean;
   readonly trace: Exclude<Trial['trace'], undefined> | null;
+  readonly assertions: Exclude<Trial['assertions'], undefined> | null;
   readonly terms: Terms;
   readonly catalog: Catalog | null;
   readonly sqliteFiles: readonly string[];

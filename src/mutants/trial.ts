@@ -36,10 +36,13 @@ export interface Trial {
   readonly again?: 'steady' | 'reach';
   /** Trace the first test. src/trace/protocol.ts declares the whole request. */
   readonly trace?: { readonly expression: string | null };
+  /** Observe the tests, or add an assertion. src/verify/assertions/protocol.ts declares the whole request. */
+  readonly assertions?: { readonly edit: object | null };
 }
 
 /** Whether it runs only the user's own code, which needs no sandbox. */
-export const isUnchanged = ({ changes, trace }: Trial): boolean => changes.length === 0 && !trace?.expression;
+export const isUnchanged = ({ changes, trace, assertions }: Trial): boolean =>
+  changes.length === 0 && !trace?.expression && !assertions?.edit;
 
 export interface TrialFailure {
   readonly kind: 'assertion' | 'crash' | 'timeout';
@@ -105,8 +108,9 @@ export interface TrialResult {
   readonly observed: readonly ObservedEffect[];
   /** It ran after a set-up that other jobs share, or on a copy of their database. */
   readonly isShared?: true;
-  /** The answer to `Trial.trace`. */
+  /** The answers to `Trial.trace` and `Trial.assertions`. */
   readonly trace?: unknown;
+  readonly assertions?: unknown;
 }
 
 /** A Python expression for changed text to show that it ran. Its value is None. */
@@ -135,7 +139,7 @@ type Event =
   | ['broken', path: string]
   | ['blocked', Block]
   | ['did', rule: string, wider: string | null]
-  | ['trace', answer: unknown]
+  | ['trace' | 'assertions', answer: unknown]
   | ['unrestored', cause: string]
   | ['reached' | 'spawned' | 'raised' | 'again' | 'patterns' | 'done'];
 
@@ -159,6 +163,7 @@ export function resultOf({ ending, events }: Answer, tests: readonly string[]): 
     broken: [] as string[],
     observed: [] as ObservedEffect[],
     trace: undefined as unknown,
+    assertions: undefined as unknown,
   };
   const imports: TestOutcome[] = [];
   let list = result.outcomes;
@@ -184,7 +189,7 @@ export function resultOf({ ending, events }: Answer, tests: readonly string[]): 
     } else if ((event[0] === 'reached' || event[0] === 'spawned' || event[0] === 'raised') && open)
       open[event[0]] = true;
     else if (event[0] === 'end') close(event[1], event[2], event[3]);
-    else if (event[0] === 'trace') result.trace = event[1];
+    else if (event[0] === 'trace' || event[0] === 'assertions') result[event[0]] = event[1];
     else if (event[0] === 'again') list = result.again;
     else if (event[0] === 'broken') result.broken.push(event[1]);
     else if (event[0] === 'did') result.observed.push({ asked, rule: event[1], wider: event[2] });

@@ -343,6 +343,7 @@ function jobOf(
     broken,
     explain: trial.explain ?? false,
     trace: trial.trace ?? null,
+    assertions: trial.assertions ?? null,
     terms: {
       ...terms,
       alone: terms.alone || alone,

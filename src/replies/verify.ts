@@ -1,3 +1,4 @@
+import { withoutParameters } from '../attribution/test-ids.ts';
 import { urgencyOf, type Assessment } from '../verdicts/assess.ts';
 import { catchesNothing, type TestReport } from '../verdicts/test-reports.ts';
 import type { FunctionVerdict, MutantReport, Survivor, Verdict } from '../verdicts/verdict.ts';
@@ -26,6 +27,8 @@ interface Row {
   readonly heading?: string;
   readonly text?: string;
   readonly test?: string;
+  /** What it takes to catch the survivor. It is printed when it changes. */
+  readonly remedy?: string;
   /** It stands before everything else in the reply. */
   readonly leads?: true;
 }
@@ -61,7 +64,12 @@ export function verifyReply(verification: Verification, paging: Paging, failUnde
       row.test && row.test !== previous?.test && !(byGivenTests && verification.tests.length === 1);
     const hint = hints.has(row.test ?? '') ? `, which ${hints.get(row.test!)}` : '';
     const advice = isNewTest ? `; strengthen ${clip(row.test, LONGEST_ID)}${hint}` : '';
-    return lines(row.heading !== previous?.heading && row.heading, row.text && row.text + advice);
+    const isSameRemedy = row.remedy === previous?.remedy && row.heading === previous?.heading;
+    const remedy = row.remedy && (isSameRemedy ? '; likewise' : row.remedy);
+    return lines(
+      row.heading !== previous?.heading && row.heading,
+      row.text && row.text + advice + (remedy ?? ''),
+    );
   });
   const leading = page.items.filter(({ leads }) => leads).length;
   return {
@@ -76,6 +84,14 @@ const isAccessRule = ({ operator }: MutantReport): boolean => operator === 'guar
 const passingText = ({ testCount }: Survivor): string =>
   `${count(testCount, 'test')} ${testCount === 1 ? 'passes' : 'pass'}`;
 
+function adviceFor({ tests, assertion, whyNoAssertion }: Survivor): Pick<Row, 'test' | 'remedy'> {
+  if (!assertion)
+    return { test: tests[0], ...(whyNoAssertion === 'same' && { remedy: '; it takes another input' }) };
+  const { test, path, line, replaces, text } = assertion;
+  const place = `${replaces ? 'in place of' : 'after'} ${test.startsWith(`${path}::`) ? 'line ' : `${path}:`}${line}`;
+  return { test: withoutParameters(test), remedy: `\n  ${place}: ${text.trim()}` };
+}
+
 /** Surviving guards and filters, in words. Where the whole body can go, the filters in it are no news. */
 function leadingRows(functions: readonly Assessment[]): Row[] {
   return functions
@@ -87,7 +103,7 @@ function leadingRows(functions: readonly Assessment[]): Row[] {
     .sort((a, b) => urgencyOf(a.survivor) - urgencyOf(b.survivor))
     .map(({ id, survivor }) => ({
       text: `No test notices when \`${survivor.before}\` is removed from ${id} (line ${survivor.line})`,
-      test: survivor.tests[0],
+      ...adviceFor(survivor),
       leads: true,
     }));
 }
@@ -177,7 +193,7 @@ function rowsOf(assessment: Assessment, isSingle: boolean, { depth: asked, funct
       survivor.operator === 'body'
         ? ` ${passing} with ${survivorLine(survivor)}`
         : ` ${survivor.line}: ${survivorLine(survivor)}; ${passing}`;
-    return { heading, text, test: verdict === 'import-only' ? undefined : survivor.tests[0] };
+    return { heading, text, ...(verdict !== 'import-only' && adviceFor(survivor)) };
   });
   for (const mutant of mutants.filter(({ status }) => status === 'blocked')) {
     const change = `${mutant.operator === 'body' ? '' : `${mutant.line}: `}${survivorLine(mutant)}`;

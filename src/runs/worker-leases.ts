@@ -1,3 +1,5 @@
+import { splitTestId } from '../attribution/test-ids.ts';
+import { pathFrom } from '../runner/channel.ts';
 import { environmentFingerprint } from '../runner/environment.ts';
 import { findInterpreter } from '../runner/interpreter.ts';
 import { laneCount, Worker } from '../mutants/worker.ts';
@@ -97,6 +99,24 @@ export function leaseWorker(
   isEarly = false,
 ): Promise<Lease> {
   return workspace.service(make).lease(root, lanes, isEarly);
+}
+
+/** A worker for one use, which collects only the files of these tests. */
+export async function workerForTests(
+  workspace: Workspace,
+  root: string,
+  tests: readonly string[],
+  { lanes, spawns = false }: { readonly lanes: number | undefined; readonly spawns?: boolean },
+): Promise<Lease> {
+  const settings = await workspace.settings();
+  const interpreter = await findInterpreter(root, settings, workspace.root);
+  const files = new Set(tests.map((id) => workspace.files.absolute(splitTestId(id).path)));
+  const paths = [...files].map((file) => `./${pathFrom(interpreter.directory, file)}`);
+  // pytest takes a bracket in a path for the start of a test's parameters.
+  const args = [...settings.pytestArgs, ...(paths.some((path) => path.includes('[')) ? [] : paths)];
+  const sandbox = await prepareSandbox(workspace, interpreter);
+  const worker = new Worker({ interpreter, args, sandbox, spawns, lanes: await lanesOf(workspace, lanes) });
+  return { worker, release: () => worker.dispose() };
 }
 
 /** How many mutants run at once. */

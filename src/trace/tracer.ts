@@ -4,13 +4,10 @@ import { WhoTestsError } from '../errors.ts';
 import { secondsOf } from '../history/run.ts';
 import type { Job } from '../job.ts';
 import { blockText, changeOf, type Trial, type TrialResult } from '../mutants/trial.ts';
-import { Worker } from '../mutants/worker.ts';
-import { pathFrom } from '../runner/channel.ts';
-import { findInterpreter } from '../runner/interpreter.ts';
+import type { Worker } from '../mutants/worker.ts';
 import { rootOf } from '../runner/roots.ts';
 import { listTests } from '../runs/list-tests.ts';
-import { leaseWorker, type Lease } from '../runs/worker-leases.ts';
-import { prepareSandbox } from '../runs/prepare-sandbox.ts';
+import { leaseWorker, workerForTests, type Lease } from '../runs/worker-leases.ts';
 import { pytestRoots } from '../runs/pytest-roots.ts';
 import { history } from '../workspace/results.ts';
 import type { Sources } from '../workspace/sources.ts';
@@ -74,16 +71,9 @@ export async function withTracer<T>(
 /** A long-lived process shares its warm worker. A command collects only the files that it needs. */
 async function workerFor(workspace: Workspace, tests: readonly string[]): Promise<Lease> {
   const root = rootOf(await pytestRoots(workspace), tests[0]!) ?? '.';
-  if (workspace.watching) return leaseWorker(workspace, root, undefined);
-  const settings = await workspace.settings();
-  const interpreter = await findInterpreter(root, settings, workspace.root);
-  const files = new Set(tests.map((id) => workspace.files.absolute(splitTestId(id).path)));
-  const paths = [...files].map((file) => `./${pathFrom(interpreter.directory, file)}`);
-  // pytest takes a bracket in a path for the start of a test's parameters.
-  const args = [...settings.pytestArgs, ...(paths.some((path) => path.includes('[')) ? [] : paths)];
-  const sandbox = await prepareSandbox(workspace, interpreter);
-  const worker = new Worker({ interpreter, args, sandbox, lanes: 1 });
-  return { worker, release: () => worker.dispose() };
+  return workspace.watching
+    ? leaseWorker(workspace, root, undefined)
+    : workerForTests(workspace, root, tests, { lanes: 1 });
 }
 
 /** Runs single tests in a worker, traced or not. */

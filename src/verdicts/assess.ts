@@ -174,7 +174,7 @@ function reportOf(
       status,
       ...(killer && { killer }),
       ...(reason && { reason }),
-      ...(status === 'survived' && { tests, testCount }),
+      ...(status === 'survived' && { tests, testCount, ...assertionOf(subject, result) }),
     };
   }
   if (subject.isTriable(mutant)) return { ...place, status: 'pending' };
@@ -182,6 +182,18 @@ function reportOf(
   if (tests.length === 0 && !atImport) return { ...place, status: 'uncovered' };
   return { ...place, status: 'unverified', reason: 'the tests that run it fail, are skipped or are flaky' };
 }
+
+function assertionOf(
+  { verdictInputs }: FunctionToVerify,
+  { assertion }: Result,
+): Pick<Survivor, 'assertion' | 'whyNoAssertion'> {
+  if (typeof assertion !== 'object') return assertion ? { whyNoAssertion: assertion } : {};
+  const { hash, ...rest } = assertion;
+  return verdictInputs.attribution.sources.read(rest.path)?.hash === hash ? { assertion: rest } : {};
+}
+
+export const isSought = ({ assertion, whyNoAssertion }: Survivor): boolean =>
+  Boolean(assertion ?? whyNoAssertion);
 
 const WIDTH = 40;
 const REMOVED_WIDTH = 60;

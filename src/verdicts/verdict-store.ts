@@ -1,6 +1,6 @@
 import type { Store } from '../store/store.ts';
 import type { Depth } from '../mutants/mutants.ts';
-import type { Kill, Status, Verdict } from './verdict.ts';
+import type { Assertion, Kill, Status, Verdict, WhyNoAssertion } from './verdict.ts';
 
 interface Stored {
   readonly path: string;
@@ -25,6 +25,8 @@ export interface Result extends Stored {
   /** For a survivor, the best tests to strengthen, and how many ran it. */
   readonly tests?: readonly string[];
   readonly testCount?: number;
+  /** For a survivor. Its line holds for as long as its file has that hash. */
+  readonly assertion?: (Assertion & { readonly hash: string }) | WhyNoAssertion;
   /** When only some tests were asked: every one that noticed it. */
   readonly catches?: Readonly<Record<string, Kill>>;
 }
@@ -40,7 +42,7 @@ export interface Summary extends Stored {
 type Entry = Result | Summary;
 
 // A file is named `TIME-RANDOM.v2.json`, and holds `{"version": 2, "entries": [...]}`. Entries name no
-// absolute path and no line number, so files can be copied between checkouts. A result's `basis` is a hash of
+// absolute path, so files can be copied between checkouts. A result's `basis` is a hash of
 // the function's syntax and of what the deciding tests run, import and read, and of the installed packages. A
 // kill rests on its killer alone, and a survivor on every test that ran it.
 const FOLDER = 'verdicts';

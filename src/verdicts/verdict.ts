@@ -35,10 +35,30 @@ export interface MutantReport extends Omit<
   readonly reason?: string;
 }
 
+/** A line that passes repeatedly on the original, and fails on a mutant. */
+export interface Assertion {
+  readonly test: string;
+  readonly path: string;
+  /** It follows this line, or takes its place. */
+  readonly line: number;
+  readonly replaces: boolean;
+  /** With its indentation. */
+  readonly text: string;
+}
+
+/**
+ * `same`: no value that a test could always assert differs, so it takes another input. `unstable`: one differs,
+ * but no line about it could be proven. `unobserved`: the tests are not plain functions, or fail when observed.
+ */
+export type WhyNoAssertion = 'same' | 'unstable' | 'unobserved';
+
 export interface Survivor extends MutantReport {
   /** The first few of the tests that ran it and passed, the best to strengthen first. */
   readonly tests: readonly string[];
   readonly testCount: number;
+  /** With neither, no assertion has been looked for. */
+  readonly assertion?: Assertion;
+  readonly whyNoAssertion?: WhyNoAssertion;
 }
 
 export interface FunctionVerdict {

@@ -232,7 +232,7 @@ export class MutantVerifier {
 }
 
 /** The mutant's change, with a call that reports when it runs. */
-function probed({ path, file }: FunctionToVerify, mutant: Mutant): Change {
+export function probed({ path, file }: FunctionToVerify, mutant: Mutant): Change {
   const { replacement, isStatement, line, endLine, declaredAt } = mutant;
   if (declaredAt !== undefined) {
     // A decorator that is gone has no place for the call, so it stands before the whole declaration.

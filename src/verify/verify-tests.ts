@@ -7,6 +7,7 @@ import { baseOf } from '../git/changes-since-commit.ts';
 import type { Job } from '../job.ts';
 import { unfencedNote } from '../runner/sandbox.ts';
 import { assess, countsOf, type Assessment } from '../verdicts/assess.ts';
+import { findAssertions } from './assertions/find-assertions.ts';
 import { hintsIn, type Hint } from './hints.ts';
 import type { Depth } from '../mutants/mutants.ts';
 import type { Task } from './schedule.ts';
@@ -38,6 +39,8 @@ export interface VerifyRequest {
   readonly jobs?: number;
   /** Try mutants again even where their results still hold. */
   readonly force?: boolean;
+  /** False: do not look for assertions that catch the survivors. */
+  readonly assertions?: boolean;
 }
 
 export interface Verification {
@@ -59,6 +62,8 @@ export interface Verification {
 
 /** The longest that a timer can wait. */
 const LONGEST_MS = 2 ** 31 - 1;
+/** The time for finding assertions. Among many mutants, it is a share of the time that they took. */
+const ASSERTIONS = { seconds: 10, manyMutants: 100, share: 0.05 };
 
 /** Would the tests notice if this code broke? Records first whatever tests are not recorded as they are now. */
 export async function verifyTests(
@@ -127,6 +132,7 @@ async function verify(
       .filter((mutant) => subject.isTriable(mutant) && (request.force || !subject.resultOf(mutant)))
       .map((mutant): Task => [subject, mutant]),
   );
+  const started = performance.now();
   const run = await runMutants(
     workspace,
     verdictInputs,
@@ -134,6 +140,18 @@ async function verify(
     { ...job, signal },
   );
   storeVerdicts(workspace, verdictInputs, subjects, depth);
+  if (request.assertions !== false && !run.edited && !signal.aborted) {
+    const areMany =
+      subjects.length > 1 && subjects.flatMap((each) => each.mutants(depth)).length > ASSERTIONS.manyMutants;
+    const spent = run.tried > 0 ? (performance.now() - started) / 1000 : 0;
+    const seconds = areMany ? ASSERTIONS.share * spent : ASSERTIONS.seconds;
+    await findAssertions(
+      workspace,
+      verdictInputs,
+      { subjects, depth, jobs: request.jobs, seconds },
+      { ...job, signal },
+    );
+  }
 
   const functions = subjects
     .map((subject) => assess(subject, depth))

@@ -19,6 +19,11 @@ const PROTOCOLS = {
     'whotests_mutants.protocol',
     { Setup: 'Setup', Order: 'Order', Prepare: 'Prepare', Job: 'Job', Change: 'Change', Event: 'Event' },
   ],
+  assertions: [
+    'src/verify/assertions/protocol.ts',
+    'whotests_trace.assertions.protocol',
+    { Edit: 'Edit', Request: 'Request', Place: 'Place', Observation: 'Observation', Answer: 'Answer' },
+  ],
   generation: [
     'src/generate/protocol.ts',
     'whotests_generate.cases.protocol',

@@ -8,7 +8,7 @@ import { PYTHON } from '../support/python.ts';
 const QUIET = ['asyncio', 'anyio', 'cov', 'xdist', 'rerunfailures'].map((name) => `-p no:${name}`).join(' ');
 
 export function opened(files, python = process.env.WHOTESTS_WORKER_PYTHON ?? PYTHON) {
-  const p = project({ 'pytest.ini': `[pytest]\naddopts = ${QUIET}\n`, ...files });
+  const p = project({ 'pytest.ini': `[pytest]\naddopts = ${QUIET}\n`, ...files }, python);
   const workspace = Workspace.open(p.root, {
     settings: { python },
   });

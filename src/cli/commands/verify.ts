@@ -32,6 +32,7 @@ export const commands: Commands = (program, terminal) => {
     .option('--shard <i/n>', 'verify one of n parts of the functions', shard)
     .option('-j, --jobs <n>', 'how many mutants run at once (default: one for each core)', positiveInteger)
     .option('--force', 'try mutants again even where their results still hold')
+    .option('--no-assertions', 'do not look for assertions that catch the survivors')
     .option('--export <file>', "write the mutants in Stryker's report format")
     .action((elements: string[], options: Options) =>
       terminal.answer(async (workspace, job) => {

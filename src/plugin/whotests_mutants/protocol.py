@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Union
 if TYPE_CHECKING:
     from whotests_frameworks.databases import Catalog
     from whotests_sandbox.learned import Terms
+    from whotests_trace.assertions.protocol import Request as AssertionRequest
     from whotests_trace.protocol import Request
 
 #: The index of importing and collecting, where a test's index is expected.
@@ -78,6 +79,7 @@ class Job(TypedDict):
     broken: list[str]
     explain: bool
     trace: Request | None
+    assertions: AssertionRequest | None
     terms: Terms
     #: The databases of which it gets copies.
     catalog: Catalog | None

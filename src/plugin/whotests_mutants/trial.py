@@ -23,6 +23,7 @@ from whotests_plugin.project import Project
 from whotests_sandbox.effects import Effect
 from whotests_sandbox.hook import Hook
 from whotests_sandbox.learned import LearnedPolicy, Setting
+from whotests_trace.assertions.plugin import Assertions
 from whotests_trace.plugin import Tracing
 
 from .items import Choice, Tests
@@ -50,6 +51,7 @@ class Trial:
         self._setting, self._project = setting, project
         self.scratch = setting["scratch"]
         self._holder: Any = None
+        self._assertions: Assertions | None = None
         self._pid = self._patterns = 0
         self._reached = False
         self._outcome = "passed"
@@ -138,6 +140,9 @@ class Trial:
         self._holder = holder if self.job["again"] else None
         if request := self.job["trace"]:
             session.config.pluginmanager.register(Tracing(request, self._project, self.event_log.note))
+        if asked := self.job["assertions"]:
+            self._assertions = Assertions(asked, self._project)
+            session.config.pluginmanager.register(self._assertions)
         patience, failed = self.job["patience"], False
         reaching = []
         for position, test in enumerate(chosen):
@@ -182,6 +187,8 @@ class Trial:
         names = dict(doctest.globs) if doctest else {}
         next_item = tests.item(following) if following else self._holder
         self.begin(index, name)
+        if self._assertions:
+            self._assertions.begin(item, name)
         try:
             item.ihook.pytest_runtest_protocol(item=item, nextitem=next_item)
         except BaseException as error:  # KeyboardInterrupt and pytest.exit end a plain run too.
@@ -196,6 +203,8 @@ class Trial:
         self.finish()
 
     def finish(self) -> NoReturn:
+        if self._assertions:
+            self.event_log.note("assertions", self._assertions.answer())
         # Later jobs inherit what unchanged code compiles.
         if not self.job["changes"] and pattern_count() > self._patterns:
             self.event_log.note("patterns", compiled_patterns())
