@@ -1,3 +1,4 @@
+import { assertions } from './mutation/assertions.ts';
 import { COMPARED, earlier } from './mutation/earlier.ts';
 import { FILES, peers } from './mutation/peers.ts';
 import { SAMPLES, truth } from './mutation/truth.ts';
@@ -10,6 +11,7 @@ const PARTS = {
   earlier: [earlier, Object.keys(COMPARED)],
   quick: [quick, SUITES],
   warm: [warm, SUITES],
+  assertions: [assertions, [...SUITES, 'click', 'boltons']],
 };
 
 /** Among the projects, the name of a part runs that part alone: `npm run bench -- mutation quick click`. */

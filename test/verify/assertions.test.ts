@@ -6,20 +6,28 @@ import { pandasPython } from '../support/frameworks.ts';
 import { named, opened, SHOP } from './support.ts';
 
 const survivorsOf = (answer, name) => named(answer, name).survivors;
-const linesOf = (answer, name) => survivorsOf(answer, name).map((each) => each.assertion?.text.trim() ?? each.whyNoAssertion);
+const linesOf = (answer, name) =>
+  survivorsOf(answer, name).map((each) => each.assertion?.text.trim() ?? each.whyNoAssertion);
 
 /** Writes each assertion into its file, and has plain pytest judge it with the original and with the mutant. */
 function expectProven(p, { functions }) {
   const pytest = () => p.python('-B', '-m', 'pytest', '-q', '-p', 'no:cacheprovider').status;
   for (const { path, survivors } of functions) {
-    const { assertion, line, column, endLine, endColumn, replacement } = survivors.find((each) => each.assertion) ?? {};
+    const { assertion, line, column, endLine, endColumn, replacement } =
+      survivors.find((each) => each.assertion) ?? {};
     if (!assertion) continue;
     const [source, tests] = [p.read(path), p.read(assertion.path)];
-    const edited = tests.split('\n').toSpliced(assertion.line - Number(assertion.replaces), Number(assertion.replaces), assertion.text);
+    const edited = tests
+      .split('\n')
+      .toSpliced(assertion.line - Number(assertion.replaces), Number(assertion.replaces), assertion.text);
     p.write({ [assertion.path]: Buffer.from(edited.join('\n')) });
     expect(pytest(), assertion.text).toBe(0);
     const offset = (row, at) => source.split('\n', row - 1).reduce((sum, each) => sum + each.length + 1, at);
-    p.write({ [path]: Buffer.from(source.slice(0, offset(line, column)) + replacement + source.slice(offset(endLine, endColumn))) });
+    p.write({
+      [path]: Buffer.from(
+        source.slice(0, offset(line, column)) + replacement + source.slice(offset(endLine, endColumn)),
+      ),
+    });
     expect(pytest(), assertion.text).toBe(1);
     p.write({ [path]: Buffer.from(source), [assertion.path]: Buffer.from(tests) });
   }
@@ -44,9 +52,13 @@ test('a discarded result becomes the assertion, and a boundary takes another inp
   expectProven(p, answer);
 
   // It is stored, and is looked for again once its line may have moved.
-  expect(survivorsOf(await verify({ element: 'total', assertions: false }), 'total')[0].assertion.line).toBe(4);
+  expect(survivorsOf(await verify({ element: 'total', assertions: false }), 'total')[0].assertion.line).toBe(
+    4,
+  );
   p.replace('test_shop.py', 'from shop', '# A comment.\nfrom shop');
-  expect(survivorsOf(await verify({ element: 'total', assertions: false }), 'total')[0].assertion).toBeUndefined();
+  expect(
+    survivorsOf(await verify({ element: 'total', assertions: false }), 'total')[0].assertion,
+  ).toBeUndefined();
   expect(survivorsOf(await verify({ element: 'total' }), 'total')[0].assertion.line).toBe(5);
 });
 
@@ -131,7 +143,9 @@ test('fields, weak checks, errors, mocks, files, floats, cases and methods', asy
   const answer = await verify({ element: 'app.py' });
   expect(linesOf(answer, 'Account::deposit')[0]).toBe('assert account.balance == 5');
   expect(linesOf(answer, 'parse')[0]).toBe('assert parse("a b") == {"words": ["a", "b"]}');
-  expect(linesOf(answer, 'check')).toContain('with pytest.raises(ValueError, match="age is negative .below 0."):');
+  expect(linesOf(answer, 'check')).toContain(
+    'with pytest.raises(ValueError, match="age is negative .below 0."):',
+  );
   expect(linesOf(answer, 'notify')[0]).toBe('assert mailer.send.call_count == 1');
   expect(linesOf(answer, 'save')[0]).toMatch(/^assert \(tmp_path \/ "a.txt"\)\.(read_text|exists)/);
   expect(linesOf(answer, 'third')[0]).toBe('assert result == pytest.approx(0.33333333)');
@@ -189,7 +203,8 @@ test('no clock, address, secret, private field or order of a set, and no propert
 test('a value that other tests change is not offered', async () => {
   const { verify } = opened({
     'app.py': 'SEEN = []\n\ndef note(x):\n    SEEN.append(x)\n    return len(SEEN) * 10\n',
-    'test_app.py': 'from app import note\n\ndef test_one():\n    assert note(1) >= 0\n\ndef test_two():\n    assert note(2) >= 0\n',
+    'test_app.py':
+      'from app import note\n\ndef test_one():\n    assert note(1) >= 0\n\ndef test_two():\n    assert note(2) >= 0\n',
   });
   const lines = linesOf(await verify({ element: 'note' }), 'note');
   expect(lines[0]).toBe('unstable');
@@ -222,7 +237,11 @@ test('arrays and frames are compared approximately', async () => {
     pandasPython(),
   );
   const answer = await verify({ element: 'app.py' });
-  expect(linesOf(answer, 'halves')).toContain('assert result.tolist() == pytest.approx([0.33333333, 0.66666667])');
-  expect(linesOf(answer, 'with_tax')).toContain('assert result["gross"].tolist() == pytest.approx([1.605, 10.7])');
+  expect(linesOf(answer, 'halves')).toContain(
+    'assert result.tolist() == pytest.approx([0.33333333, 0.66666667])',
+  );
+  expect(linesOf(answer, 'with_tax')).toContain(
+    'assert result["gross"].tolist() == pytest.approx([1.605, 10.7])',
+  );
   expectProven(p, answer);
 });

@@ -3,6 +3,7 @@ import { appendFileSync, existsSync, readFileSync, rmSync, writeFileSync } from 
 import { join } from 'node:path';
 import { isUnder } from '../../../src/attribution/test-ids.ts';
 import { withPlugins } from '../corpus.ts';
+import { entriesOf } from '../kept.ts';
 import { median, timed, WHOTESTS } from '../measure.ts';
 
 /** For each kind of edit: how many, and in which files. */
@@ -52,8 +53,7 @@ export function judgeEdits(application, deadline) {
     pytest(['-p', 'seed_edits'], { SEED_KINDS: JSON.stringify(kinds), SEED_OUTPUT: seeds });
   }
   const edits = plan.flatMap(([kind, [count]]) => read(seeds)[kind].slice(0, count));
-  const results = () =>
-    existsSync(kept) ? readFileSync(kept, 'utf8').trim().split('\n').map(JSON.parse) : [];
+  const results = () => entriesOf(kept);
   if (results().length === edits.length) return results();
 
   const affected = () => JSON.parse(timed(application, [...WHOTESTS, '--json', 'affected']).stdout);

@@ -1,8 +1,9 @@
 import { spawnSync } from 'node:child_process';
 import { appendFileSync, cpSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { entriesOf } from '../kept.ts';
 import { WHOTESTS } from '../measure.ts';
-import { entriesOf, newFailures } from './truth.ts';
+import { newFailures } from './truth.ts';
 
 /**
  * What WhoTests selects in each state of each commit. It records the first commit, and then keeps its data up

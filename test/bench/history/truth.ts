@@ -3,14 +3,12 @@ import { appendFileSync, existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { withoutParameters } from '../../../src/attribution/test-ids.ts';
 import { HOME } from '../corpus.ts';
+import { entriesOf } from '../kept.ts';
 import { copyOf } from './clone.ts';
 
 const OPTIONS = ['-q', '--tb=no', '--assert=plain', '--continue-on-collection-errors', '-p', 'listener'];
 /** Without the second option, `-m` in a project's addopts turns testmon's selection off. */
 const TESTMON = ['--testmon', '--testmon-forceselect', '-p', 'spare_testmon'];
-
-export const entriesOf = (file) =>
-  existsSync(file) ? readFileSync(file, 'utf8').trim().split('\n').map(JSON.parse) : [];
 
 /**
  * For each commit: what plain pytest does in each state on the way to it, and what pytest-testmon runs at
