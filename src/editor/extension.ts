@@ -12,6 +12,7 @@ import { verifyGenerateFix } from './commands/verify-generate-fix.ts';
 import { navigation } from './commands/navigation.ts';
 import { setUp } from './commands/set-up.ts';
 import { running } from './commands/running.ts';
+import { tracing } from './commands/tracing.ts';
 import { Documents } from './documents.ts';
 import { EvidenceView } from './evidence/view.ts';
 import { Explorer } from './explorer/explorer.ts';
@@ -22,6 +23,8 @@ import type { Project } from './project.ts';
 import { Projects } from './projects.ts';
 import { Proposals } from './proposals.ts';
 import { showStatusBar } from './status-bar.ts';
+import { ReplayDebugger } from './trace/debugger.ts';
+import { InlineValues } from './trace/inline-values.ts';
 import { tickWalkthrough } from './walkthrough.ts';
 
 export async function activate(extension: vscode.ExtensionContext): Promise<void> {
@@ -34,6 +37,8 @@ export async function activate(extension: vscode.ExtensionContext): Promise<void
     documents,
     evidence: new EvidenceView(extension.extensionUri),
     proposals: new Proposals(documents),
+    values: new InlineValues(projects),
+    debugger: new ReplayDebugger(),
     explorerOf: (project) => explorers.get(project)!,
   };
   projects.attach((project) => {
@@ -50,6 +55,8 @@ export async function activate(extension: vscode.ExtensionContext): Promise<void
     projects,
     documents,
     context.evidence,
+    context.values,
+    context.debugger,
     showStatusBar(projects),
     views,
     showMarks(views, extension.extensionUri),
@@ -65,6 +72,7 @@ export async function activate(extension: vscode.ExtensionContext): Promise<void
       ...navigation,
       ...running,
       ...setUp,
+      ...tracing,
     }).map(([name, command]) =>
       vscode.commands.registerCommand(`whotests.${name}`, async (argument?: unknown) => {
         try {

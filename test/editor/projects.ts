@@ -115,6 +115,37 @@ def test_admin():
 `,
 };
 
+/** The discount has the wrong sign. */
+const TILL = {
+  'pytest.ini': CONFIGURATION,
+  'till.py': `def net(price):
+    if price > 100:
+        return price + 20
+    return price
+
+
+def total(prices):
+    result = 0
+    for price in prices:
+        result += net(price)
+    return result
+
+
+def label(amount):
+    return f"Total: {amount}"
+`,
+  'tests/test_till.py': `from till import label, total
+
+
+def test_total():
+    assert total([10, 200, 30]) == 220
+
+
+def test_label():
+    text = label(3)
+`,
+};
+
 /** Its tests pass only in `api`, without the slow one, and with the variables of `.env`. */
 const CONFIGURED = {
   '.env': 'GREETING=hello\n',
@@ -154,6 +185,7 @@ export function writeProjects(folder, python) {
     library: LIBRARY,
     bank: BANK,
     site: SITE,
+    till: TILL,
     configured: CONFIGURED,
   };
   for (const [name, files] of Object.entries(projects)) {

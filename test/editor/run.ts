@@ -6,7 +6,7 @@ import { BANK, writeProjects } from './projects.ts';
 
 // Installs the VSIX in a new profile, and runs suite/ in real VS Code. A failure leaves a screenshot in
 // .cache/editor/. Arguments name the parts to run: `npm run test:editor -- reading`, `running`, `improving`,
-// `sharing`, `templates`, `setup`; or one with a window of its own: `restricted` (untrusted; code-server only) or
+// `sharing`, `templates`, `tracing`, `setup`; or one with its own window: `restricted` (untrusted; code-server only) or
 // `daily` (random steps, as WHOTESTS_EDITOR_SEED and WHOTESTS_EDITOR_STEPS say). `npm run screenshots` remakes
 // the pictures in media/, and with `-- --all` shows every view in three themes.
 // - By default desktop VS Code is downloaded, at WHOTESTS_VSCODE_VERSION. Without a display, use xvfb-run.

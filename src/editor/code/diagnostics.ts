@@ -49,9 +49,10 @@ export function diagnosticsOf(
   ];
 }
 
-function messageOf({ operator, before, after, tests, testCount }: Survivor): string {
+function messageOf({ operator, before, after, tests, testCount, assertion }: Survivor): string {
   const change =
     operator === 'body' ? `its body replaced by \`${after}\`` : `\`${before}\` changed to \`${after}\``;
-  const advice = tests[0] ? ` Strengthen ${tests[0]}.` : '';
+  const test = assertion?.test ?? tests[0];
+  const advice = test ? ` Strengthen ${test}${assertion ? ` with \`${assertion.text.trim()}\`` : ''}.` : '';
   return `${count(testCount, 'test')} still pass${testCount === 1 ? 'es' : ''} with ${change}.${advice}`;
 }

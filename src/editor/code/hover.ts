@@ -12,7 +12,7 @@ import { verdictText } from './function-labels.ts';
 /** A template may be in any language. */
 const SAVED_FILES = { scheme: 'file' };
 const MOST_TESTS = 6;
-const COMMANDS = ['goTo', 'showTests', 'runCovering', 'runAll', 'verify', 'generate'] as const;
+const COMMANDS = ['goTo', 'showTests', 'runCovering', 'runAll', 'verify', 'generate', 'showValues'] as const;
 type Link = (label: string, command: (typeof COMMANDS)[number], element?: string) => string;
 
 const MEANINGS: Partial<Record<Verdict, string>> = {
@@ -63,7 +63,7 @@ function covered(
   const rows = tests.map((test) => {
     const role = roleText(test);
     const label = link(escapeMarkdown(clip(test.id, 160)), 'goTo', test.id);
-    return `${test.failing ? '$(error)' : '$(beaker)'} ${label}${role ? ` (${role})` : ''}`;
+    return `${test.failing ? '$(error)' : '$(beaker)'} ${label}${role ? ` (${role})` : ''} · ${link('values', 'showValues', test.id)}`;
   });
   const more = total - tests.length;
   const actions = [

@@ -10,6 +10,11 @@ import { reachText, verdictText } from './function-labels.ts';
 
 type Lens = readonly [title: string, command: string];
 
+const TRACING: readonly Lens[] = [
+  ['Values', 'showValues'],
+  ['Replay', 'replay'],
+];
+
 /** Above each function its tests and what to do next, and above each test what it covers. */
 export function showLenses(views: FileViews): vscode.Disposable {
   return vscode.languages.registerCodeLensProvider(PYTHON_FILES, {
@@ -34,7 +39,9 @@ export function showLenses(views: FileViews): vscode.Disposable {
             at(each.firstLine, /^(showTests|runCovering)$/.test(lens[1]) ? each.body : each.element, lens),
           ),
         ),
-        ...view.tests.map(({ id, firstLine, functions }) => at(firstLine, id, coversLens(functions))),
+        ...view.tests.flatMap(({ id, firstLine, functions }) =>
+          [coversLens(functions), ...TRACING].map((lens) => at(firstLine, id, lens)),
+        ),
         ...view.inherited.flatMap(({ firstLine, tests, functions }) => [
           at(firstLine, tests[0]!, coversLens(functions), tests),
           at(
@@ -43,6 +50,7 @@ export function showLenses(views: FileViews): vscode.Disposable {
             [`Run in ${count(tests.length, 'class', 'classes')}`, 'runCovering'],
             tests,
           ),
+          ...TRACING.map((lens) => at(firstLine, tests[0]!, lens, tests)),
         ]),
       ];
     },

@@ -1,4 +1,6 @@
 import * as vscode from 'vscode';
+import { withoutParameters } from '../../attribution/test-ids.ts';
+import type { Assertion } from '../../verdicts/verdict.ts';
 import { debounce } from '../debounce.ts';
 import type { FileSurvivors } from '../engine/survivors.ts';
 import { logError } from '../notices.ts';
@@ -6,9 +8,12 @@ import { targetOf } from '../locations.ts';
 import type { Project } from '../project.ts';
 import { PYTHON_FILES, type Projects } from '../projects.ts';
 import { isOn, onSettingsChange } from '../settings.ts';
-import { dotted, testName } from '../wording.ts';
+import { dotted, testName, withoutIcons } from '../wording.ts';
 import { diagnosticsOf } from './diagnostics.ts';
 import type { DocumentView, FileViews } from './file-views.ts';
+
+/** VS Code takes a larger column for the end of the line. */
+const LONGEST_LINE = 1_000_000;
 
 /** Survivors as problems, with their quick fixes. */
 export function showSurvivors(views: FileViews, projects: Projects): vscode.Disposable {
@@ -81,6 +86,28 @@ function inClosedFiles(projects: Projects): vscode.Disposable {
   );
 }
 
+/** None while the test's file has unsaved edits, since the line was proven on the saved one. */
+function additionOf(
+  project: Project,
+  { test, path, line, replaces, text }: Assertion,
+): vscode.CodeAction | undefined {
+  if (project.unsavedText(path) !== undefined) return undefined;
+  const title = `Add to ${testName(withoutParameters(test))}: ${withoutIcons(text.trim())}`;
+  const end = new vscode.Position(line - 1, LONGEST_LINE);
+  const edit = new vscode.WorkspaceEdit();
+  edit.replace(
+    project.uriOf(path),
+    new vscode.Range(replaces ? end.with({ character: 0 }) : end, end),
+    replaces ? text : `\n${text}`,
+  );
+  const command = { title, command: 'whotests.goTo', arguments: [targetOf(project, test, { path, line })] };
+  return Object.assign(new vscode.CodeAction(title, vscode.CodeActionKind.QuickFix), {
+    edit,
+    command,
+    isPreferred: true,
+  });
+}
+
 function actionsOf(view: DocumentView | undefined, range: vscode.Range): vscode.CodeAction[] {
   const isHere = (line: number): boolean => range.start.line < line && line <= range.end.line + 1;
   return (view?.functions ?? []).flatMap(({ element, name, line, verified }) => {
@@ -90,7 +117,11 @@ function actionsOf(view: DocumentView | undefined, range: vscode.Range): vscode.
       Object.assign(new vscode.CodeAction(title, vscode.CodeActionKind.QuickFix), {
         command: { title, command, arguments: [targetOf(view.project, target)] },
       });
+    const assertions = new Map(
+      here.flatMap(({ assertion }) => (assertion ? [[assertion.text, assertion]] : [])),
+    );
     return [
+      ...[...assertions.values()].flatMap((assertion) => additionOf(view.project, assertion) ?? []),
       ...[...new Set(here.flatMap(({ tests }) => tests[0] ?? []))].map((test) =>
         action(`Go to ${testName(test)}, the test to strengthen`, 'whotests.goTo', test),
       ),

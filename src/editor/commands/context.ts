@@ -7,6 +7,8 @@ import type { Target } from '../locations.ts';
 import type { Project } from '../project.ts';
 import type { Projects } from '../projects.ts';
 import type { Proposals } from '../proposals.ts';
+import type { ReplayDebugger } from '../trace/debugger.ts';
+import type { InlineValues } from '../trace/inline-values.ts';
 
 export interface Context {
   readonly extension: vscode.Uri;
@@ -14,6 +16,8 @@ export interface Context {
   readonly documents: Documents;
   readonly evidence: EvidenceView;
   readonly proposals: Proposals;
+  readonly values: InlineValues;
+  readonly debugger: ReplayDebugger;
   explorerOf(project: Project): Explorer;
 }
 

@@ -18,21 +18,8 @@ export const navigation: Commands = {
 
   async showTests(context, argument) {
     const { project, element } = await subjectOf(context, argument, 'lines');
-    const text = project.unsavedText(pathOfElement(element));
-    const { tests, why } = await project.call('testsCovering', { element, text });
-    if (tests.length === 0) {
-      return tell(
-        why.text,
-        Object.fromEntries(why.buttons.map((each) => [each.label, () => press(each, project)])),
-      );
-    }
-    const items = tests.map((test) => ({
-      id: test.id,
-      label: `$(${test.failing ? 'error' : 'beaker'}) ${withoutIcons(testName(test.id))}`,
-      description: withoutIcons([splitTestId(test.id).path, roleText(test)].filter(Boolean).join(', ')),
-    }));
-    const { id } = await pick(items, `${count(tests.length, 'test')} of ${element}, the most specific first`);
-    await reveal(project, await project.call('locateTest', { id }));
+    const id = await pickTest(project, element);
+    if (id) await reveal(project, await project.call('locateTest', { id }));
   },
 
   async showCode(context, argument) {
@@ -53,6 +40,22 @@ export const navigation: Commands = {
     );
   },
 };
+
+/** Asks for one of the tests that run an element. If there is none, it says why. */
+export async function pickTest(project: Project, element: string): Promise<string | undefined> {
+  const text = project.unsavedText(pathOfElement(element));
+  const { tests, why } = await project.call('testsCovering', { element, text });
+  if (tests.length === 0) {
+    tell(why.text, Object.fromEntries(why.buttons.map((each) => [each.label, () => press(each, project)])));
+    return undefined;
+  }
+  const items = tests.map((test) => ({
+    id: test.id,
+    label: `$(${test.failing ? 'error' : 'beaker'}) ${withoutIcons(testName(test.id))}`,
+    description: withoutIcons([splitTestId(test.id).path, roleText(test)].filter(Boolean).join(', ')),
+  }));
+  return (await pick(items, `${count(tests.length, 'test')} of ${element}, the most specific first`)).id;
+}
 
 function pick<T extends vscode.QuickPickItem>(items: readonly T[], placeHolder: string): Promise<T> {
   return answer(vscode.window.showQuickPick(items, { placeHolder, matchOnDescription: true }));

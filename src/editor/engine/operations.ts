@@ -31,6 +31,7 @@ import { elementAt, fileView, lineTests } from './file-view.ts';
 import { placeOfTest } from './inherited-tests.ts';
 import { coverageByFile, coverageDetails } from './native-coverage.ts';
 import { environmentStamp, facts } from './project-facts.ts';
+import { replay } from './replay.ts';
 import { standingTests } from './standing-tests.ts';
 import { attributionIfAny, overview, testsInFile } from './summary.ts';
 import { survivors } from './survivors.ts';
@@ -38,6 +39,9 @@ import { run, watch } from './testing.ts';
 import { unsavedLines } from './unsaved-lines.ts';
 
 const mcpEndpoint = async (workspace: Workspace) => (await import('../../mcp/http.ts')).serveHttp(workspace);
+
+const isTestFile = async (workspace: Workspace, { path }: { path: string }): Promise<boolean> =>
+  (await attributionIfAny(workspace))?.isTestFile(path) ?? testFileMatcher([], [])(path);
 
 /** All that the extension can ask. Each takes the workspace, a request and a job, and gives plain data. */
 export const operations = {
@@ -75,13 +79,13 @@ export const operations = {
   watchTests: watch,
   cancelRun: async (w: Workspace, { id }: { id: string }) => void (await cancelRun(w, id)),
   debugLaunches,
+  replay,
+  isTestFile,
 
   /** For an element in a test file, reports which mutants that test catches. */
   async verify(w: Workspace, request: VerifyRequest, job: Job) {
     const { element } = request;
-    const { path } = splitTestId(element ?? '');
-    const isTest =
-      element && ((await attributionIfAny(w))?.isTestFile(path) ?? testFileMatcher([], [])(path));
+    const isTest = element && (await isTestFile(w, splitTestId(element)));
     return verifyPage(await verifyTests(w, isTest ? { tests: [element] } : request, job), await w.sources());
   },
 

@@ -7,14 +7,14 @@ import type { Workspace } from '../../workspace/workspace.ts';
 const MOST_EDITS = 2000;
 
 /**
- * For each line of the saved file, its number in the editor's `text`; index 0 is unused.
+ * For each line of the saved file, or of `from`, its number in the editor's `text`; index 0 is unused.
  * A line that was rewritten or deleted gets the place where it stood.
  */
 export function unsavedLines(
   workspace: Workspace,
-  { path, text }: { readonly path: string; readonly text: string },
+  { path, text, from }: { readonly path: string; readonly text: string; readonly from?: string },
 ): number[] {
-  const [saved, now] = [workspace.files.text(path)?.text ?? '', plainText(text)];
+  const [saved, now] = [from ?? workspace.files.text(path)?.text ?? '', plainText(text)];
   const [savedLines, lines] = [saved.split('\n'), now.split('\n')];
   const byText = [0];
   let line = 1;

@@ -2,7 +2,7 @@ import { counted } from '../../grouped.ts';
 import type { SourceTree } from '../../python/structure-types.ts';
 import { count } from '../../replies/text/reply.ts';
 import { catchesNothing } from '../../verdicts/test-reports.ts';
-import type { FunctionVerdict, MutantReport, Verdict } from '../../verdicts/verdict.ts';
+import type { FunctionVerdict, MutantReport, Survivor, Verdict } from '../../verdicts/verdict.ts';
 import type { Verification } from '../../verify/verify-tests.ts';
 import { byDefinition } from '../engine/same-name.ts';
 import { dotted } from '../wording.ts';
@@ -21,8 +21,7 @@ type Subject = ReturnType<typeof byDefinition>[number];
 
 const nameOf = ({ name, accessor }: Subject): string => dotted(name) + (accessor ? ` (${accessor})` : '');
 const wordFor = (verdict: Verdict): string => (verdict === 'executed' ? 'not verified' : verdict);
-const caughtIn = ({ assertion, crash, timeout }: FunctionVerdict['counts']): number =>
-  assertion + crash + timeout;
+const caughtIn = ({ assertion, timeout }: FunctionVerdict['counts']): number => assertion + timeout;
 const decidedIn = (counts: FunctionVerdict['counts']): number =>
   caughtIn(counts) + counts.survived + counts.blocked + counts.uncovered;
 
@@ -31,6 +30,16 @@ function changeOf({ operator, before, after, removed }: MutantReport): Cell {
   return operator === 'body'
     ? ['Body replaced by ', { code: after }]
     : [{ code: before }, ' → ', { code: after }];
+}
+
+function remedyOf({ assertion, whyNoAssertion }: Survivor): Cell {
+  if (!assertion) return whyNoAssertion === 'same' ? 'Another input' : '';
+  const { path, line, replaces, text } = assertion;
+  return [
+    { code: text.trim() },
+    replaces ? ' in place of ' : ' after ',
+    lineLink(path, line, `line ${line}`),
+  ];
 }
 
 export function verifyPage(verification: Verification, sources: SourceTree): Page {
@@ -52,7 +61,7 @@ export function verifyPage(verification: Verification, sources: SourceTree): Pag
     notices: noticesOf([
       depth === 'quick' &&
         !stopped &&
-        "Quick depth only replaces each function's body. Verify a function or a file to try more changes.",
+        "Quick depth only removes each function's body, guards and filters. Verify a function or a file to try more changes.",
       ...notes,
     ]),
     tables: [
@@ -67,15 +76,16 @@ export function verifyPage(verification: Verification, sources: SourceTree): Pag
       },
       {
         heading: 'Changes that no test noticed',
-        columns: ['Where', 'Change', 'Test to strengthen'],
+        columns: ['Where', 'Change', 'Test to strengthen', 'With'],
         rows: functions.flatMap((each) =>
           // Where the whole body can go, the smaller changes add nothing.
           each.survivors.slice(0, each.verdict === 'pseudo-tested' ? 1 : undefined).map((survivor) => {
-            const [test] = survivor.tests;
+            const test = survivor.assertion?.test ?? survivor.tests[0];
             return [
               place(each, survivor),
               changeOf(survivor),
               test ? [testLink(test), ` ${hintOf(test)}`] : '',
+              remedyOf(survivor),
             ];
           }),
         ),
@@ -107,7 +117,7 @@ function tallyOf({ counts, reason }: Subject): string {
   const caught = caughtIn(counts);
   return [
     decidedIn(counts) > 0 && `${caught} of ${decidedIn(counts)}`,
-    caught > 0 && counts.assertion === 0 && 'only as crashes',
+    counts.crash > 0 && `${counts.crash} more only ${counts.crash === 1 ? 'crashes' : 'crash'}`,
     counts.uncovered > 0 && `${counts.uncovered} on lines that no test runs`,
     counts.pending > 0 && `${counts.pending} not tried`,
     reason,

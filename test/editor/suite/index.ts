@@ -9,9 +9,10 @@ import { sharing } from './sharing.ts';
 import { command, connectToWindow, page, say, stage } from './stage.ts';
 import { starting } from './starting.ts';
 import { templates } from './templates.ts';
+import { tracing } from './tracing.ts';
 
 /** One window serves all tests, in this order. A part can run without the others. */
-const PARTS = { reading, running, improving, sharing, templates, setup };
+const PARTS = { reading, running, improving, sharing, templates, tracing, setup };
 /** Failures wait out their patience, and after a few the rest would only say the same. */
 const MOST_FAILURES = 8;
 

@@ -55,7 +55,7 @@ export const reading = {
 
   async 'counts the functions above a test, and goes to the one picked'() {
     const editor = await open('library/tests/test_books.py');
-    await seesLenses(editor, 'def test_late', ['covers 2 functions']);
+    await seesLenses(editor, 'def test_late', ['covers 2 functions', 'Values', 'Replay']);
     assert.deepEqual(await marks(), {});
     await click('.codelens-decoration a', 'covers 2 functions');
     await click(PICK, 'title');

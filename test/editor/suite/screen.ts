@@ -51,6 +51,23 @@ export function seesMarks(expected) {
   });
 }
 
+/** Waits until these lines of the active editor end in these values. Undefined is none. */
+export function seesValues(expected) {
+  return eventually(async () => {
+    const drawn =
+      await page.evaluate(`[...document.querySelectorAll('.editor-group-container.active .view-line')].map((line) => [
+      line.textContent,
+      [...line.querySelectorAll('span')].map((part) => getComputedStyle(part, '::after').content).find((text) => text[0] === '"'),
+    ])`);
+    const byLine = new Map(drawn.map(([line, text]) => [tidy(line), text?.slice(1, -1)]));
+    for (const line of Object.keys(expected)) assert.ok(byLine.has(line), `no line ${line}`);
+    assert.deepEqual(
+      Object.fromEntries(Object.keys(expected).map((line) => [line, byLine.get(line)])),
+      expected,
+    );
+  });
+}
+
 /** Waits until the lenses above the line that holds `text` have these titles, and returns them. */
 export function seesLenses({ document }, text, titles) {
   return eventually(async () => {

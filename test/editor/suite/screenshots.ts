@@ -138,9 +138,35 @@ async function evidenceAndProblems() {
   await surface('set-up');
 }
 
+async function valuesAndReplay() {
+  await open('shop/tests/test_cart.py', 'assert cart.total() ==');
+  await command('whotests.showValues');
+  await open(CART, 'cents - shipping');
+  await surface('values');
+  await replace(await open(CART), 'cents - shipping', 'cents  - shipping');
+  await surface('stale-values');
+  await command('workbench.action.files.revert');
+  await command('whotests.hideValues');
+  await open('shop/tests/test_cart.py', 'assert cart.total() ==');
+  await command('whotests.replay');
+  await sees('.exception-widget', 'assert');
+  await surface('replay-failure');
+  await command('workbench.action.debug.stepBack');
+  await surface('replay-back');
+  await command('workbench.action.debug.stop');
+  await command('workbench.action.closePanel');
+  await command('workbench.view.testing.focus');
+}
+
 async function otherSurfaces() {
   await surface('verdict', () => hover('receipt(self)'));
   await command('editor.action.hideHover');
+  await surface('quick-fix', async () => {
+    await open(CART, 'receipt(self)');
+    await command('editor.action.quickFix');
+    await sees('.action-widget', 'Add to');
+  });
+  await page.keyboard.press('Escape');
   await command('workbench.actions.view.problems');
   await surface('problems', async () => {
     await open(CART, 'cents + shipping');
@@ -157,6 +183,7 @@ async function otherSurfaces() {
   await click('.test-error-content-widget', '1290');
   await surface('failure');
   await command('workbench.action.closeEditorsInGroup');
+  await valuesAndReplay();
 
   await command('whotests.fix');
   await sees(NOTIFICATION, 'fix');
