@@ -128,7 +128,7 @@ export const NO_XDIST: Problem = {
 };
 
 export const adapterOff = (cause: string): Problem => ({
-  code: 'not-recorded',
+  code: 'adapter-off',
   cause,
   fix: '',
   warning: true,

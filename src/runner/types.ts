@@ -217,6 +217,7 @@ export interface Problem {
     | 'timeout'
     | 'crash'
     | 'output-flood'
+    | 'adapter-off'
     | 'not-recorded';
   readonly cause: string;
   readonly fix: string;

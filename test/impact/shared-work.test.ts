@@ -144,7 +144,7 @@ test.each([
   expect(await p.breaks('a.txt', 'a', 'z')).toBe('test_b');
 });
 
-test('a template that Jinja keeps concerns every test, until they are recorded alone', async () => {
+test('a template that Jinja keeps concerns each test that renders it', async () => {
   const p = await recorded({
     'page.html': 'one',
     'views.py': `
@@ -155,7 +155,7 @@ test('a template that Jinja keeps concerns every test, until they are recorded a
     `,
     'test_m.py': `import views\n${twice('page', "views.page() == 'one'")}def test_other():\n    pass\n`,
   });
-  expect(await p.breaks('page.html', 'one', 'two')).toBe('test_other test_page1 test_page2');
+  expect(await p.breaks('page.html', 'one', 'two')).toBe('test_page1 test_page2');
   await p.run({ isolated: true });
   expect(await p.selects('page.html', 'one', 'two')).toBe('test_page1 test_page2');
 });

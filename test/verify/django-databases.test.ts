@@ -161,7 +161,7 @@ describe.skipIf(WHY_NO_POSTGRES)('PostgreSQL', () => {
     async () => {
       const waiting = {
         'conftest.py':
-          'import os, time\n\ndef pytest_runtest_call():\n    time.sleep(int(os.environ.get("WAIT", 0)))\n',
+          'import os, time\n\ndef pytest_runtest_call():\n    time.sleep(int(os.environ.get("WAIT", 0)) * ("WHOTESTS_MUTANT" in os.environ))\n',
       };
       const p = shop(database(), '', { ...rolledBack, ...waiting });
       server.sql('postgres', 'create database whotests_0123456789abcdef_t0');

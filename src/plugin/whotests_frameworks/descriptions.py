@@ -1,4 +1,4 @@
-"""What the `views`, `models` and `forms` parts of the adapters tell test generation, in the same terms."""
+"""What the `views`, `orm` and `forms` parts of the adapters tell test generation, in the same terms."""
 
 from __future__ import annotations
 

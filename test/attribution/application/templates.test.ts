@@ -223,9 +223,10 @@ test('an unknown version turns its adapter off with one line, and selection stay
   const { status, stdout } = site.whotests('run');
   expect(status).toBe(0);
   expect(stdout.split('\n').filter((line) => /jinja/i.test(line))).toEqual([
-    'not-recorded: The jinja2 adapter is off: it does not know version 99.0.',
+    'adapter-off: The jinja2 adapter is off: it does not know version 99.0.',
   ]);
   const { workspace, selects } = questions(site);
   expect(await testsCovering(workspace, 'templates/page.html:2')).toMatchObject({ verdict: 'unknown' });
   expect(await selects('templates/page.html', 'yes', 'no')).toEqual(['no', 'yes']);
+  expect(site.whotests('verify').status).toBe(0);
 });

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from ..descriptions import Field, Form, kind_by_class
-from .models import KINDS, read_validators
+from .orm import KINDS, read_validators
 
 
 def watch(note: Callable[[Callable[[], Form]], None]) -> None:

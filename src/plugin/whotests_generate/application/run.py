@@ -108,7 +108,7 @@ class Session:
     def pytest_runtestloop(self) -> bool:
         if self._error:
             return True
-        for framework, each in parts("models").items():
+        for framework, each in parts("orm").items():
             with guarded(framework):
                 each.close_connections()
         self._policy.close_inherited()

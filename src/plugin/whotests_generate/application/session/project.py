@@ -140,12 +140,12 @@ class Project:
 
     @cached_property
     def orm(self) -> Any:
-        """The `models` part of an adapter, or None."""
-        return next((each for each in parts("models").values() if each.is_ready()), None)
+        """The `orm` part of an adapter, or None."""
+        return next((each for each in parts("orm").values() if each.is_ready()), None)
 
     @cached_property
     def models(self) -> list[Model]:
-        for framework, each in parts("models").items():
+        for framework, each in parts("orm").items():
             with guarded(framework):
                 if each is self.orm:
                     return list(each.models())
