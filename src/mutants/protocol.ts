@@ -87,7 +87,7 @@ export interface Hello {
 export interface Answer {
   readonly event: 'answer';
   readonly lane: number;
-  readonly ending: 'done' | 'timeout' | 'stalled' | 'died' | 'cancelled';
+  readonly ending: 'done' | 'timeout' | 'stalled' | 'crashed' | 'died' | 'cancelled';
   readonly events: readonly unknown[];
 }
 

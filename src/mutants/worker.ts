@@ -94,6 +94,8 @@ export class Worker {
   firstBlock: Block | undefined;
   /** Why each job repeats the session's set-up, if a slow one could not be shared. */
   whyRepeated = '';
+  /** A job crashed in a fork and not in a new interpreter, as with some of macOS's libraries. */
+  private forksCrash = false;
   private running = 0;
   private disposed = false;
 
@@ -285,7 +287,10 @@ export class Worker {
     const project = await untilAborted(this.project, signal);
     const order = ['collected', 'bare', 'spawn'] as const;
     const first = plan === undefined ? Math.max(order.indexOf(project.stage), trial.fresh ? 1 : 0) : 0;
-    for (let index = first; ; index++) {
+    if (this.forksCrash && plan !== undefined) throw new Refused('plain');
+    const spawning = order.indexOf('spawn');
+    let hasCrashed = false;
+    for (let index = this.forksCrash ? spawning : first; ; index = hasCrashed ? spawning : index + 1) {
       const stage = await untilAborted(this.stage(order[index]!), signal);
       if (this.running < this.lanes) this.running++;
       else await new Promise<void>((resolve) => this.queue.push(resolve));
@@ -295,6 +300,10 @@ export class Worker {
         const answer = await stage.run(job, signal, plan);
         signal?.throwIfAborted();
         if (answer.ending === 'cancelled') throw new Error('The worker was stopped.');
+        this.forksCrash ||= hasCrashed && answer.ending === 'done';
+        hasCrashed = answer.ending === 'crashed' && !(await stage.ready).spawns;
+        if (hasCrashed && plan !== undefined) throw new Refused('plain');
+        if (hasCrashed) continue;
         const result = resultOf(answer, trial.tests);
         if (typeof result !== 'string') {
           // C code has gone past the job's copy, to the file itself.

@@ -22,6 +22,8 @@ export interface Result extends Stored {
   readonly wide?: true;
   /** From version 1, where what an earlier mutant left behind may have decided it. It is only shown, as stale. */
   readonly unsandboxed?: true;
+  /** The machine may have caused it. It is not written, and the next verification tries the mutant again. */
+  readonly isTemporary?: true;
   /** For a survivor, the best tests to strengthen, and how many ran it. */
   readonly tests?: readonly string[];
   readonly testCount?: number;
@@ -96,7 +98,7 @@ export class VerdictStore {
 
   add(entry: Entry): void {
     this.hold(entry);
-    this.unwritten.push(entry);
+    if (!('isTemporary' in entry)) this.unwritten.push(entry);
   }
 
   /** Writes what was added. False when there was nothing. */
@@ -112,7 +114,7 @@ export class VerdictStore {
     const old = [...this.refresh().files];
     if (old.length <= MOST_FILES) return;
     const kept = [...this.entries].flatMap(([path, slots]) =>
-      exists(path) ? [...slots.values()].flat() : [],
+      exists(path) ? [...slots.values()].flat().filter((entry) => !('isTemporary' in entry)) : [],
     );
     this.write(kept.sort((a, b) => b.time - a.time).slice(0, MOST_ENTRIES));
     for (const name of old) this.store.remove(`${FOLDER}/${name}`);

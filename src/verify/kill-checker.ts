@@ -42,6 +42,7 @@ export interface Survived {
 export interface Undecided {
   readonly status: 'unverified' | 'blocked';
   readonly reason: string;
+  readonly isTemporary?: true;
 }
 
 export type Finding = Caught | Survived | Undecided;
@@ -65,12 +66,16 @@ interface TrialLimits {
 const reachedIn = ({ importing, outcomes }: TrialResult): boolean =>
   [importing, ...outcomes].some((outcome) => outcome?.reached);
 
+/** For a cause that may lie in this machine, or in this run. */
+const unverifiedHere = (reason: string): Undecided => ({ status: 'unverified', reason, isTemporary: true });
+
 /** Why a failure shows nothing of the mutant, if that is so. */
 function setAside({ asked, blocked, doubtful }: TestOutcome): Undecided | undefined {
-  if (blocked) return { status: blocked.unseen ? 'unverified' : 'blocked', reason: blockText(blocked) };
+  if (blocked?.unseen) return unverifiedHere(blockText(blocked));
+  if (blocked) return { status: 'blocked', reason: blockText(blocked) };
   if (!doubtful) return undefined;
   const reason = `${asked} now fails on unchanged code too: a mutant may have left data in the server that it uses`;
-  return { status: 'unverified', reason };
+  return unverifiedHere(reason);
 }
 
 /** Decides mutants. A failure counts only when the mutant ran and the same test passes without it. */
@@ -140,12 +145,10 @@ export class KillChecker {
 
     for (const test of subject.tests.filter((each) => unreliable.get(each) === 'dependent')) {
       const runThatPasses = await this.controls.runThatPasses(test, subject.fresh);
-      if (!runThatPasses)
-        return { status: 'unverified', reason: `${test} fails in the worker without any mutant` };
+      if (!runThatPasses) return unverifiedHere(`${test} fails in the worker without any mutant`);
       const result = await this.run(subject, runThatPasses);
       const outcome = result.outcomes.find(({ asked }) => asked === test);
-      if (!outcome)
-        return { status: 'unverified', reason: `${test} could not be run after the tests it needs` };
+      if (!outcome) return unverifiedHere(`${test} could not be run after the tests it needs`);
       if (outcome.failure && reachedIn(result) && !setAside(outcome)) return this.caught(outcome);
       undecided ??= result.outcomes.filter(({ blocked }) => blocked).map(setAside)[0] ?? setAside(outcome);
       survived.passed.push(test);
@@ -283,12 +286,8 @@ export class KillChecker {
       fresh: true,
       collectAll: collectAll ?? false,
     });
-    if (control.has('') || !reached) {
-      return {
-        status: 'unverified',
-        reason: `the project cannot be imported anew (${failure!.type})`,
-      };
-    }
+    if (control.has('') || !reached)
+      return unverifiedHere(`the project cannot be imported anew (${failure!.type})`);
     return {
       status: failure!.kind === 'timeout' ? 'timeout' : 'crash',
       reason: failure!.type,

@@ -12,6 +12,7 @@ import { hintsIn, type Hint } from './hints.ts';
 import type { Depth } from '../mutants/mutants.ts';
 import type { Task } from './schedule.ts';
 import type { VerdictInputs, FunctionToVerify } from '../verdicts/subject.ts';
+import type { Result } from '../verdicts/verdict-store.ts';
 import { emptyReport, testReports, type TestReport } from '../verdicts/test-reports.ts';
 import { resolveSource } from '../queries/elements.ts';
 import { storeVerdicts, runMutants } from './mutation-run.ts';
@@ -129,7 +130,7 @@ async function verify(
   const tasks = subjects.flatMap((subject) =>
     subject
       .mutants(depth)
-      .filter((mutant) => subject.isTriable(mutant) && (request.force || !subject.resultOf(mutant)))
+      .filter((mutant) => subject.isTriable(mutant) && (request.force || isOpen(subject.resultOf(mutant))))
       .map((mutant): Task => [subject, mutant]),
   );
   const started = performance.now();
@@ -185,6 +186,8 @@ async function verify(
     ],
   };
 }
+
+const isOpen = (result: Result | undefined): boolean => !result || result.isTemporary === true;
 
 function holdsTests({ kind, path }: SourceElement, { attribution }: VerdictInputs): boolean {
   return (

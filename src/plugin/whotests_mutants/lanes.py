@@ -21,6 +21,12 @@ from whotests_sandbox.undo import UndoLog, remove_tree
 from .protocol import Event, Findings, Job, JobEventLog, Order, Refused, Setup
 
 _POLL_SECONDS = 0.05
+_SIGNALS = {
+    "SIGPROF": "timeout",
+    **dict.fromkeys(["SIGABRT", "SIGSEGV", "SIGBUS", "SIGILL", "SIGTRAP"], "crashed"),
+}
+#: What it means for a job to be ended by each of these signals.
+_ENDINGS = {getattr(signal, name): ending for name, ending in _SIGNALS.items() if hasattr(signal, name)}
 #: Emptying a file makes some file systems write to the disk, so an event log serves many jobs first.
 _EVENT_LOG_BYTES = 1 << 20
 
@@ -123,8 +129,8 @@ class Lane:
                 ending = "cancelled"
             elif time.monotonic() - since > job["stallLimit"]:
                 ending = "stalled"
-        overtime = -process.finish() == getattr(signal, "SIGPROF", None)
-        return ending or ("timeout" if overtime else "died")
+        ended_by = -process.finish()
+        return ending or _ENDINGS.get(ended_by, "died")
 
 
 def announce_ready(channel: Channel[Event], setup: Setup, findings: Findings) -> Setting:
