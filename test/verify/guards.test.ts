@@ -128,8 +128,8 @@ test('Django: decorators, mixins, permission classes, the URL table and an owner
   const reply = async (element) =>
     verifyReply(await verify({ element, depth: 'quick' }), {}).text.split('\n');
   expect((await reply('shop/views.py::order')).slice(0, 2)).toEqual([
-    'No test notices when `@login_required` is removed from shop/views.py::order (line 10); strengthen test_allowed.py::test_allowed',
-    'No test notices when `owner=request.user.id` is removed from shop/views.py::order (line 12)',
+    'No test notices when `@login_required` is removed from shop/views.py::order (line 10); strengthen test_allowed.py::test_allowed; it takes another input',
+    'No test notices when `owner=request.user.id` is removed from shop/views.py::order (line 12); likewise',
   ]);
   expect((await reply('Page.get'))[0]).toContain(
     '`LoginRequiredMixin` is removed from shop/views.py::Page (',
