@@ -20,6 +20,8 @@ export class Selection {
   readonly tests = new Map<number, Reason>();
   /** Files, classes and functions that may hold tests that were never recorded. */
   readonly places = new Map<string, Reason>();
+  /** Places that are a function with parameter cases now, though they may have been recorded as one test. */
+  readonly withCases = new Set<string>();
 
   constructor(private readonly suite: Suite) {}
 

@@ -102,6 +102,7 @@ async function affectedBy(workspace: Workspace, scope: ChangeScope, job: Job = {
   for (const [id, reason] of [...selection.places, ...outdated]) {
     if (!chosen.has(id)) chosen.set(id, recorded.has(id) ? reason : { ...reason, prefix: true });
   }
+  for (const id of selection.withCases) chosen.set(id, { ...chosen.get(id)!, prefix: true });
   for (const [id, text] of learnedFromMisses(workspace, changes, scope))
     if (!chosen.has(id)) chosen.set(id, { link: 'uses', text });
   const exists = existenceCheck(workspace, present, changes, project);

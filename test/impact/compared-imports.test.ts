@@ -52,6 +52,29 @@ test('everyday edits in a module that its package re-exports', async () => {
   ]);
 });
 
+test('new tests are selected, however they come to be', async () => {
+  const p = await recorded({
+    'shared.py': 'class Checks:\n    n = 1\n    def test_n(self):\n        assert self.n\n',
+    'test_a.py': 'import unittest, shared\nclass TestOld(shared.Checks):\n    pass\n# End\n',
+  });
+  const failing = '    def test_x(self):\n        assert 0';
+  for (const [addition, selected] of [
+    [`class TestNew:\n${failing}`, 'TestNew::test_x'],
+    [`class New(unittest.TestCase):\n${failing}`, 'New::test_x'],
+    [`class TestOuter:\n  class TestInner:\n${failing}`, 'TestOuter::TestInner::test_x'],
+    [failing, 'TestOld::test_x'],
+    ['class TestHeir(shared.Checks):\n    n = 0', 'TestHeir::test_n'],
+    ['TestMade = type("TestMade", (shared.Checks,), {"n": 0})', 'TestMade::test_n'],
+    ['globals()["test_bound"] = lambda: 1 / 0', 'test_bound'],
+  ])
+    expect(await p.breaks('test_a.py', '# End', addition)).toContain(selected);
+  const cases =
+    '@__import__("pytest").mark.parametrize("n", [0])\n    def test_n(self, n):\n        assert n';
+  expect(await p.breaks('shared.py', 'def test_n(self):\n        assert self.n', cases)).toBe(
+    'TestOld::test_n',
+  );
+});
+
 test('what cannot be compared selects every test, and says why', async () => {
   const p = await recorded({ ...PACKAGE, 'kept.txt': 'kept' });
   const reasonFor = async (code) => {

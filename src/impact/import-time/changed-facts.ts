@@ -57,6 +57,7 @@ export class ChangedFacts {
     else if (kind === 'tests') {
       const text = change === 'added' ? 'is new' : 'has other parameters, marks or fixtures';
       if (change !== 'removed') selection.addPlace(subject, { link: 'edited', text });
+      if (this.imported.difference.after.withCases.includes(subject)) selection.withCases.add(subject);
     } else if (kind === 'class') this.users.ofClass(subject, cause);
     else if (kind === 'name') {
       this.followName(subject, cause);

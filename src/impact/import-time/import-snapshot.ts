@@ -42,6 +42,8 @@ interface ImportedState {
   readonly lines: Readonly<Record<string, readonly number[]>>;
   /** The functions that ran for a pytest hook. */
   readonly hooked: readonly string[];
+  /** The test functions that have parameter cases. */
+  readonly withCases: readonly string[];
   /** By file or class, why it could not be imported or collected. */
   readonly errors: Readonly<Record<string, string>>;
   readonly standardLibrary: readonly string[];
@@ -69,7 +71,10 @@ export interface ChangedFact extends Fact {
 export interface ImportDifference {
   readonly changed: readonly ChangedFact[];
   readonly before: ImportedState;
-  readonly after: Pick<ImportedState, 'modules' | 'lines' | 'errors' | 'loaders' | 'libraryWords'>;
+  readonly after: Pick<
+    ImportedState,
+    'modules' | 'lines' | 'errors' | 'loaders' | 'libraryWords' | 'withCases'
+  >;
   /** The keys of the recorded version's facts, by their index in `before.holdings`. */
   readonly holders: readonly (readonly string[])[];
   /** Library modules that only the recorded version imports. */
@@ -96,10 +101,10 @@ export function differenceOf(old: ImportSnapshot, now: ImportSnapshot): ImportDi
     const fact = factOf(key);
     const change = was === undefined ? 'added' : is === undefined ? 'removed' : 'changed';
     const owner = `class ${ownerOf(fact.subject)}`;
-    // What comes or goes with its definition is told by the definition's own name.
+    // What comes or goes with its definition is told by the definition's own name. A new test has no user yet.
     const isImplied =
       /^(?:setting|doc|annotations)$/.test(fact.kind) || owner in facts !== owner in now.facts;
-    if (change === 'changed' || !isImplied) changed.push({ ...fact, change });
+    if (change === 'changed' || fact.kind === 'tests' || !isImplied) changed.push({ ...fact, change });
   }
 
   // A value that cannot be read counts as changed wherever an edit can have reached it.
@@ -112,10 +117,10 @@ export function differenceOf(old: ImportSnapshot, now: ImportSnapshot): ImportDi
     if (isOpaque[holding] && digest === now.facts[key]?.[0] && reached.has(pathOf(fact.subject)))
       changed.push({ ...fact, change: 'unreadable' });
   }
-  const { modules, lines, errors, loaders, libraryWords } = now;
+  const { modules, lines, errors, loaders, libraryWords, withCases } = now;
   const kept = new Set(now.libraryModules);
   const dropped = libraryModules.filter((name) => !kept.has(name));
-  const after = { modules, lines, errors, loaders, libraryWords };
+  const after = { modules, lines, errors, loaders, libraryWords, withCases };
   return { changed, before, after, holders, dropped, boundNames: boundNamesOf(old, now) };
 }
 

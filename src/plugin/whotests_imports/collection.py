@@ -117,6 +117,7 @@ class Collection:
             "loaders": owners.loaders,
             "readers": {path: sorted(modules) for path, modules in owners.readers.items()},
             "lines": {path: sorted(lines) for path, lines in owners.lines.items()},
+            "withCases": sorted({self._id_of(item) for item in session.items if hasattr(item, "callspec")}),
             "hooked": sorted(owners.hooked),
             "notInspecting": {
                 kind: snapshot.libraries_not_naming(words)
