@@ -34,10 +34,12 @@ export async function existingTests(
   const { element, seconds } = question;
   const request = { element: element.id, depth: 'full', budgetSeconds: seconds * VERIFY_SHARE } as const;
   const notes: string[] = [];
-  const verification = await verifyTests(workspace, request, job).catch((error: unknown) => {
-    if (!(error instanceof WhoTestsError)) throw error;
-    if (error.code !== 'no-tests') notes.push(`The existing tests could not be run: ${error.message}`);
-  });
+  const verification = await verifyTests(workspace, { ...request, assertions: false }, job).catch(
+    (error: unknown) => {
+      if (!(error instanceof WhoTestsError)) throw error;
+      if (error.code !== 'no-tests') notes.push(`The existing tests could not be run: ${error.message}`);
+    },
+  );
   job.signal?.throwIfAborted();
   if (verification?.stopped === 'recording') {
     notes.push(

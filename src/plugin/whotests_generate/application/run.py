@@ -88,6 +88,7 @@ class Session:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self, early_config: pytest.Config) -> Generator[None, Any, None]:
         _turn_off(early_config.known_args_namespace)
+        self._loader.config = early_config
         outcome = yield
         if outcome.excinfo:
             self._error = outcome.excinfo[1].__cause__ or outcome.excinfo[1]

@@ -35,7 +35,7 @@ class Loader(SourceFileLoader):
         # Code that was passed as text belongs to no project.
         self._project = (os.getcwd(), os.path.abspath(request["testPath"])) if request["path"] else None
         self._workspace = Path(request["root"]).resolve()
-        self._config: Any = None
+        self.config: Any = None
         top = name.partition(".")[0]
         if request["path"] is None:
             self._root = os.path.join(request["scratch"], f"code-{os.getpid()}")
@@ -77,7 +77,7 @@ class Loader(SourceFileLoader):
                 module = importlib.import_module(self.name)
                 if not django_is_waiting():
                     return module
-            self._config = configure_pytest(*self._project)
+            self.config = configure_pytest(*self._project)
         return importlib.import_module(self.name)
 
     def _forget_same_name(self) -> None:
@@ -95,7 +95,7 @@ class Loader(SourceFileLoader):
         if isinstance(error, SyntaxError):
             place = f"{os.path.basename(error.filename or self.path)}:{error.lineno}"
             return Refusal("syntax-error", f"{place}: {error.msg}.", "Fix the syntax and try again.")
-        django = self._config and is_symptom(error) and configuration_of(self._config, self._workspace)
+        django = self.config and is_symptom(error) and configuration_of(self.config, self._workspace)
         if django and (cause := django.missing()):
             return Refusal("django-setup", cause, django.fix())
         stack = traceback.walk_tb(error.__traceback__)
