@@ -9,10 +9,15 @@ const WASM = [
   '@vscode/tree-sitter-wasm/wasm/tree-sitter-python.wasm',
   'node-sqlite3-wasm/dist/node-sqlite3-wasm.wasm',
 ];
-// Cached structures hold for as long as the code that made them is the same.
-const reader = createHash('sha1');
-for (const file of (await readdir('src/python', { recursive: true })).sort()) {
-  if (file.endsWith('.ts')) reader.update(await readFile(`src/python/${file}`));
+
+async function hashOfSources(...folders) {
+  const hash = createHash('sha1');
+  for (const folder of folders) {
+    for (const file of (await readdir(folder, { recursive: true })).sort()) {
+      if (/\.(ts|py)$/.test(file)) hash.update(await readFile(`${folder}/${file}`));
+    }
+  }
+  return JSON.stringify(hash.digest('hex').slice(0, 8));
 }
 const shared = {
   bundle: true,
@@ -20,7 +25,11 @@ const shared = {
   target: 'node20',
   minify: true,
   logLevel: 'warning',
-  define: { READER_BUILD: JSON.stringify(reader.digest('hex').slice(0, 8)) },
+  define: {
+    // Cached structures hold for as long as the code that made them is the same.
+    READER_BUILD: await hashOfSources('src/python'),
+    RUNNER_BUILD: await hashOfSources('src/runner', 'src/plugin'),
+  },
 };
 
 // CommonJS, because V8 can keep a script's bytecode, and Node loads one file quicker than many modules.

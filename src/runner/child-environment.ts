@@ -12,6 +12,7 @@ export function projectVariable(name: string): string | undefined {
 
 /** Our own variables, less secrets, with those of the env file, and the interpreter's environment activated. */
 export function childEnvironment(interpreter: Interpreter): NodeJS.ProcessEnv {
+  if (interpreter.environment) return interpreter.environment;
   const env = { ...withoutOwnSecrets(process.env), ...envFileVariables() };
   const environment = interpreter.custom ? undefined : environmentFolder(interpreter.command[0]);
   if (!environment) return env;

@@ -17,6 +17,8 @@ export interface Interpreter {
   readonly root: string;
   /** The pytest root that it was found for, absolute. */
   readonly directory: string;
+  /** All of its variables, when it is started for another process. */
+  readonly environment?: NodeJS.ProcessEnv;
 }
 
 export interface InterpreterSettings {

@@ -120,12 +120,20 @@ export function noTests({ directory, keyword, marker, shard }: RunRequest, desel
   return { code: 'no-tests', cause, fix: 'Widen the keyword or the marker expression.' };
 }
 
-export const NO_XDIST: Problem = {
+export const oneProcess = (why: string): Problem => ({
   code: 'no-xdist',
-  cause: 'Workers need pytest-xdist, which is not installed, so the tests ran in one process.',
-  fix: 'Install it: pip install pytest-xdist.',
+  cause: `The tests ran in one process, because ${why}.`,
+  fix: 'pytest-xdist may be able to divide them: pip install pytest-xdist.',
   warning: true,
-};
+});
+
+export const failsOnlyInParallel = ([test, ...more]: readonly string[]): Problem => ({
+  code: 'fails-in-parallel',
+  cause: `${test}${more.length > 0 ? ` and ${more.length} more` : ''} failed with several workers, and passed in one process.`,
+  fix: 'Look for a file, port or database that it shares with another file of tests, or for flakiness.',
+  warning: true,
+  test,
+});
 
 export const adapterOff = (cause: string): Problem => ({
   code: 'adapter-off',

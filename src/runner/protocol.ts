@@ -14,7 +14,7 @@ export interface Setup {
 }
 
 type TestFilter = 'tests' | 'sequence' | 'exclude' | 'keyword' | 'marker' | 'shard' | 'shuffleSeed';
-type RunOptions = 'collectOnly' | 'failFast' | 'workers' | 'alone';
+type RunOptions = 'collectOnly' | 'failFast' | 'workers' | 'forks' | 'xdist' | 'alone' | 'keepsReports';
 
 /** The regular expressions that a run's imports compiled. A warm process compiles them for the next. */
 export type Patterns = readonly (readonly [regularExpression: string, flags: number])[];
@@ -30,7 +30,7 @@ export interface Work {
   /** Numbered in the order of arrival. A trace is 32-bit lines or arcs, in base64. */
   readonly marks: readonly (
     | readonly ['trace', path: string, numbers: string]
-    | readonly ['input' | 'sharing' | 'opaque' | 'application', text: string]
+    | readonly ['input' | 'sharing' | 'opaque' | 'application' | 'resource', text: string]
   )[];
   /** The owner is -1 for outside, 0 to 2 for the test's phases, and above that shared work. */
   readonly credits: readonly (readonly [owner: number, marks: readonly number[]])[];
@@ -65,7 +65,7 @@ export interface Result {
   readonly work?: Work;
 }
 
-/** `worker` names the pytest-xdist worker that a message is from, or about. */
+/** `worker` names the worker that a message is from, or about. */
 export type Event = { readonly worker?: string | undefined } & (
   | { event: 'unfit'; python?: string; pytest?: string | null; executable?: string }
   | { event: 'hello'; pid: number; root: string; versions: { python: string; pytest: string } }
@@ -77,8 +77,8 @@ export type Event = { readonly worker?: string | undefined } & (
   | { event: 'started'; id: string }
   | Result
   | { event: 'flood' | 'endlessOutput'; bytes: number }
-  | { event: 'noXdist' | 'covOff' | 'workerLost' }
-  | { event: 'usageError' | 'interrupted' | 'adapterOff'; message: string }
+  | { event: 'forked' | 'covOff' | 'workerLost' }
+  | { event: 'usageError' | 'interrupted' | 'adapterOff' | 'oneProcess'; message: string }
   | { event: 'internalError'; failure: Failure }
   | { event: 'djangoSetup'; cause: string; fix: string; warning: boolean }
   | { event: 'finishing'; stopped: boolean }

@@ -12,6 +12,12 @@ const SHUTDOWN_MS = 30_000;
 const PROMPT_RESULTS = 10;
 const BATCH_MS = 15;
 
+/** What a run needs of its process, which may belong to another engine. */
+export type RunProcess = Pick<
+  PytestProcess,
+  'onMessage' | 'printed' | 'exit' | 'askForStack' | 'output' | 'forgetOutput' | 'kill' | 'killSoon'
+> & { send(command: Command): void };
+
 /** Python running our pytest plugin. */
 export class PytestProcess extends Channel<Setup | Command, Event> {
   /** For whoever keeps the process between runs. */

@@ -1,6 +1,7 @@
 import {
   contextOf,
   NO_LINES,
+  testOf,
   type Footprint,
   type RecordedFile,
   type RecordedInput,
@@ -8,6 +9,8 @@ import {
   type Trace,
 } from '../attribution/recording.ts';
 import type { InputRead, Sharing, StateRoute } from '../attribution/sharing.ts';
+import { splitTestId } from '../attribution/test-ids.ts';
+import { grouped } from '../grouped.ts';
 import { applicationOf } from './application-builder.ts';
 import type { Work } from './protocol.ts';
 
@@ -37,6 +40,7 @@ export class RecordingBuilder {
     opaque: new Map<string, Mark>(),
     sharing: new Map<string, Mark>(),
     application: new Map<string, Mark>(),
+    resource: new Map<string, Mark>(),
   };
   private readonly processes = new Map<string, Numbering>();
   private built: Built | undefined;
@@ -83,6 +87,14 @@ export class RecordingBuilder {
 
   finish(rest: Pick<Recording, 'time' | 'environments' | 'complete'>): Recording {
     return { ...rest, ...(this.built ?? this.build()), outdated: new Map(), branches: this.branches };
+  }
+
+  /** By file of tests. Call it after `finish`. */
+  resources(): Map<string, string[]> {
+    const files = [...this.tests.keys()].map((id) => splitTestId(id).path);
+    const filesOf = (resource: string) =>
+      new Set(this.notes.resource.get(resource)!.contexts.map((context) => files[testOf(context)]!));
+    return grouped([...this.notes.resource.keys()], (resource) => [...filesOf(resource)]);
   }
 
   private build(): Built {

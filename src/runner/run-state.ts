@@ -37,6 +37,7 @@ export class RunState {
   private filters: PytestRun['filters'];
   private stopped = false;
   private finished = false;
+  private wasForked = false;
 
   constructor(
     private readonly request: RunRequest,
@@ -85,8 +86,11 @@ export class RunState {
         return this.report(problems.flood(during, message.bytes, false));
       case 'djangoSetup':
         return this.report(problems.djangoSetup(message));
-      case 'noXdist':
-        return this.report(problems.NO_XDIST);
+      case 'oneProcess':
+        return this.report(problems.oneProcess(message.message));
+      case 'forked':
+        this.wasForked = true;
+        return;
       case 'adapterOff':
         return this.report(problems.adapterOff(message.message));
       case 'covOff':
@@ -199,6 +203,8 @@ export class RunState {
       fixtures: [...this.fixtures.values()],
       problems: this.problems,
       recording: record ? this.builder.finish({ time: this.time, environments, complete }) : EMPTY_RECORDING,
+      resources: this.builder.resources(),
+      wasForked: this.wasForked,
       ending,
       existing: this.existence(),
       output,

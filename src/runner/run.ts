@@ -2,7 +2,7 @@ import { setImmediate as turn, setTimeout as sleep } from 'node:timers/promises'
 import * as problems from './problems.ts';
 import type { Exit } from './channel.ts';
 import type { Message } from './protocol.ts';
-import { PytestProcess } from './pytest-process.ts';
+import { PytestProcess, type RunProcess } from './pytest-process.ts';
 import { RunState } from './run-state.ts';
 import { dumpedStack, isWholeDump } from './stack.ts';
 import type { Ending, Failure, Problem, PytestRun, RunJob, RunRequest } from './types.ts';
@@ -19,7 +19,7 @@ const LAST_WORDS: readonly Message['event'][] = ['done', 'exit', 'stale', 'gone'
 
 /** Runs pytest once. What goes wrong is told in `problems` and `ending`, with the results up to then. */
 export async function runPytest(
-  request: RunRequest & { readonly warm?: WarmRunner | undefined },
+  request: RunRequest & { readonly warm?: Pick<WarmRunner, 'lease'> | undefined },
   job: RunJob = {},
 ): Promise<PytestRun> {
   const lease = job.signal?.aborted ? undefined : await request.warm?.lease(request, job.signal);
@@ -61,13 +61,25 @@ class Attempt {
   constructor(
     private readonly request: RunRequest,
     private readonly job: RunJob,
-    private readonly process: PytestProcess,
+    private readonly process: RunProcess,
     private readonly lease?: Lease,
   ) {
     const { tests, exclude, keyword, marker, shard, shuffleSeed, collectOnly, failFast, workers } = request;
+    const { forks, xdist, alone, keepsReports } = request;
     const choice = { sequence: request.sequence, exclude, keyword, marker, shard, shuffleSeed };
     const ids = tests?.map((id) => id.replace(/^.*?(?=::|$)/s, tidyPath));
-    process.send({ do: 'run', tests: ids, ...choice, collectOnly, failFast, workers, alone: request.alone });
+    process.send({
+      do: 'run',
+      tests: ids,
+      ...choice,
+      collectOnly,
+      failFast,
+      workers,
+      forks,
+      xdist,
+      alone,
+      keepsReports,
+    });
     this.state = new RunState(request, job);
     this.theirRoot = request.root;
   }

@@ -29,13 +29,26 @@ export interface RunRequest {
   readonly failFast?: boolean | undefined;
   /** The longest that one test, or the collection of one file, may take: 300 unless given. 0 is no limit. */
   readonly timeout?: number | undefined;
-  /** pytest-xdist's workers. 0 overrides `-n` in the project's configuration, and 1 needs no pytest-xdist. */
+  /** For pytest-xdist. 0 overrides `-n` in the project's configuration. */
   readonly workers?: number | 'auto' | undefined;
+  /** For workers of our own, where pytest-xdist is not installed or `xdist` is false. */
+  readonly forks?: ForkPlan | undefined;
+  readonly xdist?: boolean | undefined;
+  /** It repeats part of a run, whose reports must stay as they are. */
+  readonly keepsReports?: boolean | undefined;
   readonly record: false | 'lines' | 'branches';
   /** Record each test in a fork of its own, for at most this long. The results then mean nothing. */
   readonly alone?: number | undefined;
   readonly shuffleSeed?: number | undefined;
   readonly shard?: Shard | undefined;
+}
+
+export interface ForkPlan {
+  readonly count: number;
+  /** The mean time of a test, by file. */
+  readonly seconds: Readonly<Record<string, number>>;
+  /** Groups of files that one worker must run. */
+  readonly together: readonly (readonly string[])[];
 }
 
 /** Part `index` (from 1) of `count`. Every part must be given the same durations, by test id. */
@@ -66,6 +79,9 @@ export interface PytestRun {
   readonly problems: readonly Problem[];
   /** Holds the tests that ran to their end. Empty when nothing was recorded. */
   readonly recording: Recording;
+  /** For each file of tests, the files that they changed and the ports that they used. */
+  readonly resources: ReadonlyMap<string, readonly string[]>;
+  readonly wasForked: boolean;
   readonly ending: Ending;
   /** False for a test that this run proves gone: its file was collected, and it was not there. */
   readonly existing: (id: string) => boolean;
@@ -206,6 +222,7 @@ export interface Problem {
     | 'no-python'
     | 'no-pytest'
     | 'no-xdist'
+    | 'fails-in-parallel'
     | 'no-tests'
     | 'unknown-test'
     | 'collection-error'

@@ -1,7 +1,7 @@
 import { resolve } from 'node:path';
 import { childEnvironment } from './child-environment.ts';
 import type { Message, Patterns } from './protocol.ts';
-import { PytestProcess, type Launch } from './pytest-process.ts';
+import { PytestProcess, type Launch, type RunProcess } from './pytest-process.ts';
 
 export interface WarmOptions {
   /** After this long without a run, the processes end. */
@@ -12,7 +12,7 @@ export interface WarmOptions {
 
 /** A warm process, for one run. */
 export interface Lease {
-  readonly process: PytestProcess;
+  readonly process: RunProcess;
   /** Ends the run's processes, and keeps the warm one if it can. */
   interrupt(): void;
   /** `unused`: it was sent no request. */
@@ -51,11 +51,14 @@ export class WarmRunner {
   }
 
   private processFor({ root, directory, interpreter, args, record }: Launch): WarmProcess {
-    const place = JSON.stringify([resolve(root, directory), record]);
-    const key = JSON.stringify([root, interpreter.command, args, childEnvironment(interpreter)]);
+    const environment = Object.entries(childEnvironment(interpreter)).sort();
+    const key = JSON.stringify([root, interpreter.command, args, environment]);
+    const own = JSON.stringify([resolve(root, directory), record]);
+    // A terminal with another environment gets a process beside our own.
+    const place = interpreter.environment && this.processes.get(own)?.key !== key ? `${own} lent` : own;
     let warm = this.processes.get(place);
     if (warm?.key !== key) {
-      warm?.dispose();
+      warm?.retire();
       warm = new WarmProcess(key, { root, directory, interpreter, args, record }, this.options);
       this.processes.set(place, warm);
     }
@@ -110,6 +113,7 @@ class WarmProcess {
     const { process } = this;
     if (!process || !this.ready) {
       this.leased = false;
+      if (this.disposed) this.drop();
       return undefined;
     }
     process.hold(true);
@@ -129,6 +133,7 @@ class WarmProcess {
         if (process === this.process) process.hold(false);
         else process.killSoon();
         this.leased = false;
+        if (this.disposed) this.drop();
         // The next process starts only now, because on a small machine it would have slowed the run.
         this.start();
       },
@@ -165,6 +170,12 @@ class WarmProcess {
     this.process?.kill();
     [this.process, this.ready] = [undefined, false];
     this.wake();
+  }
+
+  /** Ends once the run that it serves has. */
+  retire(): void {
+    if (this.leased) this.disposed = true;
+    else this.dispose();
   }
 
   dispose(): void {

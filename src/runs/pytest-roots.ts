@@ -2,25 +2,28 @@ import { combine } from '../attribution/combine.ts';
 import { isUnder, splitTestId } from '../attribution/test-ids.ts';
 import { WhoTestsError } from '../errors.ts';
 import { findInterpreter } from '../runner/interpreter.ts';
+import { borrow, lend } from '../runner/lending.ts';
 import { findPytestRoots, rootOf } from '../runner/roots.ts';
-import { runPytest } from '../runner/run.ts';
 import type { Ending, Problem, PytestRun, RunJob, RunRequest } from '../runner/types.ts';
 import { WarmRunner } from '../runner/warm.ts';
+import { runWithWorkers } from './parallel.ts';
 import { finishRestoring } from './prepare-sandbox.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 /** A request to pytest, without the fields that come from the workspace's settings. */
 export interface PytestRequest extends Partial<
-  Omit<RunRequest, 'root' | 'directory' | 'interpreter' | 'exclude'>
+  Omit<RunRequest, 'root' | 'directory' | 'interpreter' | 'exclude' | 'forks' | 'keepsReports'>
 > {
   /** Use an interpreter that is kept warm. By default, in a process that watches the workspace. */
   readonly warm?: boolean | undefined;
+  /** Use a warm interpreter of another process, if one is alive for this workspace. */
+  readonly borrows?: boolean | undefined;
   /** Asked once `tests` have run, for the tests of a second session. The two may overlap. */
   readonly more?: ((first: CombinedRun) => Promise<readonly string[]>) | undefined;
 }
 
 /** Every pytest root's run as one. */
-export interface CombinedRun extends Omit<PytestRun, 'versions' | 'filters'> {
+export interface CombinedRun extends Omit<PytestRun, 'versions' | 'filters' | 'resources' | 'wasForked'> {
   /** Which of the project's own options leave tests out. */
   readonly filtered: { readonly keyword: boolean; readonly marker: boolean };
 }
@@ -35,6 +38,14 @@ export async function pytestRoots(
   files = workspace.files.pythonFiles(),
 ): Promise<string[]> {
   return findPytestRoots(workspace.root, files, await workspace.settings());
+}
+
+const lending = (workspace: Workspace) =>
+  lend(workspace.root, workspace.service(warmRunner), () => workspace.trusted);
+
+/** Until the workspace is closed, `whotests run` in a terminal can use this process's warm interpreters. */
+export function lendToTerminals(workspace: Workspace): void {
+  workspace.service(lending);
 }
 
 /** Starts the interpreters ahead of the first run. */
@@ -58,6 +69,7 @@ export async function runInRoots(
   workspace.requireTrust();
   const { timeout, workers } = await workspace.settings();
   const warm = (order.warm ?? workspace.watching) ? workspace.service(warmRunner) : undefined;
+  const lender = order.borrows && process.env.WHOTESTS_FORK !== '0' ? { lease: borrow } : undefined;
   const shares = [...testsByRoot(roots, order.tests)];
   let { more, tests: asked } = order;
   const runs: PytestRun[] = [];
@@ -75,7 +87,11 @@ export async function runInRoots(
     const exclude = roots.filter((other) => other !== directory && rootOf([directory], other));
     const limits = { timeout: order.timeout ?? timeout, workers: order.workers ?? workers };
     if (warm && !started) job.onStart?.();
-    const running = runPytest({ ...order, ...launch, ...limits, tests, exclude, warm }, job);
+    const running = runWithWorkers(
+      workspace,
+      { ...order, ...launch, ...limits, tests, exclude, warm: warm ?? lender },
+      job,
+    );
     // The process is started within this turn of the event loop.
     if (!warm && !started) await new Promise(setImmediate).then(job.onStart);
     started = true;

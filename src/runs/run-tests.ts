@@ -19,7 +19,16 @@ export interface TestRequest
     Choice,
     Pick<
       PytestRequest,
-      'keyword' | 'marker' | 'failFast' | 'timeout' | 'workers' | 'shuffleSeed' | 'args' | 'warm'
+      | 'keyword'
+      | 'marker'
+      | 'failFast'
+      | 'timeout'
+      | 'workers'
+      | 'xdist'
+      | 'shuffleSeed'
+      | 'args'
+      | 'warm'
+      | 'borrows'
     > {
   /** Measure branches too. By default, as the settings say. */
   readonly branch?: boolean | undefined;
@@ -166,7 +175,7 @@ async function perform(
 ): Promise<Run> {
   const start = { ...active.start, time: Date.now() };
   const { keyword, marker, failFast, timeout, workers, shuffleSeed, args, warm, branch, shard } = request;
-  const { coverage = true, remarks = coverage } = request;
+  const { xdist, borrows, coverage = true, remarks = coverage } = request;
   const roots = await pytestRoots(workspace);
   const since = request.since ?? (request.affected ? 'HEAD' : undefined);
   const saver = new RunSaver(workspace, roots, { coverage, remarks, since }, job);
@@ -184,7 +193,7 @@ async function perform(
     return tests.filter((id) => !ran.has(id) && !widened.has(withoutParameters(id)));
   };
   const order: PytestRequest = {
-    ...{ failFast, timeout, workers, shuffleSeed, args, warm },
+    ...{ failFast, timeout, workers, shuffleSeed, args, warm, xdist, borrows },
     keyword: keyword?.trim() || undefined,
     marker: marker?.trim() || undefined,
     tests: selection.tests,

@@ -41,7 +41,7 @@ export const KEYS: Readonly<Record<string, Key>> = {
     expected: 'a number of seconds above 0',
   },
   workers: {
-    description: "pytest-xdist's workers, and mutants at once",
+    description: 'Processes that run tests, and mutants at once',
     check: z.int().check(z.positive()),
     expected: 'a whole number, 1 or more',
   },

@@ -98,7 +98,7 @@ test.each(Object.keys(PROTOCOLS))('both sides declare the same messages for %s',
 });
 
 test.each([
-  ['runs', "'noXdist'", "'noWorkers'"],
+  ['runs', "'covOff'", "'noCoverage'"],
   ['mutants', 'stallLimit', 'waitLimit'],
   ['generation', 'survivors:', 'alive:'],
 ])('in %s, renaming %s on one side is noticed', (name, from, to) => {

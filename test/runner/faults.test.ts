@@ -192,11 +192,6 @@ test('pytest.exit with status 0 is not a pass', async () => {
   });
 });
 
-test('workers without pytest-xdist run in one process, with a warning', async () => {
-  const result = await run(project(between('pass')), { workers: 2 });
-  expect([result.results.length, codes(result)]).toEqual([3, ['no-xdist']]);
-});
-
 test('one worker needs no pytest-xdist', async () => {
   const result = await run(project(between('pass')), { workers: 1 });
   expect([result.results.length, codes(result)]).toEqual([3, []]);

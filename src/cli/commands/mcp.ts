@@ -8,6 +8,7 @@ export const commands: Commands = (program, terminal) => {
       terminal.answer(
         async (workspace, job) => {
           const { serveStdio } = await import('../../mcp/stdio.ts');
+          (await import('../../runs/pytest-roots.ts')).lendToTerminals(workspace);
           await serveStdio(workspace, job.signal);
           return undefined;
         },

@@ -40,24 +40,27 @@ export const commands: Commands = (program, terminal) => {
     .option('--covering <element>', 'the tests that run a line, function, class or file')
     .option('-x, --fail-fast', 'stop at the first failure')
     .addOption(TIMEOUT)
-    .option('-n, --workers <n>', "pytest-xdist's workers, or auto", workers)
+    .option('-n, --workers <n>', 'how many processes run tests, or auto', workers)
+    .option('--no-xdist', 'divide the tests among forks, even where pytest-xdist is installed')
+    .option('--cold', 'start pytest anew, even where an engine has one ready')
     .option('--branch', 'measure branches too')
     .option('--isolated', 'also record each test in a fork of its own: slower, and makes selection exact')
     .option('--shard <i/n>', 'run one of n parts of equal duration', shard)
     .option('--shuffle <seed>', 'run in the order that this seed gives', wholeNumber)
     .option('--output', "also print the end of pytest's own output, with other plugins' reports")
-    .action((tests: string[], options: TestRequest & { shuffle?: number; output?: boolean }) =>
-      terminal.answer(async (workspace, job) => {
-        const { runTests } = await import('../../runs/run-tests.ts');
-        const onOutput = options.output ? (text: string) => void process.stderr.write(text) : undefined;
-        const run = await runTests(
-          workspace,
-          { ...options, tests, shuffleSeed: options.shuffle },
-          { ...job, onOutput },
-        );
-        const { runReply } = await import('../../replies/run.ts');
-        return runReply(run, { terminal: true });
-      }),
+    .action(
+      (tests: string[], options: TestRequest & { shuffle?: number; output?: boolean; cold?: boolean }) =>
+        terminal.answer(async (workspace, job) => {
+          const { runTests } = await import('../../runs/run-tests.ts');
+          const onOutput = options.output ? (text: string) => void process.stderr.write(text) : undefined;
+          const run = await runTests(
+            workspace,
+            { ...options, tests, shuffleSeed: options.shuffle, borrows: !options.cold },
+            { ...job, onOutput },
+          );
+          const { runReply } = await import('../../replies/run.ts');
+          return runReply(run, { terminal: true });
+        }),
     );
 
   withPaging(program.command('failure [test]'))
@@ -86,6 +89,7 @@ export const commands: Commands = (program, terminal) => {
         async (workspace, job) => {
           const { watchTests } = await import('../../runs/watch/watch-tests.ts');
           const { watchReplies } = await import('../../replies/watch.ts');
+          (await import('../../runs/pytest-roots.ts')).lendToTerminals(workspace);
           const onEvent = watchReplies((reply) => terminal.print(reply));
           await watchTests(workspace, { ...options, tests, remarks: true }, { ...job, onEvent });
           return undefined;

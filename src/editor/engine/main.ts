@@ -2,6 +2,7 @@ import { createBirpc } from 'birpc';
 import type { Job } from '../../job.ts';
 import { provideModel } from '../../model/choose.ts';
 import { provideToken } from '../../github/access.ts';
+import { lendToTerminals } from '../../runs/pytest-roots.ts';
 import { Workspace } from '../../workspace/workspace.ts';
 import { type EngineCalls, type HostCalls, Jobs, request, type StreamingJob } from '../protocol.ts';
 import { operations } from './operations.ts';
@@ -47,6 +48,7 @@ function progressOf(job?: number): Job['onProgress'] {
 // Untrusted until the editor says otherwise.
 const workspace = Workspace.open(process.argv[2]!, { watch: true, trusted: false, onProgress: progressOf() });
 workspace.onChange((change) => void host.changed(change));
+lendToTerminals(workspace);
 provideToken(workspace, (name, { needed }) => host.token(name, needed));
 provideModel(workspace, {
   name: "VS Code's language model",

@@ -78,6 +78,12 @@ class Channel(Generic[Sent]):
         # Ends any line that a start-up script or a killed process left open.
         self._held = [""]
 
+    def redirect(self, descriptor: int) -> None:
+        """Makes this fork write its messages there, for its parent to pass on."""
+        os.close(self._output)
+        self._output = descriptor
+        self.adopt()
+
     def hold(self, message: Sent) -> None:
         """Sends the message with the next one, which saves a write."""
         self._held.append(encode(message))

@@ -60,6 +60,9 @@ class PartialRun:
                 spare(self._config)
         yield
 
+    def make_partial(self) -> None:
+        self._partial = True
+
     def pytest_keyboard_interrupt(self) -> None:
         """Also called for pytest.exit(), which can give any exit status."""
         self._partial = True

@@ -8,7 +8,7 @@ from collections.abc import Generator
 from typing import TYPE_CHECKING, Any
 
 import pytest
-from whotests_core.channel import decode
+from whotests_core.channel import Channel, decode
 from whotests_frameworks import adapters
 
 from . import pytest_speedups
@@ -25,9 +25,11 @@ from .reporting.fixture_costs import FixtureCosts
 from .reporting.output_limit import limit_captured_output
 from .reporting.results import Results
 from .selection import Selection, as_arguments, in_suite_order, paths_to_collect, plain_expression
+from .supervisor import CAN_FORK
 from .test_ids import Names
 
 if TYPE_CHECKING:
+    from .parallel.forks import Forks
     from .protocol import Sender
 
 prepare_worker()
@@ -55,6 +57,8 @@ class Run:
         # All files are collected, since the chosen tests may have prerequisites in any of them.
         self._is_widened = False
         self._isolation: object = None
+        self._forks: Forks | None = None
+        self._sharing: Sharing | None = None
         # pytest-cov and our tracer cannot both be the trace function.
         self._without_cov = bool(launch.recorder and launch.recorder.tracer.uses_settrace)
 
@@ -66,7 +70,7 @@ class Run:
             launch.request = launch.warm_start.await_request(early_config)
         # A listing, or a trial of some order, must leave the user's coverage files as they are.
         keeps_coverage_files = (
-            launch.request.get("collectOnly") or launch.request.get("alone") or not launch.record
+            any(map(launch.request.get, ("collectOnly", "alone", "keepsReports"))) or not launch.record
         )
         if (self._without_cov or keeps_coverage_files) and getattr(options, "cov_source", None):
             options.cov_source = []
@@ -85,16 +89,26 @@ class Run:
         is_ours = launch.request.get("sequence") in ("suite", "files")
         if first := [path for path in self._paths or () if not (is_ours and os.path.isdir(path))]:
             options.file_or_dir = first
-        workers = launch.request.get("workers")
-        if workers is not None and hasattr(options, "numprocesses"):
-            args.append(f"--numprocesses={workers}")
-        elif workers not in (None, 0, 1):
-            self.sender.send({"event": "noXdist"})
+        self._choose_workers(launch.channel, hasattr(options, "numprocesses"), args)
         outcome = yield
         if outcome.excinfo:
             django = DjangoSetup(self.sender, launch.project, early_config)
             if event := start_error(outcome.excinfo[1], launch.project, django):
                 self.sender.send(event)
+
+    def _choose_workers(self, channel: Channel[Any], has_xdist: bool, args: list[str]) -> None:
+        request = self._launch.request
+        uses_xdist = has_xdist and request.get("xdist") is not False
+        if has_xdist and request.get("workers") is not None:
+            args.append(f"--numprocesses={request['workers'] if uses_xdist else 0}")
+        if uses_xdist or not (plan := request.get("forks")):
+            return
+        if CAN_FORK:
+            from .parallel.forks import Forks
+
+            self._forks = Forks(plan, channel, self._launch.recorder)
+        else:
+            channel.send({"event": "oneProcess", "message": "this system cannot fork safely"})
 
     def _paths_to_collect(self, config: pytest.Config) -> list[str] | None:
         paths = paths_to_collect(self._launch.request.get("tests"), self._launch.project)
@@ -110,7 +124,7 @@ class Run:
     def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, None]:
         launch, options = self._launch, config.option
         if launch.channel is None:
-            from .xdist_workers import WorkerSender
+            from .parallel.xdist_workers import WorkerSender
 
             line, text = config.workerinput.pop("whotests")
             self.sender, launch.request = WorkerSender(line, config.workerinput["workerid"]), decode(text)
@@ -137,11 +151,12 @@ class Run:
         if self._paths is not None:
             # Plugins read this to learn whether the user named some tests.
             options.file_or_dir = as_arguments(request["tests"], launch.project)
-        if self._isolation:
+        if self._isolation or request.get("keepsReports"):
             # The reports of the ordinary run must stay as they are.
             vars(options).update({name: None for name in REPORT_OPTIONS if name in vars(options)})
         partial = is_partial(request) or self._paths is not None or self._is_widened or not launch.record
-        config.pluginmanager.register(PartialRun(config, partial))
+        self._partial_run = PartialRun(config, partial)
+        config.pluginmanager.register(self._partial_run)
         outcome = yield
         if outcome.excinfo and issubclass(outcome.excinfo[0], pytest.UsageError):
             self.sender.send({"event": "usageError", "message": " ".join(map(str, outcome.excinfo[1].args))})
@@ -154,7 +169,7 @@ class Run:
         if launch.recorder and config.inipath and (path := project.path_of(str(config.inipath))):
             launch.recorder.note(INPUT, f"{path}?pytest")
         if launch.channel and plugins.has_plugin("dsession"):
-            from .xdist_workers import Controller
+            from .parallel.xdist_workers import Controller
 
             plugins.register(Controller(launch, launch.channel))
             return
@@ -175,11 +190,29 @@ class Run:
         if launch.recorder:
             launch.recorder.follow_subprocesses()
             config.add_cleanup(launch.recorder.close)
-            parts += [self._phases, printing, Sharing(launch.recorder, project)]
+            self._sharing = Sharing(launch.recorder, project)
+            parts += [self._phases, printing, self._sharing]
             parts += [self._isolation] if self._isolation else []
+        if forks := self._forks:
+            forks.names, forks.on_dividing = names, self._divide
+            forks.on_start, forks.on_end = self._send_hello, self._end_worker
+            parts.append(forks)
         for part in parts:
             plugins.register(part)
         limit_captured_output(config, self.sender)
+
+    def _divide(self) -> None:
+        # No plugin in this process will learn what the tests used, such as snapshots.
+        self._partial_run.make_partial()
+        self.sender.send({"event": "forked"})
+
+    def _end_worker(self) -> None:
+        if self._sharing and self._phases:
+            self._sharing.pytest_sessionfinish()
+            self._phases.pytest_sessionfinish()
+        self._send_finished()
+        if self._launch.recorder:
+            self._launch.recorder.close()
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collection_finish(self, session: pytest.Session) -> Generator[None, Any, None]:
@@ -208,6 +241,9 @@ class Run:
             from whotests_frameworks.database_journal import drop_abandoned
 
             drop_abandoned(sandbox)
+        self._send_finished()
+
+    def _send_finished(self) -> None:
         for line in adapters.turned_off.values():
             self.sender.send({"event": "adapterOff", "message": line})
         work = self._phases.rest() if self._phases else None

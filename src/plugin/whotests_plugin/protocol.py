@@ -12,6 +12,14 @@ Patterns = list[tuple[str, int]]
 Setup = TypedDict("Setup", {"root": str, "args": list[str], "record": Any, "warm": bool, "fork": bool})
 
 
+class ForkPlan(TypedDict):
+    count: int
+    #: The mean time of a test, by file.
+    seconds: dict[str, float]
+    #: Groups of files that one worker must run.
+    together: list[list[str]]
+
+
 class Request(TypedDict, total=False):
     do: Literal["run"]
     tests: list[str]
@@ -25,6 +33,11 @@ class Request(TypedDict, total=False):
     failFast: bool
     alone: float
     workers: Any
+    #: Used where pytest-xdist is not installed, or `xdist` is false.
+    forks: ForkPlan
+    xdist: bool
+    #: It repeats part of a run, whose reports must stay as they are.
+    keepsReports: bool
 
 
 Compile = TypedDict("Compile", {"do": Literal["compile"], "patterns": Patterns})
@@ -71,7 +84,9 @@ Started = TypedDict("Started", {"event": Literal["started"], "id": str})
 Flood = TypedDict("Flood", {"event": Literal["flood"], "bytes": int})
 Endless = TypedDict("Endless", {"event": Literal["endlessOutput"], "worker": str, "bytes": int})
 WorkerLost = TypedDict("WorkerLost", {"event": Literal["workerLost"], "worker": str})
-Told = TypedDict("Told", {"event": Literal["usageError", "interrupted", "adapterOff"], "message": str})
+Told = TypedDict(
+    "Told", {"event": Literal["usageError", "interrupted", "adapterOff", "oneProcess"], "message": str}
+)
 Crashed = TypedDict("Crashed", {"event": Literal["internalError"], "failure": Any})
 Django = TypedDict("Django", {"event": Literal["djangoSetup"], "cause": str, "fix": str, "warning": bool})
 Finishing = TypedDict("Finishing", {"event": Literal["finishing"], "stopped": bool})
@@ -79,7 +94,7 @@ Finished = TypedDict("Finished", {"event": Literal["finished"], "fixtures": Any,
 Done = TypedDict("Done", {"event": Literal["done"], "status": int, "patterns": Patterns})
 Exit = TypedDict("Exit", {"event": Literal["exit"], "status": int})
 Stale = TypedDict("Stale", {"event": Literal["stale"], "lasting": bool})
-Notice = TypedDict("Notice", {"event": Literal["noXdist", "covOff", "exiting", "ready", "spent"]})
+Notice = TypedDict("Notice", {"event": Literal["forked", "covOff", "exiting", "ready", "spent"]})
 Event = Union[
     Unfit, Hello, Filters, Collecting, Broken, Skipped, Collected, Started, Result, Flood, Endless,
     WorkerLost, Told, Crashed, Django, Finishing, Finished, Done, Exit, Stale, Notice,

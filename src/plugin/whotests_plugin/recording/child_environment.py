@@ -52,7 +52,7 @@ def _completed(command: Any, program: Any, env: Mapping[Any, Any] | None) -> Map
         os.fsdecode(key): os.fsdecode(value) for key, value in (os.environ if env is None else env).items()
     }
     path = own.get("PYTHONPATH")
-    missing = {name: value for name, value in _handed_down.items() if name not in own}
+    missing = {name: value for name, value in _handed_down.items() if own.get(name) != value}
     if STARTUP_FOLDER not in (path or ""):
         missing["PYTHONPATH"] = _with_startup(path)
     if not missing:

@@ -11,6 +11,7 @@ from whotests_core import audit
 from whotests_core.programs import caller_of, runs_python, will_record, words_of
 from whotests_core.unpatched import os
 
+from ..parallel.resources import Resources
 from ..project import FOREIGN_FOLDERS
 from .commands import SIMPLE_PROGRAMS, files_named_by, places_of_program, script_of
 from .lookups import listen_to_lookups
@@ -66,6 +67,7 @@ class Observer:
         self._written: set[str] = set()
         self._looked_for: set[str] = set()
         self._created: set[str] = set()
+        self._resources = Resources(project, on_note)
 
     def start(self) -> None:
         audit.listen("exec", lambda args, frame: self._code(args[0], frame))
@@ -88,6 +90,7 @@ class Observer:
         audit.listen("os.spawn", lambda args, frame: self._start(frame, args[1], args[2], None, args[3]))
         audit.listen("os.system", lambda args, frame: self._start(frame, "a shell", ["", *args], None, None))
         listen_to_lookups(self._look_for)
+        self._resources.start()
         Variables(self._project, lambda name: self._on_note(INPUT, f"{name}?variable")).start()
 
     def _code(self, code: object, frame: FrameType | None) -> None:
@@ -179,6 +182,8 @@ class Observer:
 
     def _connect(self, args: tuple[Any, ...], frame: FrameType) -> None:
         name, mode = database_of(os.fsdecode(args[0]))
+        if name and mode in ("rw", "rwc"):
+            self._resources.use_database(name)
         path = self._project.path_of(name) if name and mode != "memory" else None
         if not path:
             return

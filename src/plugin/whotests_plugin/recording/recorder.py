@@ -82,6 +82,13 @@ class Recorder:
         finally:
             self._isolating = False
 
+    def fork_worker(self) -> int:
+        """A fork that records beside this process, and follows its own subprocesses."""
+        pid = self.fork()
+        if pid == 0:
+            self._subprocesses = Subprocesses(self._project, self._branches)
+        return pid
+
     def work_since_fork(self) -> tuple[Any, ...]:
         """Called in the fork, for the parent to `adopt`."""
         self._settle()

@@ -8,10 +8,10 @@ import pytest
 from whotests_core.channel import Channel, encode
 from whotests_core.unpatched import os
 
-from .launch import WORKER_VARIABLE, Launch
+from ..launch import WORKER_VARIABLE, Launch
 
 if TYPE_CHECKING:
-    from .protocol import Event
+    from ..protocol import Event
 
 
 class Controller:

@@ -1,0 +1,1 @@
+"""Runs tests in several processes: in forks of our own, or in the workers of pytest-xdist."""
