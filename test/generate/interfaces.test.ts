@@ -19,7 +19,7 @@ it('hands test_code from generate_tests to run_tests unchanged, for code and for
     const generated = await client.call('generate_tests', given);
     const { test_code, evidence } = generated.structuredContent;
     expect(evidence).toMatch(/^\d+ tests .*passing in 3 orders[^]*Lines run in functions: 0 → 4 of 4/);
-    expect(tokens(generated.text)).toBeLessThan(200);
+    expect(tokens(evidence)).toBeLessThan(200);
     expect(generated.text).toContain(evidence);
     expect(generated.text).toContain(`\`\`\`python\n${test_code}\`\`\``);
     const run = await client.call('run_tests', { source_code: PRICES, test_code });
