@@ -72,8 +72,11 @@ export const improving = {
   async 'shows the evidence as a page whose names are links'() {
     await open('bank/bank.py', 'balance >= 1000');
     await command('whotests.verify');
+    // VS Code shows no toast for a notification that follows three others within a second.
+    await command('notifications.showList');
     await sees(NOTIFICATION, /^is_rich is partly-checked\. The tests noticed \d+ of \d+ changes\.$/);
     await click(BUTTON, 'Details');
+    await command('notifications.hideList');
     const frame = await seesPage(/Changes that no test noticed/);
     await frame.getByRole('link', { name: 'test_rich' }).first().click();
     await seesCursorAt(/def test_rich/);

@@ -76,7 +76,7 @@ export const reading = {
     const links = await page.locator(`${HOVER} a`).evaluateAll((all) => all.map((link) => link.dataset.href));
     assert.deepEqual(
       links.map((link) => link.split('?')[0]),
-      ['command:whotests.goTo', 'command:whotests.goTo', 'command:whotests.runCovering'],
+      ['goTo', 'showValues', 'goTo', 'showValues', 'runCovering'].map((name) => `command:whotests.${name}`),
     );
     assert.equal(await page.locator(`${HOVER} .codicon-bug, ${HOVER} b`).count(), 0);
     await click(`${HOVER} a`, 'test_title');

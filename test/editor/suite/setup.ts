@@ -20,7 +20,8 @@ const TESTS = 'configured/api/tests/test_greet.py';
 
 function setInFolder(name, value) {
   const configuration = vscode.workspace.getConfiguration(undefined, uriOf('configured'));
-  return configuration.update(name, value, vscode.ConfigurationTarget.WorkspaceFolder);
+  // The window learns of a new folder a moment after the extensions do.
+  return eventually(() => configuration.update(name, value, vscode.ConfigurationTarget.WorkspaceFolder));
 }
 
 function rewrite(before, after) {
