@@ -53,7 +53,7 @@ const { status } = spawnSync('wine', ['C:\\tools\\node.exe', ...options, 'suite.
   cwd: product,
   env,
   stdio: ['ignore', output, output],
-  timeout: 900_000,
+  timeout: 1_500_000,
 });
 closeSync(output);
 // Ends the processes of this prefix only.

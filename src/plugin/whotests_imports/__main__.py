@@ -44,7 +44,7 @@ def main(channel: Channel[Message], request: Message) -> None:
         "-o",
         f"cache_dir={scratch}",
         "-o",
-        f"log_file={os.devnull}",
+        f"log_file={os.path.join(scratch, 'log')}",
     ]
     sys.argv[1:] = [*request["args"], *options]
     status = pytest.main(sys.argv[1:], plugins=[collection])
