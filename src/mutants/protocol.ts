@@ -10,7 +10,7 @@ export interface Setup {
   readonly lanes: number;
   readonly preload: Preload | null;
   readonly sandbox: { readonly folder: string; readonly allow: readonly string[]; readonly fence: boolean };
-  readonly waits: boolean;
+  readonly isEarly: boolean;
 }
 
 /** Node only passes it from one stage to the next. */
@@ -82,6 +82,8 @@ export interface Hello {
   readonly preload?: Preload | null;
   /** A library or a plugin has imported part of the project, which can then not be imported anew. */
   readonly importedProject?: boolean;
+  /** It has ended, so as not to disturb the tests that are running. */
+  readonly wasTooEarly?: true;
 }
 
 export interface Answer {

@@ -12,7 +12,7 @@ type Waiting<T> = Map<number, { resolve(answer: T): void; reject(error: Error): 
 /** One Python process, stopped at a stage of pytest's start, that runs a job in each of its lanes. */
 export class WorkerProcess {
   readonly ready: Promise<Hello>;
-  private readonly channel: Channel<Setup | Order | Prepare | Record<string, never>, Event>;
+  private readonly channel: Channel<Setup | Order | Prepare, Event>;
   private readonly busy: Waiting<Answer> = new Map();
   private readonly preparing: Waiting<Prepared> = new Map();
   private readonly lanes: number;
@@ -49,11 +49,6 @@ export class WorkerProcess {
 
   get ended(): boolean {
     return this.failure !== undefined;
-  }
-
-  /** For one that `waits`. */
-  goOn(): void {
-    this.channel.send({});
   }
 
   /** Sets up the fixtures of one of its plans, as `test` would. Each plan is asked for once. */

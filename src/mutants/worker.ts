@@ -80,7 +80,7 @@ class Refused extends Error {
 export class Worker {
   readonly lanes: number;
   private readonly stages = new Map<Setup['stage'], Promise<WorkerProcess>>();
-  private readonly first: WorkerProcess;
+  private first: WorkerProcess;
   private readonly project: Promise<Project>;
   private readonly queue: (() => void)[] = [];
   private readonly started: WorkerProcess[] = [];
@@ -98,16 +98,17 @@ export class Worker {
   private forksCrash = false;
   private running = 0;
   private disposed = false;
+  private onNeeded = (): void => {};
+  private readonly needed = new Promise<void>((resolve) => (this.onNeeded = resolve));
 
-  /** With `waits`, tests are running, so its import changes nothing outside its process until the first trial. */
+  /** With `isEarly`, tests are running, so its import changes nothing outside its process until the first trial. */
   constructor(
     private readonly options: WorkerOptions,
-    private waits = false,
+    isEarly = false,
   ) {
     this.lanes = laneCount(options.lanes);
     const spawns = options.spawns || process.env.WHOTESTS_FORK === '0';
-    this.waits &&= !spawns && process.platform !== 'win32';
-    this.first = this.start(spawns ? 'spawn' : 'collected', null);
+    this.first = this.start(spawns ? 'spawn' : 'collected', null, isEarly && !spawns);
     this.project = this.open();
     this.project.catch(() => {});
   }
@@ -123,8 +124,7 @@ export class Worker {
    * new one.
    */
   async run(trial: Trial, signal?: AbortSignal): Promise<TrialResult> {
-    if (this.waits) this.first.goOn();
-    this.waits = false;
+    this.onNeeded();
     const result = await this.checked(trial, signal);
     const last = result.outcomes.at(-1);
     const rest = last ? trial.tests.slice(trial.tests.indexOf(last.asked) + 1) : [];
@@ -141,6 +141,7 @@ export class Worker {
 
   /** Groups of test functions that get the same value from one of the project's fixtures. */
   async sharing(): Promise<Project['sharing']> {
+    this.onNeeded();
     return (await this.project).sharing;
   }
 
@@ -154,7 +155,7 @@ export class Worker {
     for (const stage of this.started) stage.dispose();
   }
 
-  private start(stage: Setup['stage'], preload: Preload | null): WorkerProcess {
+  private start(stage: Setup['stage'], preload: Preload | null, isEarly = false): WorkerProcess {
     const { interpreter, args, sandbox } = this.options;
     const folder = pathFrom(interpreter.directory, sandbox.folder);
     const started = new WorkerProcess(interpreter, {
@@ -162,7 +163,7 @@ export class Worker {
       args,
       lanes: this.lanes,
       preload,
-      waits: this.waits && stage === 'collected',
+      isEarly,
       sandbox: { folder, allow: sandbox.allow, fence: wantsFence() },
     });
     this.started.push(started);
@@ -173,6 +174,14 @@ export class Worker {
   private async open(): Promise<Project> {
     const began = performance.now();
     const hello = await this.first.ready;
+    if (hello.wasTooEarly) {
+      this.started.pop()!.dispose();
+      await this.needed;
+      this.first = this.start('collected', null);
+      return this.open();
+    }
+    // Without fork there is no early import: the first one is that of a job.
+    if (hello.spawns) await this.needed;
     this.stages.set(hello.spawns ? 'spawn' : 'collected', Promise.resolve(this.first));
     this.unfenced = hello.unfenced;
     const { sharing = [], plans = [], databases = [] } = hello;

@@ -122,6 +122,30 @@ test('a worker that starts during the recording does not empty its database', ()
   expect(fatesOf(p.verify(), 'checked')).toEqual(['caught']);
 });
 
+test('a worker does not rely on a folder that the recording was about to remove', () => {
+  const p = countingProject({
+    'app.py': APP,
+    'conftest.py': `
+      import os, shutil, sqlite3, time
+      time.sleep(2 * ("WHOTESTS_MUTANT" in os.environ))
+      if not os.path.isdir("data"):
+          os.mkdir("data")
+      sqlite3.connect("data/test.db").close()
+
+      def pytest_sessionfinish():
+          shutil.rmtree("data")
+    `,
+    'test_app.py': `
+      import app, os, time
+
+      def test_app():
+          time.sleep(0 if "WHOTESTS_MUTANT" in os.environ else 4)
+          assert app.checked(1) == 2
+    `,
+  });
+  expect(fatesOf(p.verify(), 'checked')).toEqual(['caught']);
+});
+
 describe('SQLAlchemy', () => {
   const CHECK = `
           with engine.begin() as connection:

@@ -6,6 +6,7 @@ import tempfile
 from types import FrameType
 
 from whotests_core.channel import Channel
+from whotests_core.unpatched import os
 from whotests_plugin.project import Project
 from whotests_sandbox.effects import FILE, Effect, is_within
 from whotests_sandbox.hook import Hook
@@ -15,7 +16,10 @@ from .protocol import Event
 
 
 class EarlyStart:
-    """Holds the import at its first effect outside its process, such as emptying a test database."""
+    """Ends the worker before its first effect outside its process, such as emptying a test database.
+
+    It cannot wait and go on, since the tests may then have removed files that it has seen.
+    """
 
     def __init__(self, channel: Channel[Event], project: Project) -> None:
         self._channel, self._project, self._temporary = channel, project, tempfile.gettempdir()
@@ -28,8 +32,8 @@ class EarlyStart:
         target = effect.target
         is_temporary = is_within(target, self._temporary) and not is_within(target, self._project.root)
         if not is_cache(effect) and not (effect.kind == FILE and is_temporary and effect.verb == "create"):
-            self.end()
-            self._channel.receive()
+            self._channel.send({"event": "hello", "unfenced": "", "wasTooEarly": True})
+            os._exit(0)
 
     def end(self) -> None:
         self._hook.check = None

@@ -130,7 +130,7 @@ def serve_lanes(
             order = json.loads(line)
             if "prepare" in order:
                 stage.start_plan(order, worker, children)
-            elif order:
+            else:
                 children.send(order["lane"], line)
     finally:
         end()

@@ -67,7 +67,7 @@ class Worker:
         self._conftests: list[Any] = []
         self._deferred: list[Callable[[], Any]] = []
         self.trial: Trial | None = None
-        self._early = EarlyStart(channel, self._project) if setup["waits"] else None
+        self._early = EarlyStart(channel, self._project) if setup["isEarly"] else None
 
     def prepare_lane(self, setting: Setting) -> None:
         self.trial = Trial(setting, self._project)

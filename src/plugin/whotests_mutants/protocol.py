@@ -50,8 +50,8 @@ class Setup(TypedDict):
     lanes: int
     preload: Preload | None
     sandbox: SandboxSetup
-    #: Tests are running. Before the import changes a file or uses a server, it waits for an empty order.
-    waits: bool
+    #: Tests are running. Before the import changes a file or uses a server, the worker ends.
+    isEarly: bool
 
 
 class Change(TypedDict):
@@ -127,6 +127,7 @@ class Findings(TypedDict, total=False):
     databases: list[str]
     preload: Preload | None
     importedProject: bool
+    wasTooEarly: bool
 
 
 class Hello(Findings):

@@ -62,12 +62,13 @@ async function checkExplorer({ outcomes, unloaded }) {
   const rows = await page
     .locator(`${EXPLORER} [role=treeitem]`)
     .evaluateAll((all) =>
-      all.map((row) => [Number(row.dataset.index), Number(row.ariaLevel), row.ariaLabel]),
+      all.map((row) => [Number(row.dataset.index), Number(row.ariaLevel), row.ariaLabel, row.textContent]),
     );
   const [shown, above] = [{}, []];
-  for (const [, level, label] of rows.sort(([a], [b]) => a - b)) {
-    const [, name, outcome] = /^(.*?) \((.*?)\)/.exec(label) ?? [];
-    above.splice(level - 1, Infinity, name);
+  for (const [, level, label, text] of rows.sort(([a], [b]) => a - b)) {
+    // For a row with a description, VS Code tells a screen reader that in place of its name.
+    const [, name, outcome] = /^(.*) \(([A-Z][a-z ]+)\)/.exec(label) ?? [];
+    above.splice(level - 1, Infinity, /^Could not be loaded/.exec(text.trim())?.[0] ?? name);
     shown[above.join(' > ')] = label.includes('outdated') ? `${outcome}, outdated` : outcome;
   }
   assert.deepEqual(shown, expected);
