@@ -172,7 +172,7 @@ export class Worker {
   }
 
   private async open(): Promise<Project> {
-    const began = performance.now();
+    let began = performance.now();
     const hello = await this.first.ready;
     if (hello.wasTooEarly) {
       this.started.pop()!.dispose();
@@ -180,8 +180,6 @@ export class Worker {
       this.first = this.start('collected', null);
       return this.open();
     }
-    // Without fork there is no early import: the first one is that of a job.
-    if (hello.spawns) await this.needed;
     this.stages.set(hello.spawns ? 'spawn' : 'collected', Promise.resolve(this.first));
     this.unfenced = hello.unfenced;
     const { sharing = [], plans = [], databases = [] } = hello;
@@ -190,6 +188,9 @@ export class Worker {
       this.databases.set(path, stateOf(path));
     let { broken = [] } = hello;
     if (hello.spawns) {
+      // The first import is that of a job, which must not meet running tests either.
+      await this.needed;
+      began = performance.now();
       const project = { broken, importSeconds: FIRST_IMPORT_SECONDS };
       const route = { way: sessions.plain, seconds: 0 };
       const answer = await this.first.run(

@@ -67,7 +67,9 @@ class Worker:
         self._conftests: list[Any] = []
         self._deferred: list[Callable[[], Any]] = []
         self.trial: Trial | None = None
-        self._early = EarlyStart(channel, self._project) if setup["isEarly"] else None
+        self._early = (
+            EarlyStart(channel, self._project) if setup["isEarly"] and setup["stage"] == "collected" else None
+        )
 
     def prepare_lane(self, setting: Setting) -> None:
         self.trial = Trial(setting, self._project)
