@@ -2,6 +2,7 @@ import type { CoveringTest } from '../../attribution/attribution.ts';
 import type { FileAttribution } from '../../attribution/file-attribution.ts';
 import { testOf } from '../../attribution/recording.ts';
 import { elementId } from '../../attribution/source-elements.ts';
+import { splitTestId } from '../../attribution/test-ids.ts';
 import { grouped } from '../../grouped.ts';
 import { definitionsAround } from '../../python/definitions.ts';
 import { followLines } from '../../python/follow-lines.ts';
@@ -88,7 +89,13 @@ export async function fileView(
   const standing = workspace.service(standingTests);
   const { problems } = await standing.listed();
   const isUnloaded = unloadedBy(problems);
-  const loads = (test: number): boolean => !isUnloaded(attribution.tests[test]!);
+  // While a file does not load, the recording keeps the tests that it had under an earlier name.
+  const paths = new Set(problems.length > 0 ? attribution.tests.map((id) => splitTestId(id).path) : []);
+  const gone = new Set([...paths].filter((each) => !workspace.files.stats(each)));
+  const loads = (test: number): boolean => {
+    const id = attribution.tests[test]!;
+    return !isUnloaded(id) && !gone.has(splitTestId(id).path);
+  };
   // Mapping the recording onto a buffer is the slowest step, so do it only when something needs it.
   let mapped: FileAttribution | undefined;
   const map = (): FileAttribution => (mapped ??= attribution.on(source));
