@@ -123,7 +123,9 @@ async function takeSteps() {
   if (isReloaded) await afterReload();
   else await sees(STATUS, 'Run tests');
   await command('workbench.view.testing.focus');
-  await page.locator('.part.sidebar .pane-header[aria-label^=WhoTests][aria-expanded=true] h3').click();
+  // Our own view would take the Test Explorer's room. After a reload it may still be closed.
+  const ownView = page.locator('.part.sidebar .pane-header[aria-label^=WhoTests]');
+  if ((await ownView.getAttribute('aria-expanded')) === 'true') await ownView.locator('h3').click();
   if (isReloaded) walk.checks.push(await seesAgreement());
   await page.locator('.part.sidebar [role=treeitem]').first().waitFor();
   await command('testing.startContinuousRun');
