@@ -9,7 +9,7 @@ export async function fetchByProxy(url: string | URL | Request, init?: RequestIn
   // A proxy cannot reach a server on this machine, such as a local model.
   const dispatcher = LOOPBACK.test(address.hostname) ? new Agent() : new EnvHttpProxyAgent();
   try {
-    return (await fetch(address, { ...(init as Options), dispatcher })) as Response;
+    return await fetch(address, { ...(init as Options), dispatcher });
   } catch (error) {
     // The outer messages say only that it failed.
     let cause = error as Error;

@@ -11,11 +11,7 @@ const wordsOf = (fn: ReportFunction): typeof QUICK => (isQuick(fn) ? QUICK : STA
 
 export function sign(fn: ReportFunction): HTMLElement {
   const { label, sign: mark } = wordsOf(fn);
-  return h(
-    'span',
-    { class: `sign ${classOf(fn)}`, role: 'img', 'aria-label': label, title: label },
-    mark,
-  );
+  return h('span', { class: `sign ${classOf(fn)}`, role: 'img', 'aria-label': label, title: label }, mark);
 }
 
 export function badge(fn: ReportFunction): HTMLElement {

@@ -21,7 +21,10 @@ const seriesWith = (percent: Series['format']): Series[] => [
     note: 'Of the project, after each run',
     value: (run) => run.percent,
     format: percent,
-    range: (low, high) => [Math.max(0, 2 * Math.ceil(low / 2) - 2), Math.min(100, 2 * Math.floor(high / 2) + 2)],
+    range: (low, high) => [
+      Math.max(0, 2 * Math.ceil(low / 2) - 2),
+      Math.min(100, 2 * Math.floor(high / 2) + 2),
+    ],
   },
   {
     title: 'Failures',
@@ -42,7 +45,8 @@ const seriesWith = (percent: Series['format']): Series[] => [
 export function trendsView({ data }: Report): Child {
   const { runs } = data;
   // Rounded like the summary's figure.
-  const percent = (value: number): string => `${displayPercent(value, data.percent.split('.')[1]?.length ?? 0)}%`;
+  const percent = (value: number): string =>
+    `${displayPercent(value, data.percent.split('.')[1]?.length ?? 0)}%`;
   const title = h('h1', '', 'Trends');
   if (runs.length === 0)
     return [title, empty('Trends come from WhoTests’ own runs. Start with ', command('whotests run'), '.')];

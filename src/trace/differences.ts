@@ -18,7 +18,12 @@ const CONTEXT = 20;
  * The keys, items, fields, rows and cells that differ, as far as both values were kept. `asPython` takes numbers
  * that are equal or close for the same, whatever their types.
  */
-export function* differences(left: Value, right: Value, asPython = false, where = ''): Generator<Difference> {
+export function* differences(
+  left: Value,
+  right: Value,
+  asPython = false,
+  where = '',
+): Generator<Difference, void> {
   if (left === right) return;
   if (right.type === 'approx' && right.parts[0])
     return yield* differences(left, right.parts[0][1], true, where);
@@ -42,7 +47,7 @@ export function* differences(left: Value, right: Value, asPython = false, where 
     yield { where, left, right };
 }
 
-type Inner = (left: Value, right: Value, asPython: boolean, where: string) => Iterable<Difference>;
+type Inner = (left: Value, right: Value, asPython: boolean, where: string) => Iterable<Difference, void>;
 
 const isWhole = ({ parts, size = parts.length }: Value): boolean => parts.length >= size;
 const plain = (text: string): Value => ({ kind: 'plain', type: '', text, parts: [] });

@@ -206,7 +206,10 @@ class Search {
     let changes = 0;
     for (let at = position - 1; at >= 0; at--) {
       const earlier = all[at]!;
-      if (earlier.statement.binds.includes(name)) return yield earlier;
+      if (earlier.statement.binds.includes(name)) {
+        yield earlier;
+        return;
+      }
       const [old, changed] = [earlier.before.get(name), earlier.effects.get(name)];
       const isOtherField = fieldOf(changed) !== undefined && fieldOf(changed) === fieldOf(old);
       if (changed && !isOtherField && changes++ < MOST_OF_A_KIND) yield earlier;

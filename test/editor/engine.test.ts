@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { WhoTestsError } from '../../src/errors.ts';
 import { project } from '../support/project.ts';
 import { PYTHON } from '../support/python.ts';

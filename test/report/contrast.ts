@@ -18,7 +18,9 @@ export function contrasts() {
     if (!text || !element.checkVisibility()) return [];
     const style = getComputedStyle(element);
     const under = backgrounds(element);
-    const [back, front] = [under, [...under, element instanceof SVGElement ? style.fill : style.color]].map(luminance);
+    const [back, front] = [under, [...under, element instanceof SVGElement ? style.fill : style.color]].map(
+      luminance,
+    );
     return { text, kind: element.className, ratio: Math.max(back / front, front / back) };
   });
 }

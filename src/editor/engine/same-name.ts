@@ -16,7 +16,7 @@ export function namesakes({ structure }: SourceFile, name: string): Definition[]
 }
 
 /** `setter` or `deleter`. */
-export function accessorOf({ decorators }: Definition): string | undefined {
+function accessorOf({ decorators }: Definition): string | undefined {
   return decorators.map((word) => /\.(setter|deleter)$/.exec(word)?.[1]).find(Boolean);
 }
 

@@ -43,7 +43,7 @@ export class ShownResults {
       held,
       isInTree,
       lastRun,
-    }: { held: ReadonlySet<string>; isInTree(id: string): boolean; lastRun: number },
+    }: { held: ReadonlySet<string>; isInTree: (id: string) => boolean; lastRun: number },
   ): Corrections {
     const ids = [...wanted.keys()].filter((id) => !held.has(id));
     const isFading = ids.some((id) => lastRun - (this.#shown.get(id)?.run ?? lastRun) >= RUNS_REMEMBERED);

@@ -7,7 +7,7 @@ import type { FunctionToVerify, VerdictInputs } from '../../verdicts/subject.ts'
 import type { WhyNoAssertion } from '../../verdicts/verdict.ts';
 import { probed } from '../mutant-verifier.ts';
 import { candidatesOf, common, differs, type Candidate } from './candidates.ts';
-import type { Answer, Edit, Observation } from './protocol.ts';
+import type { Answer, Edit, Observation, Request } from './protocol.ts';
 
 /** Test functions are observed in batches of these sizes, until one gives an assertion. */
 const BATCHES = [3, 12, 25];
@@ -167,7 +167,7 @@ export class AssertionSearch {
     const limit = (test: string): number => LIMIT.least + LIMIT.timesUsual * (this.seconds.get(test) ?? 0);
     // A failure here is expected, or only loses a candidate, so it needs no control run.
     return worker.run(
-      { ...mutation, ...more, tests, limit, hasControls: true, assertions: { edit } },
+      { ...mutation, ...more, tests, limit, hasControls: true, assertions: { edit } satisfies Request },
       this.signal,
     );
   }

@@ -85,6 +85,8 @@ export async function application(name, label, packages = []) {
     copy(name, root);
     install(project, root, python, packages);
   }
+  // A run that was stopped may have left an edit.
+  run('git', ['checkout', '--', '.'], root);
   const env = { ...process.env, WHOTESTS_PYTHON: python };
   delete env.PYTHONDONTWRITEBYTECODE;
   delete env.PYTHONUNBUFFERED;
