@@ -20,7 +20,7 @@ export interface Recording {
   readonly opaque: ReadonlyMap<string, string>;
   /** Tests that an edit since their last run can affect, with the reason. */
   readonly outdated: ReadonlyMap<string, string>;
-  /** For each pytest root, a fingerprint of its interpreter and installed packages. */
+  /** For each pytest root, a fingerprint of its interpreter, installed packages and arguments. */
   readonly environments: ReadonlyMap<string, string>;
   /** Whether branches were measured. */
   readonly branches: boolean;

@@ -3,6 +3,7 @@ import type { Recording } from '../attribution/recording.ts';
 import { WhoTestsError } from '../errors.ts';
 import { compareEnvironment } from '../runner/environment.ts';
 import { findInterpreter, type Interpreter } from '../runner/interpreter.ts';
+import { withOptions, withoutOptions } from '../workspace/options-fingerprint.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 export interface ChangedEnvironments {
@@ -20,7 +21,7 @@ const SLOW_LOOKUP_MS = 60_000;
 const slowLookups = () => new Map<string, { time: number; settings: object; interpreter: Interpreter }>();
 const all = (everything: string): ChangedEnvironments => ({ everything, roots: [], inputs: [] });
 
-/** How the interpreters and their packages differ from the recording's. */
+/** How pytest's arguments, the interpreters and their packages differ from the recording's. */
 export async function changedEnvironments(
   workspace: Workspace,
   recording: Recording,
@@ -32,6 +33,8 @@ export async function changedEnvironments(
   const roots: [string, string][] = [];
   const inputs: string[] = [];
   for (const [root, recorded] of recording.environments) {
+    if (withOptions(workspace.files, settings.pytestArgs, [root, recorded]) !== recorded)
+      return all("pytest's arguments changed, in the settings, PYTEST_ADDOPTS or PYTEST_PLUGINS");
     const known = interpreters.get(root);
     const isFresh = known?.settings === settings && Date.now() - known.time < SLOW_LOOKUP_MS;
     let interpreter: Interpreter;
@@ -44,7 +47,7 @@ export async function changedEnvironments(
     if (!isFresh && /^(?:Poetry|Pipenv)$/.test(interpreter.origin)) {
       interpreters.set(root, { time: Date.now(), settings, interpreter });
     }
-    const { isSame, newVersions } = compareEnvironment(interpreter, recorded);
+    const { isSame, newVersions } = compareEnvironment(interpreter, withoutOptions(recorded));
     inputs.push(...newVersions.map((name) => inputKey(name, 'version')));
     if (isSame) continue;
     const text = 'the interpreter or its packages changed';

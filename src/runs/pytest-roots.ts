@@ -8,6 +8,7 @@ import type { Ending, Problem, PytestRun, RunJob, RunRequest } from '../runner/t
 import { WarmRunner } from '../runner/warm.ts';
 import { runWithWorkers } from './parallel.ts';
 import { finishRestoring } from './prepare-sandbox.ts';
+import { withOptions } from '../workspace/options-fingerprint.ts';
 import type { Workspace } from '../workspace/workspace.ts';
 
 /** A request to pytest, without the fields that come from the workspace's settings. */
@@ -67,7 +68,7 @@ export async function runInRoots(
   job: RunJob & { readonly onStart?: () => void },
 ): Promise<CombinedRun> {
   workspace.requireTrust();
-  const { timeout, workers } = await workspace.settings();
+  const { timeout, workers, pytestArgs } = await workspace.settings();
   const warm = (order.warm ?? workspace.watching) ? workspace.service(warmRunner) : undefined;
   const lender = order.borrows && process.env.WHOTESTS_FORK !== '0' ? { lease: borrow } : undefined;
   const shares = [...testsByRoot(roots, order.tests)];
@@ -96,7 +97,13 @@ export async function runInRoots(
     if (!warm && !started) await new Promise(setImmediate).then(job.onStart);
     started = true;
     const run = await running;
-    runs.push(run);
+    const environments = new Map(
+      [...run.recording.environments].map((each) => [
+        each[0],
+        withOptions(workspace.files, pytestArgs, each),
+      ]),
+    );
+    runs.push({ ...run, recording: { ...run.recording, environments } });
     if (run.ending === 'cancelled' || (order.failFast && run.results.some(({ failure }) => failure))) break;
     if (!more || runs.length + problems.length < shares.length) continue;
     const rest = await more(join(runs, problems, shares.length));

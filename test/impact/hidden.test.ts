@@ -1,8 +1,10 @@
 import { execFileSync } from 'node:child_process';
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { findAffected } from '../../src/queries/affected.ts';
+import { runTests } from '../../src/runs/run-tests.ts';
+import { Workspace } from '../../src/workspace/workspace.ts';
 import { project } from '../support/project.ts';
 import { PYTHON, venvProgram } from '../support/python.ts';
 import { recorded } from './recorded.ts';
@@ -157,6 +159,33 @@ test('a package that was installed', async () => {
     all: true,
     reason: 'the interpreter or its packages changed',
   });
+});
+
+test('the arguments that every run gets', async () => {
+  const passing = (name) => `def test_${name}():\n    pass\n`;
+  const files = { 'tests/unit/test_a.py': passing('a') + passing('slow'), 'tests/test_b.py': passing('b') };
+  const { root } = project(files);
+  const using = (pytestArgs, work) => {
+    const workspace = Workspace.open(root, { settings: { python: PYTHON, pytestArgs } });
+    return work(workspace).finally(() => workspace.close());
+  };
+  const changed = { all: true, reason: expect.stringContaining("pytest's arguments changed") };
+  const same = { all: false, tests: [] };
+  for (const narrow of [['-k', 'not slow'], ['tests/unit']]) {
+    await using(narrow, (workspace) => runTests(workspace, {}));
+    expect(await using(narrow, findAffected)).toMatchObject(same);
+    expect(await using([], findAffected)).toMatchObject(changed);
+  }
+  // A run of one test does not stand for those that the earlier arguments left out.
+  await using([], (workspace) => runTests(workspace, { tests: ['tests/unit/test_a.py::test_a'] }));
+  const { results } = await using([], (workspace) => runTests(workspace, { affected: true }));
+  expect(results.map(({ id }) => id)).toContain('tests/test_b.py::test_b');
+
+  for (const alike of [['tests'], ['.', '-vv', '--tb=short']])
+    expect(await using(alike, findAffected)).toMatchObject(same);
+  vi.stubEnv('PYTEST_ADDOPTS', '-W error');
+  onTestFinished(() => void vi.unstubAllEnvs());
+  expect(await using([], findAffected)).toMatchObject(changed);
 });
 
 test('new, edited, inherited and removed tests', async () => {
