@@ -245,3 +245,19 @@ test('arrays and frames are compared approximately', async () => {
   );
   expectProven(p, answer);
 });
+
+test('what swapping a mutant in does to the interpreter is not offered as its effect', async () => {
+  const { verify } = opened({
+    'm.py': 'def note(x):\n    x.copy()\n',
+    'test_m.py': `
+      import sys
+      import m
+      def test_note():
+          finders = sys.meta_path[:]
+          m.note(finders)
+    `,
+  });
+  const lines = linesOf(await verify({ element: 'note' }), 'note');
+  expect(lines.length).toBeGreaterThan(0);
+  expect(lines.filter((line) => /len\(finders\) ==/.test(line))).toEqual([]);
+});

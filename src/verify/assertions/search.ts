@@ -1,6 +1,6 @@
 import { splitTestId, withoutParameters } from '../../attribution/test-ids.ts';
 import { getOrMake, grouped } from '../../grouped.ts';
-import type { Mutant } from '../../mutants/mutants.ts';
+import { mutatedLines, type Mutant } from '../../mutants/mutants.ts';
 import type { Trial, TrialResult } from '../../mutants/trial.ts';
 import type { Worker } from '../../mutants/worker.ts';
 import type { FunctionToVerify, VerdictInputs } from '../../verdicts/subject.ts';
@@ -56,7 +56,16 @@ export class AssertionSearch {
     const waiting = [...grouped(covering, (test) => [withoutParameters(test)]).values()].map((cases) =>
       this.casesLike(cases),
     );
-    const mutation = { changes: [probed(subject, mutant)], fresh: atImport };
+    const change = probed(subject, mutant);
+    const mutation = { changes: [change], fresh: atImport };
+    // Swapping code in leaves traces of its own, as in `sys.meta_path`, which a line must not mistake for the mutant.
+    const { source } = subject.file;
+    const text = mutatedLines(
+      source,
+      { ...mutant, line: change.firstLine },
+      source.text.slice(mutant.start, mutant.end),
+    );
+    const control = { ...mutation, changes: [{ ...change, text }] };
     const seen = { any: false, difference: false, candidate: false };
     for (const size of BATCHES) {
       const batch = waiting.splice(0, size);
@@ -74,7 +83,8 @@ export class AssertionSearch {
       });
       for (const candidate of candidates.sort((a, b) => a.rank - b.rank).slice(0, MOST_TRIED.ofBatch)) {
         seen.candidate = true;
-        if ((await this.catches(candidate, mutation)) && (await this.passes(candidate))) return candidate;
+        if ((await this.catches(candidate, mutation)) && (await this.passes(candidate, control)))
+          return candidate;
       }
     }
     if (!seen.any) return 'unobserved';
@@ -127,34 +137,38 @@ export class AssertionSearch {
   }
 
   /** In every case of the test, alone and repeatedly, and also between the other tests of its file. */
-  private passes({ edit, tests }: Candidate): Promise<boolean> {
-    return getOrMake(this.passing, JSON.stringify(edit), async () => {
-      const file = splitTestId(tests[0]!).path;
-      const cases = this.namesakes.get(ownName(tests[0]!))!;
-      let left = NEIGHBOURS.seconds;
-      const others = [...this.seconds]
-        .filter(
-          ([test, seconds]) =>
-            splitTestId(test).path === file && !cases.includes(test) && (left -= seconds) > 0,
-        )
-        .slice(0, NEIGHBOURS.most)
-        .map(([test]) => test);
-      for (const order of [
-        [...cases, ...others],
-        [...others, ...cases],
-      ]) {
-        const { outcomes, again, assertions } = await this.run(order, UNCHANGED, edit, {
-          patience: 0,
-          again: 'steady',
-        });
-        if (
-          !(assertions as Answer | undefined)?.isEdited ||
-          [...outcomes, ...again].some(({ failure }) => failure)
-        )
-          return false;
-      }
-      return true;
-    });
+  private passes({ edit, tests }: Candidate, control: Mutation): Promise<boolean> {
+    return getOrMake(
+      this.passing,
+      JSON.stringify([edit, control.fresh, control.changes[0]!.path]),
+      async () => {
+        const file = splitTestId(tests[0]!).path;
+        const cases = this.namesakes.get(ownName(tests[0]!))!;
+        let left = NEIGHBOURS.seconds;
+        const others = [...this.seconds]
+          .filter(
+            ([test, seconds]) =>
+              splitTestId(test).path === file && !cases.includes(test) && (left -= seconds) > 0,
+          )
+          .slice(0, NEIGHBOURS.most)
+          .map(([test]) => test);
+        for (const [order, code] of [
+          [[...cases, ...others], UNCHANGED],
+          [[...others, ...cases], control],
+        ] as const) {
+          const { outcomes, again, assertions } = await this.run(order, code, edit, {
+            patience: 0,
+            again: 'steady',
+          });
+          if (
+            !(assertions as Answer | undefined)?.isEdited ||
+            [...outcomes, ...again].some(({ failure }) => failure)
+          )
+            return false;
+        }
+        return true;
+      },
+    );
   }
 
   private run(
