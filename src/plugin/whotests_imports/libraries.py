@@ -37,7 +37,7 @@ def process_state() -> dict[str, object]:
         name: (each.level, each.propagate, each.disabled, each.filters, handlers)
         for name, each in sorted(loggers.items())
         if isinstance(each, logging.Logger)
-        for handlers in [[handler for handler in each.handlers if type(handler) is not logging.NullHandler]]
+        for handlers in [[*filter(_is_of_project, each.handlers)]]
         if each.level or not each.propagate or each.disabled or each.filters or handlers
     }
     return {
@@ -48,10 +48,15 @@ def process_state() -> dict[str, object]:
         "the recursion limit": sys.getrecursionlimit(),
         "the locale": locale.setlocale(locale.LC_ALL),
         "the default socket timeout": socket.getdefaulttimeout(),
-        "the signal handlers": [signal.getsignal(number) for number in sorted(signal.Signals)],
+        "the signal handlers": [signal.getsignal(number) for number in sorted(signal.valid_signals())],
         "the warning filters": list(warnings.filters),
         "the logging configuration": settings,
     }
+
+
+def _is_of_project(handler: logging.Handler) -> bool:
+    """pytest's own handlers hold files that differ from run to run."""
+    return type(handler) is not logging.NullHandler and package_of(type(handler).__module__) not in PYTEST
 
 
 def public_settings(module: types.ModuleType) -> Iterator[tuple[str, object]]:
