@@ -5,8 +5,8 @@ from __future__ import annotations
 import getpass
 import json
 import math
-import platform
 import re
+import socket
 import sys
 import tempfile
 import time
@@ -41,7 +41,13 @@ class Literals:
     def __init__(self, names: Mapping[str, Any], masker: Masker, root: str) -> None:
         self._masker = masker
         self._names = {id(value): name for name, value in names.items() if name.isidentifier()}
-        local = [root, tempfile.gettempdir() + os.sep, os.path.expanduser("~"), sys.prefix, platform.node()]
+        local = [
+            root,
+            tempfile.gettempdir() + os.sep,
+            os.path.expanduser("~"),
+            sys.prefix,
+            socket.gethostname(),
+        ]
         with suppress(Exception):  # A container's user may have no name.
             local.append(getpass.getuser())
         self._local = [each for each in local if len(each) >= _SHORTEST_LOCAL_NAME]
