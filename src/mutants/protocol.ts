@@ -93,4 +93,10 @@ export interface Answer {
   readonly events: readonly unknown[];
 }
 
-export type Event = Hello | Prepared | Answer;
+/** The worker is about to end, for an error of its own. */
+export interface Broken {
+  readonly event: 'broken';
+  readonly cause: string;
+}
+
+export type Event = Hello | Prepared | Answer | Broken;

@@ -23,6 +23,7 @@ export class WorkerProcess {
     this.lanes = setup.lanes;
     this.channel = new Channel(interpreter, ['whotests_mutants']);
     this.channel.send({ ...setup, root: pathFrom(interpreter.directory, interpreter.root) });
+    let traceback = '';
     this.ready = new Promise((resolve, reject) => {
       this.channel.onMessage = (message) => {
         if (message.event === 'answer') this.busy.get(message.lane)?.resolve(message);
@@ -30,9 +31,10 @@ export class WorkerProcess {
         else if (message.event === 'hello') {
           this.serving = true;
           resolve(message);
-        } else if (message.event === 'gone') {
+        } else if (message.event === 'broken') traceback = message.cause;
+        else if (message.event === 'gone') {
           const { error, signal, code } = message.exit;
-          const output = this.serving ? '' : this.channel.output().slice(-1500).trim();
+          const output = (this.serving ? traceback : this.channel.output()).slice(-1500).trim();
           const cause = error ?? (output || `status ${signal ?? code}`);
           this.failure = new WhoTestsError(
             'worker-failed',

@@ -142,7 +142,14 @@ class Answer(TypedDict):
     events: list[Any]
 
 
-Event = Union[Hello, Prepared, Answer]
+class Broken(TypedDict):
+    """The worker is about to end, for an error of its own."""
+
+    event: Literal["broken"]
+    cause: str
+
+
+Event = Union[Hello, Prepared, Answer, Broken]
 
 
 class Refused(Exception):

@@ -3,11 +3,13 @@
 import contextlib
 import functools
 import json
+import os
 import queue
 import shutil
 import subprocess
 import sys
 import threading
+import traceback
 
 from whotests_core.channel import Channel
 from whotests_sandbox.fence import Supervisor
@@ -54,8 +56,15 @@ def serve_by_spawning(channel: Channel[Event], setup: Setup) -> None:
             channel.send_text(line.decode())
 
     def work(lane: Lane) -> None:
-        for job in lane.jobs():
-            lane.run(job, functools.partial(_Spawned, setup, job, lane))
+        try:
+            for job in lane.jobs():
+                lane.run(job, functools.partial(_Spawned, setup, job, lane))
+        except Exception:
+            # Without its lane, a job would be waited for forever.
+            try:
+                channel.send({"event": "broken", "cause": traceback.format_exc()})
+            finally:
+                os._exit(1)
 
     inboxes: list[queue.Queue[bytes]] = [queue.Queue() for _ in range(setup["lanes"])]
     lanes = [Lane(number, worker, inbox, send) for number, inbox in enumerate(inboxes)]

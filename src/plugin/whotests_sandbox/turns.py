@@ -15,7 +15,11 @@ if sys.platform == "win32":
     def _lock(descriptor: int, alone: bool) -> None:
         # msvcrt has no shared lock, so a job that shares takes one byte, and one that does not takes all.
         os.lseek(descriptor, 0 if alone else random.SystemRandom().randrange(_SLOTS), os.SEEK_SET)
-        msvcrt.locking(descriptor, msvcrt.LK_NBLCK, _SLOTS if alone else 1)
+        try:
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, _SLOTS if alone else 1)
+        except OSError as error:
+            # For a lock that is taken, Windows gives EACCES, and Wine no number at all.
+            raise error if error.errno else BlockingIOError() from None
 
 else:
     import fcntl
