@@ -117,7 +117,8 @@ function tallyOf({ counts, reason }: Subject): string {
   const caught = caughtIn(counts);
   return [
     decidedIn(counts) > 0 && `${caught} of ${decidedIn(counts)}`,
-    counts.crash > 0 && `${counts.crash} more only ${counts.crash === 1 ? 'crashes' : 'crash'}`,
+    counts.crash > 0 &&
+      `${counts.crash}${decidedIn(counts) > 0 ? ' more' : ''} only ${counts.crash === 1 ? 'crashes' : 'crash'}`,
     counts.uncovered > 0 && `${counts.uncovered} on lines that no test runs`,
     counts.pending > 0 && `${counts.pending} not tried`,
     reason,

@@ -3,6 +3,7 @@ import { readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { testOf } from '../../../src/attribution/recording.ts';
 import { splitTestId } from '../../../src/attribution/test-ids.ts';
+import { codeCoveredBy } from '../../../src/queries/covered-by.ts';
 import { Workspace } from '../../../src/workspace/workspace.ts';
 import { entriesOf, keep, shuffled } from '../kept.ts';
 import { timed, WHOTESTS } from '../measure.ts';
@@ -22,11 +23,17 @@ async function viewsOf(copy) {
   timed(copy, [...WHOTESTS, 'run', '--affected']);
   const workspace = Workspace.open(copy.root);
   const attribution = await workspace.attribution();
+  const run = new Set();
+  for (const test of attribution.tests)
+    for (const { id } of (await codeCoveredBy(workspace, test)).functions) run.add(id);
   await workspace.close();
-  const routes = attribution.recording.application.routes.filter(
-    ({ view, requests }) => view.startsWith(`${copy.source}/`) && requests.length > 0,
+  const routes = attribution.recording.application.routes.filter(({ view }) =>
+    view.startsWith(`${copy.source}/`),
   );
-  return shuffled([...new Set(routes.map(({ view }) => view))], String)
+  const requested = routes.filter(({ requests }) => requests.length > 0);
+  // Some suites call their views without a client.
+  const tested = requested.length > 0 ? requested : routes.filter(({ view }) => run.has(view));
+  return shuffled([...new Set(tested.map(({ view }) => view))], String)
     .slice(0, VIEWS[copy.name])
     .map((view) => {
       const requesting = routes

@@ -4,7 +4,7 @@ import * as vscode from 'vscode';
 import { NOTIFICATION, openWalkthrough, sees, seesTicked, STATUS, texts } from './screen.ts';
 import { addFolder, command, eventually, open, page, uriOf } from './stage.ts';
 
-const PICTURE_WIDTH = 1280;
+const PICTURE_WIDTH = 590;
 const extension = () => vscode.extensions.getExtension('whotests.whotests');
 
 export const starting = {
