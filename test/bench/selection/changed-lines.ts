@@ -27,6 +27,7 @@ export async function compareChangedLines({ name, root, env, python, source }, w
     project: name,
     changes: CHANGES,
     'changed statements': 0,
+    "diff-cover's": 0,
     'not run': 0,
     'changes that differ': 0,
   };
@@ -53,8 +54,15 @@ export async function compareChangedLines({ name, root, env, python, source }, w
       const violations = Object.entries(theirs.src_stats).flatMap(([path, stats]) =>
         stats.violation_lines.map((line) => `${path}:${line}`),
       );
+      // diff-cover leaves out a statement whose first line is unchanged.
+      const covered = Object.entries(theirs.src_stats).flatMap(([path, stats]) =>
+        stats.covered_lines.map((line) => `${path}:${line}`),
+      );
       const isEqual =
-        ours.statements === theirs.total_num_lines && missing.sort().join() === violations.sort().join();
+        ours.statements >= theirs.total_num_lines &&
+        violations.every((line) => missing.includes(line)) &&
+        !covered.some((line) => missing.includes(line));
+      row["diff-cover's"] += theirs.total_num_lines;
       row['changed statements'] += ours.statements;
       row['not run'] += missing.length;
       row['changes that differ'] += Number(!isEqual);
