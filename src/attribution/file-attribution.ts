@@ -5,6 +5,7 @@ import type { SourceFile, Structure } from '../python/structure-types.ts';
 import { followTemplateLines } from './application/template-edits.ts';
 import { lowerBound, moveTrace, sortedSet, within, type LineRange } from './lines.ts';
 import { testOf, type Footprint, type RecordedFile, type Trace } from './recording.ts';
+import type { Tally } from './percentage.ts';
 
 /** What coverage alone can say about some code. Mutation testing refines `executed`. */
 export type Reach = 'untested' | 'import-only' | 'executed';
@@ -20,13 +21,6 @@ export interface Region {
 }
 
 export const WHOLE_FILE: Region = { ranges: [[1, Infinity]] };
-
-export interface Tally {
-  readonly statements: number;
-  readonly covered: number;
-  readonly branches: number;
-  readonly coveredBranches: number;
-}
 
 /** One file's recording, moved to today's text, with every line at the start of its statement. */
 export class FileAttribution {

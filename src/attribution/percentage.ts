@@ -1,4 +1,9 @@
-import type { Tally } from './file-attribution.ts';
+export interface Tally {
+  readonly statements: number;
+  readonly covered: number;
+  readonly branches: number;
+  readonly coveredBranches: number;
+}
 
 export function sumOf(tallies: readonly Tally[]): Tally {
   const total = (key: keyof Tally) => tallies.reduce((sum, tally) => sum + tally[key], 0);

@@ -1,5 +1,4 @@
-import type { Tally } from '../attribution/file-attribution.ts';
-import { sumOf } from '../attribution/percentage.ts';
+import { sumOf, type Tally } from '../attribution/percentage.ts';
 import { grouped } from '../grouped.ts';
 import { folderOf, nameOf } from '../paths.ts';
 import type { Covered, CoveredLine } from './covered.ts';

@@ -1,5 +1,5 @@
-import type { FileAttribution, Tally } from '../attribution/file-attribution.ts';
-import { displayPercent, percentOf } from '../attribution/percentage.ts';
+import type { FileAttribution } from '../attribution/file-attribution.ts';
+import { displayPercent, percentOf, type Tally } from '../attribution/percentage.ts';
 import { roleOf, testOf } from '../attribution/recording.ts';
 import { hashOf } from '../hash.ts';
 import type { Covered, CoveredFile } from './covered.ts';

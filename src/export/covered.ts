@@ -1,6 +1,6 @@
 import type { Attribution } from '../attribution/attribution.ts';
-import { WHOLE_FILE, type FileAttribution, type Tally } from '../attribution/file-attribution.ts';
-import { sumOf } from '../attribution/percentage.ts';
+import { WHOLE_FILE, type FileAttribution } from '../attribution/file-attribution.ts';
+import { sumOf, type Tally } from '../attribution/percentage.ts';
 import type { TimeSlicer } from '../time-slicer.ts';
 
 /** The files that count in the percentage, as every format of coverage needs them. */

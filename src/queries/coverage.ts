@@ -1,8 +1,8 @@
 import type { Attribution, Place } from '../attribution/attribution.ts';
 import { applicationWarnings, caveatsAbout, type CoverageCaveats } from '../attribution/coverage-caveats.ts';
-import { WHOLE_FILE, type Tally } from '../attribution/file-attribution.ts';
+import { WHOLE_FILE } from '../attribution/file-attribution.ts';
 import { runsOf, type LineRange } from '../attribution/lines.ts';
-import { displayPercent, percentOf, sumOf } from '../attribution/percentage.ts';
+import { displayPercent, percentOf, sumOf, type Tally } from '../attribution/percentage.ts';
 import { elementId, type SourceElement } from '../attribution/source-elements.ts';
 import type { Job } from '../job.ts';
 import { placesOf, resolveSourceOrTemplate } from './elements.ts';

@@ -61,6 +61,9 @@ async function judge(workspace, { root, source }, seed, tests) {
   if (!test) return undefined;
   const sources = await workspace.sources();
   const ran = new Set((await codeCoveredBy(workspace, test)).functions.map(({ id }) => id));
+  // An overload's body is on the last line of its signature.
+  const startsLine = ({ path, line, bodyLine }) =>
+    bodyLine > line && !/^\s*[)\]]/.test(sources.read(path).text.split('\n')[bodyLine - 1]);
   const others = sources
     .list()
     .filter((path) => path.startsWith(`${source}/`))
@@ -70,8 +73,7 @@ async function judge(workspace, { root, source }, seed, tests) {
         .structure.definitions.map((each) => ({ ...each, path, id: `${path}::${each.name}` })),
     )
     .filter(
-      (each) =>
-        each.kind !== 'class' && each.bodyLine > each.line && !functionAt(sources, seed).startsWith(each.id),
+      (each) => each.kind !== 'class' && startsLine(each) && !functionAt(sources, seed).startsWith(each.id),
     );
   const rank = ({ id, path }) => (ran.has(id) ? 0 : path === seed.path ? 1 : 2);
   const chosen = shuffled(others, ({ id, line }) => `${seed.line} ${id} ${line}`).sort(
