@@ -29,7 +29,8 @@ test('gives each function its verdict, and each survivor the test to strengthen'
   expect(full.tests.find(({ test }) => test.endsWith('runs'))).toMatchObject({ assertion: 0, untried: 0 });
   expect(verifyReply(await verify({ element: 'total' }), {}).text).toBe(
     'shop.py::total: pseudo-tested at full depth; 0 of 5 mutants caught; 5 survived\n' +
-      ' 1 test passes with the body replaced by `return 0`; strengthen test_shop.py::test_total_runs, which has no assertion',
+      ' 1 test passes with the body replaced by `return 0`; strengthen test_shop.py::test_total_runs, which has no assertion\n' +
+      '  in place of line 4: assert total([1, 2]) == 3',
   );
 });
 
