@@ -17,6 +17,8 @@ import { timedTree } from './recording/tree.ts';
 const PROJECTS = ['jinja2', 'marshmallow', 'click', 'boltons', 'more-itertools', 'networkx'];
 const ONLY = process.env.WHOTESTS_BENCH_ONLY?.split(',');
 const PEER_ROUNDS = Number(process.env.WHOTESTS_BENCH_PEER_ROUNDS ?? ROUNDS);
+/** Another build's dist/cli.js, to run beside this one. */
+const EARLIER = process.env.WHOTESTS_BENCH_EARLIER;
 const PEERS = ['cov', 'testmon', 'slipcover'];
 
 function copyOf(name, label, packages) {
@@ -63,7 +65,9 @@ function bytesIn(folder) {
 async function measure(project) {
   const [name, ...paths] = project.split(':');
   const wanted = (contender) =>
-    (!ONLY || ONLY.includes(contender)) && (PEER_ROUNDS > 0 || !PEERS.includes(contender));
+    (contender !== 'earlier' || EARLIER) &&
+    (!ONLY || ONLY.includes(contender)) &&
+    (PEER_ROUNDS > 0 || !PEERS.includes(contender));
   const plain = copyOf(name, 'recording');
   const cov = wanted('cov') && copyOf(name, 'recording-cov', ['pytest-cov']);
   const testmon = wanted('testmon') && copyOf(name, 'recording-testmon', ['pytest-testmon']);
@@ -78,6 +82,7 @@ async function measure(project) {
   ];
   const contenders = Object.entries({
     plain: () => pytest(plain, '.coverage.', paths),
+    earlier: () => afresh(plain, '.whotests', [process.execPath, EARLIER, 'run', ...paths]),
     whotests: () => afresh(plain, '.whotests', [...WHOTESTS, 'run', ...paths]),
     cov: () => pytest(cov, '.coverage.', [...covArgs, ...paths]),
     testmon: () => pytest(testmon, '.testmondata', ['-p', 'spare_testmon', '--testmon-noselect', ...paths]),
@@ -112,6 +117,7 @@ export default async function recording(projects) {
       project,
       'pytest -q, s': spread(of('plain', 'seconds') ?? [NaN]),
       'whotests run': time('whotests'),
+      ...(EARLIER && { 'the earlier build': time('earlier') }),
       'pytest-cov': time('cov'),
       'pytest-testmon': time('testmon'),
       'slipcover (not per test)': time('slipcover'),

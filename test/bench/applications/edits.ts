@@ -32,12 +32,14 @@ const PLANS = {
   },
 };
 
+const RUN_OPTIONS = process.env.WHOTESTS_BENCH_ISOLATED ? ['--isolated'] : [];
+
 const read = (path) => JSON.parse(readFileSync(path, 'utf8'));
 
 /** Judges each seeded edit against the whole part of the suite under plain pytest. It resumes where it stopped. */
 export function judgeEdits(application, deadline) {
   const { name, root, python } = application;
-  const [seeds, listened, kept] = ['seeds.json', 'listened.json', 'edits.jsonl'].map(
+  const [seeds, listened, kept] = ['seeds.json', 'listened.json', `edits${RUN_OPTIONS.join('')}.jsonl`].map(
     (each) => `${root}-${each}`,
   );
   const plan = Object.entries(PLANS[name]);
@@ -52,13 +54,17 @@ export function judgeEdits(application, deadline) {
     const kinds = Object.fromEntries(plan.map(([kind, [, pattern]]) => [kind, pattern]));
     pytest(['-p', 'seed_edits'], { SEED_KINDS: JSON.stringify(kinds), SEED_OUTPUT: seeds });
   }
-  const edits = plan.flatMap(([kind, [count]]) => read(seeds)[kind].slice(0, count));
+  // The kinds take turns, so that a run that is cut short has some of each.
+  const edits = plan
+    .flatMap(([kind, [count]]) => [...read(seeds)[kind].slice(0, count).entries()])
+    .sort(([a], [b]) => a - b)
+    .map(([, edit]) => edit);
   const results = () => entriesOf(kept);
   if (results().length === edits.length) return results();
 
   const affected = () => JSON.parse(timed(application, [...WHOTESTS, '--json', 'affected']).stdout);
   const baseline = pytest([]);
-  timed(application, [...WHOTESTS, 'run']);
+  timed(application, [...WHOTESTS, 'run', ...RUN_OPTIONS]);
   if (baseline.failed.length + affected().tests.length > 0) throw new Error(`${name} does not start clean.`);
   const time = (tests) => tests.reduce((sum, id) => sum + baseline.seconds[id], 0);
 

@@ -69,6 +69,8 @@ def template_edits(lines):
 
 def pytest_unconfigure():
     files = sorted(each[len(ROOT) :] for each in opened | {name for name, _ in ran} if each.startswith(ROOT))
+    # Django looks for a template by opening it.
+    files = [*filter(os.path.isfile, files)]
     found = {}
     for kind, pattern in json.loads(os.environ["SEED_KINDS"]).items():
         found[kind] = []
