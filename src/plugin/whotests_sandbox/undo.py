@@ -113,9 +113,9 @@ class UndoLog:
             return
         last_use = os.stat(self._folder)
         entries, late = self._entries(), last_use.st_mtime + _LATE_SECONDS
-        changed = {_main_file(e["path"]) for e in entries if _last_change(e["path"], "mode" not in e) > late}
+        changed = {main_file(e["path"]) for e in entries if _last_change(e["path"], "mode" not in e) > late}
         for entry in entries:
-            if _main_file(entry["path"]) in changed:
+            if main_file(entry["path"]) in changed:
                 stem = self._entry(entry["path"])
                 if os.path.exists(stem + ".data"):
                     os.makedirs(self._kept, 0o700, exist_ok=True)
@@ -173,7 +173,7 @@ def _restore_attributes(entry: dict[str, Any]) -> None:
             os.utime(path, ns=tuple(entry["times"]))
 
 
-def _main_file(path: str) -> str:
+def main_file(path: str) -> str:
     """An SQLite database is corrupt unless it and its side files are from the same moment."""
     return path.rpartition("-")[0] if path.endswith(SQLITE_SIDE_FILES) else path
 

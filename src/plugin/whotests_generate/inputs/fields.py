@@ -6,7 +6,6 @@ import enum
 import math
 import random
 import re
-from collections.abc import Callable
 
 from whotests_frameworks.descriptions import Field
 
@@ -47,15 +46,9 @@ class Samples:
     def __init__(self, names: Names, as_objects: bool) -> None:
         self._names, self._as_objects = names, as_objects
 
-    def of(
-        self, field: Field, nth: int, noun: str = "", part: Callable[[Field], str | None] | None = None
-    ) -> str:
-        """`nth` is FIRST, SECOND or NEW. `part` may give a value for a field inside this one."""
+    def of(self, field: Field, nth: int, noun: str = "") -> str:
+        """`nth` is FIRST, SECOND or NEW."""
         kind = field.kind
-
-        def inner(each: Field) -> str:
-            return (part and part(each)) or self.of(each, nth, part=part)
-
         if field.choices:
             others = [each for each in field.choices if each != field.default] or field.choices
             return self.constant(others[nth % 2 % len(others)])
@@ -66,11 +59,11 @@ class Samples:
             return self._decimal(number) if kind == "decimal" else str(number)
         if kind == "list":
             count = max(1, int(field.least or 0))
-            items = [inner(each) for each in field.parts] * count
+            items = [self.of(each, nth) for each in field.parts] * count
             return f"[{', '.join(items)}]"
         if kind == "object":
             given = [each for each in field.parts if each.required] or field.parts[:1]
-            return "{" + ", ".join(f"{quoted(each.name)}: {inner(each)}" for each in given) + "}"
+            return "{" + ", ".join(f"{quoted(each.name)}: {self.of(each, nth)}" for each in given) + "}"
         text = quoted(text_for(field, nth, noun))
         if self._as_objects and kind in _AS_OBJECTS:
             return f"{self._names.member('datetime', kind)}.fromisoformat({text})"

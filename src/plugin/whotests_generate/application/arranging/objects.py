@@ -14,7 +14,7 @@ from whotests_frameworks.descriptions import Field, Model
 
 from ...cases.names import free_name
 from ...inputs.fields import FIRST, Samples
-from ..session.project import source_of, words_of
+from ..session.project import model_words, source_of, words_of
 from .style import Style
 from .things import LABELS, Given, Identity, Thing, attributes_of, in_order, noun_of, user_of
 
@@ -91,7 +91,7 @@ class Objects:
         if self._style.classes:
             yield from (each for each in self.from_set_up if each.model is model)
             return
-        own = [word for word in words_of(model.cls.__name__) if word != "model"] or ["model"]
+        own = model_words(model)
 
         def distance(name: str) -> tuple[bool, int]:
             return not name.endswith(own[-1]), len(set(words_of(name)) - set(own))
@@ -161,9 +161,7 @@ class Objects:
             if name in self._project.session_fixtures or (name in ("session", "db") and is_required):
                 arguments[name] = Given(self._project.session)
             elif field.target and (given := self._reference(field, owner, others, is_required)):
-                arguments[name] = Given(
-                    given.get(given.key or "") if name.endswith("_id") else given.name, (given,)
-                )
+                arguments[name] = _referring_to(given, name.endswith("_id"))
             elif is_required:
                 if field.target:
                     return None
@@ -175,9 +173,7 @@ class Objects:
                 and name not in arguments
                 and (given := self._reference(field, owner, others, False))
             ):
-                arguments[name] = Given(
-                    given.get(given.key or "") if name.endswith("_id") else given.name, (given,)
-                )
+                arguments[name] = _referring_to(given, name.endswith("_id"))
         arguments.update(
             {name: Given(text) for name, text in wanted.items() if takes_any or name in parameters}
         )
@@ -220,9 +216,7 @@ class Objects:
                 given = is_parent and self._reference(field, owner, others, field.required and not own)
                 if given:
                     by_key = field.name == field.column
-                    arguments[field.name] = Given(
-                        given.get(given.key or "") if by_key else given.name, (given,)
-                    )
+                    arguments[field.name] = _referring_to(given, by_key)
                 elif own and owner and owner.user and is_parent:
                     arguments[field.column] = Given(owner.user.get(own), (owner.user,))
             elif field.name in wanted:
@@ -274,6 +268,10 @@ class Objects:
 
 def _is_maker(thing: Any) -> bool:
     return inspect.isfunction(thing) and bool(_MAKER.search(thing.__name__))
+
+
+def _referring_to(thing: Thing, by_key: bool) -> Given:
+    return Given(thing.get(thing.key or "") if by_key else thing.name, (thing,))
 
 
 def _keywords(arguments: Mapping[str, Given]) -> str:

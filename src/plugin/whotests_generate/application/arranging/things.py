@@ -11,7 +11,7 @@ from whotests_frameworks.descriptions import Model
 
 from ...cases.names import snake_case
 from ...cases.values import quoted
-from ..session.project import words_of
+from ..session.project import model_words
 
 LABELS = ("name", "title", "subject", "label", "username", "slug", "content", "text", "message", "body")
 
@@ -81,7 +81,7 @@ def user_of(identity: Identity | None) -> Thing | None:
 
 def noun_of(model: Model) -> str:
     """`bundle` for `BookmarkBundle`, and `shopping_list` for `ShoppingListModel`."""
-    words = [word for word in words_of(model.cls.__name__) if word != "model"] or ["model"]
+    words = model_words(model)
     is_vague = hasattr(builtins, words[-1]) or words[-1] in ("item", "line", "entry", "read", "setting")
     return "_".join(words[-1 - is_vague :])
 

@@ -26,7 +26,7 @@ from whotests_sandbox.descriptors import open_outlets
 from whotests_sandbox.effects import CONNECT, DATABASE, FILE, SQLITE_SIDE_FILES, Effect, is_within, on_port
 from whotests_sandbox.hook import Denied, Hook
 from whotests_sandbox.learned import _listening_ports as listening_ports
-from whotests_sandbox.undo import remove_tree
+from whotests_sandbox.undo import main_file, remove_tree
 
 #: Who is running: pytest as it loads the project, a fixture that the project's tests use, or our own code.
 LOADING, FIXTURE, INVENTED = range(3)
@@ -165,7 +165,7 @@ class Policy:
 
     def _refused_file(self, effect: Effect) -> Effect | None:
         who, path = self._running[0], effect.target
-        main = path.rpartition("-")[0] if path.endswith(SQLITE_SIDE_FILES) else path
+        main = main_file(path)
         is_new = not os.path.lexists(main)
         is_own = any(is_within(main, each) for each in self._known["own"])
         shown = os.path.relpath(main, self._root) if is_within(main, self._root) else os.path.basename(main)

@@ -35,6 +35,10 @@ def words_of(name: str) -> list[str]:
     return [re.sub(r"(?<=[^su])s$", "", re.sub(r"ies$", "y", word)) for word in snake_case(name).split("_")]
 
 
+def model_words(model: Model) -> list[str]:
+    return [word for word in words_of(model.cls.__name__) if word != "model"] or ["model"]
+
+
 def text_of(path: str) -> str:
     with suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
         return file.read()
@@ -165,7 +169,7 @@ class Project:
         words = [word for word in words_of(name) if word not in ("id", "pk", "slug", "uuid")]
 
         def fit(model: Model) -> tuple[int, int, int]:
-            own = [word for word in words_of(model.cls.__name__) if word != "model"] or ["model"]
+            own = model_words(model)
             place = 2 if own[-1:] == words[-1:] else own[-1] in words[-2:] + words[:1]
             return 0 if self.orm.link_of(model) else place, len(set(own) & set(words)), -len(own)
 
