@@ -117,21 +117,29 @@ test('the seeds that a failure names make it again', () => {
     {
       'test_a.py': `
         import random
-        from hypothesis import given, strategies
+        from hypothesis import given, settings, strategies
 
         def test_dice(faker):
             assert (random.random(), faker.name()) is None
 
+        # Where a variable such as CI is set, Hypothesis draws no seed by default.
+        @settings(derandomize=False)
         @given(strategies.integers())
         def test_small(n):
-            assert n < 5`,
+            assert n < 5
+
+        @settings(derandomize=True)
+        @given(strategies.integers())
+        def test_fixed(n):
+            assert n < 6`,
     },
     pythonWith(...plugins),
   );
   dice.env.PYTEST_ADDOPTS = '--random-order';
-  const { test_dice: first, test_small: small } = failuresOf(dice);
+  const { test_dice: first, test_small: small, test_fixed: fixed } = failuresOf(dice);
   expect(first.seeds.join(' ')).toMatch(/^--randomly-seed=\d+ --random-order-seed=\d+ faker_seed=\d+$/);
   expect(small.seeds.at(-1)).toMatch(/^--hypothesis-seed=\d+$/);
+  expect(fixed.seeds.join()).not.toContain('hypothesis');
   expect(small.notes.join()).toContain('n=5');
   expect(small.notes.join()).not.toContain('whotests_plugin');
   dice.env.PYTEST_ADDOPTS = first.seeds[0];
