@@ -14,6 +14,7 @@ from gc import get_referents
 from types import CellType, FunctionType, GetSetDescriptorType, MemberDescriptorType, ModuleType
 from typing import Any, NamedTuple
 
+from whotests_core.identity import identity
 from whotests_core.unpatched import os
 
 from ..project import Project
@@ -29,13 +30,16 @@ IGNORED_PACKAGES = {
 }
 # By identity, since a metaclass can make its classes unhashable.
 IMMUTABLE = frozenset(
-    map(id, [str, bytes, int, float, bool, complex, type(None), type(len), range, frozenset])
+    map(identity, [str, bytes, int, float, bool, complex, type(None), type(len), range, frozenset])
 )
-CONTAINERS = frozenset(map(id, [dict, list, set, CellType]))
-METHOD_WRAPPERS = frozenset(map(id, [classmethod, staticmethod, property]))
+CONTAINERS = frozenset(map(identity, [dict, list, set, CellType]))
+METHOD_WRAPPERS = frozenset(map(identity, [classmethod, staticmethod, property]))
+METHODS = METHOD_WRAPPERS | {identity(FunctionType), identity(LRU_CACHE)}
 IGNORED_NAMES = frozenset(["_abc_impl", "pytestmark", "@py_builtins", "@pytest_ar"])
 # Bounds for the objects under one name of the project's. They keep the search to a few milliseconds.
 MOST_DEPTH, MOST_ITEMS, MOST_OBJECTS = 5, 100, 500
+# This many objects are compared in one step, and one by one only if that finds a difference.
+GROUP_SIZE = 64
 
 class_members = type.__dict__["__dict__"].__get__
 class_bases = type.__dict__["__mro__"].__get__
@@ -69,9 +73,13 @@ class Watched(NamedTuple):
     before: Any
 
 
-def contents(target: Any) -> list[int]:
+#: What each object held when it was first seen, by its identity and by whether it is a namespace.
+Baselines = dict[tuple[int, bool], Any]
+
+
+def contents(*targets: Any) -> list[int]:
     """Identities alone, since holding the values would keep them alive."""
-    return [*map(id, get_referents(target))]
+    return [*map(identity, get_referents(*targets))]
 
 
 def is_library(filename: object) -> bool:
@@ -82,15 +90,17 @@ def is_library(filename: object) -> bool:
 
 
 class Heap:
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Project, baselines: Baselines | None = None) -> None:
+        """An object in `baselines`, which are an earlier heap's, is compared with what it held then."""
         self._project = project
+        self.baselines = baselines or {}
         self._watched: list[Watched] = []
         self._seen: set[int] = set()
         self._types: dict[int, tuple[type, str | None, Any]] = {}
         # The classes that are still to be searched. Recursing from one to the next could go too deep.
         self._classes: list[tuple[type, str]] = []
         self._budget = 0
-        self._all_contents: list[int] | None = None
+        self._last_contents: dict[int, list[int]] = {}
         #: Functions under functools.lru_cache. They count as changed, since a test may clear them.
         self.caches: list[Route] = []
         self._cache_objects: list[object] = []
@@ -103,8 +113,8 @@ class Heap:
 
     def add_module(self, module: object) -> None:
         path = self.file_of(module)
-        if path and id(module) not in self._seen:
-            self._seen.add(id(module))
+        if path and identity(module) not in self._seen:
+            self._seen.add(identity(module))
             self._add_namespace(module_members(module), (), (VARIABLE, path), 0)
         while self._classes:
             kind, path = self._classes.pop()
@@ -115,11 +125,20 @@ class Heap:
         self._add(value, route, 1)
 
     def changes(self) -> Iterator[Route]:
-        now = [*map(id, get_referents(*[target_of(each.held) for each in self._watched]))]
-        if now == self._all_contents:
-            return
-        self._all_contents = now
-        for held, route, keys, before in self._watched:
+        """All that differs from the start."""
+        return self._changes_in(self._watched)
+
+    def new_changes(self) -> Iterator[Route]:
+        """As `changes`, but quicker: it may leave out what it gave before."""
+        for start in range(0, len(self._watched), GROUP_SIZE):
+            group = self._watched[start : start + GROUP_SIZE]
+            now = contents(*[held() if type(held) is WeakTarget else held for held, _, _, _ in group])
+            if now != self._last_contents.get(start):
+                self._last_contents[start] = now
+                yield from self._changes_in(group)
+
+    def _changes_in(self, watched: list[Watched]) -> Iterator[Route]:
+        for held, route, keys, before in watched:
             target = target_of(held)
             if keys is None:
                 if contents(target) != before:
@@ -128,7 +147,7 @@ class Heap:
                 continue
             for key, value in dict.copy(target).items():
                 # Importing a submodule binds it in its package.
-                if before.get(key) != id(value) and is_plain(key) and type(value) is not ModuleType:
+                if before.get(key) != identity(value) and is_plain(key) and type(value) is not ModuleType:
                     yield (*route, Name(*keys, key))
                     yield from self._classes_in([value], (*route, Name(*keys, key)))
 
@@ -140,13 +159,13 @@ class Heap:
         """The project's classes of which tests have left an object in `holder`, after its route."""
         old, holders = set(known), [holder]
         for _ in range(3):
-            found = [each for each in get_referents(*holders) if id(each) not in old][:MOST_OBJECTS]
+            found = [each for each in get_referents(*holders) if identity(each) not in old][:MOST_OBJECTS]
             holders = []
             for value in found:
                 kind = type(value)
                 if (
-                    id(kind) in IMMUTABLE
-                    or id(value) in self._seen
+                    identity(kind) in IMMUTABLE
+                    or identity(value) in self._seen
                     or issubclass(kind, (type, ModuleType, FunctionType))
                 ):
                     continue
@@ -157,46 +176,54 @@ class Heap:
 
     def _watch(self, target: Any, route: Route) -> list[Any]:
         items = get_referents(target)
+        before = self.baselines.setdefault((identity(target), False), [*map(identity, items)])
         with suppress(TypeError):  # Dictionaries and lists have no weak references.
             target = WeakTarget(target)
-        self._watched.append(Watched(target, route, None, [*map(id, items)]))
+        self._watched.append(Watched(target, route, None, before))
         self.size += len(items)
         return items
 
     def _add_namespace(
         self, members: dict[Any, Any], route: Route, keys: tuple[str, str], depth: int
     ) -> None:
-        self._seen.add(id(members))
+        self._seen.add(identity(members))
         copy = dict.copy(members)
-        self._watched.append(Watched(members, route, keys, dict(zip(copy, map(id, copy.values())))))
+        before = self.baselines.setdefault(
+            (identity(members), True), dict(zip(copy, map(identity, copy.values())))
+        )
+        self._watched.append(Watched(members, route, keys, before))
         self.size += len(copy)
         for key, value in copy.items():
-            if id(type(value)) not in IMMUTABLE and id(value) not in self._seen and is_plain(key, value):
+            if (
+                identity(type(value)) not in IMMUTABLE
+                and identity(value) not in self._seen
+                and is_plain(key, value)
+            ):
                 if depth == 0:
                     self._budget = MOST_OBJECTS
                 self._add(value, (*route, Name(*keys, key)), depth + 1)
 
     def _add_all(self, values: Iterable[Any], route: Route, depth: int) -> None:
         for value in values:
-            if id(type(value)) not in IMMUTABLE:
+            if identity(type(value)) not in IMMUTABLE:
                 self._add(value, route, depth + 1)
 
     def _add(self, value: Any, route: Route, depth: int) -> None:
         kind = type(value)
-        if id(value) in self._seen or depth > MOST_DEPTH or self._budget <= 0:
+        if identity(value) in self._seen or depth > MOST_DEPTH or self._budget <= 0:
             return
         if issubclass(kind, ModuleType):
             if depth == 1:
                 self._add_library(module_members(value))
             return
-        self._seen.add(id(value))
+        self._seen.add(identity(value))
         self._budget -= 1
         if kind is FunctionType:
             self._add_function(value, route, depth)
         elif kind is LRU_CACHE:
             self.caches.append(as_function(route))
             self._cache_objects.append(value)
-        elif id(kind) in METHOD_WRAPPERS:
+        elif identity(kind) in METHOD_WRAPPERS:
             self._add_all(get_referents(value), as_function(route), depth - 1)
         elif kind is tuple:
             self._add_all(value[:MOST_ITEMS], route, depth)
@@ -223,7 +250,7 @@ class Heap:
 
     def _add_object(self, value: Any, route: Route, depth: int) -> None:
         kind = type(value)
-        if id(kind) in CONTAINERS:
+        if identity(kind) in CONTAINERS:
             self._add_all(self._watch(value, route)[:MOST_ITEMS], route, depth)
             return
         _, path, descriptor = self._describe(kind)
@@ -245,23 +272,23 @@ class Heap:
 
     def _describe(self, kind: type) -> tuple[type, str | None, Any]:
         """A class, its file (empty for a library's, None if it is ignored), and its `__dict__` descriptor."""
-        if id(kind) not in self._types:
+        if identity(kind) not in self._types:
             module = module_name_of(kind)
             ignored = module.partition(".")[0] in IGNORED_PACKAGES
             path = self.file_of(sys.modules.get(module)) or (None if ignored else "")
             found = (class_members(base).get("__dict__") for base in class_bases(kind))
             safe = filter(is_plain_descriptor, found)
-            self._types[id(kind)] = (kind, path, next(safe, None))
-        return self._types[id(kind)]
+            self._types[identity(kind)] = (kind, path, next(safe, None))
+        return self._types[identity(kind)]
 
     def _add_library(self, members: dict[str, Any]) -> None:
         """Watches the containers at the top of a library's module that the project uses."""
         filename, package = members.get("__file__"), str(members.get("__name__")).partition(".")[0]
-        if id(members) in self._seen or package in IGNORED_PACKAGES or not is_library(filename):
+        if identity(members) in self._seen or package in IGNORED_PACKAGES or not is_library(filename):
             return
         if self._project.source_of(str(filename)):
             return
-        self._seen.add(id(members))
+        self._seen.add(identity(members))
         for key, value in members.copy().items():
             if issubclass(type(value), (dict, list)) and is_plain(key):
                 self._watch(value, (Name(LIBRARY, "", package),))
@@ -272,7 +299,7 @@ def is_plain(key: object, value: object = None) -> bool:
     if type(key) is not str or key in IGNORED_NAMES:
         return False
     is_special = key.startswith("__") and key.endswith("__")
-    return not is_special or id(type(value)) in (id(FunctionType), id(LRU_CACHE), *METHOD_WRAPPERS)
+    return not is_special or identity(type(value)) in METHODS
 
 
 def is_plain_descriptor(descriptor: object) -> bool:

@@ -15,6 +15,7 @@ from typing import Any
 
 import pytest
 from whotests_core.channel import encode
+from whotests_core.identity import identity
 
 from ..project import Project
 from .heap import FUNCTION, LRU_CACHE, VARIABLE, Heap, Name, Route, is_library
@@ -26,10 +27,10 @@ REFERENCES_PER_TEST = 300
 # The parts of the standard library that keep the files they have read.
 CACHING_MODULES = frozenset(["gettext", "linecache", "mimetypes", "zoneinfo", "filecmp"])
 KINDS_OF_FIXTURE = {
-    id(dict): VARIABLE,
-    id(list): VARIABLE,
-    id(FunctionType): FUNCTION,
-    id(LRU_CACHE): FUNCTION,
+    identity(dict): VARIABLE,
+    identity(list): VARIABLE,
+    identity(FunctionType): FUNCTION,
+    identity(LRU_CACHE): FUNCTION,
 }
 TEST_RUNNERS = frozenset(["_pytest", "pluggy"])
 
@@ -39,12 +40,15 @@ class Sharing:
         self._recorder = recorder
         self._project = project
         self._heap = Heap(project)
-        self._modules: set[str] = set()
+        self._is_dropped = False
+        # In the order of their import, so that a new heap finds each object by the same names.
+        self._modules: dict[str, None] = {}
         self._unlisted_modules: set[object] = set()
         self._thread = get_ident()
         self._reported: set[Route] = set()
         self._allowance = 0
-        self._unreported: list[Route] = []
+        # The largest that the heap has been.
+        self._size = 0
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(self, session: pytest.Session) -> None:
@@ -52,27 +56,33 @@ class Sharing:
             self._recorder.after_import = self._add_modules
             self._recorder.on_input = self._note_reader
             self._add_modules()
-            gc.callbacks.append(self._around_collection)
+            gc.callbacks.append(self._on_collection)
 
-    def _around_collection(self, phase: str, info: dict[str, int]) -> None:
-        """Holds nothing during a full collection, since a test may check that it frees something."""
-        if info["generation"] < 2 or get_ident() != self._thread:
-            return
-        # It may run anywhere in a test, even at the recursion limit, and an error here would fail that test.
-        with suppress(Exception):
-            if phase == "start":
-                heap, self._heap = self._heap, Heap(self._project)
-                self._unreported += heap.changes()
-            else:
-                for module in [*map(sys.modules.get, self._modules), *self._unlisted_modules]:
-                    self._heap.add_module(module)
+    def _on_collection(self, phase: str, info: dict[str, int]) -> None:
+        """Holds nothing during a full collection, since a test may check that it frees something.
+
+        Nothing is compared now: what the running test has patched is not shared.
+        """
+        if info["generation"] == 2 and phase == "start" and get_ident() == self._thread:
+            # It may run even at the recursion limit, and an error here would fail the test.
+            with suppress(Exception):
+                self._heap, self._is_dropped = Heap(self._project, self._heap.baselines), True
+
+    def _whole_heap(self) -> Heap:
+        heap = self._heap
+        if self._is_dropped:
+            self._is_dropped = False
+            for module in [*map(sys.modules.get, self._modules), *self._unlisted_modules]:
+                heap.add_module(module)
+        return heap
 
     def _add_modules(self) -> None:
+        heap = self._heap
         for name, module in sys.modules.copy().items():
             if name not in self._modules:
-                self._modules.add(name)
-                self._heap.add_module(module)
-        self._report(self._heap.caches)
+                self._modules[name] = None
+                heap.add_module(module)
+        self._report(heap.caches)
 
     def pytest_itemcollected(self, item: pytest.Item) -> None:
         # With --import-mode=importlib, pytest 7 may leave a test module out of sys.modules.
@@ -92,7 +102,7 @@ class Sharing:
             return
         value, heap = outcome.get_result(), Heap(self._project)
         # Any use changes a library's application or client, so such a fixture's own name is not reported.
-        kind = KINDS_OF_FIXTURE.get(id(type(value)))
+        kind = KINDS_OF_FIXTURE.get(identity(type(value)))
         heap.add_value(value, (Name(kind, "", fixturedef.argname),) if kind else ())
         heaps = [heap]
         # The heap is dropped here, so that it keeps nothing of the fixture's alive.
@@ -102,25 +112,25 @@ class Sharing:
     def pytest_runtest_teardown(self, nextitem: pytest.Item | None) -> Generator[None, Any, None]:
         if nextitem is None:
             # The session's fixtures may be about to reset what the tests left.
-            self._report(self._heap.changes())
+            self._report(self._whole_heap().new_changes())
         yield
         self._allowance += REFERENCES_PER_TEST
-        if self._allowance >= self._heap.size:
+        self._size = max(self._size, self._heap.size)
+        if self._allowance >= self._size:
             self._allowance = 0
-            self._report(self._heap.changes())
+            self._report(self._whole_heap().new_changes())
 
     def pytest_sessionfinish(self) -> None:
-        if self._around_collection in gc.callbacks:
-            gc.callbacks.remove(self._around_collection)
-        self._report(self._heap.changes())
+        if self._on_collection in gc.callbacks:
+            gc.callbacks.remove(self._on_collection)
+        self._report(self._whole_heap().changes())
         self._report(self._heap.cached_classes())
         # Held any longer, the modules' objects would end in another order, and an open file lose its buffer.
         self._heap = Heap(self._project)
         self._unlisted_modules.clear()
 
     def _report(self, routes: Iterable[Route]) -> None:
-        earlier, self._unreported = self._unreported, []
-        for route in [*earlier, *routes]:
+        for route in routes:
             if route and route not in self._reported:
                 self._reported.add(route)
                 self._recorder.note(SHARING, encode(["state", route]))
