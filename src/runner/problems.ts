@@ -145,7 +145,7 @@ export const adapterOff = (cause: string): Problem => ({
 export const COV_OFF: Problem = {
   code: 'not-recorded',
   cause: "pytest-cov was off for this run: it needs Python's one trace function, and so did the recording.",
-  fix: 'To have both, record lines alone on Python 3.12 or later.',
+  fix: 'To have both, use Python 3.12 or later.',
   warning: true,
 };
 

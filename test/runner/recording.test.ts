@@ -10,6 +10,17 @@ const allPassed = (result) => expect(new Set(Object.values(outcomes(result)))).t
 
 /** Makes `import coverage` fail, as where it is not installed. */
 const NO_COVERAGE = { 'coverage.py': 'raise ImportError' };
+/** Leaves sys.monitoring no room, so that a trace function records. */
+function withTraceFunction(p) {
+  p.write({
+    'site/sitecustomize.py': `
+      import sys
+      for tool in range(1, 6) if hasattr(sys, "monitoring") else (): sys.monitoring.use_tool_id(tool, "other")`,
+  });
+  vi.stubEnv('PYTHONPATH', join(p.root, 'site'));
+  onTestFinished(() => void vi.unstubAllEnvs());
+  return p;
+}
 
 describe.each([
   ['lines', 'as installed', {}],
@@ -156,9 +167,10 @@ describe.each([
 });
 
 test.each([
-  ['present', {}],
-  ['absent', NO_COVERAGE],
-])("arcs equal coverage.py's, with its tracer %s", async (_, more) => {
+  ['the usual tracer', () => {}],
+  ["coverage.py's trace function", withTraceFunction],
+  ['our trace function', (p) => withTraceFunction(p).write(NO_COVERAGE)],
+])("arcs equal coverage.py's, with %s", async (_, prepare) => {
   const p = project({
     'lib.py': `
       import asyncio
@@ -187,7 +199,7 @@ test.each([
   p.python('-m', 'coverage', 'run', '--branch', '-m', 'pytest');
   const read = 'd = coverage.CoverageData(); d.read(); print(json.dumps(d.arcs(os.path.abspath("lib.py"))))';
   const theirs = JSON.parse(p.python('-c', `import coverage, json, os; ${read}`).stdout);
-  p.write(more);
+  prepare(p);
   const { outside, footprints } = (await run(p, { record: 'branches' })).recording.files.get('lib.py');
   const ours = [outside, ...footprints].flatMap(({ arcs }) =>
     Array.from({ length: arcs.length / 2 }, (_, i) => `${arcs[2 * i]},${arcs[2 * i + 1]}`),
@@ -299,7 +311,7 @@ test('a test that takes the trace function is opaque, and the next is recorded',
     'lib.py': LIBRARY,
     'test_a.py': 'import sys, lib\ndef test_a(): sys.settrace(None)\ndef test_b(): lib.a()',
   });
-  const result = await run(p, { record: 'branches' });
+  const result = await run(withTraceFunction(p), { record: 'branches' });
   expect([...result.recording.opaque.keys()]).toEqual(['test_a.py::test_a']);
   expect(linesOf(result, 'lib.py')).toEqual({ 'test_b run': [2] });
 });
@@ -313,14 +325,17 @@ test('pytest-cov goes on beside sys.monitoring, and is off where both need the t
     'test_a.py': 'import lib\ndef test_a(): lib.a()\ndef test_b(): lib.a()',
   });
   const expected = { 'test_a run': [2], 'test_b run': [2] };
-  const branches = await run(p, { plugins: true, record: 'branches' });
-  expect([codes(branches), linesOf(branches, 'lib.py')]).toEqual([['not-recorded'], expected]);
+  const traced = await run(withTraceFunction(p), { plugins: true });
+  vi.unstubAllEnvs();
+  expect([codes(traced), linesOf(traced, 'lib.py')]).toEqual([['not-recorded'], expected]);
   expect(existsSync(join(p.root, '.coverage'))).toBe(false);
   skip(lacks('Python 3.12', PYTHON_MINOR >= 12), 'The rest needs sys.monitoring.');
-  const whole = await run(p, { plugins: true });
-  expect(linesOf(whole, 'lib.py')).toEqual(expected);
-  expect(whole.output).toMatch(/lib\.py +10 +4 +60%/);
-  expect(whole.problems).toMatchObject([{ code: 'pytest-error', cause: expect.stringContaining('99%') }]);
+  for (const record of ['lines', 'branches']) {
+    const whole = await run(p, { plugins: true, record });
+    expect(linesOf(whole, 'lib.py')).toEqual(expected);
+    expect(whole.output).toMatch(/lib\.py +10 +4 +60%/);
+    expect(whole.problems).toMatchObject([{ code: 'pytest-error', cause: expect.stringContaining('99%') }]);
+  }
   expect(codes(await run(p, { plugins: true, tests: ['test_a.py::test_a'] }))).toEqual([]);
 });
 

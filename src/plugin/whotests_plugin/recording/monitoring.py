@@ -77,14 +77,17 @@ class MonitoringTracer:
     def watch(self, code: CodeType) -> None:
         if self._stopped:
             return
-        monitoring.set_local_events(self._tool, code, LINE | PY_START if begins_on_first_line(code) else LINE)
+        monitoring.set_local_events(self._tool, code, self._events_for(code))
         for constant in code.co_consts:
             if type(constant) is CodeType:
                 self.watch(constant)
 
+    def _events_for(self, code: CodeType) -> int:
+        return LINE | PY_START if begins_on_first_line(code) else LINE
+
     def after(self, code: CodeType, callback: Callable[[], None]) -> None:
         self._returns[id(code)] = (code, callback)
-        monitoring.set_local_events(self._tool, code, LINE | PY_RETURN)
+        monitoring.set_local_events(self._tool, code, self._events_for(code) | PY_RETURN)
 
     def _on_return(self, code: CodeType, offset: int, value: object) -> None:
         waiting = self._returns.pop(id(code), None)

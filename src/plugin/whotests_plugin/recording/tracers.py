@@ -35,14 +35,22 @@ if TYPE_CHECKING:
             """Why lines may have been lost since the last call. It completes "this test…"."""
 
 
+# Arcs are worked out from bytecode, which changes with each version of Python.
+NEWEST_KNOWN_BYTECODE = (3, 14)
+
+
 def choose_tracer(project: Project, branches: bool, borrow: bool = True) -> Tracer:
     """`borrow` allows coverage.py's tracer, which takes longer to import than most subprocesses live."""
-    if sys.version_info >= (3, 12) and not branches:
+    if sys.version_info >= (3, 12):
         from .monitoring import MonitoringTracer, free_tool
 
         tool = free_tool()
-        if tool is not None:
+        if tool is not None and not branches:
             return MonitoringTracer(project, tool)
+        if tool is not None and sys.version_info[:2] <= NEWEST_KNOWN_BYTECODE:
+            from .branch_monitoring import BranchTracer
+
+            return BranchTracer(project, tool)
     if borrow:
         from contextlib import suppress
 

@@ -1,4 +1,4 @@
-"""Records with sys.settrace: lines before Python 3.12, and branches on every version."""
+"""Records with sys.settrace: where sys.monitoring is absent or has no room."""
 
 from __future__ import annotations
 
