@@ -8,6 +8,7 @@ from __future__ import annotations
 import sys
 from _weakref import ref
 from collections import defaultdict
+from itertools import chain
 
 from whotests_core.identity import identity
 
@@ -40,7 +41,7 @@ class WatchedCode(ControlFlow):
         #: The line that raised the exception which is looking for a handler.
         self.raising_line = self.outside
         #: Flattened arcs, by the events that they come from. Most functions have few ways through them.
-        self.known: dict[frozenset[Event], list[int]] = {}
+        self.known: dict[tuple[Event, ...], tuple[int, ...]] = {}
 
 
 class BranchTracer(MonitoringTracer):
@@ -87,13 +88,11 @@ class BranchTracer(MonitoringTracer):
 
         def on_branch(code: CodeType, offset: int, target: int) -> object:
             watched = find(identity(code)) or add(code)
-            following, needed = watched.branches[offset]
-            if needed:
-                events = seen[watched]
-                events.add(2 * offset + (NOT_TAKEN if target == following else TAKEN))
-                if not needed <= events:
-                    return None
-            return DISABLE
+            if offset not in watched.branches:
+                return DISABLE
+            (following, needed), events = watched.branches[offset], seen[watched]
+            events.add(2 * offset + (NOT_TAKEN if target == following else TAKEN))
+            return DISABLE if needed[0] in events and needed[-1] in events else None
 
         def on_return(code: CodeType, offset: int, value: object) -> object:
             seen[find(identity(code)) or add(code)].add(2 * offset + TAKEN)
@@ -151,10 +150,10 @@ class BranchTracer(MonitoringTracer):
         monitoring.restart_events()
         taken: defaultdict[str, list[int]] = defaultdict(list)
         for watched in list(seen):
-            events = frozenset(seen.pop(watched))
+            events = tuple(seen.pop(watched))
             arcs = watched.known.get(events)
             if arcs is None:
-                arcs = watched.known[events] = [line for arc in watched.arcs(events, events) for line in arc]
+                arcs = watched.known[events] = tuple(chain.from_iterable(watched.arcs(events, set(events))))
             if arcs:
                 taken[watched.filename] += arcs
         return taken.items()

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     #: The offset of the instruction before, and the event that reports the step, if Python has one.
     Step = tuple[int, int | None]
     #: A line before a join, the events that each show it ran, and the exceptions that may have ended it.
-    Source = tuple[int, set[int], set[int]]
+    Source = tuple[int, tuple[int, ...], tuple[int, ...]]
 
 # A line or a handler began there; it jumped, returned or resumed; it did not jump; its block raised.
 REACHED, TAKEN, NOT_TAKEN, RAISED = range(4)
@@ -54,28 +54,29 @@ class ControlFlow:
         self.outside = -code.co_firstlineno
         #: The event for each line that can begin at one offset alone.
         self.line_events: dict[int, int | None] = {}
-        #: For each branch: the offset at which it goes on, and those of its events that some join needs.
-        self.branches: dict[int, tuple[int, set[int]]] = {}
+        #: For each branch that some join needs: where it goes on, and which of its two events are needed.
+        self.branches: dict[int, tuple[int, tuple[int, ...]]] = {}
         self._bytes = code.co_code
         self._certain: dict[Event, Arc] = {}
-        self.joins: dict[Event, tuple[int, list[Source]]] = {}
+        self.joins: dict[Event, tuple[int, tuple[Source, ...]]] = {}
         self._returns: list[int] = []
-        ranges = [*code.co_lines()]
-        self._line_starts = [start for start, _, _ in ranges]
-        self._lines = [line for _, _, line in ranges]
+        self._line_starts, _, self._lines = zip(*code.co_lines())
         self._first = self._bytes[::2].index(opmap["RESUME"]) * 2
         self._steps = self._find_steps()
-        self._blocks = sorted(self._steps)
+        self._blocks = tuple(sorted(self._steps))
         for block in self._blocks:
             self._add_block(block)
         for at in self._returns:
             self._add_entries(2 * at + TAKEN, self.outside, [(at, None)])
+        # What stays is tuples of numbers, which the garbage collector does not go through.
+        del self._steps, self._returns
 
     def line_at(self, offset: int) -> int | None:
         """None for the instructions that the compiler adds."""
         if offset <= self._first:
             return self.outside
-        return self._lines[bisect_right(self._line_starts, offset) - 1]
+        line: int | None = self._lines[bisect_right(self._line_starts, offset) - 1]
+        return line
 
     def block_of(self, offset: int) -> int:
         return self._blocks[bisect_right(self._blocks, offset) - 1]
@@ -99,7 +100,7 @@ class ControlFlow:
             elif event in self._certain:
                 arcs.add(self._certain[event])
             else:
-                join, sources = self.joins.get(event, (0, []))
+                join, sources = self.joins.get(event, (0, ()))
                 arcs.update((before, join) for before in _lines_before(join, sources, seen))
                 if event & 3 == REACHED and (line := self.line_at(event >> 1)):
                     lines.add(line)
@@ -113,13 +114,10 @@ class ControlFlow:
         ends = set()
         at = self._first
         while at >= 0:
-            effect, after = _EFFECTS[code[at]], at + 2
-            while after < len(code) and code[after] == CACHE:
-                after += 2
+            effect, after = _EFFECTS[code[at]], self._after(at)
             ends.add(after)
             steps.setdefault(after, [])
             if effect == BRANCHES:
-                self.branches[at] = (after, set())
                 steps[after].append((at, 2 * at + NOT_TAKEN))
             elif effect in (SENDS, RESUMES):
                 steps[after].append((at, 2 * at + TAKEN if effect == RESUMES else None))
@@ -138,6 +136,12 @@ class ControlFlow:
                 steps.setdefault(start, []).append((start - 2, None))
         steps.pop(len(code), None)
         return steps
+
+    def _after(self, at: int) -> int:
+        at += 2
+        while at < len(self._bytes) and self._bytes[at] == CACHE:
+            at += 2
+        return at
 
     def _argument(self, at: int) -> int:
         code = self._bytes
@@ -162,14 +166,15 @@ class ControlFlow:
                 ends = (step for _, step in self._steps[self.block_of(entries[0][0])] if step)
                 self._certain.update(dict.fromkeys(ends, (before, line)))
             return
-        sources = [source for step in entries for source in self._sources(step, set())]
+        sources = tuple(source for step in entries for source in self._sources(step, set()))
         self.joins[event] = (line, sources)
         for origin, step in entries:
             if step is not None and (before := self.line_at(origin)) not in (None, line):
                 self._certain[step] = (before or 0, line)
         for sign in (sign for _, signs, _ in sources for sign in signs if sign & 3 != REACHED):
-            if branch := self.branches.get(sign >> 2 << 1):
-                branch[1].add(sign)
+            if _EFFECTS.get(self._bytes[at := sign >> 2 << 1]) == BRANCHES:
+                after, needed = self.branches.get(at) or (self._after(at), ())
+                self.branches[at] = (after, tuple({*needed, sign}))
 
     def _resumes(self, offset: int) -> bool:
         return _EFFECTS.get(self._bytes[offset]) == RESUMES and offset + 2 in self._steps
@@ -178,11 +183,11 @@ class ControlFlow:
         origin, event = step
         line, block = self.line_at(origin), self.block_of(origin)
         if line is not None and event is not None:
-            yield line, {event}, set()
+            yield line, (event,), ()
         elif line is not None:
             blocks: set[int] = set()
-            signs = {*self._signs(block, blocks)}
-            yield line, signs, {2 * each + RAISED for each in blocks}
+            signs = tuple(self._signs(block, blocks))
+            yield line, signs, tuple(2 * each + RAISED for each in blocks)
         elif block not in visited:
             visited.add(block)
             for earlier in self._steps[block]:
