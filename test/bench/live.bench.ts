@@ -8,7 +8,7 @@ import { median, spread, table, timed } from './measure.ts';
 
 // Each edit puts a statement first in a function that some test runs. The clock runs from the write to the
 // first result, and on to the end of all affected tests with their recording. pytest-testmon runs on the same
-// edit in a second checkout, timed as a whole command, and plain pytest after every fourth edit. pytest's
+// edit in a second checkout, timed from its start to the same two moments, and plain pytest after every fourth edit. pytest's
 // start is taken as `pytest --collect-only` on the first chosen test.
 
 const EDITS = Number(process.env.WHOTESTS_BENCH_ROUNDS ?? 11);
@@ -27,16 +27,26 @@ async function measure(name) {
   const [ours, theirs] = [checkout(name, 'live'), checkout(name, 'live-testmon', ['pytest-testmon'])];
   const pytest = (project, ...args) => {
     const command = [project.python, '-m', 'pytest', '-q', ...project.args, ...args];
+    const started = Date.now() / 1000;
     const { seconds, status, stdout } = timed(project, command);
     if (status === 3) throw new Error(`pytest crashed, so its time means nothing:\n${stdout.slice(-500)}`);
-    return seconds;
+    const first = /^first result at (.*)$/m.exec(stdout)?.[1] - started;
+    return { seconds, first };
   };
   restore(theirs);
   for (const ending of ['', '-wal', '-shm'])
     rmSync(join(theirs.root, `.testmondata${ending}`), { force: true });
   // A project's own -m would otherwise turn testmon's selection off.
   const testmon = () =>
-    pytest(withPlugins(theirs), '-p', 'spare_testmon', '--testmon', '--testmon-forceselect');
+    pytest(
+      withPlugins(theirs),
+      '-p',
+      'spare_testmon',
+      '-p',
+      'first_result',
+      '--testmon',
+      '--testmon-forceselect',
+    );
   testmon();
   const session = await startWatching(ours);
   const samples = [];
@@ -50,10 +60,18 @@ async function measure(name) {
       const cycle = await session.save(target.path, text);
       save(theirs, target.path, text);
       const [verdict] = cycle.results;
-      const cold = pytest(ours, verdict.id.replace(/\[.*/s, ''), '--collect-only');
+      const cold = pytest(ours, verdict.id.replace(/\[.*/s, ''), '--collect-only').seconds;
       const own = cycle.results.reduce((sum, result) => sum + secondsOf(result), 0);
-      samples.push({ ...cycle, testmon: testmon(), cold, own, bound: 2 * own + cold / 10 });
-      if (i % 4 === 0) full.push(pytest(ours));
+      const peer = testmon();
+      samples.push({
+        ...cycle,
+        testmon: peer.seconds,
+        testmonFirst: peer.first,
+        cold,
+        own,
+        bound: 2 * own + cold / 10,
+      });
+      if (i % 4 === 0) full.push(pytest(ours).seconds);
       if (process.env.WHOTESTS_BENCH_VERBOSE)
         console.log(target.name, { ...samples.at(-1), results: cycle.results.length });
     }
@@ -62,7 +80,6 @@ async function measure(name) {
     [ours, theirs].forEach(restore);
   }
   const of = (key) => samples.map((sample) => sample[key]);
-  const times = (seconds) => `${(seconds / median(of('first'))).toFixed(1)}×`;
   return {
     Project: name,
     'Tests chosen': spread(
@@ -70,11 +87,10 @@ async function measure(name) {
       0,
     ),
     'First verdict, s': spread(of('first'), 3),
+    "testmon's first, s": spread(of('testmonFirst').filter(Number.isFinite), 3),
     'All verdicts, s': spread(of('all')),
-    'testmon, s': spread(of('testmon')),
+    "testmon's whole command, s": spread(of('testmon')),
     'Full suite, s': spread(full),
-    'Quicker than testmon': times(median(of('testmon'))),
-    'Quicker than the suite': times(median(full)),
     'Bound, s': spread(of('bound'), 3),
     'Within it': `${samples.filter(({ first, bound }) => first <= bound).length} of ${samples.length}`,
   };

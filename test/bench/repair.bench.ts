@@ -10,19 +10,28 @@ import { suspectsOf } from '../../src/repair/suspects/find-suspects.ts';
 import { Workspace } from '../../src/workspace/workspace.ts';
 import { checkout, HOME } from './corpus.ts';
 import { median, table } from './measure.ts';
+import { realBugs } from './repair/real-bugs.ts';
 
 const FAULTS_EACH = 25;
 const SEEDS_EACH = 80;
 /** The ranking's factors were fitted on faults in the first lines drawn, so those do not count. */
 const SEEDS_FITTED_ON = 80;
 const TEST_TIMEOUT_SECONDS = 5;
+const BUDGET_SECONDS = 10;
 
 const jsonLines = (file) =>
   existsSync(file) ? readFileSync(file, 'utf8').split('\n').filter(Boolean).map(JSON.parse) : [];
 
-/** Faults by cosmic-ray, found and repaired. It goes on where an earlier call stopped; delete the results to start over. */
+/**
+ * Faults by cosmic-ray, or with `bugs CLONE…` real ones, found and repaired. It goes on where an earlier call stopped;
+ * delete the results to start over.
+ */
 export default async function (names) {
   const rows = [];
+  if (names[0] === 'bugs') {
+    for (const clone of names.slice(1)) rows.push(await realBugs(clone, BUDGET_SECONDS));
+    return table(rows);
+  }
   for (const name of names.length ? names : ['marshmallow', 'jinja2', 'boltons', 'click'])
     rows.push([name, await onProject(name)]);
   rows.push(['all', rows.flatMap(([, results]) => results)]);
@@ -115,7 +124,7 @@ async function judge(workspace, { path, line }, original, brokenAnyway) {
   const began = performance.now();
   const fix = await fixCode(workspace, {
     tests: brokenAnyway.size > 0 ? failing.map(({ id }) => id) : undefined,
-    budgetSeconds: 10,
+    budgetSeconds: BUDGET_SECONDS,
   });
   const seconds = (performance.now() - began) / 1000;
   const [patch] = fix.files;

@@ -8,6 +8,8 @@ import { interleave, median, spread, table, timed, WHOTESTS } from '../measure.t
 /** Files that hold ordinary logic, and that the slowest peers can get through. */
 export const FILES = {
   marshmallow: ['src/marshmallow/utils.py', 'src/marshmallow/validate.py'],
+  jinja2: ['src/jinja2/tests.py', 'src/jinja2/sandbox.py'],
+  boltons: ['boltons/mathutils.py', 'boltons/statsutils.py', 'boltons/timeutils.py'],
 };
 
 /**
@@ -45,25 +47,23 @@ function clean(name, label, packages) {
   ]) {
     rmSync(join(project.root, state), { recursive: true, force: true });
   }
-  const PYTEST_ADDOPTS = LEFT_OUT[name].map((test) => `--deselect=${test}`).join(' ');
+  const PYTEST_ADDOPTS = (LEFT_OUT[name] ?? []).map((test) => `--deselect=${test}`).join(' ');
   return { ...project, env: { ...project.env, PYTEST_ADDOPTS } };
+}
+
+function ours(name, options) {
+  const project = clean(name, 'mutation-whotests', []);
+  const command = [...WHOTESTS, '--json', 'verify', '--depth', 'full', ...options, ...FILES[name]];
+  const { seconds, stdout } = timed(project, command);
+  const { counts, tried } = JSON.parse(stdout);
+  return { seconds, mutants: tried - counts.unverified, survived: counts.survived };
 }
 
 /** Each gives the whole command's time, and how many mutants it decided by running tests. */
 const TOOLS = {
-  whotests(name) {
-    const project = clean(name, 'mutation-whotests', []);
-    const { seconds, stdout } = timed(project, [
-      ...WHOTESTS,
-      '--json',
-      'verify',
-      '--depth',
-      'full',
-      ...FILES[name],
-    ]);
-    const { counts, tried } = JSON.parse(stdout);
-    return { seconds, mutants: tried - counts.unverified, survived: counts.survived };
-  },
+  whotests: (name) => ours(name, []),
+  // No peer looks for the assertion that would catch a survivor.
+  'no-assertions': (name) => ours(name, ['--no-assertions']),
 
   mutmut(name) {
     const project = clean(name, 'mutation-mutmut', ['mutmut']);

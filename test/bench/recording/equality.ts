@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { roleOf, testOf } from '../../../src/attribution/recording.ts';
 import { getRun } from '../../../src/workspace/results.ts';
 import { Workspace } from '../../../src/workspace/workspace.ts';
+import { WHOTESTS } from '../measure.ts';
 
 const outcomesIn = ({ root }) => JSON.parse(readFileSync(join(root, '.venv/outcomes.json'), 'utf8'));
 
@@ -36,6 +37,27 @@ export function compareOutcomes({ results, names }, plain) {
   return { tests: b.size, differences: [...a, ...b].filter((entry) => !a.has(entry) || !b.has(entry)) };
 }
 
+/** Compares the branches that the whole suite took with pytest-cov's. */
+export function compareBranches(ours, cov) {
+  const takenIn = ({ root, env }, [program, ...args]) => {
+    execFileSync(program, [...args, '.venv/branches.json'], { cwd: root, env, stdio: 'ignore' });
+    const files = Object.entries(JSON.parse(readFileSync(join(root, '.venv/branches.json'), 'utf8')).files);
+    return new Map(
+      files.map(([path, file]) => [path, file.executed_branches.map((arc) => `${path}:${arc}`)]),
+    );
+  };
+  const mine = takenIn(ours, [...WHOTESTS, 'export', '--force', 'coverage-json']);
+  const theirs = takenIn(cov, [cov.python, '-m', 'coverage', 'json', '--fail-under=0', '-o']);
+  const [a, b] = [mine, theirs].map(
+    (files) => new Set([...theirs.keys()].flatMap((path) => (mine.has(path) ? files.get(path) : []))),
+  );
+  return {
+    taken: b.size,
+    missing: [...b].filter((arc) => !a.has(arc)),
+    extra: [...a].filter((arc) => !b.has(arc)),
+  };
+}
+
 /** Compares every (test, phase, line) with pytest-cov's. */
 export function compareLines({ recording, names }, cov) {
   const ours = new Map();
@@ -54,12 +76,10 @@ export function compareLines({ recording, names }, cov) {
     encoding: 'utf8',
     maxBuffer: 1 << 29,
   });
-  const found = { pairs: 0, shared: 0, missing: [], extra: [], contextBytes: 0 };
+  const found = { pairs: 0, missing: [], extra: [] };
   const matched = new Set();
   for (const row of rows.trimEnd().split('\n')) {
     const [path, context, lines] = JSON.parse(row);
-    // coverage.json spells out a context, in quotes, at least once for each of its lines.
-    found.contextBytes += lines.length * (context.length + 3);
     const [, id, phase] = /^(.*)\|(\w+)$/s.exec(context) ?? [];
     if (!id) continue;
     const key = `${theirNames.get(id)}|${phase}|${path}`;
@@ -68,9 +88,7 @@ export function compareLines({ recording, names }, cov) {
     matched.add(key);
     for (const line of lines) {
       found.pairs++;
-      if (direct.delete(line)) continue;
-      if (indirect.has(line)) found.shared++;
-      else found.missing.push(`${key}:${line}`);
+      if (!direct.delete(line) && !indirect.has(line)) found.missing.push(`${key}:${line}`);
     }
     for (const line of direct) found.extra.push(`${key}:${line}`);
   }

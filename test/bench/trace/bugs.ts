@@ -15,28 +15,42 @@ const MOST = { lines: 30, functions: 2 };
  * Real bugs from a local clone: the newest commits that change tests, and at most two functions of one source file,
  * and whose tests fail once that file is put back. The state is committed alone, so git gives no hint.
  */
-export async function bugs(clone) {
+export async function bugsOf(clone) {
   const copy = copyOf(clone, basename(clone), 'trace-bugs');
   const [git, log] = [gitIn(copy.root), `${copy.root}-ranks.jsonl`];
   const found = () => entriesOf(log).filter(({ traced }) => traced !== undefined);
   const commits = git('rev-list', '--no-merges', 'origin/HEAD', '--', 'tests').split('\n');
   for (const commit of commits.slice(entriesOf(log).length)) {
     if (found().length >= BUGS_EACH) break;
-    keep(log, { commit, ...(await judge(copy, git, commit)) });
+    keep(log, { commit, ...(await withBug(copy, git, commit, ranksOf)) });
   }
+  return { copy, git, found: found() };
+}
+
+export async function bugs(clone) {
+  const { found } = await bugsOf(clone);
   const within = (most) =>
     ['plain', 'traced']
-      .map((way) => found().filter((each) => each[way] > 0 && each[way] <= most).length)
+      .map((way) => found.filter((each) => each[way] > 0 && each[way] <= most).length)
       .join(' → ');
   return {
     project: basename(clone),
-    bugs: found().length,
+    bugs: found.length,
     'function first': within(1),
     'in top 3': within(3),
   };
 }
 
-async function judge({ root, python, moveTo }, git, commit) {
+async function ranksOf(workspace, failing, names) {
+  const sources = await workspace.sources();
+  const rankIn = (all) =>
+    [...new Set(all.map((each) => functionAt(sources, each)))].findIndex((each) => names.has(each)) + 1;
+  const { plain, traced } = await rankings(workspace, failing);
+  return { names: [...names], test: failing[0].id, plain: rankIn(plain), traced: rankIn(traced) };
+}
+
+/** Puts back the bug that a commit mends, if it is one. `measure` gets its failures and its functions. */
+export async function withBug({ root, python, moveTo }, git, commit, measure) {
   const changed = git('diff', '--numstat', `${commit}~`, commit, '--', '*.py', ':!docs', ':!examples')
     .split('\n')
     .map((line) => line.split('\t'));
@@ -76,15 +90,9 @@ async function judge({ root, python, moveTo }, git, commit) {
       files.some((file) => id.startsWith(`${file}::`)) && !anyway.some((each) => each.id === id);
     const failing = (await failingIn(workspace, {})).filter(isNew);
     if (failing.length === 0) return undefined;
-    const rankIn = (all) =>
-      [...new Set(all.map((each) => functionAt(sources, each)))].findIndex((each) => names.has(each)) + 1;
-    const { plain, traced } = await rankings(workspace, failing);
     return {
       subject: git('log', '-1', '--format=%s', commit),
-      names: [...names],
-      test: failing[0].id,
-      plain: rankIn(plain),
-      traced: rankIn(traced),
+      ...(await measure(workspace, failing, names)),
     };
   });
 }
