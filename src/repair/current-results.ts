@@ -3,6 +3,7 @@ import { WhoTestsError } from '../errors.ts';
 import { isFailure, secondsOf, type Run, type RunProblem } from '../history/run.ts';
 import type { Job } from '../job.ts';
 import type { Budget } from '../budget.ts';
+import { findAffected } from '../queries/affected.ts';
 import type { TestResult } from '../runner/types.ts';
 import { history, latestResults } from '../workspace/results.ts';
 import { runTests, type TestEvent, type TestRequest } from '../runs/run-tests.ts';
@@ -11,8 +12,10 @@ import type { Workspace } from '../workspace/workspace.ts';
 
 /** What is known of today's code before a fix is looked for. */
 export interface Results {
-  /** The last result of every test that has a current one. */
+  /** The last result of every test that has a current one, and of the `postponed`. */
   readonly all: readonly TestResult[];
+  /** How many affected tests there was no time to run first. They must pass with a patch like any other. */
+  readonly postponed: number;
   /** The failing tests that were asked about, then their failing sibling cases; each group the quickest first. */
   readonly failing: readonly TestResult[];
   /** Tests that a hang or a crash kept from running, and those of them that were asked about, or are siblings. */
@@ -34,6 +37,8 @@ const SLOWER = 3;
 /** Of a budget, what one hanging test may take, and after what share no further run is started. */
 const HANG_SHARE = 0.3;
 const MOST_RUNS = 3;
+/** If the affected tests would take more than this share of a budget, the search starts from the known failures. */
+const AFFECTED_SHARE = 0.4;
 
 /** Runs the tests that have no current result. Ranking suspects needs the lines of passing tests too. */
 export async function currentResults(
@@ -67,7 +72,10 @@ export async function currentResults(
 
   const asked = tests?.length ? await inTime(nodeIds(workspace, tests, job)) : [''];
   const isAsked = (id: string): boolean => asked.some((prefix) => isUnder(id, prefix));
-  const runs = [await run({ affected: true })];
+  const shortcut = await inTime(knownFailures(workspace, isAsked, budget, job));
+  const short = shortcut.tests.length > 0 ? await run({ tests: shortcut.tests }) : undefined;
+  const isEnough = short?.ending === 'finished' && short.results.some(isFailure);
+  const runs = [isEnough ? short : await run({ affected: true })];
   // A test that hangs or crashes ends its run. Its sibling cases would most likely do the same.
   while (runs.length < MOST_RUNS && /^(timeout|crashed)$/.test(runs.at(-1)!.ending)) {
     const ended = runs.flatMap(({ problems }) => problems.flatMap(({ test }) => test ?? []));
@@ -117,6 +125,7 @@ export async function currentResults(
     problems.push(...met.filter(({ warning, test }) => !warning && ids.has(test ?? '')));
   return {
     all: current,
+    postponed: isEnough ? shortcut.others : 0,
     failing: [...own, ...failures.filter(({ id }) => isSibling(id))],
     unrun: [...unrun],
     unrunWanted,
@@ -124,6 +133,24 @@ export async function currentResults(
     otherProblems: everyProblem.filter((problem) => !problems.includes(problem)),
     chosenLimit: timeout === configured ? undefined : timeout,
   };
+}
+
+/** The asked tests that failed last time, if the affected tests are too slow for the budget, and how many others there are. */
+async function knownFailures(
+  workspace: Workspace,
+  isAsked: (id: string) => boolean,
+  budget: Budget,
+  job: Job,
+): Promise<{ tests: string[]; others: number }> {
+  const latest = await latestResults(workspace);
+  const tests = latest.filter((each) => isFailure(each) && isAsked(each.id)).map(({ id }) => id);
+  const isSlow = (seconds: number): boolean => seconds > AFFECTED_SHARE * budget.seconds;
+  const none = { tests: [], others: 0 };
+  if (tests.length === 0 || !isSlow(latest.reduce((sum, each) => sum + secondsOf(each), 0))) return none;
+  const affected = await findAffected(workspace, {}, job);
+  // A test that has never run would have no say in verifying a patch.
+  if (affected.all || affected.tests.some(({ prefix }) => prefix) || !isSlow(affected.seconds)) return none;
+  return { tests, others: affected.tests.filter(({ id }) => !tests.includes(id)).length };
 }
 
 function hangLimit(workspace: Workspace, configured: number | undefined, budget: Budget): number {

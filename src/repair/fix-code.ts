@@ -139,7 +139,7 @@ function withStillFailing(fix: Fix, tests: readonly string[]): Fix {
 
 /** What the answer rests on, where that is less than the whole suite. */
 function remarksOn(fix: Fix, results: Results, edited: readonly Changed[]): string[] {
-  const { problems, otherProblems, chosenLimit, failing } = results;
+  const { problems, otherProblems, chosenLimit, failing, postponed } = results;
   const unloaded = [...problems, ...otherProblems].flatMap(({ code, test, failure, cause }) => {
     if (code !== 'collection-error' || fix.fixedTests.includes(test ?? '')) return [];
     const fault = syntaxFaultOf(failure);
@@ -153,6 +153,9 @@ function remarksOn(fix: Fix, results: Results, edited: readonly Changed[]): stri
   );
   return [
     ...unloaded.slice(0, 2),
+    ...(postponed > 0 && fix.status !== 'verified'
+      ? [`To save time, it began with the known failures, and not with ${postponed} more affected tests.`]
+      : []),
     ...unparsed.slice(0, 2).map((text) => `A syntax error may be the cause: ${text}`),
     ...(hung && chosenLimit !== undefined
       ? [

@@ -2,7 +2,9 @@ import { execFileSync } from 'node:child_process';
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
+import { Budget } from '../../src/budget.ts';
 import { provideModel } from '../../src/model/choose.ts';
+import { currentResults } from '../../src/repair/current-results.ts';
 import { getFailure } from '../../src/repair/get-failure.ts';
 import { fixCode } from '../../src/repair/fix-code.ts';
 import { runTests } from '../../src/runs/run-tests.ts';
@@ -233,4 +235,26 @@ describe('a test that never ends', () => {
     const { notes } = await fixCode(workspace, { useAi: true, budgetSeconds: 10 });
     expect(notes).toContain('silent gave no patch that passes in the time.');
   });
+});
+
+it('begins with the known failures when the affected tests are too slow for the budget', async () => {
+  const made = project({
+    'lib.py': 'def area(a, b):\n    return a * b\n',
+    'test_lib.py': `
+      import time
+      from lib import area
+      def test_area(): assert area(3, 4) == 12
+      def test_slow():
+          area(1, 1)
+          time.sleep(5)`,
+  });
+  const workspace = workspaceOf(made);
+  await runTests(workspace);
+  made.write({ 'lib.py': 'def area(a, b):\n    return a + b\n' });
+  await runTests(workspace, { tests: ['test_lib.py::test_area'] });
+  const short = await currentResults(workspace, undefined, new Budget(12), {});
+  expect(short).toMatchObject({ postponed: 1, failing: [{ id: 'test_lib.py::test_area' }] });
+  // It stays among the tests that a patch must keep passing.
+  expect(short.all.find(({ id }) => id.endsWith('test_slow')).outcome).toBe('passed');
+  expect((await currentResults(workspace, undefined, new Budget(600), {})).postponed).toBe(0);
 });
