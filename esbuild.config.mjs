@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { chmod, copyFile, readdir, readFile, rm, writeFile } from 'node:fs/promises';
+import { chmod, copyFile, mkdir, readdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { basename } from 'node:path';
 import { build } from 'esbuild';
@@ -88,7 +88,10 @@ async function buildPrograms() {
   ]);
 }
 
-await rm('dist', { recursive: true, force: true });
+// `npm pack` builds too, and must leave the VSIX that `npm run build` made.
+await mkdir('dist', { recursive: true });
+for (const name of await readdir('dist'))
+  if (!name.endsWith('.vsix')) await rm(`dist/${name}`, { recursive: true });
 await Promise.all([
   buildPrograms(),
   build({
