@@ -14,6 +14,37 @@ const twice = (name, check) =>
     .map((n) => `def test_${name}${n}(${name === 'shared' ? 'shared' : ''}):\n    assert ${check}\n`)
     .join('');
 
+test('a full garbage collection hides no cached result, and a patch during one is not shared', async () => {
+  const p = await recorded({
+    'm.py': `
+      MODE = 'plain'
+      SEEN = {}
+      def mode(): return MODE
+      def other(): return 1
+      def value(): return 2
+      def cached():
+          if not SEEN:
+              SEEN[0] = value()
+          return SEEN[0]
+    `,
+    'test_m.py': `
+      import gc, m
+      def test_patch(monkeypatch):
+          monkeypatch.setattr(m, 'MODE', m.other() and 'patched')
+          gc.collect()
+      def test_fill():
+          assert m.cached() == 2
+          gc.collect()
+      def test_use(): assert m.cached() == 2
+      def test_mode(): assert m.mode() == 'plain'
+    `,
+  });
+  expect(await p.breaks('m.py', 'return 2', 'return 0')).toBe('test_fill test_use');
+  const { sharing } = await p.workspace.recording();
+  expect(JSON.stringify(sharing)).toContain('SEEN');
+  expect(JSON.stringify(sharing)).not.toContain('MODE');
+});
+
 test('results that an earlier test left in a cache', async () => {
   const p = await recorded({
     'm.py': `

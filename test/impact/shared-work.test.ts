@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { findAffected } from '../../src/queries/affected.ts';
 import { pythonWith } from '../support/python.ts';
+import { PYTHON_MINOR, withTraceFunction } from '../runner/support.ts';
 import { recorded } from './recorded.ts';
 
 const twice = (name, check, fixture = '') =>
@@ -230,8 +231,13 @@ test('greenlets lose no line, and a test that borrows the trace function is inco
     },
     { python: pythonWith(...PLUGINS) },
   );
-  await p.run({ branch: true });
-  expect([...(await p.workspace.recording())!.opaque.keys()]).toEqual(['test_m.py::test_traced']);
+  const incomplete = async () => [...(await p.workspace.recording())!.opaque.keys()];
+  if (PYTHON_MINOR >= 12) {
+    await p.run({ branch: true });
+    expect([await incomplete(), await p.selects('m.py', 'len(jobs)', '0')]).toEqual([[], 'test_gather']);
+  }
+  await withTraceFunction(p).run({ branch: true });
+  expect(await incomplete()).toEqual(['test_m.py::test_traced']);
   expect(await p.selects('m.py', 'len(jobs)', '0')).toBe('test_gather test_traced');
   expect(await p.selects('m.py', 'return 3', 'return 0')).toBe('test_traced');
 });

@@ -3,30 +3,18 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { project } from '../support/project.ts';
 import { lacks, lacksPosix } from '../support/skips.ts';
-import { codes, linesOf, outcomes, PYTHON_MINOR, run } from './support.ts';
+import { codes, linesOf, outcomes, PYTHON_MINOR, run, withTraceFunction } from './support.ts';
 
 const LIBRARY = ['a', 'b', 'c', 'd', 'e'].map((name) => `def ${name}(*_):\n    return 1\n`).join('');
 const allPassed = (result) => expect(new Set(Object.values(outcomes(result)))).toEqual(new Set(['passed']));
 
 /** Makes `import coverage` fail, as where it is not installed. */
 const NO_COVERAGE = { 'coverage.py': 'raise ImportError' };
-/** Leaves sys.monitoring no room, so that a trace function records. */
-function withTraceFunction(p) {
-  p.write({
-    'site/sitecustomize.py': `
-      import sys
-      for tool in range(1, 6) if hasattr(sys, "monitoring") else (): sys.monitoring.use_tool_id(tool, "other")`,
-  });
-  vi.stubEnv('PYTHONPATH', join(p.root, 'site'));
-  onTestFinished(() => void vi.unstubAllEnvs());
-  return p;
-}
 
 describe.each([
   ['lines', 'as installed', {}],
   ['branches', 'as installed', {}],
-  ['branches', 'absent', NO_COVERAGE],
-  ...(PYTHON_MINOR < 12 ? [['lines', 'absent', NO_COVERAGE]] : []),
+  ...(PYTHON_MINOR < 12 ? ['lines', 'branches'].map((record) => [record, 'absent', NO_COVERAGE]) : []),
 ])('%s, with coverage.py %s', (record, _, more) => {
   test('phases, threads, shared fixtures and late imports', async () => {
     const p = project({

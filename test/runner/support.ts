@@ -1,5 +1,7 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { onTestFinished, vi } from 'vitest';
 import { roleOf, testOf } from '../../src/attribution/recording.ts';
 import { findInterpreter } from '../../src/runner/interpreter.ts';
 import { runPytest } from '../../src/runner/run.ts';
@@ -28,6 +30,18 @@ async function requestFor({ root }, { plugins = false, args = [], settings, ...m
 }
 
 export const run = async (project, more = {}, job = {}) => runPytest(await requestFor(project, more), job);
+
+/** Leaves sys.monitoring no room, so that a trace function records. */
+export function withTraceFunction(p) {
+  p.write({
+    'site/sitecustomize.py': `
+      import sys
+      for tool in range(1, 6) if hasattr(sys, "monitoring") else (): sys.monitoring.use_tool_id(tool, "other")`,
+  });
+  vi.stubEnv('PYTHONPATH', join(p.root, 'site'));
+  onTestFinished(() => void vi.unstubAllEnvs());
+  return p;
+}
 
 const short = (id) => id.replace(/^.*?::/, '');
 
