@@ -14,7 +14,7 @@ import type { Workspace } from '../workspace/workspace.ts';
 export interface Results {
   /** The last result of every test that has a current one, and of the `postponed`. */
   readonly all: readonly TestResult[];
-  /** How many affected tests there was no time to run first. They must pass with a patch like any other. */
+  /** How many affected tests there was no time to run first. */
   readonly postponed: number;
   /** The failing tests that were asked about, then their failing sibling cases; each group the quickest first. */
   readonly failing: readonly TestResult[];

@@ -126,6 +126,9 @@ async function fixWithin(workspace: Workspace, request: FixRequest, budget: Budg
   }
   if (fix.status === 'verified' && code !== codeHash(workspace, roots))
     fix = { ...fix, status: 'unverified', doubt: 'files were saved meanwhile' };
+  // The recording may no longer say which of them run the patched code.
+  if (fix.status === 'verified' && results.postponed > 0)
+    fix = { ...fix, status: 'unverified', doubt: 'some affected tests have no result without it' };
   return { ...fix, notes: [...fix.notes, ...remarksOn(fix, results, edited)] };
 }
 
@@ -153,8 +156,10 @@ function remarksOn(fix: Fix, results: Results, edited: readonly Changed[]): stri
   );
   return [
     ...unloaded.slice(0, 2),
-    ...(postponed > 0 && fix.status !== 'verified'
-      ? [`To save time, it began with the known failures, and not with ${postponed} more affected tests.`]
+    ...(postponed > 0
+      ? [
+          `To save time, it began with the known failures, and not with the other affected tests (${postponed}).`,
+        ]
       : []),
     ...unparsed.slice(0, 2).map((text) => `A syntax error may be the cause: ${text}`),
     ...(hung && chosenLimit !== undefined

@@ -2,9 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, it } from 'vitest';
-import { Budget } from '../../src/budget.ts';
 import { provideModel } from '../../src/model/choose.ts';
-import { currentResults } from '../../src/repair/current-results.ts';
 import { getFailure } from '../../src/repair/get-failure.ts';
 import { fixCode } from '../../src/repair/fix-code.ts';
 import { runTests } from '../../src/runs/run-tests.ts';
@@ -252,9 +250,7 @@ it('begins with the known failures when the affected tests are too slow for the 
   await runTests(workspace);
   made.write({ 'lib.py': 'def area(a, b):\n    return a + b\n' });
   await runTests(workspace, { tests: ['test_lib.py::test_area'] });
-  const short = await currentResults(workspace, undefined, new Budget(12), {});
-  expect(short).toMatchObject({ postponed: 1, failing: [{ id: 'test_lib.py::test_area' }] });
-  // It stays among the tests that a patch must keep passing.
-  expect(short.all.find(({ id }) => id.endsWith('test_slow')).outcome).toBe('passed');
-  expect((await currentResults(workspace, undefined, new Budget(600), {})).postponed).toBe(0);
+  const fix = await fixCode(workspace, { budgetSeconds: 12 });
+  expect(fix).toMatchObject({ status: 'unverified', fixedTests: ['test_lib.py::test_area'] });
+  expect(fix.notes.join()).toContain('not with the other affected tests (1)');
 });
