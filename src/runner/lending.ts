@@ -9,7 +9,7 @@ import { userCache } from '../user-cache.ts';
 import type { Exit } from './channel.ts';
 import { childEnvironment } from './child-environment.ts';
 import type { Command, Message } from './protocol.ts';
-import type { Launch, RunProcess } from './pytest-process.ts';
+import { SHUTDOWN_MS, type Launch, type RunProcess } from './pytest-process.ts';
 import type { Lease, WarmRunner } from './warm.ts';
 
 // A long-lived engine lends a warm pytest, started in the caller's environment, to a command in a terminal. The command
@@ -163,10 +163,7 @@ function borrowFrom(
       resolve({
         process,
         interrupt: () => process.interrupt(),
-        release() {
-          write(socket, { do: 'release' });
-          socket.end().unref();
-        },
+        release: () => process.release(),
       });
     });
   }).finally(() => {
@@ -181,6 +178,8 @@ class BorrowedProcess implements RunProcess {
   exit: Exit | undefined;
   private tail = '';
   private hasBegun = false;
+  private hasEnded = false;
+  private isReleased = false;
 
   constructor(private readonly socket: Socket) {
     // Its pytest ends with the engine. If that had not begun, the run can start again without it.
@@ -193,7 +192,21 @@ class BorrowedProcess implements RunProcess {
     if (reply.event === 'printed') return void ([this.printed, this.tail] = [reply.bytes, reply.tail]);
     if (reply.event === 'gone') this.exit ??= reply.exit;
     this.hasBegun ||= reply.event === 'hello';
+    this.hasEnded ||= reply.event === 'exit' || reply.event === 'gone';
+    if (this.isReleased && this.hasEnded) this.close();
     this.onMessage(reply);
+  }
+
+  /** The command lives until Python has ended, as a cold one does: files that tests left open are written only then. */
+  release(): void {
+    this.isReleased = true;
+    this.send({ do: 'release' });
+    if (!this.hasBegun || this.hasEnded) this.close();
+    else setTimeout(() => this.close(), SHUTDOWN_MS).unref();
+  }
+
+  private close(): void {
+    this.socket.end().unref();
   }
 
   send(order: Order): void {

@@ -7,7 +7,7 @@ export type Launch = Pick<RunRequest, 'root' | 'directory' | 'interpreter' | 'ar
 
 /** Under a custom command, how long Python gets to end its own children before we end the command. */
 const REMOTE_GRACE_MS = 2000;
-const SHUTDOWN_MS = 30_000;
+export const SHUTDOWN_MS = 30_000;
 /** After this many results, the rest are read in batches: waking for each quick test slows both sides. */
 const PROMPT_RESULTS = 10;
 const BATCH_MS = 15;

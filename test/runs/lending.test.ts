@@ -17,6 +17,12 @@ async function served() {
       def parent_of(pid):
           return int(pathlib.Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[1])
 
+      class Last:
+          def __del__(self, sleep=time.sleep, write=os.write, file=os.open("ended", os.O_WRONLY | os.O_CREAT | os.O_TRUNC)):
+              sleep(0.3)
+              write(file, b"yes")
+      LAST = Last()
+
       def test_a():
           pathlib.Path("ran").write_text(f"{parent_of(os.getppid())} {os.getpid()}")
           time.sleep(int(os.environ.get("WAIT", 0)))
@@ -54,14 +60,15 @@ async function served() {
     }, WAIT);
     return { ...waiting.command, pid: ran()[1] };
   };
-  return { engine, folder, run, warm, waiting };
+  return { engine, folder, read: p.read, run, warm, waiting };
 }
 
 const expectEnded = (pid) => vi.waitFor(() => expect(existsSync(`/proc/${pid}/cwd`)).toBe(false), WAIT);
 
 test("a command uses a live engine's pytest, with its own environment, output and exit code", async () => {
-  const { folder, run, warm } = await served();
+  const { folder, read, run, warm } = await served();
   await warm({});
+  expect(read('ended')).toBe('yes');
   expect(await run({}, '--output')).toMatchObject({
     status: 0,
     isWarm: true,
