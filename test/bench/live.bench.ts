@@ -4,7 +4,7 @@ import { secondsOf } from '../../src/history/run.ts';
 import { checkout, withPlugins } from './corpus.ts';
 import { draws, restore, save, testedFunctions, withStatement } from './live/edits.ts';
 import { startWatching } from './live/session.ts';
-import { median, spread, table, timed } from './measure.ts';
+import { spread, table, timed } from './measure.ts';
 
 // Each edit puts a statement first in a function that some test runs. The clock runs from the write to the
 // first result, and on to the end of all affected tests with their recording. pytest-testmon runs on the same
