@@ -195,6 +195,46 @@ test.each([
   expect(new Set(ours)).toEqual(new Set(theirs.map(String)));
 });
 
+test('branches are recorded without harm to deep recursion, odd code objects or patched builtins', async () => {
+  const p = project({
+    'lib.py': `
+      def endless(n):
+          return endless(n + 1)
+      def depth(n):
+          try:
+              return depth(n + 1)
+          except RecursionError:
+              return n
+      def long(c):
+          if c:
+              c = [${Array(1500).fill('c or 1').join(', ')}]
+          return c
+      def plain(c):
+          if c:
+              c = 2
+          return c
+    `,
+    'test_a.py': `
+      import types, pytest, lib
+      from unittest import mock
+      def test_deep():
+          with pytest.raises(RecursionError): lib.endless(0)
+          assert lib.depth(0) > 500
+      def test_long(): assert len(lib.long(1)) == 1500
+      def test_no_lines(): assert types.FunctionType(lib.plain.__code__.replace(${PYTHON_MINOR > 9 ? 'co_linetable' : 'co_lnotab'}=b""), {})(1) == 2
+      def test_patched():
+          with mock.patch("builtins.sorted") as fake: lib.plain(0)
+          fake.assert_not_called()
+    `,
+  });
+  const result = await run(p, { record: 'branches' });
+  allPassed(result);
+  expect(linesOf(result, 'lib.py')).toMatchObject({
+    'test_long run': [9, 10, 11],
+    'test_patched run': [13, 15],
+  });
+});
+
 test('inputs: what was read or listed, but not by the machinery, nor what the run wrote', async () => {
   const p = project({
     'pytest.ini': '[pytest]',

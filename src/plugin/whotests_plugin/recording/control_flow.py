@@ -7,6 +7,7 @@ enough. A line that can follow several is a *join*, and other events tell which 
 
 from __future__ import annotations
 
+import builtins
 from bisect import bisect_right
 from opcode import opmap
 
@@ -22,6 +23,9 @@ if TYPE_CHECKING:
     Step = tuple[int, int | None]
     #: A line before a join, the events that each show it ran, and the exceptions that may have ended it.
     Source = tuple[int, tuple[int, ...], tuple[int, ...]]
+
+# This code runs in the middle of tests, which may have patched a builtin.
+__builtins__ = dict(vars(builtins))
 
 # A line or a handler began there; it jumped, returned or resumed; it did not jump; its block raised.
 REACHED, TAKEN, NOT_TAKEN, RAISED = range(4)
@@ -60,7 +64,7 @@ class ControlFlow:
         self._certain: dict[Event, Arc] = {}
         self.joins: dict[Event, tuple[int, tuple[Source, ...]]] = {}
         self._returns: list[int] = []
-        self._line_starts, _, self._lines = zip(*code.co_lines())
+        self._line_starts, _, self._lines = zip(*[(0, 0, None), *code.co_lines()])
         self._first = self._bytes[::2].index(opmap["RESUME"]) * 2
         self._steps = self._find_steps()
         self._blocks = tuple(sorted(self._steps))
@@ -127,9 +131,10 @@ class ControlFlow:
                 distance = 2 * self._argument(at)
                 target = after - distance if code[at] in _BACKWARD else after + distance
                 steps.setdefault(target, []).append((at, 2 * at + TAKEN if effect <= JUMPS else None))
-                if effect == JUMPS and target < at and (line := self.line_at(at)) == self.line_at(target):
+                line = self.line_at(at)
+                if effect == JUMPS and target < at and line and line == self.line_at(target):
                     # A trace function is told of a loop within one line too.
-                    self._certain.update({2 * at + TAKEN: (line, line)} if line else {})
+                    self._certain[2 * at + TAKEN] = (line, line)
             at = 2 * special.find(1, after // 2)
         for start in {*steps, *self._line_starts} - ends:
             if start > self._first:
@@ -169,8 +174,8 @@ class ControlFlow:
         sources = tuple(source for step in entries for source in self._sources(step, set()))
         self.joins[event] = (line, sources)
         for origin, step in entries:
-            if step is not None and (before := self.line_at(origin)) not in (None, line):
-                self._certain[step] = (before or 0, line)
+            if step is not None and (before := self.line_at(origin)) and before != line:
+                self._certain[step] = (before, line)
         for sign in (sign for _, signs, _ in sources for sign in signs if sign & 3 != REACHED):
             if _EFFECTS.get(self._bytes[at := sign >> 2 << 1]) == BRANCHES:
                 after, needed = self.branches.get(at) or (self._after(at), ())
@@ -195,19 +200,21 @@ class ControlFlow:
 
     def _signs(self, block: int, visited: set[int]) -> Iterator[int]:
         """The events after which a block runs, unless one of the blocks in `visited` raises."""
-        if block in visited:
-            return
-        visited.add(block)
-        line, steps = self.line_at(block), self._steps[block]
-        if not steps:
-            yield 2 * block
-        for origin, event in steps:
-            if line is not None and self.line_at(origin) not in (line, None):
+        waiting = [block]
+        while waiting:
+            if (block := waiting.pop()) in visited:
+                continue
+            visited.add(block)
+            line, steps = self.line_at(block), self._steps[block]
+            if not steps:
                 yield 2 * block
-            elif event is not None:
-                yield event
-            else:
-                yield from self._signs(self.block_of(origin), visited)
+            for origin, event in steps:
+                if line is not None and self.line_at(origin) not in (line, None):
+                    yield 2 * block
+                elif event is not None:
+                    yield event
+                else:
+                    waiting.append(self.block_of(origin))
 
 
 def _lines_before(join: int, sources: Iterable[Source], seen: Container[Event]) -> list[int]:
