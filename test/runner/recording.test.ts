@@ -145,7 +145,11 @@ describe.each([
     expect([bodies('test_own_environment run'), bodies('test_own_path run')]).toEqual([[8], [10]]);
     expect(bodies('TestServer::test_two indirect')).toEqual([6]);
     expect(Object.keys(lines).filter((key) => key.startsWith('test_nothing'))).toEqual([]);
-    expect([...result.recording.inputs.keys()]).toEqual(['data.txt']);
+    // From Python 3.14 the test's own "WHOTESTS_" is a constant of its code, and so names variables.
+    const inputs = [...result.recording.inputs.keys()].filter(
+      (key) => PYTHON_MINOR < 14 || !key.startsWith('WHOTESTS_'),
+    );
+    expect(inputs).toEqual(['data.txt']);
     expect([...result.recording.inputs.get('data.txt').tests]).toEqual([0]);
     expect(Object.fromEntries(result.recording.opaque)).toEqual({
       'test_a.py::test_isolated': expect.stringContaining('isolation'),
