@@ -1,5 +1,6 @@
-import { rmSync } from 'node:fs';
+import { existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { checkout, HOME } from './corpus.ts';
 import { interleave, median, spread, table, WHOTESTS } from './measure.ts';
 import { timedTree } from './recording/tree.ts';
@@ -35,15 +36,15 @@ function filesOf(tests) {
 export default async function suiteSize(given) {
   const { env, python } = checkout('marshmallow', 'suite-size');
   const sizes = given.length > 0 ? given.map(Number) : SIZES;
-  const [contenders, plain] = [{}, {}];
+  const contenders = {};
   for (const size of sizes) {
     const project = { root: join(HOME, 'suite-size', `${size}`), env };
-    rmSync(project.root, { recursive: true, force: true });
-    writeAll(project.root, filesOf(size));
-    // Bytecode that is cached within two seconds of an edit is not trusted.
-    await new Promise((resolve) => setTimeout(resolve, 2500));
-    await timedTree(project, [python, '-m', 'pytest', '-q', '--collect-only']);
-    plain[size] = await timedTree(project, [python, '-m', 'pytest', '-q']);
+    if (!existsSync(join(project.root, '.pytest_cache'))) {
+      writeAll(project.root, filesOf(size));
+      // Bytecode that is cached within two seconds of an edit is not trusted.
+      await sleep(2500);
+      await timedTree(project, [python, '-m', 'pytest', '-q']);
+    }
     contenders[size] = () => {
       rmSync(join(project.root, '.whotests'), { recursive: true, force: true });
       return timedTree(project, [...WHOTESTS, 'run']);
@@ -59,8 +60,6 @@ export default async function suiteSize(given) {
       'time against the first': growth(size, 'seconds'),
       'kB a test': spread(perTest(size, 'total'), 1),
       'memory against the first': growth(size, 'total'),
-      'pytest, once: ms a test': ((1000 * plain[size].seconds) / size).toFixed(2),
-      'pytest, once: kB a test': ((1000 * plain[size].total) / size).toFixed(1),
       failed: samples[size].filter(({ status }) => status !== 0).length,
     })),
   );
