@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     Source = tuple[int, tuple[int, ...], tuple[int, ...]]
 
 # This code runs in the middle of tests, which may have patched a builtin.
-__builtins__ = dict(vars(builtins))
+__builtins__ = dict(vars(builtins))  # type: ignore[assignment]
 
 # A line or a handler began there; it jumped, returned or resumed; it did not jump; its block raised.
 REACHED, TAKEN, NOT_TAKEN, RAISED = range(4)
