@@ -30,6 +30,7 @@ EVENTS, DISABLE = vars(monitoring.events), monitoring.DISABLE
 HAS_BOTH_WAYS = "BRANCH_LEFT" in EVENTS
 LOCAL_EVENTS = ["LINE", "PY_START", "PY_RESUME", "PY_RETURN", "JUMP"]
 LOCAL_EVENTS += ["BRANCH_LEFT", "BRANCH_RIGHT"] if HAS_BOTH_WAYS else ["BRANCH"]
+LOCAL_MASK: int = sum(EVENTS[name] for name in LOCAL_EVENTS)
 # These come for all code, and cannot be turned off.
 EXCEPTION_EVENTS = ["RAISE", "RERAISE", "EXCEPTION_HANDLED", "PY_UNWIND"]
 
@@ -49,10 +50,9 @@ class BranchTracer(MonitoringTracer):
         super().__init__(project, tool)
         self._codes: dict[int, WatchedCode] = {}
         self._seen: defaultdict[WatchedCode, set[Event]] = defaultdict(set)
-        self._local_events = sum(EVENTS[name] for name in LOCAL_EVENTS)
 
     def _events_for(self, code: CodeType) -> int:
-        return self._local_events
+        return LOCAL_MASK
 
     def start(self) -> None:
         monitoring.use_tool_id(self._tool, "whotests")
