@@ -6,6 +6,8 @@ import { getRun } from '../../../src/workspace/results.ts';
 import { Workspace } from '../../../src/workspace/workspace.ts';
 import { WHOTESTS } from '../measure.ts';
 
+const TEST_FILE = /\/(tests\/|conftest\.py$)/;
+
 const outcomesIn = ({ root }) => JSON.parse(readFileSync(join(root, '.venv/outcomes.json'), 'utf8'));
 
 /** Names each test by its function and its place among that function's cases: some ids come from the clock. */
@@ -37,20 +39,16 @@ export function compareOutcomes({ results, names }, plain) {
   return { tests: b.size, differences: [...a, ...b].filter((entry) => !a.has(entry) || !b.has(entry)) };
 }
 
-/** Compares the branches that the whole suite took with pytest-cov's. */
+/** Compares the branches that the whole suite took in the package, less its tests, with pytest-cov's. */
 export function compareBranches(ours, cov) {
   const takenIn = ({ root, env }, [program, ...args]) => {
     execFileSync(program, [...args, '.venv/branches.json'], { cwd: root, env, stdio: 'ignore' });
     const files = Object.entries(JSON.parse(readFileSync(join(root, '.venv/branches.json'), 'utf8')).files);
-    return new Map(
-      files.map(([path, file]) => [path, file.executed_branches.map((arc) => `${path}:${arc}`)]),
-    );
+    const sources = files.filter(([path]) => path.startsWith(`${cov.source}/`) && !TEST_FILE.test(path));
+    return new Set(sources.flatMap(([path, file]) => file.executed_branches.map((arc) => `${path}:${arc}`)));
   };
-  const mine = takenIn(ours, [...WHOTESTS, 'export', '--force', 'coverage-json']);
-  const theirs = takenIn(cov, [cov.python, '-m', 'coverage', 'json', '--fail-under=0', '-o']);
-  const [a, b] = [mine, theirs].map(
-    (files) => new Set([...theirs.keys()].flatMap((path) => (mine.has(path) ? files.get(path) : []))),
-  );
+  const a = takenIn(ours, [...WHOTESTS, 'export', '--force', 'coverage-json']);
+  const b = takenIn(cov, [cov.python, '-m', 'coverage', 'json', '--fail-under=0', '-o']);
   return {
     taken: b.size,
     missing: [...b].filter((arc) => !a.has(arc)),
